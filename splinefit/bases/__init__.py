@@ -1,0 +1,1 @@
+"""One file a basis: learned state, evaluation and penalty."""

@@ -1,0 +1,63 @@
+"""The one form that all splines of one variable take: a few polynomials on each interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class PiecewiseBasis:
+    """A basis made of combinations of local functions, of which few are non-zero at any x.
+
+    The `breaks` cut the line into ``len(breaks) + 1`` intervals, each closed on the left. The first
+    and the last are unbounded and hold the basis's extension beyond the data. On interval i the
+    local functions ``first[i] + j``, for j below the width, are
+
+        sum over d of ``polynomials[i, d, j] * ((x - origins[i]) / unit) ** d``
+
+    and the others are zero. The basis is ``local functions @ combinations``. Large fits accumulate
+    cross-products of the local functions, and combine them afterwards.
+    """
+
+    description: str
+    knots: Floats
+    penalty_root: Floats
+    breaks: Floats
+    origins: Floats
+    unit: float
+    polynomials: Floats
+    first: Integers
+    combinations: Floats
+    period: tuple[float, float] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.combinations.shape[1]
+
+    def wrap(self, x: Floats) -> Floats:
+        """`x` moved by whole periods into the basis's own, if it has one."""
+        if self.period is None:
+            return x
+        start, end = self.period
+        return start + np.mod(x - start, end - start)
+
+    def local(self, x: Floats, derivative: int = 0) -> tuple[Integers, Floats]:
+        """For each x, the first local function that is non-zero, and the values from it on."""
+        x = self.wrap(x)
+        interval = np.searchsorted(self.breaks, x, side="right")
+        offset = ((x - self.origins[interval]) / self.unit)[:, None]
+        polynomials = np.polynomial.polynomial.polyder(
+            self.polynomials, derivative, scl=1 / self.unit, axis=1
+        )
+        values = polynomials[interval, -1]
+        for power in reversed(range(polynomials.shape[1] - 1)):
+            values = values * offset + polynomials[interval, power]
+        return self.first[interval], values
+
+    def evaluate(self, x: Floats, derivative: int = 0) -> Floats:
+        first, values = self.local(x, derivative)
+        local = np.zeros((len(x), len(self.combinations)))
+        np.put_along_axis(local, first[:, None] + np.arange(values.shape[1]), values, axis=1)
+        return local @ self.combinations

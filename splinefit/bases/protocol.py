@@ -1,0 +1,31 @@
+"""What every basis offers. A basis is learned state alone: it knows no formula and no table."""
+
+from typing import Protocol
+
+from splinefit.arrays import Floats
+
+
+class Basis(Protocol):
+    """Functions of one or more numeric variables, with a measure of their roughness."""
+
+    @property
+    def description(self) -> str:
+        """The kind of basis in a few words, for the summary: 'thin plate', 'natural spline'."""
+
+    @property
+    def size(self) -> int:
+        """The number of functions."""
+
+    @property
+    def knots(self) -> Floats:
+        """In the variables' own units: a vector, or a row a knot. Empty if there are none."""
+
+    @property
+    def penalty_root(self) -> Floats:
+        """E, of full row rank, such that the roughness of coefficients b is ``|E b|^2``.
+
+        It is in the variables' own units. An unpenalized basis has no rows.
+        """
+
+    def evaluate(self, x: Floats) -> Floats:
+        """The functions at finite `x`, a row a point. `x` has a column a variable if several."""

@@ -1,0 +1,31 @@
+"""Loops that run as plain Python on small inputs and as machine code on large ones."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Generic, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Kernel(Generic[Arguments, Result]):
+    """A decorator for a self-contained loop over arrays.
+
+    Importing numba costs more than a whole small fit, so it waits for the first use of
+    `compiled`. The machine code is cached on disk and releases the interpreter's lock.
+    """
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self.plain = function
+
+    @cached_property
+    def compiled(self) -> Callable[Arguments, Result]:
+        import numba
+
+        # Reordering and fusing sums lets them vectorise; NaN and infinity keep their meaning.
+        relaxed = {"reassoc", "contract"}
+        return numba.njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")(self.plain)
+
+    def chosen(self, *, large: bool) -> Callable[Arguments, Result]:
+        """The compiled loop if the input is `large`, else the plain one."""
+        return self.compiled if large else self.plain

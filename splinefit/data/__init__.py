@@ -1,0 +1,1 @@
+"""Typed columns, and passes over them."""

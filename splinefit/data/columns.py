@@ -1,0 +1,95 @@
+"""The four kinds of column that a model sees, and a table of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats, Integers
+
+Level: TypeAlias = str | int | float | bool
+RowChoice: TypeAlias = slice | Booleans | Integers
+
+
+@dataclass(frozen=True, eq=False)
+class _Measured:
+    """Values as float64, with NaN where missing. They may be a view of the user's data."""
+
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def missing(self) -> Booleans:
+        return np.isnan(self.values)
+
+    def take(self, rows: RowChoice) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers(_Measured):
+    """Numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Logicals(_Measured):
+    """True as 1 and False as 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dates(_Measured):
+    """Days since 1970-01-01: in UTC if there is a time zone, else by the clock as written."""
+
+    time_zone: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Categories, as positions in `levels`, with -1 where missing.
+
+    `declared` levels keep the order that a Categorical or a function such as ``cut`` gave them.
+    Others come from plain text, and are sorted by code point.
+    """
+
+    codes: Integers
+    levels: tuple[Level, ...]
+    declared: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def missing(self) -> Booleans:
+        return self.codes < 0
+
+    def take(self, rows: RowChoice) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+Column: TypeAlias = Numbers | Logicals | Dates | Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of one length."""
+
+    columns: Mapping[str, Column]
+    n_rows: int
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def take(self, rows: RowChoice) -> "Table":
+        if isinstance(rows, slice):
+            n_rows = len(range(*rows.indices(self.n_rows)))
+        else:
+            n_rows = int(np.count_nonzero(rows)) if rows.dtype == np.bool_ else len(rows)
+        return Table({name: column.take(rows) for name, column in self.columns.items()}, n_rows)
+
+    def complete(self) -> Booleans:
+        """Whether each row has a value in every column."""
+        complete = np.ones(self.n_rows, dtype=np.bool_)
+        for column in self.columns.values():
+            complete &= ~column.missing()
+        return complete

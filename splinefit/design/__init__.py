@@ -1,0 +1,1 @@
+"""Terms to blocks of the model matrix."""

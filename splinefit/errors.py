@@ -1,0 +1,115 @@
+"""Errors, and the notes and doubts that gather while a model is built."""
+
+import contextlib
+import difflib
+import inspect
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from pathlib import Path
+
+
+class SplinefitError(ValueError):
+    """Input that cannot be used. The message gives the column or term, the cause and a remedy."""
+
+
+class FitWarning(UserWarning):
+    """A doubt about a fit or a prediction. A fit also keeps its doubts in ``notes``."""
+
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_doubts: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
+_subject: ContextVar[str] = ContextVar("subject", default="")
+
+
+@contextlib.contextmanager
+def collecting_notes(*, warn: bool = True) -> Iterator[list[str]]:
+    """Gather every note and doubt made inside the block, each once.
+
+    The doubts become warnings when the block ends well, so that a call which is refused does not
+    also warn. Work whose doubts are not the user's concern, such as a trial fit, turns `warn` off.
+    """
+    notes: list[str] = []
+    doubts: list[str] = []
+    notes_token, doubts_token = _notes.set(notes), _doubts.set(doubts)
+    try:
+        yield notes
+    finally:
+        _notes.reset(notes_token)
+        _doubts.reset(doubts_token)
+    if warn:
+        for text in doubts:
+            _warn(text)
+
+
+@contextlib.contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Start every error, note and doubt inside the block with the term that it concerns."""
+    if _subject.get():
+        yield
+        return
+    token = _subject.set(f"{subject}: ")
+    try:
+        yield
+    except SplinefitError as error:
+        raise SplinefitError(f"{subject}: {error}") from None
+    finally:
+        _subject.reset(token)
+
+
+def note(text: str) -> None:
+    """Record something that the user may want to know, without a warning."""
+    _append_once(_notes.get(), _subject.get() + text)
+
+
+def doubt(text: str) -> None:
+    """Record a reason to distrust the result, and warn of it."""
+    note(text)
+    if _doubts.get() is None:
+        _warn(_subject.get() + text)
+    _append_once(_doubts.get(), _subject.get() + text)
+
+
+def _append_once(lines: list[str] | None, text: str) -> None:
+    if lines is not None and text not in lines:
+        lines.append(text)
+
+
+def _warn(text: str) -> None:
+    """Warn at the first line of the caller's own code."""
+    ours = (f"{Path(__file__).parent}{os.sep}", contextlib.__file__)
+    frame = inspect.currentframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(ours):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, FitWarning, stacklevel=level)
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence with the known name nearest to a misspelt one, or else with the known names."""
+    names = [str(candidate) for candidate in known]
+    by_folded = {candidate.casefold().strip(): candidate for candidate in reversed(names)}
+    nearest = difflib.get_close_matches(str(name).casefold().strip(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listing(names)}." if names else "There are none to choose from."
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    """Values in quotes, with a count in place of those past `most`."""
+    shown = [repr(value) for value in values]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 row' or '1,200 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse a value of `option` that is not one of `choices`."""
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise SplinefitError(f"{option}={value!r} is not known. {suggestion(value, choices)}")

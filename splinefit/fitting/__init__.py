@@ -1,0 +1,1 @@
+"""Penalized likelihood, and the choice of smoothness."""

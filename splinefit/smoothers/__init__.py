@@ -1,0 +1,1 @@
+"""Smoothers that stand alone. Arrays in, arrays out."""

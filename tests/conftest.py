@@ -1,0 +1,38 @@
+import json
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+import splinefit as sf
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def r_values():
+    """Read what the script of that name in r_values/ wrote."""
+    return lambda topic: json.loads((Path(__file__).parent / f"r_values/{topic}.json").read_text())
+
+
+@pytest.fixture
+def wage():
+    return sf.datasets.load("wage")
+
+
+@pytest.fixture
+def auto():
+    return sf.datasets.load("auto")
+
+
+@pytest.fixture
+def boston():
+    return sf.datasets.load("boston")
+
+
+@pytest.fixture
+def bikeshare():
+    return sf.datasets.load("bikeshare")
