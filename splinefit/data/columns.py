@@ -30,7 +30,13 @@ class _Measured:
 
 @dataclass(frozen=True, eq=False)
 class Numbers(_Measured):
-    """Numbers."""
+    """Numbers. Integers that float64 rounds are also kept `exact`, to serve as levels."""
+
+    exact: Integers | None = None
+
+    def take(self, rows: RowChoice) -> Self:
+        exact = None if self.exact is None else self.exact[rows]
+        return replace(self, values=self.values[rows], exact=exact)
 
 
 @dataclass(frozen=True, eq=False)

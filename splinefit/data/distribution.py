@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,21 @@ class Distribution:
 
     @classmethod
     def of(cls, x: Floats) -> "Distribution":
-        return cls(*np.unique(x[~np.isnan(x)], return_counts=True))
+        ordered = np.sort(x)
+        ordered = ordered[: np.searchsorted(ordered, np.nan)]  # NaN sorts last
+        edges = _run_edges(ordered)
+        if edges.all():
+            return cls(ordered, np.ones(len(ordered), dtype=np.intp))
+        positions = np.flatnonzero(edges)
+        return cls(ordered[positions[:-1]], np.diff(positions))
+
+    def union(self, other: "Distribution") -> "Distribution":
+        """The distribution of the rows of both."""
+        values = np.concatenate([self.values, other.values])
+        order = np.argsort(values, kind="stable")  # merges two sorted runs in linear time
+        values, counts = values[order], np.concatenate([self.counts, other.counts])[order]
+        starts = np.flatnonzero(_run_edges(values))[:-1]
+        return Distribution(values[starts], np.add.reduceat(counts, starts))
 
     @property
     def n_distinct(self) -> int:
@@ -57,3 +72,15 @@ class Distribution:
     def within(self, low: float, high: float) -> "Distribution":
         inside = (self.values >= low) & (self.values <= high)
         return Distribution(self.values[inside], self.counts[inside])
+
+
+def distribution_of(source: Source[Floats]) -> Distribution:
+    """The distribution of all the rows, in one pass."""
+    return source.reduce(Distribution.of, Distribution.union)
+
+
+def _run_edges(ordered: Floats) -> Booleans:
+    """True where a run of equal values starts, and once more past the end."""
+    edges = np.ones(len(ordered) + 1, dtype=np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
+    return edges

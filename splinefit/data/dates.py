@@ -1,0 +1,74 @@
+"""Dates as days since 1970, and back."""
+
+import datetime as dt
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Dates
+from splinefit.errors import SplinefitError
+
+_MICROSECONDS_A_DAY = 86_400_000_000
+_DAYS_EXACT_TO_A_MICROSECOND = 2**16  # float64 days are coarser before 1790 and after 2149
+
+
+def days_of(times: NDArray[Any]) -> Floats:
+    """NumPy's datetimes or timedeltas in days, with the same bits whatever their unit."""
+    unit, _ = np.datetime_data(times.dtype)
+    ticks_a_day = np.timedelta64(1, "D") // np.timedelta64(1, unit)  # type: ignore[call-overload]
+    whole, ticks = np.divmod(times.view(np.int64), ticks_a_day)
+    return np.where(np.isnat(times), np.nan, whole + ticks / ticks_a_day)
+
+
+def dates_from(times: pd.DatetimeIndex) -> Dates:
+    if times.tz is None:
+        return Dates(days_of(times.to_numpy()))
+    return Dates(days_of(times.tz_convert(None).to_numpy()), _zone_name(times.tz))
+
+
+def dates_from_objects(cells: NDArray[np.object_], name: str) -> Dates:
+    """Read date objects. Those in several time zones, or at several offsets, are kept in UTC."""
+    zones = {getattr(cell, "tzinfo", None) for cell in cells[~pd.isna(cells)]}
+    if None in zones and len(zones) > 1:
+        raise SplinefitError(
+            f"{name} has dates with a time zone and dates without one. Give them all a zone, or "
+            "none."
+        )
+    times = pd.DatetimeIndex(pd.to_datetime(cells, utc=True))
+    names = {None if zone is None else _zone_name(zone) for zone in zones}
+    return dates_from(times.tz_convert(names.pop()) if len(names) == 1 else times)
+
+
+def datetimes_of(column: Dates) -> pd.DatetimeIndex:
+    """The dates in their time zone, rounded to what float64 days can tell apart."""
+    missing = ~np.isfinite(column.values)
+    days = np.where(missing, 0.0, column.values)
+    whole = np.floor(days)
+    step = np.where(np.abs(days) < _DAYS_EXACT_TO_A_MICROSECOND, 1, 1000)
+    ticks = np.rint((days - whole) * (_MICROSECONDS_A_DAY // step)).astype(np.int64) * step
+    stamps = (whole.astype(np.int64) * _MICROSECONDS_A_DAY + ticks).view("datetime64[us]")
+    stamps[missing] = np.datetime64("NaT", "us")
+    times = pd.DatetimeIndex(stamps)
+    if column.time_zone is None:
+        return times
+    return times.tz_localize("UTC").tz_convert(column.time_zone)
+
+
+def date_text(date: dt.date) -> str:
+    """ISO text, without the time at midnight."""
+    return pd.Timestamp(date).isoformat(sep=" ")[: 10 if _is_midnight(date) else None]
+
+
+def _is_midnight(date: dt.date) -> bool:
+    return not isinstance(date, dt.datetime) or date.time() == dt.time()
+
+
+def _zone_name(zone: dt.tzinfo) -> str:
+    """Text from which pandas finds the zone again."""
+    for attribute in ("key", "zone", "_filename"):  # of zoneinfo, pytz and dateutil
+        if name := getattr(zone, attribute, None):
+            return name.rpartition("zoneinfo/")[2]
+    return str(dt.timezone(zone.utcoffset(None) or dt.timedelta()))

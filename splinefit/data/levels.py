@@ -1,0 +1,166 @@
+"""The levels of a factor: finding them, ordering them, and matching new data to them."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from splinefit.arrays import Integers
+from splinefit.data.columns import Column, Dates, Labels, Level, Logicals
+from splinefit.data.dates import date_text, datetimes_of
+from splinefit.data.source import Source
+from splinefit.errors import SplinefitError, listing, suggestion
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
+_TRUTHS = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
+_MOST_LEVELS_SEARCHED = 2000  # for the nearest name, which is slow to find
+
+
+def as_level(value: object) -> Level:
+    """A value as plain data, in one spelling: 2003.0 is 2003, and a date is its ISO text."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
+        return int(value)
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return int(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
+        number = float(value)
+        return int(number) if number.is_integer() and abs(number) < 2**64 else number
+    return date_text(value) if isinstance(value, dt.date) else str(value)
+
+
+def level_text(level: Level) -> str:
+    """A level as it is written in a label such as ``education[2. HS Grad]``."""
+    return str(as_level(level))
+
+
+def labels_from(codes: Integers, levels: Sequence[Level]) -> Labels:
+    """Labels with these levels in the standard order."""
+    ordered = tuple(sorted(set(levels), key=_standard_order))
+    position = {level: code for code, level in enumerate(ordered)}
+    return Labels(_recode(codes, [position[level] for level in levels]), ordered)
+
+
+def as_labels(column: Column) -> Labels:
+    """Any column as categories: a level for each distinct value."""
+    if isinstance(column, Labels):
+        return column
+    if isinstance(column, Logicals):
+        return Labels(np.nan_to_num(column.values, nan=-1).astype(np.intp), (False, True))
+    if isinstance(column, Dates):
+        codes, days = pd.factorize(column.values)
+        dates = datetimes_of(Dates(days, column.time_zone))
+        return labels_from(codes, [as_level(date) for date in dates])
+    if column.exact is None:
+        codes, values = pd.factorize(column.values, sort=True)
+        if (np.abs(values) < 2**63).all() and (values == np.rint(values)).all():
+            return Labels(codes, tuple(values.astype(np.int64).tolist()))
+        return Labels(codes, tuple(map(as_level, values.tolist())))
+    codes, exact = pd.factorize(column.exact)
+    codes[column.missing()] = -1
+    return labels_from(codes, [as_level(value) for value in exact.tolist()])
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """The levels that occur in some rows, and the order declared for them, if any."""
+
+    levels: frozenset[Level]
+    declared: tuple[Level, ...] | None
+
+    @classmethod
+    def of(cls, column: Column) -> "_Seen":
+        labels = as_labels(column)
+        return cls(frozenset(occurring(labels)), labels.levels if labels.declared else None)
+
+    def merge(self, other: "_Seen") -> "_Seen":
+        if not (self.levels and other.levels):
+            return self if self.levels else other
+        # Parts that each found their own categories declare no order for the whole.
+        agreed = self.declared if self.declared == other.declared else None
+        return _Seen(self.levels | other.levels, agreed)
+
+
+def levels_of(source: Source[Column]) -> tuple[Level, ...]:
+    """The levels that occur: in their declared order, or else numbers by value and then text."""
+    seen = source.reduce(_Seen.of, _Seen.merge)
+    if seen.declared is None:
+        return tuple(sorted(seen.levels, key=_standard_order))
+    return tuple(level for level in seen.declared if level in seen.levels)
+
+
+def occurring(labels: Labels) -> list[Level]:
+    """The levels that some row has."""
+    occurs = np.zeros(len(labels.levels) + 1, dtype=np.bool_)  # the last is for missing rows
+    occurs[labels.codes] = True
+    return [labels.levels[code] for code in np.flatnonzero(occurs[:-1]).tolist()]
+
+
+def codes_in(
+    column: Column, levels: tuple[Level, ...], label: str, *, unseen: int | None = None
+) -> Integers:
+    """Each row's position in `levels`, or -1 if it is missing.
+
+    A value that is not among the levels is an error, unless `unseen` gives the code for it.
+    """
+    labels = as_labels(column)
+    if labels.levels == levels:
+        return labels.codes
+    positions = _positions(labels.levels, levels)
+    if unseen is None and None in positions:
+        position_of = dict(zip(labels.levels, positions, strict=True))
+        if new := [level for level in occurring(labels) if position_of[level] is None]:
+            raise SplinefitError(_unseen_message(new, levels, label))
+    fallback = -1 if unseen is None else unseen
+    return _recode(labels.codes, [fallback if code is None else code for code in positions])
+
+
+def _positions(wanted: tuple[Level, ...], levels: tuple[Level, ...]) -> list[int | None]:
+    position = {level: code for code, level in enumerate(levels)}
+    found = [position.get(level) for level in wanted]
+    if None not in found:
+        return found
+    # Text matches a number that it spells, but never other text: "1.10" is not "1.1".
+    spelt: dict[Level, list[int]] = {}
+    for level, code in position.items():
+        if isinstance(level, str):
+            spelt.setdefault(_value_spelt(level), []).append(code)
+    for j, level in enumerate(wanted):
+        if found[j] is None and isinstance(level, str):
+            found[j] = position.get(_value_spelt(level))
+        elif found[j] is None and len(spelt.get(level, ())) == 1:
+            found[j] = spelt[level][0]
+    return found
+
+
+def _value_spelt(text: str) -> Level:
+    if _PLAIN_NUMBER.fullmatch(text):
+        return as_level(Decimal(text))
+    return _TRUTHS.get(text, text)
+
+
+def _unseen_message(new: list[Level], levels: tuple[Level, ...], label: str) -> str:
+    nearest = ""
+    if isinstance(new[0], str):
+        nearest = suggestion(new[0], levels[:_MOST_LEVELS_SEARCHED])
+    remedy = nearest if nearest.endswith("?") else "Recode or drop those rows."
+    return (
+        f"{label} has the level{'s' * (len(new) > 1)} {listing(new, 5)}, which the fit did not "
+        f"see. The known levels are {listing(levels)}. {remedy}"
+    )
+
+
+def _standard_order(level: Level) -> tuple[bool, Level]:
+    return isinstance(level, str), level
+
+
+def _recode(codes: Integers, new_codes: Sequence[int]) -> Integers:
+    return np.array([*new_codes, -1], dtype=np.intp)[codes]  # -1 picks the last

@@ -1,0 +1,117 @@
+"""Recognising numbers, dates and missing values that were read from a file as text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from splinefit.data.columns import Level
+
+_SPELLINGS_OF_MISSING = frozenset(
+    {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "na", "n/a", "n.a.", "<na>"}
+    | {"nan", "nat", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "\\n"}
+)
+
+_SIGN = r"[-+\N{MINUS SIGN}]?"
+_UNIT = r"\s?[%$€£¥₹]\s?"
+_PLAIN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_DIGITS = (
+    r"(\d+([.,]\d*)?([eE][-+]?\d+)?|[.,]\d+"
+    r"|\d{1,3}((,\d\d)*,\d{3})+(\.\d+)?|\d{1,3}(\.\d{3})+(,\d+)?"
+    r"|\d{1,3}([\s'\N{RIGHT SINGLE QUOTATION MARK}]\d{3})+([.,]\d+)?)"
+)
+_AMOUNT = rf"{_SIGN}({_UNIT})?{_SIGN}{_DIGITS}({_UNIT})?"
+_NUMBER = re.compile(rf"{_AMOUNT}|\({_AMOUNT}\)")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d\d(\d\d)?"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_LONGEST_VALUE = 60  # longer text is no number or date, and is not searched
+
+# Categories such as "1", "2", "3", "4+" have a few numbers among them. Measurements with stray
+# words have many numbers, and few words for their count.
+_FEWEST_AMONG_WORDS = 10
+_MOST_WORDS_A_VALUE = 0.25
+
+
+@dataclass(frozen=True)
+class Misreading:
+    """What a column holds, with a value that shows it, and how to mend it."""
+
+    finding: str
+    remedy: str
+
+
+def is_missing_spelt(level: Level) -> bool:
+    return isinstance(level, str) and level.strip().casefold() in _SPELLINGS_OF_MISSING
+
+
+def misreading_of(levels: Sequence[Level]) -> Misreading | None:
+    """Why these distinct values look like numbers or dates read as text, if they do."""
+    if not any(isinstance(level, str) for level in levels):
+        return None
+    blanks = [level for level in levels if is_missing_spelt(level)]
+    values = [level for level in levels if not is_missing_spelt(level)]
+    numbers, words = _split(values, _NUMBER)
+    if _prevail(numbers, words):
+        return _misread_numbers(
+            [level for level in numbers if isinstance(level, str)], words + blanks
+        )
+    dates, words = _split([level for level in values if isinstance(level, str)], _DATE)
+    if _prevail(dates, words):
+        return Misreading(
+            f"dates as text, such as {dates[0]!r}", "Convert it with pd.to_datetime and its format="
+        )
+    return None
+
+
+def _split(levels: Sequence[Level], pattern: re.Pattern[str]) -> tuple[list[Level], list[Level]]:
+    """Those that are not text or that match, and the rest."""
+    matching: list[Level] = []
+    rest: list[Level] = []
+    for level in levels:
+        matches = not isinstance(level, str) or (
+            len(text := level.strip()) <= _LONGEST_VALUE and pattern.fullmatch(text)
+        )
+        (matching if matches else rest).append(level)
+    return matching, rest
+
+
+def _prevail(values: list[Level], words: list[Level]) -> bool:
+    if not words:
+        return bool(values)
+    return len(values) >= _FEWEST_AMONG_WORDS and len(words) <= _MOST_WORDS_A_VALUE * len(values)
+
+
+def _misread_numbers(numbers: list[str], others: list[Level]) -> Misreading:
+    """Spelling comes first, since coercing '12,5' to a number would lose it without a word."""
+    spelt = [text for text in numbers if not _PLAIN.fullmatch(text.strip())]
+    if with_unit := [text for text in spelt if re.search(_UNIT, text)]:
+        return Misreading(
+            f"numbers as text with a unit, such as {with_unit[0]!r}",
+            "Remove the unit with .str.replace, then convert it with pd.to_numeric",
+        )
+    if marked := [text for text in spelt if re.search(r"[,\s'\u2019]|\..*\.", text.strip())]:
+        return Misreading(
+            f"numbers as text with a decimal comma or a thousands separator, such as {marked[0]!r}",
+            "Read the file with decimal= or thousands= set to the marks that it uses",
+        )
+    if spelt:
+        return Misreading(
+            f"numbers as text with an unusual sign, such as {spelt[0]!r}",
+            "Write the sign as '-', then convert it with pd.to_numeric",
+        )
+    if others:
+        return Misreading(
+            f"numbers as text, because {others[0]!r} is among them",
+            "If that marks a missing value, read the file with na_values=, or convert the column "
+            "with pd.to_numeric(..., errors='coerce')",
+        )
+    padded = [text for text in numbers if text != text.strip()]
+    if padded:
+        return Misreading(
+            f"numbers as text padded with spaces, such as {padded[0]!r}",
+            "Convert it with .str.strip() and pd.to_numeric",
+        )
+    return Misreading(f"numbers as text, such as {numbers[0]!r}", "Convert it with pd.to_numeric")

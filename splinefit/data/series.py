@@ -1,0 +1,171 @@
+"""One column of the user's, of any dtype, as one of the four kinds; and back to pandas."""
+
+import datetime as dt
+import reprlib
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of, days_of
+from splinefit.data.levels import as_level, labels_from
+from splinefit.errors import SplinefitError
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+_SORTS_OF_CELL: dict[str, tuple[type, ...]] = {
+    "text": (str,),
+    "logical": (bool, np.bool_),
+    "duration": (dt.timedelta, np.timedelta64),  # before integers, since NumPy's is one
+    "integer": (int, np.integer),
+    "number": (Real, Decimal),
+    "date": (dt.date, np.datetime64),
+    "period": (pd.Period,),
+}
+
+
+def read_column(values: object, name: str) -> Column:
+    """Read a Series, an array or a list. float64 values are viewed, not copied."""
+    series = _as_series(values, name)
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        categorical = pd.Categorical(series)
+        levels = tuple(map(as_level, categorical.categories.tolist()))
+        return Labels(categorical.codes.astype(np.intp), levels, declared=True)
+    if isinstance(dtype, pd.PeriodDtype):
+        return dates_from(pd.PeriodIndex(series).to_timestamp())
+    if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
+        return _read_text(series)
+    if dtype.kind == "M":
+        return dates_from(pd.DatetimeIndex(series))
+    if dtype.kind == "m":
+        return Numbers(days_of(pd.TimedeltaIndex(series).to_numpy()))
+    if dtype.kind == "b":
+        return Logicals(_floats(series))
+    if dtype.kind in "iu":
+        return _read_integers(series)
+    if dtype.kind == "f":
+        return Numbers(_floats(series))
+    return _read_objects(series.to_numpy(dtype=object), name)
+
+
+def to_pandas(column: Column) -> Any:
+    """An array for a result table, in the type that the user's column had."""
+    missing = column.missing()
+    if isinstance(column, Labels):
+        return pd.Categorical.from_codes(column.codes, pd.Index(column.levels))
+    if isinstance(column, Dates):
+        return datetimes_of(column).array
+    if isinstance(column, Logicals):
+        truths = column.values == 1
+        return pd.arrays.BooleanArray(truths, missing) if missing.any() else truths
+    return column.values.copy()
+
+
+def _as_series(values: Any, name: str) -> "pd.Series[Any]":
+    if isinstance(values, list | tuple):
+        return pd.Series(values, dtype=object)  # inference would round large integers beside None
+    if isinstance(values, range | np.ndarray | pd.Index | pd.api.extensions.ExtensionArray):
+        if np.ndim(values) != 1:
+            raise SplinefitError(
+                f"{name} has shape {np.shape(values)}, but a column has one value a row. Give each "
+                "column a name of its own."
+            )
+        values = pd.Series(values, copy=False)
+    if not isinstance(values, pd.Series):
+        return _from_other_library(values, name)
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iuUb":
+        return values.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
+    return values
+
+
+def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
+    """A column of polars or Arrow as a Series. For polars this must not need pyarrow."""
+    import narwhals as nw
+
+    if type(values).__module__.startswith("pyarrow") and hasattr(values, "null_count"):
+        return _as_series(pd.arrays.ArrowExtensionArray(values), name)  # type: ignore[attr-defined]
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        raise SplinefitError(
+            f"{name} is a {type(values).__name__}, not a column. Give a Series, an array or a list."
+        )
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        return pd.Series(pd.Categorical(series.to_numpy(), categories=list(dtype.categories)))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.Series(in_utc).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if dtype in (nw.Int64, nw.UInt64) and series.null_count():
+        filled, missing = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(filled, missing))
+    if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
+        return _as_series(series.to_list(), name)
+    return _as_series(series.to_numpy(), name)
+
+
+def _floats(series: "pd.Series[Any]") -> NDArray[np.float64]:
+    if isinstance(series.dtype, np.dtype):
+        values = series.to_numpy().astype(np.float64, copy=False).view()
+    else:
+        values = series.to_numpy(dtype=np.float64, na_value=np.nan).view()
+    values.flags.writeable = False  # they may be the user's own
+    return values
+
+
+def _read_integers(series: "pd.Series[Any]") -> Numbers:
+    values = _floats(series)
+    if not (np.abs(values) >= _LARGEST_EXACT_INTEGER).any():
+        return Numbers(values)
+    exact_type = np.uint64 if types.is_unsigned_integer_dtype(series.dtype) else np.int64
+    return Numbers(values, series.fillna(0).to_numpy(dtype=exact_type))
+
+
+def _read_text(cells: Any) -> Labels:
+    codes, distinct = pd.factorize(cells)
+    return labels_from(codes, [as_level(cell) for cell in distinct.tolist()])
+
+
+def _read_objects(cells: NDArray[np.object_], name: str) -> Column:
+    if types.infer_dtype(cells, skipna=True) == "string":
+        return _read_text(cells)
+    missing = pd.isna(cells)
+    present = cells[~missing]
+    examples = dict(zip(map(type, present), present, strict=True)).values()
+    sorts = {_sort_of(example, name): example for example in examples}
+    cells = np.where(missing, None, cells)  # type: ignore[call-overload]
+    if sorts.keys() <= {"logical", "integer", "number"}:
+        values = cells.astype(np.float64)
+        if sorts.keys() == {"logical"}:
+            return Logicals(values)
+        if (np.abs(values) >= _LARGEST_EXACT_INTEGER).any():
+            return Numbers(values, np.where(missing, 0, cells))
+        return Numbers(values)
+    if sorts.keys() == {"date"}:
+        return dates_from_objects(cells, name)
+    if sorts.keys() == {"period"}:
+        starts = np.array([cell and cell.start_time for cell in cells], dtype=object)
+        return dates_from_objects(starts, name)
+    if sorts.keys() == {"duration"}:
+        return Numbers(days_of(pd.to_timedelta(cells).to_numpy()))
+    if "text" in sorts:
+        return _read_text(cells)
+    first, second, *_ = sorts.values()
+    raise SplinefitError(
+        f"{name} mixes values such as {first!r} and {second!r}. Convert them to one type."
+    )
+
+
+def _sort_of(cell: object, name: str) -> str:
+    for sort, classes in _SORTS_OF_CELL.items():
+        if isinstance(cell, classes):
+            return sort
+    raise SplinefitError(
+        f"{name} holds values of type {type(cell).__name__}, such as {reprlib.repr(cell)}. "
+        "Convert it to real numbers, text, True and False, or dates, with one value a row."
+    )
