@@ -1,0 +1,53 @@
+"""Arithmetic that several families share."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from splinefit.arrays import Floats
+
+TINY = float(np.finfo(float).tiny)
+
+# B(2k) / (2k (2k - 1)), highest order first. From x = 12 on, the next term is under 1e-16.
+_STIRLING_SERIES = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_STIRLING_FROM = 12.0
+
+# A count that is rebuilt as proportion * trials misses its whole number by rounding.
+_COUNT_SLACK = 1e-7
+
+
+def log_or_floor(x: Floats) -> Floats:
+    """log x, but finite at zero, so that x log x is 0 there."""
+    return np.log(np.maximum(x, TINY))
+
+
+def stirling_remainder(x: Floats | float) -> Floats:
+    """log x! - (x log x - x), for x >= 0, without the cancellation of those three terms.
+
+    A log density is its value at mu = y, less half the scaled deviance, and that value is a sum of
+    these remainders. Written so, it stays smooth for large counts, shapes and precisions.
+    """
+    x = np.asarray(x, dtype=float)
+    large = np.maximum(x, _STIRLING_FROM)
+    series = np.polyval(_STIRLING_SERIES, (1 / large) ** 2) / large
+    remainder = np.asarray(np.log(2 * np.pi * large) / 2 + series)
+    is_small = x < _STIRLING_FROM
+    small = x[is_small]
+    remainder[is_small] = special.gammaln(small + 1) - small * log_or_floor(small) + small
+    return remainder
+
+
+def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The distinct values, and the total weight of each."""
+    codes, distinct = pd.factorize(values)
+    return distinct, np.bincount(codes, weights).astype(float)
+
+
+def count_at_most(count: Floats) -> Floats:
+    """The largest whole number that does not exceed `count`."""
+    return np.floor(count + _COUNT_SLACK)
+
+
+def count_below(count: Floats) -> Floats:
+    """The largest whole number that is less than `count`."""
+    return np.ceil(count - _COUNT_SLACK) - 1
