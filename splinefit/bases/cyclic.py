@@ -1,0 +1,113 @@
+"""``bs="cc"``: the cyclic cubic regression spline (Wood 2017, section 5.3.2)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.bases.knots import spread_through
+from splinefit.bases.options import (
+    basis_size,
+    distinct_knots,
+    interval,
+    is_number,
+    require_curve,
+    require_matching_size,
+    require_second_derivative,
+    size_for_values,
+)
+from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.spline_space import b_splines, by_values_at, combined, hat_products
+from splinefit.data.distribution import Distribution
+from splinefit.errors import SplinefitError, doubt, note
+
+# Lengths of the cycles of the clock, the calendar and the circle, in their usual units.
+_CYCLES = (1, 4, 2 * np.pi, 7, 12, 24, 28, 30, 31, 48, 52, 53, 60, 96, 168, 360, 365, 366, 1440)
+
+
+def cyclic(
+    x: Distribution,
+    *,
+    k: object = None,
+    knots: object = None,
+    m: object = None,
+    period: object = None,
+    default_k: int | None = None,
+) -> PiecewiseBasis:
+    """A periodic cubic spline whose k - 1 coefficients are its values at the knots.
+
+    The last of the k knots is the first, one period on. `knots` is all of them, or the two ends.
+    """
+    require_curve(x)
+    require_second_derivative(m, "cc")
+    default = default_k or 10
+    if period is not None and knots is not None:
+        raise SplinefitError("give period or knots, not both: the outer knots set the period.")
+    if period is not None:
+        points = _knots_over_period(x, period, k, default)
+    elif knots is not None:
+        points = _given_knots(x, knots, k, default)
+    else:
+        points = spread_through(x.values, size_for_values(x, k, default=default, least=3))
+        _report_joined_ends(x)
+    return by_values_at(_periodic_splines(points), points[:-1])
+
+
+def _knots_over_period(x: Distribution, period: object, k: object, default: int) -> Floats:
+    if isinstance(period, tuple | list):
+        start, end = interval("period", period)
+    elif is_number(period) and period > 0:
+        start, end = 0.0, float(period)
+    else:
+        raise SplinefitError(
+            f"period must be a positive length, such as 24, or a start and an end, not {period!r}."
+        )
+    phases = len(np.unique(np.mod(x.values - start, end - start)))
+    if phases == 1:
+        raise SplinefitError("all values fall at the same point of the cycle. Check the period.")
+    limited_by = f"{phases:,} distinct values within the period"
+    size = basis_size(k, default=default, least=3, most=phases + 1, limited_by=limited_by)
+    return np.linspace(start, end, size)
+
+
+def _given_knots(x: Distribution, knots: object, k: object, default: int) -> Floats:
+    given = distinct_knots(knots, least=2)
+    if len(given) > 2:
+        require_matching_size(k, len(given), len(given))
+        return given
+    if x.low < given[0] or x.high > given[1]:
+        raise SplinefitError(
+            f"two knots are the ends of the cycle, but the values run past them, from "
+            f"{x.low:.10g} to {x.high:.10g}. Use period= for values that wrap."
+        )
+    with_ends = Distribution.of(np.append(x.values, given))
+    return spread_through(with_ends.values, size_for_values(with_ends, k, default=default, least=3))
+
+
+def _report_joined_ends(x: Distribution) -> None:
+    """Hours 0 to 23 stop one step short of their cycle, so joining their ends is a mistake."""
+    length = x.high - x.low + np.diff(x.values).min()
+    joined = f"{x.high:.10g} is being joined to {x.low:.10g}, as the same point of the cycle."
+    if (np.abs(length / np.array(_CYCLES) - 1) < 1e-9).any():
+        doubt(f"{joined} If they are one step apart, give period={length:.10g}.")
+    else:
+        note(f"{joined} Give period= to set the cycle's length.")
+
+
+def _periodic_splines(knots: Floats) -> PiecewiseBasis:
+    """B-splines on the repeated knots, with those a whole period apart added together."""
+    size = len(knots) - 1
+    turns, position = np.divmod(np.arange(-3, size + 4), size)
+    sequence = knots[position] + turns * (knots[-1] - knots[0])
+    sequence[size + 3] = knots[-1]  # exactly, whatever the rounding of the period
+    folding = np.eye(size)[np.arange(size + 3) % size]
+    basis = combined(b_splines(sequence, 3, "cyclic cubic"), folding)
+    joining = folding[: size + 1]
+    root = np.linalg.cholesky(joining.T @ hat_products(knots) @ joining).T
+    # On a circle f'' integrates to zero, so one of these rows is redundant.
+    rows = root @ basis.evaluate(knots[:-1], derivative=2)
+    return replace(
+        basis,
+        penalty_root=np.linalg.qr(rows, mode="r")[:-1],
+        period=(float(knots[0]), float(knots[-1])),
+    )

@@ -1,0 +1,140 @@
+"""``bs="tp"`` in one variable: the thin-plate regression spline of Wood (2003).
+
+Its functions are sums of |x - point|^(2m - 1), so they are polynomials between the points.
+"""
+
+from math import comb, perm
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from splinefit.arrays import Floats
+from splinefit.bases.eigen import leading_eigenpairs
+from splinefit.bases.knots import thinned
+from splinefit.bases.options import (
+    basis_size,
+    distinct_knots,
+    require_curve,
+    size_for_values,
+    whole_number,
+)
+from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.data.distribution import Distribution
+from splinefit.errors import counted
+
+MOST_POINTS = 2000
+MOST_ORDER = 6
+
+
+def thin_plate(
+    x: Distribution,
+    *,
+    k: object = None,
+    knots: object = None,
+    m: object = None,
+    default_k: int | None = None,
+) -> PiecewiseBasis:
+    """k - m radial functions, then the m powers of centred x that the penalty leaves free.
+
+    The penalty is the integral of the squared mth derivative. The radial functions come from the
+    leading eigenvectors of the kernel on the distinct values, or on the `knots`.
+    """
+    require_curve(x)
+    order = 2 if m is None else whole_number("m", m, 1, MOST_ORDER)
+    default, least = default_k or order + 8, order + 1
+    if knots is None:
+        points = thinned(x.values, MOST_POINTS)
+        size = size_for_values(x, k, default=default, least=least)
+    else:
+        points = distinct_knots(knots, least)
+        limited_by = counted(len(points), "knot")
+        size = basis_size(k, default=default, least=least, most=len(points), limited_by=limited_by)
+
+    unit = float(points[-1] - points[0])
+    gaps = np.diff(points) / unit
+    origins = np.concatenate([points[:1], points])
+    centred = (origins - x.mean) / unit
+    radial = _radial_pieces(_radial_weights(centred[1:], gaps, size, order), gaps, order)
+    root = np.zeros((size - order, size))
+    root[:, :-order] = _roughness_root(radial, gaps, order) * unit ** (0.5 - order)
+    return PiecewiseBasis(
+        description="thin plate",
+        knots=points,
+        penalty_root=root,
+        breaks=points,
+        origins=origins,
+        unit=unit,
+        polynomials=np.concatenate([radial, _power_pieces(x, centred, unit, order)], axis=2),
+        first=np.zeros(len(origins), dtype=np.intp),
+        combinations=np.eye(size),
+    )
+
+
+def _sums_from_left(weights: Floats, gaps: Floats, degree: int) -> list[Floats]:
+    """Taylor coefficients at each point of the sum of weight * (x - point)^degree up to it.
+
+    Carrying them across one gap at a time takes linear time, and no large powers cancel.
+    """
+    taylor = {degree: np.cumsum(weights, axis=1)}
+    for power in reversed(range(degree)):
+        growth = comb(degree, power) * taylor[degree][:, :-1]
+        for higher in reversed(range(power + 1, degree)):
+            growth = growth * gaps + comb(higher, power) * taylor[higher][:, :-1]
+        taylor[power] = np.zeros(weights.shape)
+        np.cumsum(growth * gaps, axis=1, out=taylor[power][:, 1:])
+    return [taylor[power] for power in range(degree + 1)]
+
+
+def _sums_from_right(weights: Floats, gaps: Floats, degree: int) -> list[Floats]:
+    """The mirror image, in powers of -x."""
+    return [sums[:, ::-1] for sums in _sums_from_left(weights[:, ::-1], gaps[::-1], degree)]
+
+
+def _radial_weights(points: Floats, gaps: Floats, size: int, order: int) -> Floats:
+    """Rows that span the kernel's leading eigenvectors, less those that powers below m can see."""
+    degree = 2 * order - 1
+
+    def product(rows: Floats) -> Floats:
+        return _sums_from_left(rows, gaps, degree)[0] + _sums_from_right(rows, gaps, degree)[0]
+
+    _, vectors = leading_eigenpairs(product, len(points), size)
+    moments = vectors @ np.vander(points, order, increasing=True)
+    return np.linalg.qr(moments, mode="complete").Q[:, order:].T @ vectors
+
+
+def _radial_pieces(weights: Floats, gaps: Floats, order: int) -> Floats:
+    """The radial functions by interval, power and function, made orthonormal over the points."""
+    degree = 2 * order - 1
+    left = np.array(_sums_from_left(weights, gaps, degree))
+    right = np.array(_sums_from_right(weights, gaps, degree))
+    right[1::2] *= -1
+    right[degree] += weights  # from a point on, its own term belongs to the left sum
+    pieces = left + right
+    pieces = np.concatenate([pieces[..., :1], pieces], axis=2).transpose(2, 0, 1)
+    pieces[[0, -1], order:] = 0  # the side conditions cancel the higher powers outside the points
+    triangle = np.linalg.qr(pieces[1:, 0], mode="r") / np.sqrt(weights.shape[1])
+    triangle *= np.copysign(1, np.diag(triangle))[:, None]
+    flat = pieces.reshape(-1, len(weights))
+    return solve_triangular(triangle, flat.T, trans="T", check_finite=False).T.reshape(pieces.shape)
+
+
+def _roughness_root(pieces: Floats, gaps: Floats, order: int) -> Floats:
+    """By Gauss quadrature, which is exact here, and positive however small the eigenvalues are."""
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    offsets = gaps[:, None, None] * (nodes[:, None] + 1) / 2
+    factors = np.array([perm(order + power, order) for power in range(order)])
+    rule = np.sqrt(gaps[:, None, None] * weights[:, None] / 2) * offsets ** np.arange(order)
+    derivatives = (rule * factors) @ pieces[1:-1, order:]
+    return np.linalg.qr(derivatives.reshape(-1, pieces.shape[2]), mode="r")
+
+
+def _power_pieces(x: Distribution, origins: Floats, unit: float, order: int) -> Floats:
+    """The powers of centred x below m, each with mean square one over the rows, as in mgcv."""
+    pieces = np.zeros((len(origins), 2 * order, order))
+    pieces[:, 0, 0] = 1
+    for degree in range(1, order):
+        squares = np.square((x.values - x.mean) / unit) ** degree
+        scale = np.sqrt(x.counts @ squares / x.n_rows)
+        for power in range(degree + 1):
+            pieces[:, power, degree] = comb(degree, power) * origins ** (degree - power) / scale
+    return pieces
