@@ -1,7 +1,8 @@
 """A formula once it is read: expression trees, and terms that are products of them."""
 
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 Value: TypeAlias = "bool | int | float | str | tuple[Value, ...] | None"
 
@@ -11,6 +12,7 @@ class Constant:
     """A literal, a list of literals, or a value that was frozen from the context or the data."""
 
     value: Value
+    label: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,20 @@ class Call:
     function: str
     arguments: tuple["Expression", ...] = ()
     options: tuple[tuple[str, "Expression"], ...] = ()
+    label: str = field(default="", compare=False)
 
 
-Expression: TypeAlias = Constant | Name | Call
+@dataclass(frozen=True)
+class ContextCall:
+    """A call of the user's own function, which came through ``context=``."""
+
+    function: Callable[..., Any]
+    arguments: tuple["Expression", ...] = ()
+    options: tuple[tuple[str, "Expression"], ...] = ()
+    label: str = field(default="", compare=False)
+
+
+Expression: TypeAlias = Constant | Name | Call | ContextCall
 
 
 @dataclass(frozen=True)
@@ -60,3 +73,25 @@ class Formula:
     intercept: bool
     terms: tuple[Term, ...]
     offsets: tuple[Factor, ...]
+
+
+def label_of(expression: Expression) -> str:
+    """The expression as it was written, spaces normalised."""
+    if isinstance(expression, Name):
+        return expression.name
+    if isinstance(expression, Constant):
+        return expression.label or repr(expression.value)
+    return expression.label
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """The expression and all that are inside it, as they are written."""
+    yield expression
+    if isinstance(expression, Call | ContextCall):
+        for inner in (*expression.arguments, *(value for _, value in expression.options)):
+            yield from walk(inner)
+
+
+def columns_used(expression: Expression) -> tuple[str, ...]:
+    """The columns that the expression reads, in order of first use."""
+    return tuple(dict.fromkeys(node.name for node in walk(expression) if isinstance(node, Name)))

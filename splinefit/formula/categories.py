@@ -1,0 +1,131 @@
+"""Row-wise functions that make categories.
+
+Those named in angle brackets cannot be written in a formula. Freezing puts them in place of the
+functions that first need to see all the rows.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.columns import Column, Labels, Level, Numbers
+from splinefit.errors import SplinefitError, counted, listing
+from splinefit.formula.arguments import Signature, flattened, numbers_setting
+from splinefit.formula.operands import Operand, RowFunction, level_text
+from splinefit.formula.syntax import Value
+
+MAX_COMBINATIONS = 100_000
+
+
+def _levels_setting(value: Value) -> tuple[Level, ...]:
+    return tuple(item for item in flattened(value) if isinstance(item, str | int | float))
+
+
+def _positions(labels: Labels, levels: tuple[Level, ...]) -> Integers:
+    """Each row's position in `levels`, or -1."""
+    known = {level_text(level): position for position, level in enumerate(levels)}
+    return np.array([*(known.get(level_text(level), -1) for level in labels.levels), -1])[
+        labels.codes
+    ]
+
+
+def _renamed(codes: Integers, n_levels: int, labels: Value) -> Labels:
+    """Levels that are given one label are merged, as in R."""
+    names = _levels_setting(labels)
+    if len(names) != n_levels:
+        raise SplinefitError(
+            f"labels has {counted(len(names), 'value')} for {counted(n_levels, 'level')}. "
+            "Give one for each."
+        )
+    merged = tuple(dict.fromkeys(names))
+    return Labels(_positions(Labels(codes, names), merged), merged, declared=True)
+
+
+def _factor(
+    x: Operand, levels: Value = None, labels: Value = None, ordered: Value = None
+) -> Column:
+    """Ordered or not, a factor is coded in the same way."""
+    if levels is None:
+        return x.labels
+    wanted = _levels_setting(levels)
+    if len({level_text(level) for level in wanted}) < len(wanted):
+        raise SplinefitError(f"levels has a value twice: {listing(wanted)}.")
+    return _renamed(_positions(x.labels, wanted), len(wanted), wanted if labels is None else labels)
+
+
+def _in_order(x: Operand, levels: Value) -> Column:
+    """The learned levels first. New ones follow, for the model to report as unseen."""
+    labels, learned = x.labels, _levels_setting(levels)
+    known = {level_text(level) for level in learned}
+    ordered = learned + tuple(level for level in labels.levels if level_text(level) not in known)
+    return Labels(_positions(labels, ordered), ordered, declared=True)
+
+
+def _level_number(x: Operand, levels: Value) -> Column:
+    labels, learned = x.labels, _levels_setting(levels)
+    positions = _positions(labels, learned)
+    if len(unseen := np.unique(labels.codes[(positions < 0) & ~labels.missing()])):
+        raise SplinefitError(
+            f"{x.label} has {listing(labels.levels[code] for code in unseen)}, which the model "
+            f"has not seen. The known levels are {listing(learned)}."
+        )
+    return Numbers(np.where(positions < 0, np.nan, positions + 1.0))
+
+
+def _interaction(*operands: Operand, sep: Value = ".", drop: Value = None) -> Column:
+    """The first factor varies fastest, as in R. The model drops unused levels in any case."""
+    factors = [operand.labels for operand in reversed(operands)]
+    if (size := math.prod(len(labels.levels) for labels in factors)) > MAX_COMBINATIONS:
+        raise SplinefitError(
+            f"There are {counted(size, 'combination')} of levels, and the limit is "
+            f"{MAX_COMBINATIONS:,}. Cross fewer factors, or make the groups a column."
+        )
+    combinations = itertools.product(*(map(level_text, labels.levels) for labels in factors))
+    levels = tuple(str(sep).join(reversed(combination)) for combination in combinations)
+    if len(set(levels)) < size:
+        raise SplinefitError(f"sep={sep!r} gives two combinations one name. Choose another.")
+    codes = np.zeros(1, dtype=np.intp)
+    for labels in factors:
+        codes = np.where(
+            (codes < 0) | labels.missing(), -1, codes * len(labels.levels) + labels.codes
+        )
+    return Labels(codes, levels, declared=True)
+
+
+def _bins(x: Operand, edges: Value, labels: Value, right: bool, closed: bool) -> Column:
+    """`closed` includes the one outer edge that would be left out."""
+    values, bounds = x.numbers, numbers_setting("breaks", edges)
+    n_bins = len(bounds) - 1
+    codes = np.searchsorted(bounds, values, side="left" if right else "right") - 1
+    if closed:
+        codes[values == bounds[0 if right else -1]] = 0 if right else n_bins - 1
+    codes[(codes >= n_bins) | np.isnan(values)] = -1
+    if labels is False:
+        return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
+    return _renamed(codes, n_bins, labels)
+
+
+def interval_labels(edges: Floats, digits: int, *, right: bool, closed: bool) -> tuple[str, ...]:
+    """Labels such as "(17.9,33.5]", with the fewest digits from `digits` that tell edges apart."""
+    for shown in range(digits, 18):
+        texts = [f"{edge + 0.0:.{shown}g}".replace("inf", "Inf") for edge in edges]
+        if len(set(texts)) == len(texts):
+            break
+    last = len(edges) - 2
+    return tuple(
+        ("[" if not right or (closed and i == 0) else "(")
+        + f"{low},{high}"
+        + ("]" if right or (closed and i == last) else ")")
+        for i, (low, high) in enumerate(itertools.pairwise(texts))
+    )
+
+
+CATEGORIES = {
+    "factor": RowFunction(_factor, Signature(settings=("levels", "labels", "ordered"))),
+    "interaction": RowFunction(_interaction, Signature(None, ("sep", "drop"))),
+    "<in order>": RowFunction(_in_order),
+    "<level number>": RowFunction(_level_number),
+    "<bins>": RowFunction(_bins),
+}

@@ -1,0 +1,129 @@
+"""Learning what an expression needs of the data, once, so that each row then stands alone."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from splinefit.data.columns import Column, Dates, Labels, Table
+from splinefit.data.levels import as_labels
+from splinefit.data.source import Source
+from splinefit.errors import SplinefitError, about, doubt, suggestion
+from splinefit.formula.arguments import flattened, require_short, settings_of
+from splinefit.formula.categories import CATEGORIES
+from splinefit.formula.evaluation import ROW_FUNCTIONS, call_safely, evaluate, fold, operand_of
+from splinefit.formula.learners import LEARNERS, Variable
+from splinefit.formula.operands import level_text, value_of
+from splinefit.formula.sequences import SEQUENCES
+from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, label_of
+
+
+def freeze(expression: Expression, source: Source[Table]) -> Expression:
+    """The expression with its state learned and its constant parts worked out, innermost first.
+
+    Labels are kept. A term function such as ``ns`` stays a call, with frozen arguments.
+    """
+    if isinstance(expression, Constant | Name):
+        return expression
+    call = replace(
+        expression,
+        arguments=tuple(freeze(inner, source) for inner in expression.arguments),
+        options=tuple((name, freeze(inner, source)) for name, inner in expression.options),
+    )
+    with about(call.label), np.errstate(all="ignore"):
+        if isinstance(call, ContextCall):
+            return _frozen_context_call(call, source)
+        return replace(_frozen_call(call, source), label=call.label)
+
+
+def _frozen_call(call: Call, source: Source[Table]) -> Constant | Call:
+    values = [inner.value for inner in call.arguments if isinstance(inner, Constant)]
+    varying = [inner for inner in call.arguments if not isinstance(inner, Constant)]
+    if call.function in LEARNERS:
+        learn, _ = LEARNERS[call.function]
+        return learn(Variable(call.arguments[0], source), **settings_of(call))
+    if call.function in SEQUENCES:
+        if varying:
+            raise SplinefitError(
+                f"A list is made of constants, but {label_of(varying[0])} varies by row."
+            )
+        require_short(sum(len(flattened(value)) for value in values))
+        make, _ = SEQUENCES[call.function]
+        return Constant(make(*values, **settings_of(call)))
+    if call.function not in ROW_FUNCTIONS:
+        return call
+    if not varying and call.function not in CATEGORIES:
+        return Constant(fold(call))
+    if call.function in ("==", "!=", "%in%"):
+        _check_text_is_present(call, source)
+    return _with_levels(call, source)
+
+
+def _with_levels(call: Call, source: Source[Table]) -> Call:
+    """Fix the order of the levels, in the row-wise functions whose result depends on it."""
+    x, settings = Variable(call.arguments[0], source), settings_of(call)
+    if call.function == "interaction":
+        factors = [Variable(inner, source) for inner in call.arguments]
+        return replace(
+            call, arguments=tuple(x.through("<in order>", levels=x.levels) for x in factors)
+        )
+    if call.function in ("as.numeric", "as.integer") and x.is_factor():
+        return x.through("<level number>", levels=x.levels)
+    if call.function == "factor" and "labels" in settings and "levels" not in settings:
+        numbered = Variable(x.through("<level number>", levels=x.levels), source)
+        numbers = tuple(range(1, len(x.levels) + 1))
+        return numbered.through("factor", levels=numbers, labels=settings["labels"])
+    return call
+
+
+def _check_text_is_present(call: Call, source: Source[Table]) -> None:
+    """A misspelt level would compare as false in every row, without a word."""
+    sides = [*call.arguments, *(inner for _, inner in call.options)]
+    items = [item for side in sides if isinstance(side, Constant) for item in flattened(side.value)]
+    if not (texts := [item for item in items if isinstance(item, str)]):
+        return
+    x = Variable(next(side for side in sides if not isinstance(side, Constant)), source)
+    if source.reduce(partial(_is_dates, x.expression), max):
+        return
+    known = set(map(level_text, x.levels))
+    for text in texts:
+        if text not in known:
+            doubt(f"{x.label} is never {text!r}. {suggestion(text, x.levels)}")
+
+
+def _is_dates(expression: Expression, table: Table) -> bool:
+    return isinstance(evaluate(expression, table), Dates)
+
+
+def _frozen_context_call(call: ContextCall, source: Source[Table]) -> Expression:
+    inputs = [*call.arguments, *(inner for _, inner in call.options)]
+    values = [inner.value for inner in inputs if isinstance(inner, Constant)]
+    if len(values) == len(inputs):
+        result = call_safely(call, values)
+        require_short(result.size)
+        return Constant(
+            tuple(result.ravel().tolist()) if result.ndim else result.item(), call.label
+        )
+    if not source.reduce(partial(_is_row_wise, call), min):
+        raise SplinefitError(
+            "The function's value in a row depends on the other rows, so predictions would be "
+            "wrong. Pass it what it needs, as in f(x, mean(x)), or make the result a column."
+        )
+    return call
+
+
+def _is_row_wise(call: ContextCall, table: Table) -> bool:
+    """Whether some rows get the same values alone as they do among others."""
+    sample = table.take(slice(None, None, max(table.n_rows // 1000, 1)))
+    together = operand_of(call, sample).column
+    for rows in (slice(0, 1), slice(-1, None), slice(None, None, -2)):
+        alone = operand_of(call, sample.take(rows)).column
+        if not _agree(alone, together.take(rows)):
+            return False
+    return True
+
+
+def _agree(first: Column, second: Column) -> bool:
+    if isinstance(first, Labels) or isinstance(second, Labels):
+        return value_of(as_labels(first)) == value_of(as_labels(second))
+    return np.allclose(first.values, second.values, rtol=1e-9, atol=0, equal_nan=True)

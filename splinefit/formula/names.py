@@ -1,0 +1,234 @@
+"""Phrases to expressions: each name becomes a column, a constant or a known function."""
+
+import datetime
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from splinefit.errors import SplinefitError, suggestion
+from splinefit.formula.arguments import MAX_VALUES, require_short
+from splinefit.formula.coding import contrast_named
+from splinefit.formula.evaluation import ROW_FUNCTIONS
+from splinefit.formula.learners import LEARNERS
+from splinefit.formula.parser import Phrase, error_at, read_expression
+from splinefit.formula.sequences import SEQUENCES
+from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value
+
+TERM_FUNCTIONS = (
+    *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
+    *("C", "cbind", "offset"),
+)
+_SIGNATURES = {
+    **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
+    **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
+}
+_PACKAGE = re.compile(r"^(?:(?:base|stats|splines|mgcv|gam|MASS)::|(?:np|numpy|math|pd|pandas)\.)")
+_SYNONYMS = {
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
+    **dict.fromkeys(["as.factor", "ordered", "as.ordered"], "factor"),
+    **dict.fromkeys(["isnan", "isna"], "is.na"),
+    **dict.fromkeys(["as.double", "float"], "as.numeric"),
+    **dict.fromkeys(["power", "pow"], "^"),
+    **{"absolute": "abs", "ceil": "ceiling", "int": "as.integer", "mod": "%%", "isin": "%in%"},
+    **{"minimum": "pmin", "maximum": "pmax", "where": "ifelse", "std": "sd", "array": "c"},
+    **{"logit": "qlogis", "expit": "plogis"},
+}
+_NOT_OFFERED = {
+    "t2": "Use te() or ti().",
+    "cr": 'Use ns(x, df=4), or s(x, bs="cr").',
+    "cc": 'Use s(x, bs="cc").',
+    "rcs": "Use ns().",
+    "pspline": 'Use s(x, bs="ps").',
+    "pb": 'Use s(x, bs="ps").',
+    "polym": "Use poly(x, 2) * poly(z, 2), or te(x, z).",
+    "loess": "Use lo().",
+    **dict.fromkeys(["Error", "random"], 'For a random effect, use s(g, bs="re").'),
+    **dict.fromkeys(["Surv", "strata"], "There are no survival models here."),
+    **dict.fromkeys(
+        ["lag", "diff", "cumsum", "rank"],
+        "Its value depends on other rows, so make it a column of the data.",
+    ),
+}
+_RESERVED: dict[str, Value] = {
+    **dict.fromkeys(["TRUE", "True"], True),
+    **dict.fromkeys(["FALSE", "False"], False),
+    **dict.fromkeys(["NULL", "None"]),
+}
+# A column or a value in the context takes the place of these.
+_CONSTANTS: dict[str, Value] = {
+    **{"T": True, "F": False, "pi": math.pi, "np.e": math.e, "math.e": math.e},
+    **dict.fromkeys(["Inf", "inf"], math.inf),
+    **dict.fromkeys(["NA", "NaN", "nan"], math.nan),
+}
+
+
+def parse_expression(
+    text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
+) -> Expression:
+    """Read one expression, in which the operators are those of arithmetic."""
+    return Scope(text, columns, context).expression(read_expression(text), whole=True)
+
+
+class Scope:
+    """What the names in one formula can mean."""
+
+    def __init__(
+        self, text: str, columns: Sequence[str], context: Mapping[str, object] | None
+    ) -> None:
+        if context is not None and not isinstance(context, Mapping):
+            raise SplinefitError("context must be a dict of names, such as {'knots': [25, 40]}.")
+        self.text = text
+        self.columns = dict.fromkeys(columns)
+        self.context = context or {}
+
+    def error(self, phrase: Phrase, message: str) -> SplinefitError:
+        return error_at(self.text, phrase.position, message)
+
+    def expression(self, phrase: Phrase, *, whole: bool = False) -> Expression:
+        """`whole` says that the phrase is a whole factor, which a term function has to be."""
+        match phrase.kind:
+            case "number":
+                digits = phrase.head.removesuffix("L")
+                is_whole = digits.isdigit() and len(digits) < 16
+                return Constant(int(digits) if is_whole else float(digits), phrase.label)
+            case "text":
+                return Constant(phrase.head, phrase.label)
+            case "name" | "quoted":
+                return self._named(phrase)
+            case "group":
+                return self.expression(phrase.parts[0], whole=whole)
+            case "list":
+                return self._call_of("list", phrase)
+            case "operator":
+                return self._checked(phrase.head, phrase)
+            case "call":
+                return self._call(phrase, whole)
+
+    def _named(self, phrase: Phrase) -> Expression:
+        name = phrase.head
+        if phrase.kind == "name" and name in _RESERVED:
+            return Constant(_RESERVED[name], name)
+        if name in self.columns:
+            return Name(name)
+        if name in self.context:
+            try:
+                return Constant(_plain(self.context[name]), name)
+            except SplinefitError as error:
+                raise self.error(phrase, f"{name!r} in the context: {error}") from None
+        for spelling in (name, _PACKAGE.sub("", name)):
+            if spelling in _CONSTANTS:
+                return Constant(_CONSTANTS[spelling], name)
+        if name == ".":
+            raise self.error(phrase, "A . stands for the other columns only as a term of its own.")
+        advice = suggestion(name, [*self.columns, *self.context])
+        if not advice.startswith("Did you mean"):
+            advice += " Text goes in quotes, and a Python value in context=."
+        raise self.error(phrase, f"There is no column {name!r}. {advice}")
+
+    def _call(self, phrase: Phrase, whole: bool) -> Expression:
+        written = phrase.head
+        name = _PACKAGE.sub("", written)
+        if name in TERM_FUNCTIONS:
+            return self._term(name, phrase, whole)
+        if callable(function := self.context.get(written)):
+            call = self._call_of(written, phrase)
+            return ContextCall(function, call.arguments, call.options, call.label)
+        if name == "Q" and [part.kind for part in phrase.parts] == ["text"]:  # patsy's backticks
+            return self._named(replace(phrase.parts[0], kind="quoted"))
+        if name in ("std", "var") and written.startswith(("np.", "numpy.")):
+            name = f"np.{name}"  # these divide by n
+        if name in ("min", "max", "range") and phrase.keywords.count("") > 1:
+            message = (
+                f"{name}() takes one column or list. Use pmin() and pmax() to compare in each "
+                "row, and seq() for a run of numbers."
+            )
+            raise self.error(phrase, message)
+        name = _SYNONYMS.get(name, name)
+        if name in _SIGNATURES:
+            return self._checked(name, phrase)
+        if name in _NOT_OFFERED:
+            raise self.error(phrase, f"{name}() is not supported. {_NOT_OFFERED[name]}")
+        own = [key for key, value in self.context.items() if callable(value)]
+        known = [key for key in (*_SIGNATURES, *_SYNONYMS) if key[0].isalpha()]
+        advice = suggestion(name, [*TERM_FUNCTIONS, *own, *known])
+        message = f"There is no function {written!r}. {advice} Your own functions go in context=."
+        raise self.error(phrase, message)
+
+    def _term(self, name: str, phrase: Phrase, whole: bool) -> Expression:
+        if whole:
+            return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
+        if name == "C" and phrase.keywords == ("",):  # as in s(x, by=C(g))
+            return self._checked("factor", phrase)
+        message = f"{phrase.label} is a term of the model, so it cannot be inside an expression."
+        raise self.error(phrase, message)
+
+    def _call_of(self, function: str, phrase: Phrase) -> Call:
+        return self._assembled(function, phrase, [self.expression(part) for part in phrase.parts])
+
+    def _assembled(self, function: str, phrase: Phrase, inputs: list[Expression]) -> Call:
+        pairs = list(zip(phrase.keywords or [""] * len(inputs), inputs, strict=True))
+        options = tuple(pair for pair in pairs if pair[0])
+        if len(dict(options)) < len(options):
+            (repeated, _), *_ = Counter(name for name, _ in options).most_common(1)
+            raise self.error(phrase, f"{phrase.head}() is given {repeated!r} twice. Keep one.")
+        arguments = tuple(value for keyword, value in pairs if not keyword)
+        return Call(function, arguments, options, phrase.label)
+
+    def _checked(self, function: str, phrase: Phrase) -> Call:
+        call = self._call_of(function, phrase)
+        try:
+            return _SIGNATURES[function].normalised(call)
+        except SplinefitError as error:
+            raise self.error(phrase, str(error)) from None
+
+    def _coded(self, phrase: Phrase) -> Call:
+        """C(g, contrast), whose second argument is not an expression."""
+        unnamed = [i for i, keyword in enumerate(phrase.keywords) if not keyword]
+        inputs = [
+            self._contrast(part)
+            if keyword in ("contr", "contrast", "contrasts") or i in unnamed[1:2]
+            else self.expression(part)
+            for i, (keyword, part) in enumerate(zip(phrase.keywords, phrase.parts, strict=True))
+        ]
+        return self._assembled("C", phrase, inputs)
+
+    def _contrast(self, phrase: Phrase) -> Expression:
+        if phrase.kind == "name" and phrase.head in ("NULL", "None"):
+            return self.expression(phrase)
+        name: object = phrase.label
+        if phrase.kind in ("name", "text", "call"):
+            name = _PACKAGE.sub("", phrase.head)
+        if phrase.kind == "name" and isinstance(self.context.get(phrase.head), str):
+            name = self.context[phrase.head]
+        try:
+            function = contrast_named(name)
+        except SplinefitError as error:
+            raise self.error(phrase, str(error)) from None
+        return self._call_of(function, phrase)
+
+
+def _plain(value: object, depth: int = 0) -> Value:
+    """A value from the context as plain data, which no later change to the original can reach."""
+    if isinstance(value, np.datetime64):
+        value = pd.Timestamp(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, np.generic | np.ndarray) and not value.ndim:
+        value = value.item()
+    if isinstance(value, int) and abs(value) > 2**63:
+        raise SplinefitError("The number is too large.")
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index) and depth < 2:
+        items = list(itertools.islice(value, MAX_VALUES + 1))
+        require_short(len(items))
+        return tuple(_plain(item, depth + 1) for item in items)
+    raise SplinefitError(
+        f"A {type(value).__name__} cannot be a value in a formula. Give a number, text or a list."
+    )

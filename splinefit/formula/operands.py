@@ -1,0 +1,79 @@
+"""What a row-wise function is given: a column with its label. A constant is a column of one row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Column, Labels, Level, Logicals, Numbers
+from splinefit.data.levels import as_labels
+from splinefit.errors import SplinefitError
+from splinefit.formula.arguments import Signature, flattened
+from splinefit.formula.syntax import Value
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    """`undefined` marks rows that are missing because a function had no value, as log(-1)."""
+
+    label: str
+    column: Column
+    undefined: Booleans | np.bool_ = np.False_
+
+    @property
+    def numbers(self) -> Floats:
+        return numbers_of(self.column, self.label)
+
+    @property
+    def labels(self) -> Labels:
+        return as_labels(self.column)
+
+
+@dataclass(frozen=True)
+class RowFunction:
+    """`apply` takes the operands, then the settings by name.
+
+    A function that `can_be_undefined` fails where it makes NaN of values that were there. For the
+    others, such as ``cut``, a missing result is an answer.
+    """
+
+    apply: Callable[..., Column]
+    signature: Signature = Signature()
+    can_be_undefined: bool = False
+
+
+def column_of(value: Value) -> Column:
+    items = flattened(value)
+    if not items:
+        raise SplinefitError(
+            "NULL or an empty list cannot be used as a value. NA is a missing one."
+        )
+    if any(isinstance(item, str) for item in items):
+        texts = [level_text(item) for item in items]
+        positions = {text: position for position, text in enumerate(sorted(set(texts)))}
+        return Labels(np.array([positions[text] for text in texts]), tuple(positions))
+    kind = Logicals if all(isinstance(item, bool) for item in items) else Numbers
+    return kind(np.array(items, dtype=float))
+
+
+def value_of(column: Column) -> Value:
+    """The column as a constant: one value, or a tuple of several."""
+    items: list[Level]
+    if isinstance(column, Labels):
+        items = [column.levels[code] if code >= 0 else math.nan for code in column.codes]
+    else:
+        whole = bool if isinstance(column, Logicals) else int
+        items = [
+            whole(x) if x.is_integer() and abs(x) < 2**53 else x for x in column.values.tolist()
+        ]
+    return items[0] if len(items) == 1 else tuple(items)
+
+
+def level_text(level: Value) -> str:
+    """A level as text, by which 2003, 2003.0 and "2003" are one level."""
+    if isinstance(level, float) and level.is_integer() and abs(level) < 2**53:
+        return str(int(level))
+    return str(level)

@@ -1,0 +1,224 @@
+"""The operators of Wilkinson and Rogers (1973): from a formula to its terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+from splinefit.errors import SplinefitError, doubt
+from splinefit.formula.arguments import Signature
+from splinefit.formula.names import TERM_FUNCTIONS, Scope
+from splinefit.formula.parser import Phrase, read_formula
+from splinefit.formula.syntax import (
+    Call,
+    Constant,
+    Expression,
+    Factor,
+    Formula,
+    Name,
+    Term,
+    columns_used,
+    label_of,
+)
+
+MAX_TERMS = 5_000
+# Products formed on the way, repeated ones included. It bounds the time that a refusal takes.
+_MAX_PRODUCTS = 30_000
+
+# A term is the sorted numbers of its factors, which are numbered as they first appear.
+_Terms: TypeAlias = tuple[tuple[int, ...], ...]
+
+
+def parse_formula(
+    text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
+) -> Formula:
+    """Read a formula, with or without a response, and expand its operators as R does."""
+    left, right = read_formula(text)
+    scope = Scope(text, columns, context)
+    response = None if left is None else _response(left, scope)
+    expansion = _Expansion(scope, columns_used(response.expression) if response else ())
+    numbered = sorted(expansion.terms(right, added=True), key=len)
+    factors = [Factor(label_of(expression), expression) for expression in expansion.numbers]
+    terms, offsets = [], []
+    for term in (Term(tuple(factors[number] for number in numbers)) for numbers in numbered):
+        if response and any(factor.expression == response.expression for factor in term.factors):
+            raise SplinefitError(
+                f"The response {response.label} is also among the predictors. Take it out."
+            )
+        if any(_is_offset(factor.expression) for factor in term.factors):
+            offsets.append(_offset(term))
+        else:
+            terms.append(term)
+    _require_distinct_labels(terms)
+    return Formula(text, response, expansion.intercept, tuple(terms), tuple(offsets))
+
+
+def _response(phrase: Phrase, scope: Scope) -> Factor:
+    expression = scope.expression(phrase, whole=True)
+    if isinstance(expression, Call) and expression.function == "C":
+        expression = scope.expression(phrase)
+    if isinstance(expression, Call) and expression.function in set(TERM_FUNCTIONS) - {"cbind"}:
+        raise scope.error(phrase, f"{phrase.label} is a term, so it belongs to the right of the ~.")
+    if not columns_used(expression):
+        raise scope.error(phrase, _not_a_column(phrase))
+    return Factor(label_of(expression), expression)
+
+
+def _not_a_column(phrase: Phrase) -> str:
+    if phrase.kind in ("name", "quoted"):
+        return f"{phrase.label} is not a column. Values that vary by row belong in the data."
+    return (
+        f"{phrase.label} is not a column. Arithmetic goes inside I(), and an unusual column name "
+        "in backticks."
+    )
+
+
+def _is_offset(expression: Expression) -> bool:
+    return isinstance(expression, Call) and expression.function == "offset"
+
+
+def _offset(term: Term) -> Factor:
+    call = term.factors[0].expression
+    if len(term.factors) > 1 or not isinstance(call, Call):
+        raise SplinefitError(f"{term.label}: an offset cannot interact. Add it on its own.")
+    return Factor(term.label, Signature().normalised(call).arguments[0])
+
+
+def _require_distinct_labels(terms: list[Term]) -> None:
+    """Results are found by label, and a column may be named like another term."""
+    meanings: dict[str, Term] = {}
+    for term in terms:
+        for part in (term, *(Term((factor,)) for factor in term.factors)):
+            if meanings.setdefault(part.label, part) != part:
+                raise SplinefitError(
+                    f"Two terms would be called {part.label!r}. Rename the column."
+                )
+
+
+class _Expansion:
+    """The factors met so far, and whether there is an intercept."""
+
+    def __init__(self, scope: Scope, response_columns: tuple[str, ...]) -> None:
+        self.scope = scope
+        self.other_columns = [name for name in scope.columns if name not in response_columns]
+        self.numbers: dict[Expression, int] = {}
+        self.intercept = True
+        self.n_products = 0
+
+    def terms(self, phrase: Phrase, added: bool) -> _Terms:
+        """`added` is false under a minus sign, where 0 and 1 trade their meanings."""
+        if phrase.kind == "group":
+            return (
+                self.terms(phrase.parts[0], added)
+                if not _is_test(phrase.parts[0])
+                else self.factor(phrase.parts[0], added)
+            )
+        if phrase.kind == "number" and phrase.head in ("0", "1"):
+            self.intercept = (phrase.head == "1") == added
+            return ()
+        if phrase.kind == "name" and phrase.head == ".":
+            self.limit(phrase, len(self.other_columns), len(self.other_columns))
+            return tuple(self.numbered(Name(name)) for name in self.other_columns)
+        if _is_test(phrase) and (phrase.head != "!" or phrase.parts[0].kind == "operator"):
+            message = "This would take in all the terms around it. Put the comparison inside I()."
+            raise self.scope.error(phrase, message)
+        match phrase.head if phrase.kind == "operator" else None:
+            case "+":
+                return self.sum(phrase, phrase.parts, added)
+            case "-":
+                return self.sum(phrase, [phrase], added)
+            case "^":
+                return self.power(phrase, added)
+            case "*" | ":" | "/" | "%in%":
+                left, right = (self.operand(part, added) for part in phrase.parts)
+                return self.product(phrase, left, phrase.head, right)
+            case "|":
+                message = (
+                    'A random intercept is written s(g, bs="re"), and a random slope '
+                    's(g, x, bs="re"). A logical "or" goes inside I().'
+                )
+                raise self.scope.error(phrase, message)
+        return self.factor(phrase, added)
+
+    def factor(self, phrase: Phrase, added: bool) -> _Terms:
+        expression = self.scope.expression(phrase, whole=True)
+        is_list = isinstance(expression, Call) and expression.function in ("c", "list")
+        if isinstance(expression, Constant) or is_list:
+            raise self.scope.error(phrase, _not_a_column(phrase))
+        if _is_offset(expression) and not added:
+            raise self.scope.error(phrase, "An offset cannot be subtracted. Write + offset(-x).")
+        return (self.numbered(expression),)
+
+    def numbered(self, expression: Expression) -> tuple[int]:
+        return (self.numbers.setdefault(expression, len(self.numbers)),)
+
+    def sum(self, phrase: Phrase, parts: Sequence[Phrase], added: bool) -> _Terms:
+        total: dict[tuple[int, ...], None] = {}
+        for part in parts:
+            if part.kind == "operator" and part.head == "-":
+                for term in self.terms(part.parts[0], not added):
+                    total.pop(term, None)
+            else:
+                total.update(dict.fromkeys(self.terms(part, added)))
+            self.limit(phrase, len(total))
+        return tuple(total)
+
+    def operand(self, phrase: Phrase, added: bool) -> _Terms:
+        if terms := self.terms(phrase, added):
+            return terms
+        message = f"{phrase.label} has no terms to interact. Arithmetic goes inside I()."
+        raise self.scope.error(phrase, message)
+
+    def power(self, phrase: Phrase, added: bool) -> _Terms:
+        base, exponent = self.operand(phrase.parts[0], added), phrase.parts[1]
+        value = self.scope.expression(exponent)
+        if not isinstance(value, Constant) or type(value.value) is not int or value.value < 1:
+            message = "The order of interactions is a whole number from 1. A power goes inside I()."
+            raise self.scope.error(exponent, message)
+        if len(base) == 1:
+            doubt(
+                f"In a formula {phrase.label} is just {phrase.parts[0].label}. For a power, write I({phrase.label})."
+            )
+        order = min(value.value, len(base))
+        n_factors = len(set().union(*base))
+        n_choices = sum(math.comb(len(base), size) for size in range(1, min(order, 20) + 1))
+        self.limit(phrase, min(n_choices, 2**n_factors - 1))
+        terms = base
+        for _ in range(order - 1):  # formulaic's own power would form len(base)^order products
+            terms = self.product(phrase, base, ":", terms)
+        return terms
+
+    def product(self, phrase: Phrase, left: _Terms, operator: str, right: _Terms) -> _Terms:
+        if operator == "%in%":  # formulaic would add the terms on the right, and R does not
+            operator, right = ":", (tuple(sorted(set().union(*right))),)
+        n_pairs = len(right) * (1 if operator == "/" else len(left))
+        self.limit(phrase, 0, n_pairs + sum(map(len, left + right)))
+        terms = _expanded(f"({_placeholders(left)}) {operator} ({_placeholders(right)})")
+        self.limit(phrase, len(terms))
+        return terms
+
+    def limit(self, phrase: Phrase, n_terms: int, n_products: int = 0) -> None:
+        self.n_products += n_products
+        if n_terms > MAX_TERMS or self.n_products > _MAX_PRODUCTS:
+            message = (
+                f"The formula expands too far: the limit is {MAX_TERMS:,} terms, and "
+                f"{_MAX_PRODUCTS:,} products on the way. Ask for fewer interactions."
+            )
+            raise self.scope.error(phrase, message)
+
+
+def _is_test(phrase: Phrase) -> bool:
+    return phrase.kind == "operator" and phrase.head in ("<", "<=", ">", ">=", "==", "!=", "&", "!")
+
+
+def _placeholders(terms: _Terms) -> str:
+    return " + ".join(":".join(f"f{number}" for number in term) for term in terms)
+
+
+@lru_cache(maxsize=256)
+def _expanded(skeleton: str) -> _Terms:
+    """formulaic evaluates what it parses, so it sees only placeholders, never the user's text."""
+    from formulaic.parser import DefaultFormulaParser
+
+    terms = DefaultFormulaParser(include_intercept=False).get_terms(skeleton).root
+    return tuple(tuple(sorted(int(factor.expr[1:]) for factor in term.factors)) for term in terms)
