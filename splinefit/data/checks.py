@@ -141,7 +141,7 @@ def _days(column: Column, time_zone: str | None, name: str) -> Floats:
         )
     clock = datetimes_of(column)
     zoned = clock.tz_localize(time_zone, ambiguous="NaT", nonexistent="NaT")
-    unclear = clock[zoned.isna() & clock.notna()]
+    unclear = clock[pd.isna(zoned) & ~column.missing()]
     if len(unclear):
         raise SplinefitError(
             f"{name} has the time {unclear[0]}, which the clocks in {time_zone} skip or repeat. "

@@ -31,14 +31,14 @@ def dates_from(times: pd.DatetimeIndex) -> Dates:
 
 def dates_from_objects(cells: NDArray[np.object_], name: str) -> Dates:
     """Read date objects. Those in several time zones, or at several offsets, are kept in UTC."""
-    zones = {getattr(cell, "tzinfo", None) for cell in cells[~pd.isna(cells)]}
-    if None in zones and len(zones) > 1:
+    zones = [getattr(cell, "tzinfo", None) for cell in cells[~pd.isna(cells)]]
+    names = {None if zone is None else _zone_name(zone) for zone in zones}
+    if None in names and len(names) > 1:
         raise SplinefitError(
             f"{name} has dates with a time zone and dates without one. Give them all a zone, or "
             "none."
         )
-    times = pd.DatetimeIndex(pd.to_datetime(cells, utc=True))
-    names = {None if zone is None else _zone_name(zone) for zone in zones}
+    times = pd.DatetimeIndex(pd.to_datetime(cells.tolist(), utc=True))
     return dates_from(times.tz_convert(names.pop()) if len(names) == 1 else times)
 
 
@@ -59,11 +59,9 @@ def datetimes_of(column: Dates) -> pd.DatetimeIndex:
 
 def date_text(date: dt.date) -> str:
     """ISO text, without the time at midnight."""
-    return pd.Timestamp(date).isoformat(sep=" ")[: 10 if _is_midnight(date) else None]
-
-
-def _is_midnight(date: dt.date) -> bool:
-    return not isinstance(date, dt.datetime) or date.time() == dt.time()
+    if not isinstance(date, dt.datetime):
+        return date.isoformat()
+    return date.date().isoformat() if date.time() == dt.time() else date.isoformat(sep=" ")
 
 
 def _zone_name(zone: dt.tzinfo) -> str:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -44,7 +44,7 @@ def level_text(level: Level) -> str:
 
 def labels_from(codes: Integers, levels: Sequence[Level]) -> Labels:
     """Labels with these levels in the standard order."""
-    ordered = tuple(sorted(set(levels), key=_standard_order))
+    ordered = _in_standard_order(dict.fromkeys(levels))
     position = {level: code for code, level in enumerate(ordered)}
     return Labels(_recode(codes, [position[level] for level in levels]), ordered)
 
@@ -73,28 +73,28 @@ def as_labels(column: Column) -> Labels:
 class _Seen:
     """The levels that occur in some rows, and the order declared for them, if any."""
 
-    levels: frozenset[Level]
+    levels: list[Level]
     declared: tuple[Level, ...] | None
 
     @classmethod
     def of(cls, column: Column) -> "_Seen":
         labels = as_labels(column)
-        return cls(frozenset(occurring(labels)), labels.levels if labels.declared else None)
+        return cls(occurring(labels), labels.levels if labels.declared else None)
 
     def merge(self, other: "_Seen") -> "_Seen":
         if not (self.levels and other.levels):
             return self if self.levels else other
         # Parts that each found their own categories declare no order for the whole.
         agreed = self.declared if self.declared == other.declared else None
-        return _Seen(self.levels | other.levels, agreed)
+        return _Seen(list(dict.fromkeys(self.levels + other.levels)), agreed)
 
 
 def levels_of(source: Source[Column]) -> tuple[Level, ...]:
     """The levels that occur: in their declared order, or else numbers by value and then text."""
     seen = source.reduce(_Seen.of, _Seen.merge)
     if seen.declared is None:
-        return tuple(sorted(seen.levels, key=_standard_order))
-    return tuple(level for level in seen.declared if level in seen.levels)
+        return _in_standard_order(seen.levels)
+    return tuple(filter(set(seen.levels).__contains__, seen.declared))
 
 
 def occurring(labels: Labels) -> list[Level]:
@@ -158,8 +158,9 @@ def _unseen_message(new: list[Level], levels: tuple[Level, ...], label: str) -> 
     )
 
 
-def _standard_order(level: Level) -> tuple[bool, Level]:
-    return isinstance(level, str), level
+def _in_standard_order(levels: Collection[Level]) -> tuple[Level, ...]:
+    numbers = sorted(level for level in levels if not isinstance(level, str))
+    return (*numbers, *sorted(level for level in levels if isinstance(level, str)))
 
 
 def _recode(codes: Integers, new_codes: Sequence[int]) -> Integers:

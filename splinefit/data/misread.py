@@ -21,18 +21,20 @@ _DIGITS = (
 )
 _AMOUNT = rf"{_SIGN}({_UNIT})?{_SIGN}{_DIGITS}({_UNIT})?"
 _NUMBER = re.compile(rf"{_AMOUNT}|\({_AMOUNT}\)")
+_MARK = re.compile(r"[,\s'\N{RIGHT SINGLE QUOTATION MARK}]|\..*\.")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(\d\d)?|\d\d?\.\d\d?\.\d\d(\d\d)?"
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_SAMPLE = 1000
 _LONGEST_VALUE = 60  # longer text is no number or date, and is not searched
 
-# Categories such as "1", "2", "3", "4+" have a few numbers among them. Measurements with stray
-# words have many numbers, and few words for their count.
-_FEWEST_AMONG_WORDS = 10
+# Measurements with stray words have many numbers, and few words for their count. Categories such
+# as "2", "4", "more" have few numbers, though somewhat more if they end in a band such as "7+".
 _MOST_WORDS_A_VALUE = 0.25
+_FEWEST_AMONG_BANDS = 15
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def misreading_of(levels: Sequence[Level]) -> Misreading | None:
     """Why these distinct values look like numbers or dates read as text, if they do."""
     if not any(isinstance(level, str) for level in levels):
         return None
+    if len(levels) > 2 * _SAMPLE and _has_only_words(levels[:: len(levels) // _SAMPLE]):
+        return None  # an id column may have millions of levels, too many to search
     blanks = [level for level in levels if is_missing_spelt(level)]
     values = [level for level in levels if not is_missing_spelt(level)]
     numbers, words = _split(values, _NUMBER)
@@ -66,6 +70,10 @@ def misreading_of(levels: Sequence[Level]) -> Misreading | None:
     return None
 
 
+def _has_only_words(levels: Sequence[Level]) -> bool:
+    return not any(_split(levels, pattern)[0] for pattern in (_NUMBER, _DATE))
+
+
 def _split(levels: Sequence[Level], pattern: re.Pattern[str]) -> tuple[list[Level], list[Level]]:
     """Those that are not text or that match, and the rest."""
     matching: list[Level] = []
@@ -79,9 +87,10 @@ def _split(levels: Sequence[Level], pattern: re.Pattern[str]) -> tuple[list[Leve
 
 
 def _prevail(values: list[Level], words: list[Level]) -> bool:
-    if not words:
-        return bool(values)
-    return len(values) >= _FEWEST_AMONG_WORDS and len(words) <= _MOST_WORDS_A_VALUE * len(values)
+    if not values or len(words) > _MOST_WORDS_A_VALUE * len(values):
+        return False
+    has_band = any(re.search(r"\d", str(word)) for word in words)
+    return len(values) >= _FEWEST_AMONG_BANDS or not has_band
 
 
 def _misread_numbers(numbers: list[str], others: list[Level]) -> Misreading:
@@ -92,7 +101,7 @@ def _misread_numbers(numbers: list[str], others: list[Level]) -> Misreading:
             f"numbers as text with a unit, such as {with_unit[0]!r}",
             "Remove the unit with .str.replace, then convert it with pd.to_numeric",
         )
-    if marked := [text for text in spelt if re.search(r"[,\s'\u2019]|\..*\.", text.strip())]:
+    if marked := [text for text in spelt if _MARK.search(text.strip())]:
         return Misreading(
             f"numbers as text with a decimal comma or a thousands separator, such as {marked[0]!r}",
             "Read the file with decimal= or thousands= set to the marks that it uses",

@@ -70,18 +70,22 @@ def to_pandas(column: Column) -> Any:
 def _as_series(values: Any, name: str) -> "pd.Series[Any]":
     if isinstance(values, list | tuple):
         return pd.Series(values, dtype=object)  # inference would round large integers beside None
+    if isinstance(values, np.ndarray | pd.DataFrame) and values.ndim != 1:
+        raise SplinefitError(
+            f"{name} has shape {values.shape}, but a column has one value a row. Give each column "
+            "a name of its own."
+        )
     if isinstance(values, range | np.ndarray | pd.Index | pd.api.extensions.ExtensionArray):
-        if np.ndim(values) != 1:
-            raise SplinefitError(
-                f"{name} has shape {np.shape(values)}, but a column has one value a row. Give each "
-                "column a name of its own."
-            )
         values = pd.Series(values, copy=False)
     if not isinstance(values, pd.Series):
         return _from_other_library(values, name)
     if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind not in "iuUb":
-        return values.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
+        return _arrow_to_pandas(values.array)
     return values
+
+
+def _arrow_to_pandas(array: Any) -> "pd.Series[Any]":
+    return array.__arrow_array__().to_pandas(date_as_object=False)
 
 
 def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
@@ -89,7 +93,7 @@ def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
     import narwhals as nw
 
     if type(values).__module__.startswith("pyarrow") and hasattr(values, "null_count"):
-        return _as_series(pd.arrays.ArrowExtensionArray(values), name)  # type: ignore[attr-defined]
+        return _as_series(pd.arrays.ArrowExtensionArray(values), name)
     series = nw.from_native(values, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         raise SplinefitError(
@@ -100,13 +104,14 @@ def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
         return pd.Series(pd.Categorical(series.to_numpy(), categories=list(dtype.categories)))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-        return pd.Series(in_utc).dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+        return pd.Series(pd.DatetimeIndex(in_utc, tz="UTC").tz_convert(dtype.time_zone))
     if dtype in (nw.Int64, nw.UInt64) and series.null_count():
         filled, missing = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
         return pd.Series(pd.arrays.IntegerArray(filled, missing))
     if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
         return _as_series(series.to_list(), name)
-    return _as_series(series.to_numpy(), name)
+    cells = series.to_numpy()
+    return pd.Series(cells, dtype=object if cells.dtype == object else None, copy=False)
 
 
 def _floats(series: "pd.Series[Any]") -> NDArray[np.float64]:
@@ -127,8 +132,8 @@ def _read_integers(series: "pd.Series[Any]") -> Numbers:
 
 
 def _read_text(cells: Any) -> Labels:
-    codes, distinct = pd.factorize(cells)
-    return labels_from(codes, [as_level(cell) for cell in distinct.tolist()])
+    codes, distinct = pd.factorize(cells, sort=True)
+    return Labels(codes, tuple(map(as_level, np.asarray(distinct, dtype=object))))
 
 
 def _read_objects(cells: NDArray[np.object_], name: str) -> Column:
@@ -154,7 +159,8 @@ def _read_objects(cells: NDArray[np.object_], name: str) -> Column:
     if sorts.keys() == {"duration"}:
         return Numbers(days_of(pd.to_timedelta(cells).to_numpy()))
     if "text" in sorts:
-        return _read_text(cells)
+        codes, distinct = pd.factorize(cells)
+        return labels_from(codes, [as_level(cell) for cell in distinct])
     first, second, *_ = sorts.values()
     raise SplinefitError(
         f"{name} mixes values such as {first!r} and {second!r}. Convert them to one type."

@@ -1,0 +1,114 @@
+"""Tests that a term's coefficients are all zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.results.chi_square_sums import chi_square_sum_tail
+
+_ROUNDING = 1e-14  # an eigenvalue below this share of the largest is taken for zero
+
+
+@dataclass(frozen=True)
+class Significance:
+    """A chi-square statistic if the scale is known, else an F statistic, on `ref_df` df."""
+
+    statistic: float
+    p_value: float
+    ref_df: float
+
+
+_NOTHING_TO_TEST = Significance(np.nan, np.nan, 0.0)
+
+
+def wald_test(coefficients: Floats, covariance: Floats, *, df_resid: float | None) -> Significance:
+    """The Wald test, on as many df as the covariance has rank.
+
+    `df_resid` is None when the scale is known.
+    """
+    if not np.isfinite(covariance).all():
+        return _NOTHING_TO_TEST
+    kept, errors, correlation = _unit_diagonal(covariance)
+    scores = _standard_scores(coefficients[kept] / errors, correlation)
+    return _whole_rank_test(scores, df_resid)
+
+
+def smooth_test(
+    coefficients: Floats, covariance: Floats, gram: Floats, *, rank: float, df_resid: float | None
+) -> Significance:
+    """The test of Wood (2013, Biometrika 100, 221-228) that a smooth is zero.
+
+    It is a Wald test of the smooth's values at the data, with a pseudo-inverse of their covariance
+    that leaves out the directions which the penalty has suppressed.
+
+    Parameters
+    ----------
+    coefficients, covariance
+        The term's coefficients, and their Bayesian covariance with the scale in it.
+    gram
+        X'WX for the term's columns, with the weights of the last iteration.
+    rank
+        The term's share of tr(2F - FF). It is raised to one, and lowered to what can be estimated.
+    df_resid
+        None when the scale is known.
+    """
+    if not np.isfinite(covariance.sum() + rank):
+        return _NOTHING_TO_TEST
+    kept, lengths, cosines = _unit_diagonal(gram)
+    values, vectors = _leading_eigenpairs(cosines)
+    root = (vectors * np.sqrt(values)).T * lengths
+    scores = _standard_scores(root @ coefficients[kept], root @ covariance[kept][:, kept] @ root.T)
+    whole, fraction = divmod(min(max(float(rank), 1.0), len(scores)), 1)
+    if fraction == 0:
+        return _whole_rank_test(scores[: int(whole)], df_resid)
+    return _fractional_rank_test(scores[: int(whole) + 1], fraction, df_resid)
+
+
+def _whole_rank_test(scores: Floats, df_resid: float | None) -> Significance:
+    if not len(scores):
+        return _NOTHING_TO_TEST
+    total = float(scores @ scores)
+    p_value = chi_square_sum_tail(total, 1.0, len(scores), df_resid=df_resid)
+    return _reported(total, p_value, float(len(scores)), df_resid)
+
+
+def _fractional_rank_test(scores: Floats, fraction: float, df_resid: float | None) -> Significance:
+    """The last two scores are weighted by [[1, rho], [rho, fraction]].
+
+    Wood's rho gives the statistic the mean and variance of a chi-square on the fractional df. The
+    sign of the cross term follows the eigenvectors' arbitrary signs, so both are averaged.
+    """
+    total = float(scores[:-1] @ scores[:-1] + fraction * scores[-1] ** 2)
+    cross = 2 * np.sqrt(fraction * (1 - fraction) / 2) * scores[-2] * scores[-1]
+    larger = (1 + fraction + np.sqrt(1 - fraction**2)) / 2
+    weights, dfs = [1, larger, 1 + fraction - larger], [len(scores) - 2, 1, 1]
+    tails = [
+        chi_square_sum_tail(x, weights, dfs, df_resid=df_resid)
+        for x in (total - cross, total + cross)
+    ]
+    return _reported(total, sum(tails) / 2, len(scores) - 1 + fraction, df_resid)
+
+
+def _reported(total: float, p_value: float, ref_df: float, df_resid: float | None) -> Significance:
+    return Significance(total if df_resid is None else total / ref_df, p_value, ref_df)
+
+
+def _unit_diagonal(matrix: Floats) -> tuple[Booleans, Floats, Floats]:
+    """Which columns are not zero, their scales, and the matrix with those scales divided out."""
+    kept = np.diag(matrix) > 0
+    scales = np.sqrt(np.diag(matrix)[kept])
+    return kept, scales, matrix[kept][:, kept] / scales / scales[:, None]
+
+
+def _leading_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
+    """Those that are not rounding error, the largest first."""
+    values, vectors = np.linalg.eigh(matrix)
+    leading = np.flatnonzero(values > _ROUNDING * values.max(initial=0))[::-1]
+    return values[leading], vectors[:, leading]
+
+
+def _standard_scores(estimate: Floats, covariance: Floats) -> Floats:
+    """The estimate along each principal axis of its covariance, in standard errors."""
+    values, vectors = _leading_eigenpairs(covariance)
+    return estimate @ vectors / np.sqrt(values)
