@@ -66,7 +66,7 @@ def _series(log_rate: Floats, shape: float) -> Floats:
 
 
 def cdf(ratio: Floats, rate: Floats, shape: float) -> Floats:
-    """The probability that the sum is at most `ratio` times its mean, for vectors with ratio >= 0."""
+    """The chance that the sum is at most `ratio` times its mean, for vectors with ratio >= 0."""
     stride = _stride(rate, shape)
     reach = 9 * np.sqrt(rate)
     first = np.maximum(np.floor(rate - reach), 1)

@@ -35,9 +35,11 @@ class Gamma(Family):
     def in_range(self, y: Floats) -> Booleans:
         return y > 0
 
+    @np.errstate(divide="ignore", invalid="ignore")
     def log_density(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         shape = weights / scale
-        return _log_density_at_unit_mean(shape) - np.log(y) - shape * self.unit_deviance(y, mu) / 2
+        at_mean = _log_density_at_unit_mean(shape) - np.log(y)
+        return np.where(y <= 0, -np.inf, at_mean - shape * self.unit_deviance(y, mu) / 2)
 
     def cdf(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         shape = weights / scale

@@ -114,7 +114,7 @@ class ResponseModel:
         self, eta: Floats, variance: Floats, mu_derivatives: list[Floats]
     ) -> list[Floats]:
         """a and its derivatives, as many as those of mu allow, by Leibniz's rule on a V = mu'."""
-        a = [mu_derivatives[0] / variance]
+        a: list[Floats] = [mu_derivatives[0] / variance]
         if len(mu_derivatives) == 1:
             return a
         mu1, mu2, *higher = mu_derivatives

@@ -39,7 +39,7 @@ def stirling_remainder(x: Floats | float) -> Floats:
 
 def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The distinct values, and the total weight of each."""
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.factorize(values, size_hint=256)  # by default, room for every row
     return distinct, np.bincount(codes, weights).astype(float)
 
 

@@ -12,7 +12,6 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.families import compound_poisson
 from splinefit.families.base import Family
-from splinefit.families.numerics import tally
 
 LOWEST_POWER, HIGHEST_POWER = 1.01, 1.99
 _STARTING_POWER = 1.5
@@ -117,7 +116,7 @@ class Tweedie(Family):
         y, mu, scales = np.broadcast_arrays(y, mu, scale / weights)
         at_mean = np.zeros(y.shape)
         at_mean[y > 0] = self._log_density_at_mean(y[y > 0], scales[y > 0])
-        return at_mean - self.unit_deviance(y, mu) / (2 * scales)
+        return np.where(y < 0, -np.inf, at_mean - self.unit_deviance(y, mu) / (2 * scales))
 
     def cdf(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         rate = np.exp(self._log_rate(np.log(mu), scale / weights))
@@ -129,5 +128,5 @@ class Tweedie(Family):
         return np.where(y == 0, 0.0, self.cdf(y, mu, weights, scale))
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
-        values, repeats = tally(y[y > 0], weights[y > 0])
-        return float(repeats @ self._log_density_at_mean(values, scale))
+        positive = np.flatnonzero(y > 0)
+        return float(weights[positive] @ self._log_density_at_mean(y[positive], scale))
