@@ -249,3 +249,9 @@ data = data.with_columns(e=pl.col("g").cast(pl.Enum(["a"])), c=pl.col("g").cast(
 assert read_table(data, data.columns).complete().tolist() == [True, False]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["a"]), pl.Null, pl.Date])
+@pytest.mark.parametrize("n_rows", [0, 2])
+def test_polars_columns_without_values(dtype, n_rows):
+    assert read(pl.Series([None] * n_rows, dtype=dtype)).missing().tolist() == [True] * n_rows

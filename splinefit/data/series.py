@@ -101,7 +101,14 @@ def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
         )
     dtype = series.dtype
     if isinstance(dtype, nw.Enum):
-        return pd.Series(pd.Categorical(series.to_numpy(), categories=list(dtype.categories)))
+        categories = list(dtype.categories)
+        return pd.Series(
+            pd.Categorical.from_codes(_codes(series, categories), pd.Index(categories))
+        )
+    if dtype in (nw.String, nw.Categorical):  # one Python string a level is quicker than one a row
+        distinct = series.drop_nulls().unique().to_list()
+        cells = np.array([*distinct, None], dtype=object)[_codes(series, distinct)]
+        return pd.Series(cells, dtype=object)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
         return pd.Series(pd.DatetimeIndex(in_utc, tz="UTC").tz_convert(dtype.time_zone))
@@ -110,8 +117,15 @@ def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
         return pd.Series(pd.arrays.IntegerArray(filled, missing))
     if dtype.is_nested() or dtype in (nw.Int128, nw.UInt128):
         return _as_series(series.to_list(), name)
-    cells = series.to_numpy()
-    return pd.Series(cells, dtype=object if cells.dtype == object else None, copy=False)
+    return _as_series(series.to_numpy(), name)
+
+
+def _codes(text: Any, levels: list[str]) -> NDArray[np.intp]:
+    """The position in `levels` of each row of a narwhals Series, or -1 if it is missing."""
+    import narwhals as nw
+
+    codes = text.cast(nw.String).replace_strict(levels, range(len(levels)), return_dtype=nw.Int64)
+    return codes.cast(nw.Int64).fill_null(-1).to_numpy()  # without levels, polars keeps the text
 
 
 def _floats(series: "pd.Series[Any]") -> NDArray[np.float64]:
