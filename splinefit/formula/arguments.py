@@ -76,7 +76,7 @@ class Signature:
 
 def settings_of(call: Call) -> dict[str, Value]:
     """The values of a frozen call's options, as Python keywords. NULL asks for the default."""
-    settings = {}
+    settings: dict[str, Value] = {}
     for name, option in call.options:
         if not isinstance(option, Constant):
             raise SplinefitError(

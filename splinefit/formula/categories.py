@@ -11,24 +11,17 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Labels, Level, Numbers
+from splinefit.data.levels import as_level, codes_in, level_text, occurring
 from splinefit.errors import SplinefitError, counted, listing
 from splinefit.formula.arguments import Signature, flattened, numbers_setting
-from splinefit.formula.operands import Operand, RowFunction, level_text
+from splinefit.formula.operands import Operand, RowFunction
 from splinefit.formula.syntax import Value
 
 MAX_COMBINATIONS = 100_000
 
 
 def _levels_setting(value: Value) -> tuple[Level, ...]:
-    return tuple(item for item in flattened(value) if isinstance(item, str | int | float))
-
-
-def _positions(labels: Labels, levels: tuple[Level, ...]) -> Integers:
-    """Each row's position in `levels`, or -1."""
-    known = {level_text(level): position for position, level in enumerate(levels)}
-    return np.array([*(known.get(level_text(level), -1) for level in labels.levels), -1])[
-        labels.codes
-    ]
+    return tuple(as_level(item) for item in flattened(value))
 
 
 def _renamed(codes: Integers, n_levels: int, labels: Value) -> Labels:
@@ -40,7 +33,7 @@ def _renamed(codes: Integers, n_levels: int, labels: Value) -> Labels:
             "Give one for each."
         )
     merged = tuple(dict.fromkeys(names))
-    return Labels(_positions(Labels(codes, names), merged), merged, declared=True)
+    return Labels(codes_in(Labels(codes, names), merged, "labels"), merged, declared=True)
 
 
 def _factor(
@@ -50,28 +43,26 @@ def _factor(
     if levels is None:
         return x.labels
     wanted = _levels_setting(levels)
-    if len({level_text(level) for level in wanted}) < len(wanted):
+    if len(set(wanted)) < len(wanted):
         raise SplinefitError(f"levels has a value twice: {listing(wanted)}.")
-    return _renamed(_positions(x.labels, wanted), len(wanted), wanted if labels is None else labels)
+    codes = codes_in(x.column, wanted, x.label, unseen=-1)
+    return _renamed(codes, len(wanted), wanted if labels is None else labels)
 
 
 def _in_order(x: Operand, levels: Value) -> Column:
     """The learned levels first. New ones follow, for the model to report as unseen."""
     labels, learned = x.labels, _levels_setting(levels)
-    known = {level_text(level) for level in learned}
-    ordered = learned + tuple(level for level in labels.levels if level_text(level) not in known)
-    return Labels(_positions(labels, ordered), ordered, declared=True)
+    is_new = codes_in(labels, learned, x.label, unseen=-1) < 0
+    ordered = (*learned, *occurring(labels.take(is_new)))
+    return Labels(codes_in(labels, ordered, x.label), ordered, declared=True)
+
+
+def _numbered_from_one(codes: Integers) -> Numbers:
+    return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
 
 
 def _level_number(x: Operand, levels: Value) -> Column:
-    labels, learned = x.labels, _levels_setting(levels)
-    positions = _positions(labels, learned)
-    if len(unseen := np.unique(labels.codes[(positions < 0) & ~labels.missing()])):
-        raise SplinefitError(
-            f"{x.label} has {listing(labels.levels[code] for code in unseen)}, which the model "
-            f"has not seen. The known levels are {listing(learned)}."
-        )
-    return Numbers(np.where(positions < 0, np.nan, positions + 1.0))
+    return _numbered_from_one(codes_in(x.column, _levels_setting(levels), x.label))
 
 
 def _interaction(*operands: Operand, sep: Value = ".", drop: Value = None) -> Column:
@@ -102,9 +93,7 @@ def _bins(x: Operand, edges: Value, labels: Value, right: bool, closed: bool) ->
     if closed:
         codes[values == bounds[0 if right else -1]] = 0 if right else n_bins - 1
     codes[(codes >= n_bins) | np.isnan(values)] = -1
-    if labels is False:
-        return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
-    return _renamed(codes, n_bins, labels)
+    return _numbered_from_one(codes) if labels is False else _renamed(codes, n_bins, labels)
 
 
 def interval_labels(edges: Floats, digits: int, *, right: bool, closed: bool) -> tuple[str, ...]:

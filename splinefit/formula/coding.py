@@ -7,10 +7,10 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Level
-from splinefit.errors import SplinefitError, counted, note, suggestion
+from splinefit.data.levels import level_text
+from splinefit.errors import SplinefitError, counted, suggestion
 from splinefit.formula.arguments import Signature, settings_of
-from splinefit.formula.learners import position_of
-from splinefit.formula.operands import level_text
+from splinefit.formula.learners import position_of, reference_position
 from splinefit.formula.syntax import Call, Constant, Expression, Term, Value, label_of
 
 MAX_CONTRAST_LEVELS = 2_000
@@ -86,7 +86,7 @@ def contrast_coding(
                 f"{call.label} does not fit the {counted(len(levels), 'level')}. "
                 + suggestion(first, levels)
             )
-        settings["base"] = level_text(first)
+        settings["base"] = str(first)
     if call.function not in _SIGNATURES:
         return _contrast_matrix(call.function, texts)
     reference = _reference(settings.get("base"), levels, in_r=call.function != "Treatment")
@@ -103,20 +103,14 @@ def _contrast_call(specification: Expression | None) -> Call:
 
 
 def _reference(base: Value, levels: tuple[Level, ...], *, in_r: bool) -> int:
-    """R reads a number as a position from 1. patsy reads it as a level, or a position from 0."""
+    """Unlike R, patsy reads a number as a level if it can, and else as a position from 0."""
     if base is None:
         return 0
-    named = position_of(base, levels)
-    if isinstance(base, int) and not isinstance(base, bool):
-        if in_r and 1 <= base <= len(levels):
-            if named not in (None, base - 1):
-                note(f"base={base} is a position, as in R. For the level, write base='{base}'.")
-            return base - 1
-        if not in_r and named is None and -len(levels) <= base < len(levels):
-            return base % len(levels)
-    if named is None:
-        raise SplinefitError(f"The reference {base!r} is not a level. {suggestion(base, levels)}")
-    return named
+    if in_r:
+        return reference_position(base, levels)
+    if type(base) is int and position_of(base, levels) is None and abs(base) < len(levels):
+        return base % len(levels)
+    return reference_position(str(base), levels)
 
 
 def _contrast_matrix(function: str, texts: tuple[str, ...]) -> tuple[Floats, tuple[str, ...]]:
@@ -126,7 +120,7 @@ def _contrast_matrix(function: str, texts: tuple[str, ...]) -> tuple[Floats, tup
             f"{function} needs from 2 to {limit:,} levels, and there are {len(texts):,}. "
             "Use the default coding."
         )
-    from formulaic.transforms import contrasts
+    from formulaic.transforms import contrasts  # type: ignore[import-untyped]
 
     kind, prefix = {
         "contr.sum": (contrasts.SumContrasts, "S."),

@@ -1,5 +1,6 @@
 """The value of a frozen expression in each row of a table."""
 
+import operator
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -23,9 +24,7 @@ ROW_FUNCTIONS = ARITHMETIC | LOGIC | CATEGORIES
 def evaluate(expression: Expression, table: Table) -> Column:
     """The column that a frozen expression makes of `table`. It is finite wherever it is present."""
     result = operand_of(expression, table)
-    column = result.column
-    if len(column) != table.n_rows:
-        column = column.take(np.zeros(table.n_rows, dtype=np.intp))
+    column = _filling(result.column, table.n_rows)
     infinite = np.False_ if isinstance(column, Labels) else np.isinf(column.values)
     if infinite.any() or result.undefined.any():
         n_rows = np.count_nonzero(np.broadcast_to(infinite | result.undefined, table.n_rows))
@@ -36,6 +35,11 @@ def evaluate(expression: Expression, table: Table) -> Column:
                 "out, or use a transformation that is finite for all the values."
             )
     return column
+
+
+def _filling(column: Column, n_rows: int) -> Column:
+    """A constant repeated for each row, or any other column as it is."""
+    return column if len(column) == n_rows else column.take(np.zeros(n_rows, dtype=np.intp))
 
 
 def fold(call: Call) -> Value:
@@ -99,7 +103,7 @@ def _traced(label: str, column: Column, operands: list[Operand], can_be_undefine
 
 
 def _any(masks: Iterable[Booleans | np.bool_]) -> Booleans | np.bool_:
-    return reduce(np.logical_or, masks, np.False_)
+    return reduce(operator.or_, masks, np.False_)
 
 
 def _called(call: ContextCall, table: Table) -> Operand:
@@ -112,7 +116,7 @@ def _called(call: ContextCall, table: Table) -> Operand:
     def given(node: Expression) -> Any:
         if isinstance(node, Constant):
             return node.value
-        return _array_of(operands[node].column.take(rows))
+        return _array_of(_filling(operands[node].column, table.n_rows).take(rows))
 
     result = np.empty(0)
     if len(rows):

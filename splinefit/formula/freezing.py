@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from splinefit.data.columns import Column, Dates, Labels, Table
-from splinefit.data.levels import as_labels
+from splinefit.data.levels import as_labels, levels_of
 from splinefit.data.source import Source
-from splinefit.errors import SplinefitError, about, doubt, suggestion
+from splinefit.errors import SplinefitError, about, doubt, listing, suggestion
 from splinefit.formula.arguments import flattened, require_short, settings_of
 from splinefit.formula.categories import CATEGORIES
-from splinefit.formula.evaluation import ROW_FUNCTIONS, call_safely, evaluate, fold, operand_of
-from splinefit.formula.learners import LEARNERS, Variable
-from splinefit.formula.operands import level_text, value_of
+from splinefit.formula.evaluation import ROW_FUNCTIONS, call_safely, fold, operand_of
+from splinefit.formula.learners import LEARNERS, Variable, position_of
+from splinefit.formula.operands import value_of
 from splinefit.formula.sequences import SEQUENCES
 from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, label_of
 
@@ -83,16 +83,15 @@ def _check_text_is_present(call: Call, source: Source[Table]) -> None:
     if not (texts := [item for item in items if isinstance(item, str)]):
         return
     x = Variable(next(side for side in sides if not isinstance(side, Constant)), source)
-    if source.reduce(partial(_is_dates, x.expression), max):
+    if x.columns.reduce(_is_dates, max):
         return
-    known = set(map(level_text, x.levels))
-    for text in texts:
-        if text not in known:
-            doubt(f"{x.label} is never {text!r}. {suggestion(text, x.levels)}")
+    levels = levels_of(x.columns)
+    if absent := [text for text in texts if position_of(text, levels) is None]:
+        doubt(f"{x.label} is never {listing(absent)}. {suggestion(absent[0], levels)}")
 
 
-def _is_dates(expression: Expression, table: Table) -> bool:
-    return isinstance(evaluate(expression, table), Dates)
+def _is_dates(column: Column) -> bool:
+    return isinstance(column, Dates)
 
 
 def _frozen_context_call(call: ContextCall, source: Source[Table]) -> Expression:

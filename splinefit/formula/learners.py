@@ -9,11 +9,11 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Labels, Level, Numbers, Table
+from splinefit.data.columns import Column, Labels, Level, Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
-from splinefit.data.levels import as_labels
+from splinefit.data.levels import as_labels, as_level, codes_in, levels_of
 from splinefit.data.source import Source
-from splinefit.errors import SplinefitError, counted, note, suggestion
+from splinefit.errors import SplinefitError, counted, doubt, note, suggestion
 from splinefit.formula.arguments import (
     Signature,
     flag_setting,
@@ -23,8 +23,10 @@ from splinefit.formula.arguments import (
 )
 from splinefit.formula.categories import interval_labels
 from splinefit.formula.evaluation import evaluate
-from splinefit.formula.operands import level_text, value_of
+from splinefit.formula.operands import value_of
 from splinefit.formula.syntax import Call, Constant, Expression, Value, label_of
+
+Learner = tuple[Callable[..., Constant | Call], Signature]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,50 +44,44 @@ class Variable:
     def distribution(self) -> Distribution:
         if isinstance(self.expression, Constant):
             return Distribution.of(numbers_setting(self.label, self.expression.value))
-        distribution = distribution_of(self.source.map(partial(_numbers, self.expression)))
+        distribution = distribution_of(self.columns.map(partial(numbers_of, label=self.label)))
         if not distribution.n_distinct:
             raise SplinefitError(
                 f"{self.label} has no values: there are no rows, or all are missing."
             )
         return distribution
 
+    @property
+    def columns(self) -> Source[Column]:
+        return self.source.map(partial(evaluate, self.expression))
+
+    @cached_property
+    def declared_levels(self) -> tuple[Level, ...] | None:
+        """The levels of a Categorical, unused ones too, since R counts them in positions."""
+        orders = self.columns.reduce(_declared_levels, lambda first, second: first | second)
+        return next(iter(orders)) if len(orders) == 1 else None
+
     @cached_property
     def levels(self) -> tuple[Level, ...]:
-        return self.source.reduce(partial(_levels, self.expression), _merged_levels).levels
+        return self.declared_levels or levels_of(self.columns)
 
     def is_factor(self) -> bool:
         """Whether it is a Categorical or was made a factor, as opposed to numbers or plain text."""
         made = isinstance(self.expression, Call) and self.expression.function == "factor"
-        return made or self.source.reduce(partial(_is_declared, self.expression), max)
+        return made or self.declared_levels is not None
 
     def through(self, function: str, **settings: Value) -> Call:
         options = tuple((name, Constant(value)) for name, value in settings.items())
         return Call(function, (self.expression,), options, self.label)
 
 
-def _numbers(expression: Expression, table: Table) -> Floats:
-    return numbers_of(evaluate(expression, table), label_of(expression))
+def _declared_levels(column: Column) -> frozenset[tuple[Level, ...]]:
+    is_declared = isinstance(column, Labels) and column.declared
+    return frozenset([as_labels(column).levels] if is_declared else [])
 
 
-def _is_declared(expression: Expression, table: Table) -> bool:
-    column = evaluate(expression, table)
-    return isinstance(column, Labels) and column.declared
-
-
-def _levels(expression: Expression, table: Table) -> Labels:
-    return as_labels(evaluate(expression, table)).take(np.empty(0, dtype=np.intp))
-
-
-def _merged_levels(first: Labels, second: Labels) -> Labels:
-    levels = list(dict.fromkeys(first.levels + second.levels))
-    declared = first.declared or second.declared
-    if not declared:
-        levels.sort(key=lambda level: (isinstance(level, str), level))
-    return Labels(first.codes, tuple(levels), declared)
-
-
-def _statistic(compute: Callable[..., Floats | float]) -> Callable[..., Expression]:
-    def learn(x: Variable, na_rm: Value = None, **settings: Value) -> Expression:
+def _statistic(compute: Callable[..., Floats | float]) -> Callable[..., Constant | Call]:
+    def learn(x: Variable, na_rm: Value = None, **settings: Value) -> Constant | Call:
         """Missing values are always left out."""
         return Constant(value_of(Numbers(np.atleast_1d(compute(x.distribution, **settings)))))
 
@@ -110,7 +106,9 @@ def _quantile(x: Distribution, probs: Value = (0, 0.25, 0.5, 0.75, 1), top: int 
     return x.quantiles(shares)
 
 
-def _scale(x: Variable, center: Value = True, scale: Value = True, ddof: Value = 1) -> Expression:
+def _scale(
+    x: Variable, center: Value = True, scale: Value = True, ddof: Value = 1
+) -> Constant | Call:
     """As in R, the default scale is the root mean square about the centre that is used."""
     middle = x.distribution.mean if center is True else number_setting("center", center)
     if scale is True:
@@ -118,13 +116,13 @@ def _scale(x: Variable, center: Value = True, scale: Value = True, ddof: Value =
         if data.n_distinct == 1 and data.low == middle:
             raise SplinefitError(f"{x.label} is constant, so it cannot be scaled. Leave it out.")
         shift = data.n_rows / max(data.n_rows - whole_setting("ddof", ddof, 0, 1), 1)
-        scale = math.sqrt(_variance(data, ddof) + shift * (data.mean - middle) ** 2)
+        scale = math.hypot(_sd(data, ddof), math.sqrt(shift) * (data.mean - middle))
     divisor = 1.0 if scale is False else number_setting("scale", scale)
     centred = Call("+", (x.expression, Constant(-middle)), label=x.label)
     return Call("/", (centred, Constant(divisor)))
 
 
-def _cut(x: Variable, breaks: Value = None, **settings: Value) -> Expression:
+def _cut(x: Variable, breaks: Value = None, **settings: Value) -> Constant | Call:
     if breaks is None:
         raise SplinefitError("Give the number of bins or their edges, as in cut(x, 4).")
     edges = np.sort(numbers_setting("breaks", breaks))
@@ -141,7 +139,7 @@ def _cut(x: Variable, breaks: Value = None, **settings: Value) -> Expression:
     return _binned(x, edges, True, **settings)
 
 
-def _qcut(x: Variable, q: Value = None, labels: Value = None) -> Expression:
+def _qcut(x: Variable, q: Value = None, labels: Value = None) -> Constant | Call:
     if q is None:
         raise SplinefitError("Give the number of bins or their quantiles, as in qcut(x, 4).")
     if not isinstance(q, tuple):
@@ -166,7 +164,7 @@ def _binned(
     right: Value = True,
     dig_lab: Value = 3,
     ordered_result: Value = None,
-) -> Expression:
+) -> Constant | Call:
     """Edges that were learned are `open_ended`, so that a held-out row always has a bin."""
     right, closed = flag_setting("right", right), flag_setting("include.lowest", include_lowest)
     if labels is None:
@@ -179,31 +177,44 @@ def _binned(
 
 
 def position_of(level: Value, levels: tuple[Level, ...]) -> int | None:
-    texts = [level_text(known) for known in levels]
-    return texts.index(level_text(level)) if level_text(level) in texts else None
+    one_row = Labels(np.zeros(1, dtype=np.intp), (as_level(level),))
+    position = int(codes_in(one_row, levels, "", unseen=-1)[0])
+    return None if position < 0 else position
 
 
-def _relevel(x: Variable, ref: Value = None) -> Expression:
-    """As in R, a number that could be a position is one, and text is a level."""
+def reference_position(reference: Value, levels: tuple[Level, ...]) -> int:
+    """As in R, a number that could be a position is one, counted from 1."""
+    named = position_of(reference, levels)
+    if type(reference) is int and 1 <= reference <= len(levels):
+        if named not in (None, reference - 1):
+            doubt(
+                f"The reference {reference} is read as a position, so it is the level "
+                f"{levels[reference - 1]!r}. For the level {reference}, write '{reference}'."
+            )
+        return reference - 1
+    if named is None:
+        raise SplinefitError(
+            f"The reference {reference!r} is not a level. {suggestion(reference, levels)}"
+        )
+    return named
+
+
+def _relevel(x: Variable, ref: Value = None) -> Constant | Call:
     levels = x.levels
-    is_position = type(ref) is int and 1 <= ref <= len(levels)
-    first = ref - 1 if is_position and isinstance(ref, int) else position_of(ref, levels)
-    if first is None:
-        raise SplinefitError(f"ref={ref!r} is not a level of {x.label}. {suggestion(ref, levels)}")
+    first = reference_position(ref, levels)
     return x.through("<in order>", levels=(levels[first], *levels[:first], *levels[first + 1 :]))
 
 
-def _summary(compute: Callable[..., Floats | float], *settings: str) -> "Learner":
+def _summary(compute: Callable[..., Floats | float], *settings: str) -> Learner:
     aliases = {"q": "probs"} if "probs" in settings else {}
     return _statistic(compute), Signature(settings=(*settings, "na.rm"), aliases=aliases)
 
 
-Learner = tuple[Callable[..., Expression], Signature]
 _CUT_SETTINGS = ("breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result")
 _CUT_ALIASES = {"bins": "breaks", "include_lowest": "include.lowest"}
 _SCALE = Signature(settings=("center", "scale", "ddof"), aliases={"rescale": "scale"})
 
-STATISTICS: dict[str, Learner] = {
+LEARNERS: dict[str, Learner] = {
     "mean": _summary(lambda x: x.mean),
     "median": _summary(lambda x: x.quantiles(0.5)),
     "min": _summary(lambda x: x.low),
@@ -217,9 +228,6 @@ STATISTICS: dict[str, Learner] = {
     "var": _summary(_variance, "ddof"),
     "np.std": _summary(partial(_sd, ddof=0), "ddof"),
     "np.var": _summary(partial(_variance, ddof=0), "ddof"),
-}
-LEARNERS: dict[str, Learner] = {
-    **STATISTICS,
     "scale": (_scale, _SCALE),
     "standardize": (partial(_scale, ddof=0), _SCALE),  # the divisor of patsy and formulaic
     "center": (partial(_scale, scale=False), Signature()),

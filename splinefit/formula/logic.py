@@ -1,17 +1,18 @@
 """Comparisons and choices, in R's three-valued logic: true, false and missing."""
 
 import datetime
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of
+from splinefit.data.levels import codes_in, labels_from
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import Signature, flattened
-from splinefit.formula.operands import Operand, RowFunction, column_of, level_text
+from splinefit.formula.operands import Operand, RowFunction, column_of
 from splinefit.formula.syntax import Value
 
 _MILLISECONDS_A_DAY = 86_400_000
@@ -21,50 +22,47 @@ def _logicals(truth: Booleans, missing: Booleans) -> Logicals:
     return Logicals(np.where(missing, np.nan, truth))
 
 
-def _day(text: str, time_zone: str | None) -> float:
-    """ISO text as days since 1970. Text with no zone of its own is read in the column's."""
+def _moment(text: str) -> datetime.datetime:
     try:
-        moment = pd.Timestamp(datetime.datetime.fromisoformat(text))
+        return datetime.datetime.fromisoformat(text)
     except ValueError:
         raise SplinefitError(f"{text!r} is not a date. Write it as '2020-01-31'.") from None
-    if moment.tzinfo is None and time_zone is not None:
-        moment = moment.tz_localize(time_zone, ambiguous=True, nonexistent="shift_forward")
-    return moment.timestamp() / 86_400
 
 
-def _as_dates(x: Operand, time_zone: str | None = None) -> Dates:
+def _as_dates(x: Operand) -> Dates:
     if not isinstance(x.column, Labels):
-        return Dates(x.numbers, time_zone)
-    days = [_day(str(level), time_zone) for level in x.column.levels]
-    return Dates(np.array([*days, np.nan])[x.column.codes], time_zone)
+        return x.column if isinstance(x.column, Dates) else Dates(x.numbers)
+    moments = np.array([*(_moment(str(level)) for level in x.column.levels), None], dtype=object)
+    return dates_from_objects(moments, x.label).take(x.column.codes)
+
+
+def _clock(dates: Dates) -> pd.DatetimeIndex:
+    return datetimes_of(dates).tz_localize(None)
 
 
 def _as_date(x: Operand) -> Column:
-    if isinstance(x.column, Dates):
-        raise SplinefitError(f"{x.label} is a date already. Leave out as.Date().")
-    return _as_dates(x)
+    if not isinstance(x.column, Dates | Labels):
+        raise SplinefitError(f"{x.label} must be dates, or text such as '2020-01-31'.")
+    return dates_from(_clock(_as_dates(x)).normalize())
 
 
-def _common_codes(x: Operand, y: Operand) -> tuple[Integers, Integers, tuple[str, ...]]:
-    """Both operands as positions in the sorted text of all their levels."""
-    both = x.labels, y.labels
-    texts = sorted({level_text(level) for labels in both for level in labels.levels})
-    positions = {text: position for position, text in enumerate(texts)}
-    first, second = (
-        np.array([*(positions[level_text(level)] for level in labels.levels), -1])[labels.codes]
-        for labels in both
-    )
-    return first, second, tuple(texts)
+def _milliseconds(x: Operand, y: Operand) -> tuple[Floats, Floats]:
+    """A date with no time zone is compared with the clock of one that has a zone."""
+    left, right = _as_dates(x), _as_dates(y)
+    are_dates = all(isinstance(side.column, Dates | Labels) for side in (x, y))
+    if are_dates and (left.time_zone is None) != (right.time_zone is None):
+        left, right = dates_from(_clock(left)), dates_from(_clock(right))
+    # Days are not exact in binary, so one moment reached in two ways could differ.
+    return np.rint(left.values * _MILLISECONDS_A_DAY), np.rint(right.values * _MILLISECONDS_A_DAY)
 
 
 def _comparable(x: Operand, y: Operand, *, ordered: bool) -> tuple[Floats, Floats]:
-    for column in (x.column, y.column):
-        if isinstance(column, Dates):
-            # Days are not exact in binary, so one moment reached in two ways could differ.
-            left, right = (_as_dates(side, column.time_zone).values for side in (x, y))
-            return np.round(left * _MILLISECONDS_A_DAY), np.round(right * _MILLISECONDS_A_DAY)
+    if isinstance(x.column, Dates) or isinstance(y.column, Dates):
+        return _milliseconds(x, y)
     if not ordered and (isinstance(x.column, Labels) or isinstance(y.column, Labels)):
-        first, second, _ = _common_codes(x, y)
+        labels = x.labels
+        first = labels.codes
+        second = codes_in(y.column, labels.levels, y.label, unseen=len(labels.levels))
         return np.where(first < 0, np.nan, first), np.where(second < 0, np.nan, second)
     if isinstance(x.column, Labels) and isinstance(y.column, Labels):
         raise SplinefitError(
@@ -100,16 +98,19 @@ def _truth(x: Operand) -> Logicals:
 def _if_else(test: Operand, yes: Operand, no: Operand) -> Column:
     chosen, unknown = _truth(test).values == 1, test.column.missing()
     if isinstance(yes.column, Labels) or isinstance(no.column, Labels):
-        first, second, texts = _common_codes(yes, no)
-        return Labels(np.where(unknown, -1, np.where(chosen, first, second)), texts)
+        first, second = yes.labels, no.labels
+        shifted = np.where(second.missing(), -1, second.codes + len(first.levels))
+        codes = np.where(unknown, -1, np.where(chosen, first.codes, shifted))
+        return labels_from(codes, first.levels + second.levels)
     values = np.where(unknown, np.nan, np.where(chosen, yes.numbers, no.numbers))
-    if type(yes.column) is type(no.column):
-        return replace(yes.column, values=values)
-    return Numbers(values)
+    if isinstance(yes.column, Dates):
+        return Dates(values, yes.column.time_zone)
+    is_logical = isinstance(yes.column, Logicals) and isinstance(no.column, Logicals)
+    return Logicals(values) if is_logical else Numbers(values)
 
 
 _TWO = Signature(("x", "y"))
-_COMPARISONS: dict[str, np.ufunc] = {
+COMPARISONS: dict[str, np.ufunc] = {
     "==": np.equal,
     "!=": np.not_equal,
     "<": np.less,
@@ -119,7 +120,7 @@ _COMPARISONS: dict[str, np.ufunc] = {
 }
 
 LOGIC = {
-    **{name: RowFunction(partial(_compare, test), _TWO) for name, test in _COMPARISONS.items()},
+    **{name: RowFunction(partial(_compare, test), _TWO) for name, test in COMPARISONS.items()},
     "%in%": RowFunction(_is_among, Signature(settings=("table",))),
     "&": RowFunction(partial(_connective, False), _TWO),
     "|": RowFunction(partial(_connective, True), _TWO),

@@ -16,6 +16,7 @@ from splinefit.formula.arguments import MAX_VALUES, require_short
 from splinefit.formula.coding import contrast_named
 from splinefit.formula.evaluation import ROW_FUNCTIONS
 from splinefit.formula.learners import LEARNERS
+from splinefit.formula.logic import COMPARISONS
 from splinefit.formula.parser import Phrase, error_at, read_expression
 from splinefit.formula.sequences import SEQUENCES
 from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value
@@ -55,6 +56,7 @@ _NOT_OFFERED = {
         "Its value depends on other rows, so make it a column of the data.",
     ),
 }
+_CONTRAST = ("contr", "contrast", "contrasts")
 _RESERVED: dict[str, Value] = {
     **dict.fromkeys(["TRUE", "True"], True),
     **dict.fromkeys(["FALSE", "False"], False),
@@ -105,6 +107,9 @@ class Scope:
                 return self.expression(phrase.parts[0], whole=whole)
             case "list":
                 return self._call_of("list", phrase)
+            case "operator" if phrase.head in COMPARISONS:
+                call = self._checked(phrase.head, phrase)
+                return replace(call, arguments=tuple(map(_date_as_text, call.arguments)))
             case "operator":
                 return self._checked(phrase.head, phrase)
             case "call":
@@ -192,11 +197,21 @@ class Scope:
         unnamed = [i for i, keyword in enumerate(phrase.keywords) if not keyword]
         inputs = [
             self._contrast(part)
-            if keyword in ("contr", "contrast", "contrasts") or i in unnamed[1:2]
+            if keyword in _CONTRAST or i in unnamed[1:2]
             else self.expression(part)
             for i, (keyword, part) in enumerate(zip(phrase.keywords, phrase.parts, strict=True))
         ]
-        return self._assembled("C", phrase, inputs)
+        call = self._assembled("C", phrase, inputs)
+        if "base" not in phrase.keywords:
+            return call
+        # R hands C(g, base=2) on to the contrast function.
+        options = dict(call.options)
+        base = (("base", options.pop("base")),)
+        given = call.arguments[1:] or [options.pop(key) for key in _CONTRAST if key in options]
+        contrast = next((x for x in given if isinstance(x, Call)), Call("contr.treatment"))
+        contrast = replace(contrast, options=contrast.options + base, label=phrase.label)
+        arguments = (*call.arguments[:1], contrast, *call.arguments[2:])
+        return replace(call, arguments=arguments, options=tuple(options.items()))
 
     def _contrast(self, phrase: Phrase) -> Expression:
         if phrase.kind == "name" and phrase.head in ("NULL", "None"):
@@ -211,6 +226,14 @@ class Scope:
         except SplinefitError as error:
             raise self.error(phrase, str(error)) from None
         return self._call_of(function, phrase)
+
+
+def _date_as_text(side: Expression) -> Expression:
+    """as.Date("2020-01-31") as its text, which a comparison reads on the other side's clock."""
+    match side:
+        case Call("as.Date", (Constant(str()) as text,)):
+            return text
+    return side
 
 
 def _plain(value: object, depth: int = 0) -> Value:

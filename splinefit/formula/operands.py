@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Labels, Level, Logicals, Numbers
-from splinefit.data.levels import as_labels
+from splinefit.data.levels import as_labels, as_level, labels_from
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import Signature, flattened
 from splinefit.formula.syntax import Value
@@ -41,7 +41,7 @@ class RowFunction:
     """
 
     apply: Callable[..., Column]
-    signature: Signature = Signature()
+    signature: Signature = field(default_factory=Signature)
     can_be_undefined: bool = False
 
 
@@ -52,9 +52,7 @@ def column_of(value: Value) -> Column:
             "NULL or an empty list cannot be used as a value. NA is a missing one."
         )
     if any(isinstance(item, str) for item in items):
-        texts = [level_text(item) for item in items]
-        positions = {text: position for position, text in enumerate(sorted(set(texts)))}
-        return Labels(np.array([positions[text] for text in texts]), tuple(positions))
+        return labels_from(np.arange(len(items)), [as_level(item) for item in items])
     kind = Logicals if all(isinstance(item, bool) for item in items) else Numbers
     return kind(np.array(items, dtype=float))
 
@@ -70,10 +68,3 @@ def value_of(column: Column) -> Value:
             whole(x) if x.is_integer() and abs(x) < 2**53 else x for x in column.values.tolist()
         ]
     return items[0] if len(items) == 1 else tuple(items)
-
-
-def level_text(level: Value) -> str:
-    """A level as text, by which 2003, 2003.0 and "2003" are one level."""
-    if isinstance(level, float) and level.is_integer() and abs(level) < 2**53:
-        return str(int(level))
-    return str(level)

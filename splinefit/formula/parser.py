@@ -207,7 +207,8 @@ class _Parser:
 
     def bracketed(self, opening: _Token) -> Phrase:
         closing = ")" if opening.text == "(" else "]"
-        parts, is_list = [], opening.text == "["
+        parts: list[Phrase] = []
+        is_list = opening.text == "["
         while self.next.text != closing or not (parts or is_list):
             parts.append(self.phrase())
             if self.next.text != ",":

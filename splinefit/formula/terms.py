@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from splinefit.errors import SplinefitError, doubt
 from splinefit.formula.arguments import Signature
+from splinefit.formula.logic import COMPARISONS
 from splinefit.formula.names import TERM_FUNCTIONS, Scope
 from splinefit.formula.parser import Phrase, read_formula
 from splinefit.formula.syntax import (
@@ -22,8 +23,9 @@ from splinefit.formula.syntax import (
 )
 
 MAX_TERMS = 5_000
-# Products formed on the way, repeated ones included. It bounds the time that a refusal takes.
-_MAX_PRODUCTS = 30_000
+# A bound on the time that expanding takes. A step is one product, or a part of reading a factor.
+_MAX_STEPS = 30_000
+_STEPS_A_FACTOR = 4
 
 # A term is the sorted numbers of its factors, which are numbered as they first appear.
 _Terms: TypeAlias = tuple[tuple[int, ...], ...]
@@ -103,16 +105,13 @@ class _Expansion:
         self.other_columns = [name for name in scope.columns if name not in response_columns]
         self.numbers: dict[Expression, int] = {}
         self.intercept = True
-        self.n_products = 0
+        self.n_steps = 0
 
     def terms(self, phrase: Phrase, added: bool) -> _Terms:
         """`added` is false under a minus sign, where 0 and 1 trade their meanings."""
         if phrase.kind == "group":
-            return (
-                self.terms(phrase.parts[0], added)
-                if not _is_test(phrase.parts[0])
-                else self.factor(phrase.parts[0], added)
-            )
+            (inner,) = phrase.parts
+            return self.factor(inner, added) if _is_test(inner) else self.terms(inner, added)
         if phrase.kind == "number" and phrase.head in ("0", "1"):
             self.intercept = (phrase.head == "1") == added
             return ()
@@ -177,7 +176,8 @@ class _Expansion:
             raise self.scope.error(exponent, message)
         if len(base) == 1:
             doubt(
-                f"In a formula {phrase.label} is just {phrase.parts[0].label}. For a power, write I({phrase.label})."
+                f"In a formula {phrase.label} is just {phrase.parts[0].label}. "
+                f"For a power, write I({phrase.label})."
             )
         order = min(value.value, len(base))
         n_factors = len(set().union(*base))
@@ -192,23 +192,23 @@ class _Expansion:
         if operator == "%in%":  # formulaic would add the terms on the right, and R does not
             operator, right = ":", (tuple(sorted(set().union(*right))),)
         n_pairs = len(right) * (1 if operator == "/" else len(left))
-        self.limit(phrase, 0, n_pairs + sum(map(len, left + right)))
+        self.limit(phrase, 0, n_pairs + _STEPS_A_FACTOR * sum(map(len, left + right)))
         terms = _expanded(f"({_placeholders(left)}) {operator} ({_placeholders(right)})")
         self.limit(phrase, len(terms))
         return terms
 
-    def limit(self, phrase: Phrase, n_terms: int, n_products: int = 0) -> None:
-        self.n_products += n_products
-        if n_terms > MAX_TERMS or self.n_products > _MAX_PRODUCTS:
+    def limit(self, phrase: Phrase, n_terms: int, n_steps: int = 0) -> None:
+        self.n_steps += n_steps
+        if n_terms > MAX_TERMS or self.n_steps > _MAX_STEPS:
             message = (
                 f"The formula expands too far: the limit is {MAX_TERMS:,} terms, and "
-                f"{_MAX_PRODUCTS:,} products on the way. Ask for fewer interactions."
+                f"{_MAX_STEPS:,} steps to find them. Ask for fewer interactions."
             )
             raise self.scope.error(phrase, message)
 
 
 def _is_test(phrase: Phrase) -> bool:
-    return phrase.kind == "operator" and phrase.head in ("<", "<=", ">", ">=", "==", "!=", "&", "!")
+    return phrase.kind == "operator" and phrase.head in (*COMPARISONS, "&", "!")
 
 
 def _placeholders(terms: _Terms) -> str:
@@ -218,7 +218,7 @@ def _placeholders(terms: _Terms) -> str:
 @lru_cache(maxsize=256)
 def _expanded(skeleton: str) -> _Terms:
     """formulaic evaluates what it parses, so it sees only placeholders, never the user's text."""
-    from formulaic.parser import DefaultFormulaParser
+    from formulaic.parser import DefaultFormulaParser  # type: ignore[import-untyped]
 
     terms = DefaultFormulaParser(include_intercept=False).get_terms(skeleton).root
     return tuple(tuple(sorted(int(factor.expr[1:]) for factor in term.factors)) for term in terms)
