@@ -10,6 +10,7 @@ from splinefit.bases.margins import tensor_margin
 from splinefit.bases.natural import natural_spline
 from splinefit.bases.polynomial import polynomial
 from splinefit.bases.registry import SMOOTH_BASES
+from splinefit.bases.thin_plate_surface import thin_plate_surface
 from splinefit.data.distribution import Distribution
 
 BOSTON = sf.datasets.load("boston")
@@ -111,3 +112,18 @@ def test_tensor_margins(r, name):
     assert_allclose(list(rows), r["tensors"][name]["X"], atol=1e-7)
     ours, theirs = np.kron(penalty(first), np.eye(3)), np.array(r["tensors"][name]["S"])
     assert_allclose(ours / ours.max(), theirs / theirs.max(), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("case", "names", "options"),
+    [
+        ("two", ["lstat", "rm"], {"k": 10}),
+        ("two_third", ["lstat", "rm"], {"k": 10, "m": 3}),
+        ("three", ["lstat", "rm", "dis"], {"k": 14}),
+    ],
+)
+def test_thin_plate_surface(r, case, names, options):
+    rows = BOSTON[names].to_numpy()
+    points, counts = np.unique(rows, axis=0, return_counts=True)
+    basis = thin_plate_surface(points, rows.mean(axis=0), counts=counts, **options)
+    assert_same_thin_plate(basis, new_points(r, *names), r["surfaces"][case])

@@ -108,6 +108,6 @@ def _periodic_splines(knots: Floats) -> PiecewiseBasis:
     rows = root @ basis.evaluate(knots[:-1], derivative=2)
     return replace(
         basis,
-        penalty_root=np.linalg.qr(rows, mode="r")[:-1],
+        penalty_root=np.asarray(np.linalg.qr(rows, mode="r"))[:-1],
         period=(float(knots[0]), float(knots[-1])),
     )

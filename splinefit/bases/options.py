@@ -1,6 +1,6 @@
 """Checks of the options that bases take from a formula, and of the data that they are given."""
 
-from numbers import Real
+from typing import TypeGuard
 
 import numpy as np
 
@@ -11,16 +11,16 @@ from splinefit.errors import SplinefitError, counted, note
 MOST_FUNCTIONS = 2000
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     """Whether `value` is a finite number. True and False are not."""
-    return isinstance(value, Real) and not isinstance(value, bool) and -1e300 < value < 1e300
+    if isinstance(value, np.number):
+        value = value.item()
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
 
 
 def whole_number(option: str, value: object, least: int, most: int = MOST_FUNCTIONS) -> int:
-    if isinstance(value, Real) and is_number(value) and value % 1 == 0:
-        number = int(float(value))
-        if least <= number <= most:
-            return number
+    if is_number(value) and value % 1 == 0 and least <= value <= most:
+        return int(value)
     raise SplinefitError(
         f"{option} must be a whole number from {least} to the limit of {most:,}, not {value!r}."
     )

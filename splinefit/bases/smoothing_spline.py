@@ -19,7 +19,7 @@ from splinefit.errors import SplinefitError, counted, note
 MOST_KNOTS = 200
 
 # As a fraction of the range. The penalty's root grows as the gap to the power -1.5, so this keeps
-# its condition number near 1e9, and seven digits in its smoothest directions.
+# its condition number near 1e9, and about six digits in its smoothest directions.
 SMALLEST_GAP = 1e-6
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from splinefit.arrays import Floats
-from splinefit.bases.eigen import leading_eigenpairs
+from splinefit.bases.eigen import graded_eigenvectors
 from splinefit.bases.knots import thinned
 from splinefit.bases.options import (
     basis_size,
@@ -20,7 +20,7 @@ from splinefit.bases.options import (
 )
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.data.distribution import Distribution
-from splinefit.errors import counted
+from splinefit.errors import SplinefitError, counted
 
 MOST_POINTS = 2000
 MOST_ORDER = 6
@@ -97,7 +97,13 @@ def _radial_weights(points: Floats, gaps: Floats, size: int, order: int) -> Floa
     def product(rows: Floats) -> Floats:
         return _sums_from_left(rows, gaps, degree)[0] + _sums_from_right(rows, gaps, degree)[0]
 
-    _, vectors = leading_eigenpairs(product, len(points), size)
+    vectors = graded_eigenvectors(product, len(points), size)
+    if len(vectors) < size:
+        lower = f" or k={len(vectors)}" if len(vectors) > order else ""
+        raise SplinefitError(
+            f"the values are too unevenly spread for a thin plate with k={size}. Check for "
+            f'outliers, transform the variable, or use bs="cr"{lower}.'
+        )
     moments = vectors @ np.vander(points, order, increasing=True)
     return np.linalg.qr(moments, mode="complete").Q[:, order:].T @ vectors
 
@@ -125,7 +131,7 @@ def _roughness_root(pieces: Floats, gaps: Floats, order: int) -> Floats:
     factors = np.array([perm(order + power, order) for power in range(order)])
     rule = np.sqrt(gaps[:, None, None] * weights[:, None] / 2) * offsets ** np.arange(order)
     derivatives = (rule * factors) @ pieces[1:-1, order:]
-    return np.linalg.qr(derivatives.reshape(-1, pieces.shape[2]), mode="r")
+    return np.asarray(np.linalg.qr(derivatives.reshape(-1, pieces.shape[2]), mode="r"))
 
 
 def _power_pieces(x: Distribution, origins: Floats, unit: float, order: int) -> Floats:
