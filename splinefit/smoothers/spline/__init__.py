@@ -1,0 +1,8 @@
+"""The natural cubic smoothing spline with a knot at every distinct x, in O(n) time and memory."""
+
+from splinefit.smoothers.spline.curve import Curve
+from splinefit.smoothers.spline.fit import SplineFit, fit_spline
+from splinefit.smoothers.spline.search import CriterionPath
+from splinefit.smoothers.spline.smoother import Smoother
+
+__all__ = ["CriterionPath", "Curve", "Smoother", "SplineFit", "fit_spline"]
