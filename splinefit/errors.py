@@ -44,12 +44,15 @@ def collecting_notes(*, warn: bool = True) -> Iterator[list[str]]:
 
 
 @contextlib.contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Start every error, note and doubt inside the block with the term that it concerns."""
-    if _subject.get():
+def about(subject: str, *, nested: bool = False) -> Iterator[None]:
+    """Start every error, note and doubt inside the block with the term that it concerns.
+
+    Within another such block it adds nothing, unless it is `nested` to name a part of that term.
+    """
+    if _subject.get() and not nested:
         yield
         return
-    token = _subject.set(f"{subject}: ")
+    token = _subject.set(f"{_subject.get()}{subject}: ")
     try:
         yield
     except SplinefitError as error:

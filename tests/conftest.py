@@ -1,9 +1,11 @@
+import functools
 import json
 from pathlib import Path
 
 import matplotlib
 import pytest
 from hypothesis import settings
+from pages import ROOT, run_page
 
 import splinefit as sf
 
@@ -16,6 +18,12 @@ settings.load_profile("seeded")
 def r_values():
     """Read what the script of that name in r_values/ wrote."""
     return lambda topic: json.loads((Path(__file__).parent / f"r_values/{topic}.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def page():
+    """Run a page of the manual once, given its path from the project's root."""
+    return functools.cache(lambda path: run_page(ROOT / path))
 
 
 @pytest.fixture

@@ -27,6 +27,10 @@ class _Measured:
     def take(self, rows: RowChoice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def owned(self) -> Self:
+        """A column that shares no memory with the user's data."""
+        return replace(self, values=self.values.copy())
+
 
 @dataclass(frozen=True, eq=False)
 class Numbers(_Measured):
@@ -37,6 +41,9 @@ class Numbers(_Measured):
     def take(self, rows: RowChoice) -> Self:
         exact = None if self.exact is None else self.exact[rows]
         return replace(self, values=self.values[rows], exact=exact)
+
+    def owned(self) -> Self:
+        return replace(super().owned(), exact=None if self.exact is None else self.exact.copy())
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +78,9 @@ class Labels:
 
     def take(self, rows: RowChoice) -> Self:
         return replace(self, codes=self.codes[rows])
+
+    def owned(self) -> Self:
+        return replace(self, codes=self.codes.astype(np.int32))
 
 
 Column: TypeAlias = Numbers | Logicals | Dates | Labels

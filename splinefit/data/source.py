@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+from splinefit.errors import SplinefitError
+
 Part = TypeVar("Part")
 Part_co = TypeVar("Part_co", covariant=True)
 Result = TypeVar("Result")
@@ -27,10 +29,20 @@ class InMemory(Generic[Part]):
 
     whole: Part
 
-    def map(self, transform: Callable[[Part], Result]) -> "InMemory[Result]":
+    def map(self, transform: Callable[[Part], Result]) -> Source[Result]:
         return InMemory(transform(self.whole))
 
     def reduce(
         self, summarise: Callable[[Part], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         return summarise(self.whole)
+
+
+def in_memory(source: Source[Part], purpose: str) -> Part:
+    """All the rows, for work that cannot be done in passes."""
+    if not isinstance(source, InMemory):
+        raise SplinefitError(
+            f"All the rows must be in memory for {purpose}, and these are in a Dask DataFrame. "
+            "Use .compute() on it, or on a sample of it."
+        )
+    return source.whole

@@ -1,0 +1,125 @@
+"""`design`: a formula's model matrix and penalties, without a fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public, training_table
+from splinefit.api.gam import smooth_settings
+from splinefit.arrays import Floats
+from splinefit.data.chunks import chunk_rows, split
+from splinefit.data.frames import column_names, row_index
+from splinefit.data.source import InMemory
+from splinefit.designs import blocks
+from splinefit.designs import design as learned
+from splinefit.designs.layout import stacked_columns
+from splinefit.designs.learn import learn_design
+from splinefit.designs.limits import require_matrix
+from splinefit.designs.training import formula_columns, read_formula
+from splinefit.errors import collecting_notes
+from splinefit.results.predictions import new_frame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Block:
+    """One term of a `Design`."""
+
+    _block: blocks.Block
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of its columns in the model matrix."""
+        return self._block.column_names
+
+    @property
+    def penalties(self) -> list[Floats]:
+        """Matrices S, one for each smoothing parameter: a fit adds ``lam * b @ S @ b``."""
+        require_matrix(self._block.size, self._block.size, "A random effect's is the identity.")
+        return [np.diag(penalty.roughness) for penalty in self._block.penalties]
+
+    @property
+    def knots(self) -> Floats | tuple[Floats, ...]:
+        """Its knots, boundary ones included; a tuple of them if it is a product of curves."""
+        knots = tuple(curve.basis.knots.copy() for curve in self._block.curves) or (np.empty(0),)
+        return knots[0] if len(knots) == 1 else knots
+
+    def __repr__(self) -> str:
+        block = self._block
+        return f"<Block {block.label}: {block.size} columns, {len(block.penalties)} penalties>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """A formula's right-hand side, with all that it learned from data. `design` makes it."""
+
+    _design: learned.Design
+    notes: tuple[str, ...]
+    """What happened while learning that is worth knowing."""
+
+    @property
+    def blocks(self) -> dict[str, Block]:
+        """The terms by label, in the order of their columns."""
+        return {block.label: Block(block) for block in self._design.blocks}
+
+    @public
+    def matrix(self, data: Any) -> pd.DataFrame:
+        """The model matrix of any rows. Nothing is learned from them.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns
+
+        Returns
+        -------
+        pandas.DataFrame
+            On the index of `data`. A row with a missing value is all NaN.
+        """
+        design = self._design
+        frame = new_frame(design, data, learned.variables_of(design.blocks))
+        require_matrix(frame.n_rows, design.size, "Ask for fewer rows at a time.")
+        values, rows = np.full((frame.n_rows, design.size), np.nan), chunk_rows(design.size)
+        for i, chunk in enumerate(split(frame, rows)):
+            complete = chunk.complete()
+            columns = stacked_columns(design.blocks, chunk.take(complete))
+            values[i * rows : (i + 1) * rows][complete] = columns.T
+        return pd.DataFrame(values, index=row_index(data), columns=design.column_names, copy=False)
+
+    def __repr__(self) -> str:
+        return f"<Design {' + '.join(self.blocks)}: {self._design.size:,} columns>"
+
+
+@public
+def design(
+    formula: str,
+    data: Any,
+    *,
+    select: bool = False,
+    knots: Mapping[str, Any] | None = None,
+    context: Mapping[str, object] | None = None,
+) -> Design:
+    """Learn a formula's knots, levels and constraints, without fitting it.
+
+    Parameters
+    ----------
+    formula : str
+        With a response, which only decides the rows that are dropped, or without one.
+    data, select, knots, context
+        As for `gam`.
+
+    Returns
+    -------
+    Design
+
+    Examples
+    --------
+    >>> import splinefit as sf
+    >>> sf.design("~ 0 + ns(age, df=4)", sf.datasets.load("wage")).matrix({"age": [30, 50]}).shape
+    (2, 4)
+    """
+    with collecting_notes() as notes:
+        parsed = read_formula(formula, column_names(data), context)
+        tables = InMemory(training_table(data, formula_columns(parsed)))
+        return Design(learn_design(parsed, tables, smooth_settings(select, knots)), tuple(notes))

@@ -1,0 +1,20 @@
+"""The result of `gam`. Its methods are in a file for each of the user's tasks."""
+
+from splinefit.api.fit.answering import Answering
+from splinefit.api.fit.checking import Checking
+from splinefit.api.fit.describing import Describing
+from splinefit.api.fit.plotting import Plotting
+from splinefit.api.fit.predicting import Predicting
+from splinefit.api.fit.reporting import Reporting
+from splinefit.api.fit.saving import Saving
+from splinefit.api.fit.selecting import Selecting
+
+
+class Fit(Saving, Reporting, Checking, Answering, Selecting, Plotting, Describing, Predicting):
+    """A fitted model, which never changes. `splinefit.gam` makes it."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Fit {self.formula!r}: {self.family.description}, {self.link} link, "
+            f"{self.nobs:,} rows, edf {self.edf.sum():.2f}>"
+        )

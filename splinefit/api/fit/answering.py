@@ -1,0 +1,7 @@
+"""Questions about a curve."""
+
+from splinefit.api.fit.core import FitCore
+
+
+class Answering(FitCore):
+    pass

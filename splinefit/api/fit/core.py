@@ -1,0 +1,199 @@
+"""A fit's numbers: coefficients, statistics, and values for each training row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.data.source import in_memory
+from splinefit.designs.limits import require_matrix
+from splinefit.errors import require_choice
+from splinefit.families import Family
+from splinefit.results import residuals
+from splinefit.results.intervals import critical_value, interval
+from splinefit.results.model import FittedModel
+from splinefit.results.selection_uncertainty import information_criterion
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitCore:
+    _model: FittedModel
+    _index: "pd.Index[Any] | None"
+    """Of the training data, dropped rows included."""
+
+    @property
+    def formula(self) -> str:
+        """The formula, as it was given."""
+        return self._model.specification.formula.text
+
+    @property
+    def family(self) -> Family:
+        """The family, with any shape that was estimated, as in ``fit.family.theta``."""
+        return self._model.family
+
+    @property
+    def link(self) -> str:
+        """The name of the link function."""
+        return self._model.estimate.model.link.name
+
+    @property
+    def method(self) -> str:
+        """How smoothing parameters are chosen: "REML", "ML" or "GCV"."""
+        return self._model.specification.selection.method
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What happened while fitting that is worth knowing, including every warning."""
+        return self._model.notes
+
+    @property
+    def converged(self) -> bool:
+        """Whether the coefficients and the smoothing parameters reached an optimum."""
+        return self._model.estimate.converged
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows that have no missing value and a weight above zero."""
+        return self._model.estimate.goodness.n_rows
+
+    @property
+    def df_resid(self) -> float:
+        """`nobs` less the total edf."""
+        return self._model.df_resid
+
+    @property
+    def deviance(self) -> float:
+        """The deviance, which for the gaussian family is the weighted residual sum of squares."""
+        return self._model.estimate.goodness.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with only the intercept and the offset, or as many of them as there are."""
+        return self._model.estimate.goodness.null_deviance
+
+    @property
+    def scale(self) -> float:
+        """The scale parameter: a variance, not a standard deviation."""
+        return self._model.scale
+
+    @property
+    def llf(self) -> float:
+        """The log likelihood, or NaN for a quasi family."""
+        return self._model.estimate.goodness.log_likelihood
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, with the df corrected for the estimation of smoothness."""
+        return information_criterion(self._model)
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, with the same df as `aic`."""
+        return information_criterion(self._model, bayesian=True)
+
+    @property
+    def edf(self) -> "pd.Series[float]":
+        """The effective degrees of freedom of each term, the intercept included."""
+        blocks = self._model.design.blocks
+        return pd.Series({block.label: self._model.edf_of(block) for block in blocks}, name="edf")
+
+    @property
+    def lam(self) -> "pd.Series[float]":
+        """The smoothing parameters, in the units that ``lam=`` takes.
+
+        A term that has several has a number after each label: a tensor's margins, then ``select``.
+        """
+        labels = [
+            block.label + (f"[{j + 1}]" if len(block.penalties) > 1 else "")
+            for block in self._model.design.blocks
+            for j in range(len(block.penalties))
+        ]
+        return pd.Series(self._model.estimate.lams, index=labels, name="lam", copy=True)
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """The coefficients: parametric ones in R's order, then the smooths'. NaN where aliased."""
+        return self._by_coefficient(self._model.estimate.coefficients, "estimate")
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """The standard errors of `params`."""
+        variances = self.scale * self._model.estimate.inverse.matrix.diagonal()
+        return self._by_coefficient(np.sqrt(variances), "std_error")
+
+    def cov_params(self) -> pd.DataFrame:
+        """The Bayesian covariance of `params`, which without penalties is the usual one."""
+        found, names = self._model.estimate, self._model.design.column_names
+        require_matrix(len(names), len(names), "Use bse for the standard errors.")
+        covariance = found.inverse.root @ found.inverse.root.T
+        np.fill_diagonal(covariance, found.inverse.matrix.diagonal())
+        covariance[~found.active] = covariance[:, ~found.active] = np.nan
+        return pd.DataFrame(self.scale * covariance, index=names, columns=names)
+
+    @public
+    def conf_int(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Wald intervals for `params`, from Student's t if the scale is estimated.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``conf_low`` and ``conf_high``, a row a coefficient.
+        """
+        params, multiplier = self.params, critical_value(level, self._model.test_df)
+        columns = interval(params.to_numpy(), self.bse.to_numpy(), multiplier)
+        return pd.DataFrame(columns, index=params.index)[["conf_low", "conf_high"]]
+
+    @property
+    def fittedvalues(self) -> "pd.Series[float]":
+        """The fitted means, on the index of the data, with NaN in rows that were dropped."""
+        model = self._model
+        return self._by_row(
+            lambda frame: model.estimate.model.mean(residuals.fitted_link(model, frame)),
+            "fitted values",
+        ).rename("estimate")
+
+    @property
+    def leverage(self) -> "pd.Series[float]":
+        """Each row's influence on its own fitted value. They sum to the total edf."""
+        model = self._model
+        return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
+
+    @public
+    def residuals(self, kind: str = "deviance") -> "pd.Series[float]":
+        """The residuals, on the index of the data, with NaN in rows that were dropped.
+
+        Parameters
+        ----------
+        kind : {"deviance", "pearson", "response", "working"}
+            As in R. For an unweighted gaussian fit they are all the same.
+
+        Returns
+        -------
+        pandas.Series
+        """
+        require_choice("kind", kind, residuals.RESIDUALS)
+        model = self._model
+        return self._by_row(
+            lambda frame: residuals.residuals(model, frame, kind), "residuals"
+        ).rename("residual")
+
+    def _by_coefficient(self, values: Floats, name: str) -> "pd.Series[float]":
+        values = np.where(self._model.estimate.active, values, np.nan)
+        return pd.Series(values, index=self._model.design.column_names, name=name)
+
+    def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":
+        """`compute` of the kept training rows, lined up with the data."""
+        training = self._model.rows_for(what)
+        kept = in_memory(training.rows, what).kept
+        values = np.full(len(kept), np.nan)
+        values[kept] = compute(in_memory(training.frames, what))
+        return pd.Series(values, index=self._index, name=what)

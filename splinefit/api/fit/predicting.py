@@ -1,0 +1,154 @@
+"""A fit's predictions and partial effects."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.fit.core import FitCore
+from splinefit.api.lazy import by_partition
+from splinefit.api.tables import tidy_table
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.data.frames import column_names, row_index
+from splinefit.designs.blocks import Block
+from splinefit.designs.parts import Linear
+from splinefit.designs.variables import columns_of
+from splinefit.errors import SplinefitError, listing, require_choice
+from splinefit.results import partial_effects, predictions
+from splinefit.results.intervals import critical_value, interval, on_response_scale
+
+SCALES = ("response", "link")
+
+
+class Predicting(FitCore):
+    @public
+    @by_partition
+    def predict(
+        self, data: Any, *, scale: str = "response", random_effects: bool = True
+    ) -> "pd.Series[float]":
+        """Predict the mean of each row.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns
+            The predictors and any offset. A row with a missing value gives NaN.
+        scale : {"response", "link"}
+        random_effects : bool, default True
+            If False they are left out, and their columns are not needed. A level that was not seen
+            in training always has an effect of zero.
+
+        Returns
+        -------
+        pandas.Series
+            On the index of `data`.
+        """
+        require_choice("scale", scale, SCALES)
+        eta = predictions.linear_predictor(self._model, *self._new_rows(data, random_effects))
+        values = eta if scale == "link" else self._model.estimate.model.mean(eta)
+        return pd.Series(values, index=row_index(data), name="estimate", copy=False)
+
+    @public
+    @by_partition
+    def predictions(
+        self,
+        data: Any,
+        *,
+        level: float = 0.95,
+        scale: str = "response",
+        random_effects: bool = True,
+    ) -> pd.DataFrame:
+        """Predict the mean of each row, with its standard error and confidence interval.
+
+        The interval is made on the link scale and then transformed.
+
+        Parameters
+        ----------
+        data, scale, random_effects
+            As for `predict`.
+        level : float, default 0.95
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
+        """
+        require_choice("scale", scale, SCALES)
+        model, multiplier = self._model, critical_value(level, self._model.test_df)
+        rows = self._new_rows(data, random_effects)
+        columns = interval(*predictions.linear_predictor_and_error(model, *rows), multiplier)
+        if scale == "response":
+            columns = on_response_scale(columns, model.estimate.model)
+        return pd.DataFrame(columns, index=row_index(data), copy=False)
+
+    @public
+    def partial_effect(self, term: str, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+        """One term's effect on the link scale, centred to mean zero over the training rows.
+
+        Parameters
+        ----------
+        term : str
+            A label from `edf`, or a column that only one term uses.
+        at : DataFrame, dict of columns or sequence, optional
+            Values of the term's columns; a sequence if it has only one. By default, a grid over
+            the training range. Without values of its multiplier, a varying coefficient is shown as
+            that coefficient, uncentred. So, on its default grid, is a signal.
+        level : float, default 0.95
+
+        Returns
+        -------
+        pandas.DataFrame
+            The term's variables, then ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
+        """
+        model, multiplier = self._model, critical_value(level, self._model.test_df)
+        view, index = self._view(model.design.find(term), at)
+
+        def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+            estimates = view.estimates(model, chunk)
+            return estimates.values, estimates.std_errors()
+
+        estimate, std_error = predictions.by_chunks(model, view.points.frame, of_chunk, 2)
+        return tidy_table(view.points.shown, interval(estimate, std_error, multiplier), index)
+
+    @public
+    def partial_residuals(self, term: str) -> "pd.Series[float]":
+        """A term's partial effect plus the working residual, for each training row.
+
+        Parameters
+        ----------
+        term : str
+            As for `partial_effect`.
+
+        Returns
+        -------
+        pandas.Series
+            On the index of the data. NaN in dropped rows, and in other levels of a ``by=`` factor.
+        """
+        model, block = self._model, self._model.design.find(term)
+        return self._by_row(
+            lambda frame: partial_effects.partial_residuals(model, block, frame),
+            "partial residuals",
+        ).rename("partial_residual")
+
+    def _new_rows(self, data: Any, random_effects: bool) -> tuple[Table, tuple[Block, ...]]:
+        design = self._model.design
+        blocks = predictions.predicting_blocks(design, random_effects=random_effects)
+        variables = predictions.predicting_variables(design, blocks)
+        return predictions.new_frame(design, data, variables), blocks
+
+    def _view(
+        self, block: Block, at: Any
+    ) -> tuple[partial_effects.TermView, "pd.Index[Any] | None"]:
+        if at is None:
+            return partial_effects.view_on_grid(self._model, block), None
+        names = columns_of(partial_effects.own_variables(block))
+        if not isinstance(at, dict) and np.ndim(at) <= 1 and not hasattr(at, "columns"):
+            if len(names) > 1:
+                raise SplinefitError(f"{block.label} needs at= to be a table of {listing(names)}.")
+            at = {names[0]: at}
+        if isinstance(block.by, Linear) and set(block.data_columns) <= set(column_names(at)):
+            names = block.data_columns
+        table = self._model.design.read(at, names)
+        return partial_effects.view_at(self._model, block, table), row_index(at)

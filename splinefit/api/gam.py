@@ -1,0 +1,107 @@
+"""`gam`: from a formula and data to a fit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from splinefit.api.arguments import public, training_table, weights_expression
+from splinefit.api.fit import Fit
+from splinefit.bases.options import flag, is_number
+from splinefit.data.frames import column_names, row_index
+from splinefit.data.source import InMemory
+from splinefit.designs.smooth_options import SmoothSettings
+from splinefit.designs.training import read_formula
+from splinefit.errors import SplinefitError, collecting_notes, require_choice
+from splinefit.families import Family, response_model
+from splinefit.fitting.criteria import METHODS
+from splinefit.fitting.solver import Selection
+from splinefit.results.model import Specification, fit_model
+
+
+@public
+def gam(
+    formula: str,
+    data: Any,
+    *,
+    family: str | Family = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    method: str = "REML",
+    select: bool = False,
+    gamma: float = 1.0,
+    knots: Mapping[str, Any] | None = None,
+    context: Mapping[str, object] | None = None,
+) -> Fit:
+    """Fit a generalized additive model. With no penalized term it is R's ``lm`` or ``glm``.
+
+    Parameters
+    ----------
+    formula : str
+        Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``.
+    data : DataFrame or dict of columns
+        From pandas, polars or Arrow. Rows with a missing value are dropped and counted.
+    family : str or Family, default "gaussian"
+        "gaussian", "binomial", "poisson", "gamma", "quasipoisson", "quasibinomial",
+        "negative_binomial", "tweedie", or an instance such as ``NegativeBinomial(theta=2)``.
+    link : str, optional
+        By default, R's link for the family.
+    weights : str or array-like, optional
+        Prior weights: a column, an expression of columns, or a number for each row.
+    method : {"REML", "ML", "GCV"}
+        How smoothing parameters are chosen. Where the scale is known, "GCV" is UBRE.
+    select : bool, default False
+        Penalize each smooth's straight line too, so that the term can shrink to nothing.
+    gamma : float, default 1
+        Above 1, gives smoother fits, as if there were that many times fewer rows.
+    knots : dict, optional
+        The knots of each smoothed variable, by name, as in mgcv.
+    context : dict, optional
+        Values and row-wise functions that the formula may name beside the columns.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    SplinefitError
+        If the formula, an option or the data cannot be used.
+
+    Warns
+    -----
+    FitWarning
+        For each doubt about the fit. It is also in ``fit.notes``.
+
+    Examples
+    --------
+    >>> import splinefit as sf
+    >>> fit = sf.gam("wage ~ ns(age, df=4) + s(year) + C(education)", sf.datasets.load("wage"))
+    >>> round(float(fit.edf["s(year)"]), 2)
+    1.09
+    """
+    with collecting_notes():
+        specification = Specification(
+            read_formula(formula, column_names(data), context),
+            response_model(family, link),
+            weights_expression(weights, data, context),
+            selection(method, gamma),
+            smooth_settings(select, knots),
+        )
+        table = training_table(data, specification.columns, weights)
+        return Fit(fit_model(specification, InMemory(table)), row_index(data))
+
+
+def selection(method: str, gamma: float) -> Selection:
+    method = "GCV" if method == "GCV.Cp" else method  # mgcv's name for it
+    require_choice("method", method, METHODS)
+    if not (is_number(gamma) and gamma > 0):
+        raise SplinefitError(f"gamma must be a number above 0, such as 1.4, not {gamma!r}.")
+    return Selection(method, float(gamma))
+
+
+def smooth_settings(select: bool, knots: Mapping[str, Any] | None) -> SmoothSettings:
+    if not isinstance(knots, Mapping | None):
+        raise SplinefitError('knots must be a dict by variable, such as {"age": [20, 40, 60, 80]}.')
+    by_name = {str(name): tuple(np.ravel(given).tolist()) for name, given in (knots or {}).items()}
+    return SmoothSettings(flag("select", select), by_name)

@@ -1,0 +1,94 @@
+"""Work through a table a few thousand rows at a time, on as many threads as the user allows."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+from splinefit.data.columns import Table
+from splinefit.data.source import Source
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CHUNK_CELLS = 600_000
+"""Entries of the model matrix in a chunk: enough to hide Python's overhead, few enough to cache."""
+
+_borrowed_threads: ContextVar[int | None] = ContextVar("borrowed_threads", default=None)
+
+
+def chunk_rows(width: int) -> int:
+    """Rows in a chunk whose rows have `width` entries."""
+    return max(CHUNK_CELLS // max(width, 30), 1)
+
+
+def split(table: Table, rows: int) -> list[Table]:
+    """Views of `rows` rows each. An empty table gives one empty chunk."""
+    starts = range(0, max(table.n_rows, 1), rows)
+    return [table.take(slice(start, start + rows)) for start in starts]
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """The results of `work`, in the order of `items`."""
+    if len(items) == 1:
+        yield work(items[0])
+        return
+    with borrowing_blas_threads() as n_threads:
+        if n_threads == 1:
+            yield from map(work, items)
+            return
+        pool = ThreadPoolExecutor(n_threads)
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one chunk only
+
+
+def add(first: Any, second: Any) -> Any:
+    """The sum of two results of a pass: numbers, arrays, or tuples of them."""
+    if isinstance(first, tuple):
+        return tuple(add(a, b) for a, b in zip(first, second, strict=True))
+    return first + second
+
+
+def total(
+    source: Source[Table],
+    summarise: Callable[[Table], Result],
+    *,
+    rows: int | None = None,
+    merge: Callable[[Result, Result], Result] = add,
+) -> Result:
+    """Make one pass in chunks, and merge their summaries."""
+    rows = rows or chunk_rows(1)
+    return source.reduce(lambda table: reduce(merge, each(summarise, split(table, rows))), merge)
+
+
+@contextmanager
+def borrowing_blas_threads(wanted: bool = True) -> Iterator[int]:
+    """Hold BLAS to one thread, and yield the number that the user's limits allowed it.
+
+    Threads that each take a chunk beat a threaded BLAS on matrices this small.
+    """
+    if (borrowed := _borrowed_threads.get()) is not None or not wanted:
+        yield borrowed or 1
+        return
+    blas = _blas()
+    limits = [library["num_threads"] for library in blas.info()] or [os.cpu_count() or 1]
+    if os.environ.get("NUMBA_NUM_THREADS", "").isdigit():
+        limits.append(int(os.environ["NUMBA_NUM_THREADS"]))
+    token = _borrowed_threads.set(max(min(limits), 1))
+    try:
+        with blas.limit(limits=1):
+            yield max(min(limits), 1)
+    finally:
+        _borrowed_threads.reset(token)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

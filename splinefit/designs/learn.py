@@ -1,0 +1,175 @@
+"""Learn a formula's design and response from its training data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.data.checks import kind_of, numbers_of
+from splinefit.data.columns import Dates, Labels, Numbers, Table
+from splinefit.data.source import Source
+from splinefit.designs.blocks import INTERCEPT, Block
+from splinefit.designs.design import ELIMINATED_FROM, Design
+from splinefit.designs.limits import MOST_BORDER_CELLS, require_size
+from splinefit.designs.parts import Indicators, Linear, Signal, Spline
+from splinefit.designs.plans import plan_terms
+from splinefit.designs.response import Response, check_response, learn_response, plan_response
+from splinefit.designs.sample import Sample, range_of
+from splinefit.designs.smooth_options import SmoothSettings
+from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
+from splinefit.designs.variables import Variable, columns_of
+from splinefit.errors import SplinefitError, about, doubt, suggestion
+from splinefit.families import Family
+from splinefit.formula import columns_used, freeze
+from splinefit.formula.syntax import Expression, Formula, Name
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows behind a design. `frames` holds the kept ones, ready for the model matrix."""
+
+    rows: Source[Evaluated]
+    frames: Source[Table]
+    n_kept: int
+    n_dropped: int
+
+
+def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettings) -> Design:
+    """The right-hand side alone, from the rows that a fit would keep."""
+    schema = schema_of(tables)
+    observed = [
+        Variable(Name(name), "category" if isinstance(schema[name], Labels) else "number")
+        for name in (columns_used(formula.response.expression) if formula.response else ())
+    ]
+    return _learn(freeze_formula(formula, tables), tables, schema, settings, observed)[0]
+
+
+def learn_model(
+    formula: Formula,
+    tables: Source[Table],
+    settings: SmoothSettings,
+    family: Family,
+    weights: Expression | None,
+) -> tuple[Design, Response, Training]:
+    """Both sides. The frames then hold the response and the weights too."""
+    schema = schema_of(tables)
+    formula = freeze_formula(formula, tables)
+    if formula.response is None:
+        raise SplinefitError(
+            f"{formula.text!r} has no response. Put one before the ~, as in y ~ x."
+        )
+    weights = None if weights is None else freeze(weights, tables)
+    planned = plan_response(formula.response, weights, family, schema)
+    design, training, sample = _learn(formula, tables, schema, settings, planned.variables)
+    response = learn_response(planned, sample, family)
+    frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
+    check_response(response, frames, family)
+    return design, response, Training(training.rows, frames, training.n_kept, training.n_dropped)
+
+
+def _learn(
+    formula: Formula,
+    tables: Source[Table],
+    schema: Table,
+    settings: SmoothSettings,
+    also_needed: Sequence[Variable],
+) -> tuple[Design, Training, Sample]:
+    plans = plan_terms(formula, schema, settings)
+    offsets = tuple(Variable(offset.expression) for offset in formula.offsets)
+    inputs = [variable for _, plan in plans for variable in plan.variables]
+    rows, n_kept, n_dropped = choose_rows([*also_needed, *inputs, *offsets], tables)
+    kept = rows.map(lambda part: part.only_kept(part.frame))
+    sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
+    blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
+    for term, plan in plans:
+        blocks += [block.made_by(term.label) for block in plan.learn(sample)]
+        _require_room(blocks)
+    _check_blocks(blocks, sample, settings)
+    kinds = {name: kind_of(column) for name, column in schema.columns.items()}
+    bent = [name for name in _bent_columns(blocks) if isinstance(schema[name], Numbers | Dates)]
+    ranges = {name: _range(rows, name) for name in bent}
+    design = Design(_in_order(blocks), offsets, kinds, ranges)
+    return design, Training(rows, sample.encoded(design.variables), n_kept, n_dropped), sample
+
+
+def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
+    return range_of(rows.map(lambda part: numbers_of(part.column_kept(name), name)))
+
+
+def _largest_random(blocks: Sequence[Block]) -> Block | None:
+    large = [block for block in blocks if block.kind == "random" and block.size >= ELIMINATED_FROM]
+    return max(large, key=lambda block: block.size, default=None)
+
+
+def _in_order(blocks: Sequence[Block]) -> tuple[Block, ...]:
+    last = _largest_random(blocks)
+    return tuple(sorted(blocks, key=lambda block: (block.kind != "parametric", block is last)))
+
+
+def _require_room(blocks: Sequence[Block]) -> None:
+    last = _largest_random(blocks)
+    n_corner = sum(block.size for block in blocks if block is not last)
+    with about("The model"):
+        require_size(n_corner, "Use fewer or smaller terms. One random effect is not counted.")
+    if last is not None and last.size * n_corner > MOST_BORDER_CELLS:
+        raise SplinefitError(
+            f"{last.label} has {last.size:,} coefficients beside {n_corner:,} others, and the "
+            f"limit of their product is {MOST_BORDER_CELLS:,}. Use fewer or smaller terms."
+        )
+
+
+def _check_blocks(blocks: Sequence[Block], sample: Sample, settings: SmoothSettings) -> None:
+    if not blocks:
+        raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
+    for label, count in Counter(block.label for block in blocks).items():
+        if count > 1:
+            raise SplinefitError(
+                f"{count} terms have the label {label}. Keep one, or rename or copy the column."
+            )
+    curves = [part for block in blocks if block.kind == "smooth" for part in block.curves]
+    smoothed = {variable.label for part in curves for variable in part.variables}
+    for name in settings.knots.keys() - smoothed:
+        raise SplinefitError(
+            f"knots= names {name!r}, but no smooth does. {suggestion(name, smoothed)}"
+        )
+    for block in blocks:
+        if not blocks[0].parts:
+            _refuse_constant(block, sample)
+        if block.kind == "smooth" and isinstance(block.by, Indicators):
+            _doubt_missing_main_effect(block.by.variables[0], blocks)
+
+
+def _refuse_constant(block: Block, sample: Sample) -> None:
+    if len(block.parts) == 1 and isinstance(block.parts[0], Linear):
+        for variable in block.variables:
+            low, high = sample.range(variable)
+            if low == high:
+                raise SplinefitError(
+                    f"{variable.label} is constant (always {low:.10g}) in the rows that are used, "
+                    "so it repeats the intercept. Remove the term."
+                )
+
+
+def _doubt_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> None:
+    for block in blocks:
+        is_by_level = all(variable.role != "number" for variable in block.variables)
+        if is_by_level and set(group.columns) <= set(block.data_columns):
+            return
+    doubt(
+        f"Each curve by {group.label} is centred, so without a main effect all its levels are "
+        f"forced to share one mean. Add {group.label} to the formula."
+    )
+
+
+def _bent_columns(blocks: Sequence[Block]) -> tuple[str, ...]:
+    """The columns whose effect beyond the data is an artefact of a basis or a transformation."""
+    bent = []
+    for part in (part for block in blocks for part in block.parts):
+        is_cyclic = isinstance(part, Spline) and part.basis.period is not None
+        is_plain = isinstance(part, Linear | Signal) and all(
+            isinstance(variable.expression, Name) for variable in part.variables
+        )
+        if not (is_cyclic or is_plain):
+            bent += [variable for variable in part.variables if variable.role != "group"]
+    return columns_of(bent)

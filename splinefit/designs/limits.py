@@ -1,0 +1,28 @@
+"""The largest models that are attempted. Past these, a fit would exhaust memory or patience."""
+
+from splinefit.errors import SplinefitError
+
+MOST_COEFFICIENTS = 5_000
+"""Apart from those of one random effect. Time grows as the cube of this number."""
+
+MOST_RANDOM_EFFECTS = 5_000_000
+"""Coefficients of the largest random effect, which is eliminated as a diagonal block."""
+
+MOST_BORDER_CELLS = 50_000_000
+"""The largest random effect's coefficients times all the others."""
+
+MOST_MATRIX_CELLS = 500_000_000
+"""Entries of a model matrix or a covariance matrix that is handed to the user whole."""
+
+
+def require_size(size: int, remedy: str, *, most: int = MOST_COEFFICIENTS) -> None:
+    if size > most:
+        raise SplinefitError(f"this needs {size:,} coefficients; the limit is {most:,}. {remedy}")
+
+
+def require_matrix(n_rows: int, n_columns: int, remedy: str) -> None:
+    if n_rows * n_columns > MOST_MATRIX_CELLS:
+        raise SplinefitError(
+            f"A matrix of {n_rows:,} by {n_columns:,} is past the limit of "
+            f"{MOST_MATRIX_CELLS:,} entries. {remedy}"
+        )

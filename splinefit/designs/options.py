@@ -1,0 +1,56 @@
+"""Reading a term function's arguments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from splinefit.data.checks import doubt_similar_levels, refuse_numbers_as_text
+from splinefit.data.columns import Labels, Logicals, Table
+from splinefit.designs.sample import Sample
+from splinefit.designs.variables import Variable
+from splinefit.errors import SplinefitError
+from splinefit.formula import columns_used, evaluate, label_of
+from splinefit.formula.syntax import Constant, Expression, Name
+
+
+def constants(arguments: Mapping[str, Expression]) -> dict[str, Any]:
+    """The values of options, which cannot differ from row to row."""
+    values = {}
+    for name, expression in arguments.items():
+        if not isinstance(expression, Constant):
+            raise SplinefitError(
+                f"{name}={label_of(expression)} must be a fixed value, not a column of the data."
+            )
+        values[name] = expression.value
+    return values
+
+
+def numeric_variable(expression: Expression | None) -> Variable:
+    if expression is None or not columns_used(expression):
+        raise SplinefitError("this needs a column of the data as its first argument, unquoted.")
+    return Variable(expression)
+
+
+def is_category(expression: Expression, schema: Table) -> bool:
+    """Whether it gives labels or truth values. `schema` is the data without their rows."""
+    return isinstance(evaluate(expression, schema), Labels | Logicals)
+
+
+def is_plain_text(expression: Expression, schema: Table) -> bool:
+    """Whether it is a column that nothing but its type declares to be a category."""
+    column = schema[expression.name] if isinstance(expression, Name) else None
+    return isinstance(column, Labels) and not column.declared
+
+
+def learn_levels(variable: Variable, sample: Sample, *, plain_text: bool) -> Variable:
+    """`variable` with its levels, once they have been checked."""
+    variable = sample.with_levels(variable)
+    levels = variable.levels or ()
+    if plain_text:
+        refuse_numbers_as_text(levels, variable.label)
+    if len(levels) == 1:
+        raise SplinefitError(
+            f"{variable.label} has only one level, {levels[0]!r}, in the rows that are used. "
+            "Remove the term."
+        )
+    doubt_similar_levels(levels, variable.label)
+    return variable

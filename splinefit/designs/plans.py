@@ -1,0 +1,78 @@
+"""What each term of a formula asks for, before any rows are seen."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from splinefit.data.columns import Table
+from splinefit.designs.blocks import Block
+from splinefit.designs.parametric import CategoryFactor, ParametricPlan, plan_factor
+from splinefit.designs.sample import Sample
+from splinefit.designs.signals import plan_signal
+from splinefit.designs.smooth_options import SmoothSettings
+from splinefit.designs.smooths import plan_smooth
+from splinefit.designs.variables import Variable
+from splinefit.errors import SplinefitError, about
+from splinefit.formula import full_coding
+from splinefit.formula.syntax import Call, Factor, Formula, Term
+
+
+class Plan(Protocol):
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """All that the term reads from a row."""
+
+    def learn(self, sample: Sample) -> list[Block]:
+        """Its blocks: one, or one for each level of a ``by=`` variable."""
+
+
+# Functions that make a whole term, and take no part in interactions.
+WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
+    "s": plan_smooth,
+    "te": plan_smooth,
+    "ti": plan_smooth,
+    "signal": plan_signal,
+}
+
+
+def plan_terms(
+    formula: Formula, schema: Table, settings: SmoothSettings
+) -> list[tuple[Term, Plan]]:
+    """A plan for each term of a frozen formula. `schema` is the data without their rows."""
+    whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
+    others = [term for term, plan in whole.items() if plan is None]
+    parametric = iter(_plan_parametric(others, formula.intercept, schema))
+    return [(term, plan or next(parametric)) for term, plan in whole.items()]
+
+
+def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | None:
+    for factor in term.factors:
+        call = factor.expression
+        if isinstance(call, Call) and call.function in WHOLE_TERMS:
+            if len(term.factors) > 1:
+                raise _interaction_error(term, factor)
+            with about(factor.label):
+                return WHOLE_TERMS[call.function](call, schema, settings)
+    return None
+
+
+def _interaction_error(term: Term, smooth: Factor) -> SplinefitError:
+    other = next(factor.label for factor in term.factors if factor is not smooth)
+    return SplinefitError(
+        f"{term.label}: {smooth.label} cannot be part of an interaction. For a curve that varies "
+        f"with a group or a multiplier use by=, as in g + s(x, by=g); for a surface with {other} "
+        "use te(x, z) or ti(x, z)."
+    )
+
+
+def _plan_parametric(terms: Sequence[Term], intercept: bool, schema: Table) -> list[ParametricPlan]:
+    plans = {}
+    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
+        with about(factor.label):
+            plans[factor] = plan_factor(factor, schema)
+    categories = {
+        factor.label for factor, plan in plans.items() if isinstance(plan, CategoryFactor)
+    }
+    return [
+        ParametricPlan(term, tuple(plans[factor] for factor in term.factors), full)
+        for term, full in zip(terms, full_coding(terms, categories, intercept), strict=True)
+    ]

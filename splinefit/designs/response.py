@@ -1,0 +1,197 @@
+"""The left-hand side and the weights: what is observed in each row, and how much it counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.data.chunks import add
+from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
+from splinefit.data.levels import level_text
+from splinefit.data.misread import misreading_of
+from splinefit.data.source import Source
+from splinefit.designs.sample import Sample
+from splinefit.designs.variables import Variable
+from splinefit.errors import SplinefitError, counted, doubt, listing
+from splinefit.families import Family
+from splinefit.formula import evaluate
+from splinefit.formula.syntax import Call, Expression, Factor
+
+# No variable's key can be one of these.
+_Y, _WEIGHTS, _TRIALS = "y", "weights", "trials"
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """One variable, or two that count successes and failures. `event` is the outcome coded 1."""
+
+    label: str
+    outcomes: tuple[Variable, ...]
+    weights: Variable | None
+    event: str | None = None
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (*self.outcomes, self.weights) if self.weights else self.outcomes
+
+    def observe(self, frame: Table) -> Table:
+        """`frame` with the columns that `y_of`, `weights_of` and `trials_of` read."""
+        first, columns = self.outcomes[0], {}
+        if self.weights is not None:
+            columns[_WEIGHTS] = self.weights.values(frame)
+        if first.role == "category":
+            columns[_Y] = np.where(first.codes(frame) < 0, np.nan, first.codes(frame))
+        elif len(self.outcomes) == 1:
+            columns[_Y] = first.values(frame)
+        else:
+            trials = columns[_TRIALS] = first.values(frame) + self.outcomes[1].values(frame)
+            columns[_Y] = first.values(frame) / np.where(trials == 0, 1, trials)
+            columns[_WEIGHTS] = trials * columns.get(_WEIGHTS, 1.0)
+        observed = {name: Numbers(values) for name, values in columns.items()}
+        return Table({**frame.columns, **observed}, frame.n_rows)
+
+
+def y_of(frame: Table) -> Floats:
+    return _numbers(frame, _Y)
+
+
+def weights_of(frame: Table) -> Floats:
+    """The prior weights, times the trials if the response counts them."""
+    return _numbers(frame, _WEIGHTS) if _WEIGHTS in frame.columns else np.ones(frame.n_rows)
+
+
+def trials_of(frame: Table) -> Floats | None:
+    """The trials, if the response is ``cbind(yes, no)``."""
+    return _numbers(frame, _TRIALS) if _TRIALS in frame.columns else None
+
+
+def with_weight(frame: Table) -> Table:
+    """The rows that count."""
+    if _WEIGHTS not in frame.columns or (weights_of(frame) > 0).all():
+        return frame
+    return frame.take(weights_of(frame) > 0)
+
+
+def _numbers(frame: Table, name: str) -> Floats:
+    column = frame[name]
+    assert isinstance(column, Numbers)
+    return column.values
+
+
+def plan_response(
+    factor: Factor, weights: Expression | None, family: Family, schema: Table
+) -> Response:
+    expression, label = factor.expression, factor.label
+    prior = None if weights is None else Variable(weights)
+    if isinstance(expression, Call) and expression.function == "cbind":
+        if not family.takes_trials or len(expression.arguments) != 2 or expression.options:
+            raise SplinefitError(
+                f"{label}: cbind as the response takes successes and failures, with "
+                'family="binomial". Fit several responses one at a time.'
+            )
+        successes, failures = map(Variable, expression.arguments)
+        return Response(label, (successes, failures), prior, successes.label)
+    if isinstance(expression, Call) and expression.function == "C" and expression.arguments:
+        return Response(label, (Variable(expression.arguments[0], "category"),), prior)
+    column = evaluate(expression, schema)
+    if isinstance(column, Dates):
+        raise SplinefitError(f"The response {label} holds dates. Use days since some start.")
+    if isinstance(column, Labels):
+        return Response(label, (Variable(expression, "category"),), prior)
+    event = "True" if isinstance(column, Logicals) else "1" if family.takes_trials else None
+    return Response(label, (Variable(expression),), prior, event)
+
+
+def learn_response(response: Response, sample: Sample, family: Family) -> Response:
+    """Find the event, if the response has labels."""
+    if response.outcomes[0].role != "category":
+        return response
+    outcome = sample.with_levels(response.outcomes[0])
+    levels = outcome.levels or ()
+    if len(levels) > 2 and (misreading := misreading_of(levels)):
+        raise SplinefitError(
+            f"The response {response.label} holds {misreading.finding}. {misreading.remedy}."
+        )
+    if len(levels) > 2 or not family.takes_trials:
+        raise SplinefitError(
+            f"The response {response.label} holds the labels {listing(levels)}. A response must be "
+            'numeric, or have two labels and family="binomial". To model one label against the '
+            f"rest, write I({response.label} == {levels[-1]!r})."
+        )
+    if len(levels) == 1:
+        raise _one_class(response, level_text(levels[0]))
+    return replace(response, outcomes=(outcome,), event=level_text(levels[1]))
+
+
+def check_response(response: Response, frames: Source[Table], family: Family) -> None:
+    """Refuse values that the family cannot have, and data that can tell nothing."""
+    counts = response.outcomes if len(response.outcomes) == 2 else ()
+    for variable in (*counts, *([response.weights] if response.weights else [])):
+        what = "weights" if variable is response.weights else "counts"
+        if found := _offenders(frames.map(variable.values), lambda values: values < 0):
+            raise SplinefitError(
+                f"The {what} {variable.label} must be zero or more, but are negative in {found}. "
+                "Correct or drop those rows."
+            )
+    counting = frames.map(with_weight)
+    if found := _offenders(counting.map(y_of), lambda y: ~family.in_range(y)):
+        remedy = (
+            "For counts of successes write cbind(yes, no), and for two codes such as 1 and 2 "
+            f"write factor({response.label})."
+            if family.takes_trials
+            else "Correct those rows, or choose another family."
+        )
+        raise SplinefitError(
+            f"The response {response.label} must be {family.response_range} for the "
+            f"{family.name} family, but is not in {found}. {remedy}"
+        )
+    _check_variation(response, counting, family)
+    if family.is_discrete and family.has_likelihood:
+        _doubt_fractions(response, counting, family)
+
+
+def _check_variation(response: Response, frames: Source[Table], family: Family) -> None:
+    n_rows, y_total = frames.reduce(lambda frame: (frame.n_rows, y_of(frame).sum()), add)
+    if n_rows == 0:
+        raise SplinefitError(
+            "Every row has a weight of zero, or no trials. There is nothing to fit."
+        )
+    if family.variance(np.array([y_total / n_rows]))[0] == 0:
+        raise _one_class(response, f"{y_total / n_rows:g}")
+
+
+def _one_class(response: Response, value: str) -> SplinefitError:
+    return SplinefitError(
+        f"The response {response.label} has only one class: it is {value} in every row that is "
+        "used, so there is nothing to model. Check how it is defined."
+    )
+
+
+def _doubt_fractions(response: Response, frames: Source[Table], family: Family) -> None:
+    def counts(frame: Table) -> Floats:
+        y = y_of(frame)
+        if not family.takes_trials:
+            return y
+        trials = trials_of(frame)
+        return y * (np.where(y == 1, 1, weights_of(frame)) if trials is None else trials)
+
+    if found := _offenders(frames.map(counts), lambda y: np.abs(y - np.round(y)) > 1e-3):
+        remedy = (
+            "Give the trials as weights" if family.takes_trials else "Model counts with an offset"
+        )
+        doubt(
+            f"The counts in {response.label} are not whole numbers in {found}, so the "
+            f"{family.name} standard errors and AIC may not apply. {remedy}, or use a quasi family."
+        )
+
+
+def _offenders(values: Source[Floats], is_bad: Callable[[Floats], Booleans]) -> str | None:
+    """How many values are bad, with an example, in words."""
+
+    def look(x: Floats) -> tuple[int, list[float]]:
+        bad = x[is_bad(x)]
+        return len(bad), bad[:1].tolist()
+
+    count, examples = values.reduce(look, add)
+    return f"{counted(count, 'row')} (such as {examples[0]:.6g})" if count else None

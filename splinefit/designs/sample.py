@@ -1,0 +1,82 @@
+"""What terms may learn from the training rows. Each question is one pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.chunks import chunk_rows, total
+from splinefit.data.columns import Table
+from splinefit.data.distribution import Distribution, distribution_of
+from splinefit.data.levels import levels_of
+from splinefit.data.points import points_of
+from splinefit.data.source import Source
+from splinefit.designs.parts import Part, is_large, product_combine, product_local
+from splinefit.designs.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Frames of all the rows, and of the `n_rows` that have no missing value."""
+
+    all_rows: Source[Table]
+    kept: Source[Table]
+    n_rows: int
+    _learned: dict[str, Variable] = field(default_factory=dict)
+
+    def distribution(self, variable: Variable, *, before_dropping: bool = False) -> Distribution:
+        rows = self.all_rows if before_dropping else self.kept
+        return distribution_of(rows.map(variable.values))
+
+    def range(self, variable: Variable) -> tuple[float, float]:
+        return range_of(self.kept.map(variable.values))
+
+    def points(self, variables: Sequence[Variable], most: int) -> Floats:
+        def stacked(frame: Table) -> Floats:
+            return np.column_stack([variable.values(frame) for variable in variables])
+
+        return points_of(self.kept.map(stacked), most).rows
+
+    def with_levels(self, variable: Variable) -> Variable:
+        """`variable`, knowing the levels that occur in the kept rows."""
+        key = variable.key
+        if key not in self._learned:
+            levels = levels_of(self.kept.map(lambda frame: frame[key]))
+            self._learned[key] = replace(variable, levels=levels)
+        return self._learned[key]
+
+    def encoded(self, variables: Sequence[Variable]) -> Source[Table]:
+        """The kept rows, with the categories among `variables` as positions in their levels."""
+        categories = [variable for variable in variables if variable.levels is not None]
+
+        def encode(frame: Table) -> Table:
+            codes = {variable.key: variable.encode(frame[variable.key]) for variable in categories}
+            return Table({**frame.columns, **codes}, frame.n_rows)
+
+        return self.kept.map(encode) if categories else self.kept
+
+    def means(self, parts: Sequence[Part]) -> Floats:
+        """The mean of each column of the product of `parts`."""
+        if not parts:
+            return np.ones(1)
+        rows = self.encoded([variable for part in parts for variable in part.variables])
+        n_local = math.prod(part.n_local for part in parts)
+        width = math.prod(part.width for part in parts)
+        large = is_large(self.n_rows, width)
+
+        def sums(frame: Table) -> Floats:
+            return product_local(parts, frame, large=large).sums(n_local)
+
+        local = total(rows, sums, rows=max(chunk_rows(width), n_local // width)) / self.n_rows
+        return product_combine(parts, local[:, None])[:, 0]
+
+
+def range_of(values: Source[Floats]) -> tuple[float, float]:
+    """The least and the greatest value that is not missing."""
+
+    def ends(x: Floats) -> tuple[float, float]:
+        return float(np.fmin.reduce(x, initial=np.inf)), float(np.fmax.reduce(x, initial=-np.inf))
+
+    return values.reduce(ends, lambda a, b: (min(a[0], b[0]), max(a[1], b[1])))

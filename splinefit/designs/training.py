@@ -1,0 +1,113 @@
+"""From a formula and its data to the rows that a model is fitted to."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefit.arrays import Booleans
+from splinefit.data.chunks import add
+from splinefit.data.columns import Column, Table
+from splinefit.data.source import Source
+from splinefit.designs.signals import spell_out_signal
+from splinefit.designs.variables import Variable, columns_of, distinct, make_frame
+from splinefit.errors import SplinefitError, counted, listing, note
+from splinefit.formula import columns_used, freeze, parse_formula
+from splinefit.formula.syntax import Factor, Formula, Term
+
+
+def read_formula(
+    text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
+) -> Formula:
+    formula = parse_formula(text, columns, context)
+    return _with_factors(formula, lambda factor: spell_out_signal(factor, columns))
+
+
+def formula_columns(formula: Formula) -> tuple[str, ...]:
+    """The columns of the data that `formula` uses."""
+    factors = [factor for term in formula.terms for factor in term.factors]
+    factors += [*formula.offsets, *([formula.response] if formula.response else [])]
+    return tuple(dict.fromkeys(name for f in factors for name in columns_used(f.expression)))
+
+
+def freeze_formula(formula: Formula, tables: Source[Table]) -> Formula:
+    """Learn the state of its expressions, such as means and bin edges, from all the rows."""
+    frozen: dict[Factor, Factor] = {}
+
+    def learn(factor: Factor) -> Factor:
+        if factor not in frozen:
+            frozen[factor] = Factor(factor.label, freeze(factor.expression, tables))
+        return frozen[factor]
+
+    return _with_factors(formula, learn)
+
+
+def _with_factors(formula: Formula, change: Callable[[Factor], Factor]) -> Formula:
+    return replace(
+        formula,
+        response=formula.response and change(formula.response),
+        terms=tuple(Term(tuple(map(change, term.factors))) for term in formula.terms),
+        offsets=tuple(map(change, formula.offsets)),
+    )
+
+
+def schema_of(tables: Source[Table]) -> Table:
+    """The columns without their rows, once it is known that there are rows and values."""
+
+    def look(table: Table) -> tuple[int, np.ndarray]:
+        present = [not column.missing().all() for column in table.columns.values()]
+        return table.n_rows, np.array(present, dtype=int)
+
+    n_rows, present = tables.reduce(look, add)
+    if n_rows == 0:
+        raise SplinefitError("The data have no rows. Check the filter or the file that gave them.")
+    schema = tables.reduce(lambda table: table.take(slice(0, 0)), lambda first, _: first)
+    if empty := [name for name, count in zip(schema.columns, present, strict=True) if not count]:
+        raise SplinefitError(
+            f"Every value of {listing(empty)} is missing, so no row can be used. Check how the "
+            "data were read, or leave it out of the formula."
+        )
+    return schema
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluated:
+    """A part of the data: the user's columns, the model's variables, and which rows are kept."""
+
+    table: Table
+    frame: Table
+    kept: Booleans
+
+    def only_kept(self, table: Table) -> Table:
+        return table if self.kept.all() else table.take(self.kept)
+
+    def column_kept(self, name: str) -> Column:
+        return self.table[name] if self.kept.all() else self.table[name].take(self.kept)
+
+
+def choose_rows(
+    variables: Iterable[Variable], tables: Source[Table]
+) -> tuple[Source[Evaluated], int, int]:
+    """Evaluate `variables`, and count the rows that are kept and that are dropped."""
+    variables = distinct(variables)
+
+    def evaluate(table: Table) -> Evaluated:
+        frame = make_frame(variables, table)
+        return Evaluated(table, frame, frame.complete())
+
+    def count(rows: Evaluated) -> tuple[int, int, np.ndarray]:
+        missing = [rows.frame[variable.key].missing().sum() for variable in variables]
+        return int(rows.kept.sum()), len(rows.kept), np.array(missing, dtype=int)
+
+    rows = tables.map(evaluate)
+    n_kept, n_rows, missing = rows.reduce(count, add)
+    by_label = {variable.label: n for variable, n in zip(variables, missing, strict=True) if n}
+    causes = ", ".join(f"{label} ({n:,})" for label, n in list(by_label.items())[:10])
+    if n_kept == 0:
+        raise SplinefitError(
+            f"All {n_rows:,} rows have a missing value, in {causes}. Leave out or fill in some of "
+            f"{listing(columns_of(v for v in variables if v.label in by_label))}."
+        )
+    if n_kept < n_rows:
+        note(f"{counted(n_rows - n_kept, 'row')} dropped for missing values in {causes}.")
+    return rows, n_kept, n_rows - n_kept

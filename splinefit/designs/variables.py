@@ -1,0 +1,74 @@
+"""The values that terms are made of, and the frame that holds them.
+
+A *table* holds the user's columns. A *frame* holds a model's variables: expressions of those
+columns, evaluated once, with categories as positions in the levels seen in training.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Column, Labels, Level, Numbers, Table
+from splinefit.data.levels import as_labels, codes_in
+from splinefit.formula import columns_used, evaluate, label_of
+from splinefit.formula.syntax import Expression, Name
+
+Role = Literal["number", "category", "group"]
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A frozen expression and its use. A group is a category that may meet new levels."""
+
+    expression: Expression
+    role: Role = "number"
+    levels: tuple[Level, ...] | None = None
+
+    @property
+    def label(self) -> str:
+        return label_of(self.expression)
+
+    @property
+    def key(self) -> str:
+        """Its name in a frame. A column may be named like an expression, so the two are marked."""
+        return f"{self.role} {'in' if isinstance(self.expression, Name) else 'of'} {self.label}"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_used(self.expression)
+
+    def read(self, table: Table) -> Column:
+        return self.encode(evaluate(self.expression, table))
+
+    def encode(self, column: Column) -> Column:
+        """Its values as a frame holds them. A group's new level is one past the known ones."""
+        if self.role == "number":
+            return Numbers(numbers_of(column, self.label))
+        if self.levels is None:
+            return as_labels(column)
+        unseen = len(self.levels) if self.role == "group" else None
+        return Labels(codes_in(column, self.levels, self.label, unseen=unseen), self.levels)
+
+    def values(self, frame: Table) -> Floats:
+        return numbers_of(frame[self.key], self.label)
+
+    def codes(self, frame: Table) -> Integers:
+        column = frame[self.key]
+        assert isinstance(column, Labels)
+        return column.codes
+
+
+def distinct(variables: Iterable[Variable]) -> tuple[Variable, ...]:
+    return tuple({variable.key: variable for variable in variables}.values())
+
+
+def columns_of(variables: Iterable[Variable]) -> tuple[str, ...]:
+    """The columns of the user's data behind `variables`, in order of first use."""
+    return tuple(dict.fromkeys(name for variable in variables for name in variable.columns))
+
+
+def make_frame(variables: Iterable[Variable], table: Table) -> Table:
+    columns = {variable.key: variable.read(table) for variable in distinct(variables)}
+    return Table(columns, table.n_rows)

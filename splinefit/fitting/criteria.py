@@ -1,0 +1,127 @@
+"""What smoothing parameters minimise. Each criterion is in the units of a log likelihood."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.fitting.likelihood import Likelihood
+from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.pirls import PenalizedFit
+from splinefit.fitting.scale import Profiled, ScaleProfile
+from splinefit.fitting.sensitivity import Derivatives, Sensitivity
+from splinefit.linalg import Inverse, Symmetric
+
+METHODS = ("REML", "ML", "GCV")
+
+
+class Criterion(Protocol):
+    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float: ...
+
+    def weighting(self, fit: PenalizedFit) -> Symmetric:
+        """G, such that the criterion feels a change in the information A through trace(G A)."""
+
+    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives: ...
+
+    def conventional(self, value: float) -> tuple[str, float]:
+        """The name and the form in which a value is usually reported."""
+
+
+@dataclass(frozen=True, eq=False)
+class MarginalLikelihood:
+    """Minus the log of the Laplace approximation (Wood 2011).
+
+    REML integrates out all the coefficients, and ML only the penalized ones.
+    """
+
+    penalties: Penalties
+    scale: ScaleProfile
+    restricted: bool
+
+    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
+        posterior = self._inverse(fit).log_determinant + likelihood.unseen_change(fit.coefficients)
+        prior = float(np.log(fit.penalty[self.penalties.is_penalized]).sum())
+        return self.profiled(likelihood, fit).value + (posterior - prior) / 2
+
+    def profiled(self, likelihood: Likelihood, fit: PenalizedFit) -> Profiled:
+        return self.scale.at(fit.penalized_deviance + likelihood.noise)
+
+    def weighting(self, fit: PenalizedFit) -> Symmetric:
+        return self._inverse(fit).matrix
+
+    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives:
+        fit = sensitivity.fit
+        profiled = self.profiled(likelihood, fit)
+        D1, D2 = sensitivity.penalized_deviance()
+        posterior1, posterior2 = sensitivity.traces()
+        posterior2 = posterior2 - sensitivity.pair_traces(sensitivity.G)
+        held = self.penalties.is_penalized
+        shares = sensitivity.penalties[:, held] / fit.penalty[held]
+        prior1 = shares.sum(axis=1)
+        prior2 = np.diag(prior1) - shares @ shares.T
+        return (
+            profiled.slope * D1 + (posterior1 - prior1) / 2,
+            profiled.slope * D2 + profiled.curvature * np.outer(D1, D1) + (posterior2 - prior2) / 2,
+        )
+
+    def conventional(self, value: float) -> tuple[str, float]:
+        return "REML" if self.restricted else "ML", value
+
+    def _inverse(self, fit: PenalizedFit) -> Inverse:
+        if self.restricted:
+            return fit.inverse
+        H = fit.optimum.information.plus_diagonal(fit.penalty)
+        return H.inverse(self.penalties.is_penalized)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionError:
+    """Generalized cross-validation (Craven and Wahba 1979), or UBRE if the scale is known."""
+
+    penalties: Penalties
+    n_rows: int
+    known_scale: float | None
+    gamma: float
+
+    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
+        deviance, edf = self._deviance_and_edf(likelihood, fit)
+        if self.known_scale is not None:
+            return deviance / (2 * self.known_scale) + self.gamma * edf
+        n, left = self.n_rows, self.n_rows - self.gamma * edf
+        return n / 2 * math.log(n * deviance / left**2) if left > 1e-3 else math.inf
+
+    def weighting(self, fit: PenalizedFit) -> Symmetric:
+        return fit.inverse.matrix.sandwich(fit.penalty)
+
+    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives:
+        deviance, edf = self._deviance_and_edf(likelihood, sensitivity.fit)
+        D1, D2 = sensitivity.deviance()
+        edf1, edf2 = _edf_derivatives(sensitivity)
+        if self.known_scale is not None:
+            by_deviance, by_edf, bends = 1 / (2 * self.known_scale), self.gamma, np.zeros_like(D2)
+        else:
+            n = self.n_rows
+            by_deviance, by_edf = n / (2 * deviance), n * self.gamma / (n - self.gamma * edf)
+            bends = by_edf**2 / n * np.outer(edf1, edf1) - by_deviance * np.outer(D1, D1 / deviance)
+        return by_deviance * D1 + by_edf * edf1, by_deviance * D2 + by_edf * edf2 + bends
+
+    def conventional(self, value: float) -> tuple[str, float]:
+        if self.known_scale is None:
+            return "GCV", math.exp(2 * value / self.n_rows)
+        return "UBRE", self.known_scale * (2 * value / self.n_rows - 1)
+
+    def _deviance_and_edf(self, likelihood: Likelihood, fit: PenalizedFit) -> tuple[float, float]:
+        edf = self.penalties.active.sum() - fit.inverse.matrix.diagonal() @ fit.penalty
+        unseen = likelihood.unseen_change(fit.coefficients)
+        return fit.optimum.deviance + likelihood.noise, float(edf) + unseen
+
+
+def _edf_derivatives(sensitivity: Sensitivity) -> tuple[Floats, Floats]:
+    """Of trace(V A), which is the number of coefficients less trace(V S). Here G is V S V."""
+    V = sensitivity.fit.inverse.matrix
+    direct = sensitivity.penalties @ V.diagonal()
+    first, second = sensitivity.traces()
+    mixed, pairs = sensitivity.penalty_pair_traces(V), sensitivity.pair_traces(V)
+    return first - direct, second - np.diag(direct) + mixed + mixed.T - pairs - pairs.T

@@ -1,0 +1,104 @@
+"""The last pass of a fit: its deviance, scale and log likelihood."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.designs.response import trials_of
+from splinefit.errors import SplinefitError
+from splinefit.families import Family
+from splinefit.fitting.criteria import MarginalLikelihood
+from splinefit.fitting.passes import Batch
+from splinefit.fitting.solver import Solution
+
+_NO_INFORMATION = 1e-7
+"""A row whose variance is below this share of that at the mean is fitted as a certainty."""
+
+
+@dataclass(frozen=True)
+class Goodness:
+    n_rows: int
+    """That have weight."""
+    deviance: float
+    null_deviance: float
+    pearson: float
+    scale: float
+    log_likelihood: float
+    """NaN if the family has no likelihood."""
+    n_certain: int
+    """Rows whose fitted mean is at the edge of the family's range."""
+
+
+def measure(solution: Solution, edf: float) -> Goodness:
+    likelihood, fit, totals = solution.likelihood, solution.optimum.trial.fit, solution.totals
+    model, family = likelihood.model, likelihood.model.family
+    local = likelihood.passes.layout.to_rows(fit.coefficients)
+    least_variance = _NO_INFORMATION * float(family.variance(np.array([totals.mean]))[0])
+
+    def predictor(batch: Batch) -> Floats:
+        return batch.rows.times(local) + batch.offset
+
+    def scale_sums(batch: Batch) -> tuple[float, float, float, int]:
+        eta = predictor(batch)
+        mu = model.mean(eta)
+        variance = family.variance(mu)
+        ratio = (batch.y - mu) / np.maximum(variance, np.finfo(float).tiny)
+        return (
+            float(model.deviance_rows(batch.y, eta, batch.weights).sum()),
+            float(batch.weights @ (ratio * (batch.y - mu))),
+            float(family.variance_derivatives(mu)[0] @ ratio),
+            int((variance < least_variance).sum()),
+        )
+
+    with np.errstate(over="ignore"):
+        deviance, pearson, skew, n_certain = likelihood.passes.total(scale_sums)
+    scale = _scale(solution, max(pearson, likelihood.noise), skew, edf)
+    is_glm = not solution.penalties.is_penalized.any() and family.free_shape is None
+    plugged_in = family.likelihood_scale(
+        deviance=max(deviance, likelihood.noise),
+        n_rows=totals.n_rows,
+        total_weight=totals.weight,
+        estimate=None if is_glm else _criterion_scale(solution) or scale,
+    )
+    log_likelihood = math.nan
+    if family.has_likelihood:
+        log_likelihood = likelihood.passes.total(
+            lambda batch: _log_likelihood(family, batch, model.mean(predictor(batch)), plugged_in)
+        )
+    return Goodness(
+        totals.n_rows, deviance, likelihood.null_deviance, pearson, scale, log_likelihood, n_certain
+    )
+
+
+def _scale(solution: Solution, pearson: float, skew: float, edf: float) -> float:
+    family, n_rows = solution.likelihood.model.family, solution.totals.n_rows
+    if family.known_scale is not None:
+        return family.known_scale
+    if n_rows - edf < 1e-3:
+        raise SplinefitError(
+            f"The fit uses all {n_rows:,} rows' degrees of freedom, which leaves nothing to "
+            "estimate the error from. Use fewer terms, a smaller k or a larger lam."
+        )
+    if family.free_shape is not None and (scale := _criterion_scale(solution)):
+        return scale
+    scale = pearson / (n_rows - edf)
+    if not solution.penalties.is_penalized.any():
+        return scale  # Pearson's, as in glm
+    return scale / max(1 + skew / n_rows, 0.1)  # Fletcher (2012), as in mgcv
+
+
+def _criterion_scale(solution: Solution) -> float | None:
+    """The scale that REML or ML estimated beside the smoothing parameters."""
+    if not isinstance(solution.criterion, MarginalLikelihood):
+        return None
+    return solution.criterion.profiled(solution.likelihood, solution.optimum.trial.fit).scale
+
+
+def _log_likelihood(family: Family, batch: Batch, mu: Floats, scale: float) -> float:
+    """With ``cbind(yes, no)`` the trials are the binomial's, and a prior weight repeats a row."""
+    trials = trials_of(batch.frame)
+    rows = family.log_likelihood(batch.y, mu, batch.weights if trials is None else trials, scale)
+    assert rows is not None
+    return float(rows.sum() if trials is None else rows @ (batch.weights / trials))

@@ -1,0 +1,110 @@
+"""Newton's method for log smoothing parameters, whose optimum is often at infinity."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.fitting.criteria import Criterion
+from splinefit.fitting.likelihood import Expansion, Likelihood
+from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.pirls import PenalizedFit, fit_penalized
+from splinefit.fitting.sensitivity import Derivatives, Sensitivity
+
+_MOST_ITERATIONS = 200
+_MOST_HALVINGS = 12
+_LONGEST_STEP = 4.0
+# In units of log likelihood:
+_ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
+_IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    log_lams: Floats
+    fit: PenalizedFit
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    trial: Trial
+    hessian: Floats
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """A criterion as a function of the free log smoothing parameters, between two bounds."""
+
+    likelihood: Likelihood
+    criterion: Criterion
+    penalties: Penalties
+    lower: Floats
+    upper: Floats
+
+    def at(self, log_lams: Floats, start: Expansion) -> Trial:
+        penalty = self.penalties.total(log_lams)
+        fit = fit_penalized(self.likelihood, penalty, self.penalties.active, start)
+        return Trial(log_lams, fit, self.criterion.value(self.likelihood, fit))
+
+    def sensitivity(self, trial: Trial) -> Sensitivity:
+        penalties = self.penalties.derivatives(trial.log_lams)
+        return Sensitivity(
+            self.likelihood, trial.fit, penalties, self.criterion.weighting(trial.fit)
+        )
+
+    def derivatives(self, trial: Trial) -> Derivatives:
+        return self.criterion.derivatives(self.likelihood, self.sensitivity(trial))
+
+
+def minimise(objective: Objective, trial: Trial, tolerance: float) -> Optimum:
+    """Stop when a Newton step promises to gain less than `tolerance`."""
+    if not trial.log_lams.size:
+        return Optimum(trial, np.empty((0, 0)), converged=True)
+    for _ in range(_MOST_ITERATIONS):
+        gradient, hessian = objective.derivatives(trial)
+        at_bound = trial.log_lams == np.where(gradient < 0, objective.upper, objective.lower)
+        is_flat = np.abs(gradient) + np.abs(hessian.diagonal()) < tolerance
+        step = _newton_step(gradient, hessian, ~(at_bound | is_flat))
+        promised = -float(gradient @ step)
+        if promised < tolerance:
+            return Optimum(trial, hessian, converged=True)
+        better = _search_line(objective, trial, _shortened(step, gradient, hessian))
+        if better is None:
+            break
+        trial = better
+    return Optimum(trial, hessian, converged=promised < _IMMATERIAL)
+
+
+def _newton_step(gradient: Floats, hessian: Floats, moving: np.ndarray) -> Floats:
+    """With the curvature's eigenvalues made positive, so that the step goes downhill."""
+    step = np.zeros_like(gradient)
+    gradient, hessian = gradient[moving], hessian[np.ix_(moving, moving)]
+    size = np.sqrt(np.maximum(np.abs(hessian.diagonal()), np.abs(gradient) / _LONGEST_STEP))
+    values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
+    along = vectors.T @ (gradient / size)
+    step[moving] = -(vectors @ (along / np.maximum(np.abs(values), 1e-6))) / size
+    return step
+
+
+def _shortened(step: Floats, gradient: Floats, hessian: Floats) -> Floats:
+    step = step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+    # Towards an optimum at infinity the criterion is c + a exp(-x), and Newton's steps are only 1.
+    slope = np.abs(gradient)
+    in_tail = (slope < 0.02) & (np.abs(hessian.diagonal() - slope) < 0.05 * slope) & (step != 0)
+    return np.where(in_tail, -np.sign(gradient) * _LONGEST_STEP, step)
+
+
+def _search_line(objective: Objective, trial: Trial, step: Floats) -> Trial | None:
+    for halvings in range(_MOST_HALVINGS):
+        log_lams = np.clip(trial.log_lams + step / 2**halvings, objective.lower, objective.upper)
+        try:
+            candidate = objective.at(log_lams, trial.fit.last_pass)
+        except np.linalg.LinAlgError:
+            continue
+        allowed = trial.value + (_ROUNDING if halvings == 0 else 0.0)
+        if candidate.value < allowed and math.isfinite(candidate.value):
+            return candidate
+    return None

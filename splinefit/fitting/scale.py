@@ -1,0 +1,96 @@
+"""The part of REML and ML that holds the scale parameter, minimised over it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from splinefit.data.chunks import add
+from splinefit.data.columns import Table
+from splinefit.data.source import Source
+from splinefit.designs.response import weights_of, y_of
+from splinefit.families import Family
+
+_DIFFERENCE = 1e-3
+
+
+class Profiled(NamedTuple):
+    """A function of the penalized deviance, two derivatives, and the scale that attains it."""
+
+    value: float
+    slope: float
+    curvature: float
+    scale: float
+
+
+@dataclass(eq=False)
+class ScaleProfile:
+    """``(D / 2 scale - saturated log likelihood) / gamma - n_integrated / 2 * log(2 pi scale)``."""
+
+    family: Family
+    frames: Source[Table]
+    n_rows: int
+    n_integrated: int
+    gamma: float
+    _parabola: tuple[float, float, float, float] | None = None
+
+    def at(self, deviance: float) -> Profiled:
+        known = self.family.known_scale
+        scale = known or deviance / (self.n_rows - self.gamma * self.n_integrated)
+        saturated, bend = self._saturated_at_one, 0.0
+        if known is None and self.family.scale_has_closed_form:
+            saturated -= self.n_rows / 2 * math.log(scale)
+        elif known is None:
+            scale, saturated, bend = self._search(deviance, scale)
+        slope = 1 / (2 * scale * self.gamma)
+        value = deviance * slope - saturated / self.gamma
+        value -= self.n_integrated / 2 * math.log(2 * math.pi * scale)
+        curvature = 0.0 if known else -slope / (deviance - bend * 2 * scale)
+        return Profiled(value, slope, curvature, scale)
+
+    @cached_property
+    def _saturated_at_one(self) -> float:
+        if self.family.known_scale is None and not self.family.scale_has_closed_form:
+            return math.nan
+        return self._saturated((self.family.known_scale or 1.0,))[0]
+
+    def _saturated(self, scales: tuple[float, ...]) -> tuple[float, ...]:
+        family = self.family
+
+        def summarise(frame: Table) -> tuple[float, ...]:
+            y, weights = y_of(frame), weights_of(frame)
+            return tuple(
+                family.saturated_log_likelihood(y, weights, scale) if len(y) else 0.0
+                for scale in scales
+            )
+
+        return self.frames.reduce(summarise, add)
+
+    def _search(self, deviance: float, guess: float) -> tuple[float, float, float]:
+        """Newton's method on the log scale. Gives the saturated value and its curvature too."""
+        log_scale = math.log(guess)
+        if self._parabola is not None and abs(self._parabola[0] - log_scale) < 0.5:
+            log_scale = self._parabola[0]
+        for _ in range(50):
+            value, slope, bend = self._near(log_scale)
+            fit_term = deviance * math.exp(-log_scale) / 2
+            gradient = -fit_term - slope - self.gamma * self.n_integrated / 2
+            step = max(min(-gradient / max(fit_term - bend, fit_term / 4), 2.0), -2.0)
+            if abs(step) < 1e-9:
+                break
+            log_scale += step
+        return math.exp(log_scale), value, min(bend, 0.75 * fit_term)
+
+    def _near(self, log_scale: float) -> tuple[float, float, float]:
+        """The saturated log likelihood and two derivatives, from a parabola that is reused."""
+        if self._parabola is None or abs(log_scale - self._parabola[0]) > 2 * _DIFFERENCE:
+            scales = tuple(math.exp(log_scale + step * _DIFFERENCE) for step in (-1, 0, 1))
+            left, middle, right = self._saturated(scales)
+            slope, bend = (
+                (right - left) / (2 * _DIFFERENCE),
+                (right - 2 * middle + left) / _DIFFERENCE**2,
+            )
+            self._parabola = (log_scale, middle, slope, bend)
+        centre, value, slope, bend = self._parabola
+        shift = log_scale - centre
+        return value + shift * (slope + shift * bend / 2), slope + shift * bend, bend

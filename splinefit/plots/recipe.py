@@ -1,0 +1,49 @@
+"""What a result table carries in its ``attrs``, so that `splinefit.plot` can draw it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from splinefit.errors import SplinefitError
+
+_KEY = "splinefit"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Plain values only, since pandas copies ``attrs`` and writes them to Parquet as JSON.
+
+    An "effect" has estimates with intervals along `x`, which names up to two columns. A "path" has
+    the criterion `y` along one column, or along the index if `x` is empty, with error bars if there
+    is a ``std_error``.
+    """
+
+    kind: Literal["effect", "path"]
+    x: list[str]
+    y_label: str
+    y: str = "estimate"
+    by: list[str] = field(default_factory=list)
+    """Columns whose values each have their own curve."""
+    title: str = ""
+    band: str = ""
+    """Such as "95% pointwise"."""
+    reference: float | None = None
+    """The height of no effect."""
+    log_x: bool = False
+    log_y: bool = False
+    marks: dict[str, str] = field(default_factory=dict)
+    """A legend entry for each boolean column, whose true rows are marked."""
+
+    def attach(self, table: pd.DataFrame) -> pd.DataFrame:
+        table.attrs[_KEY] = asdict(self)
+        return table
+
+
+def recipe_of(table: object) -> Recipe:
+    if not isinstance(table, pd.DataFrame) or _KEY not in table.attrs:
+        raise SplinefitError(
+            "plot needs a table as splinefit returned it, such as fit.contrast(...), or some of "
+            "its rows. For a fit's terms use fit.plot()."
+        )
+    return Recipe(**table.attrs[_KEY])

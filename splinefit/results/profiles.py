@@ -1,0 +1,93 @@
+"""How each predictor was spread in training: for grids and typical values without the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from splinefit.arrays import Integers
+from splinefit.data.checks import numbers_of
+from splinefit.data.chunks import add
+from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.distribution import Distribution, distribution_of
+from splinefit.data.levels import codes_in, levels_of
+from splinefit.data.source import Source
+from splinefit.designs.design import Design
+from splinefit.designs.learn import Training
+from splinefit.designs.variables import columns_of
+
+_PERCENTILES = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Each distinct value with its count, or the percentiles of a number that has more values."""
+
+    values: Column
+    counts: Integers
+    n_distinct: int
+
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.values, Numbers | Dates)
+
+    def quantiles(self, probabilities: ArrayLike) -> Column:
+        values = numbers_of(self.values, "A quantile's variable")
+        return self.like(Distribution(values, self.counts).quantiles(probabilities))
+
+    def grid(self, size: int) -> Column:
+        """Evenly spaced values over the range, or each level."""
+        if not self.is_continuous:
+            return self.values
+        values = numbers_of(self.values, "")
+        return self.like(np.linspace(values[0], values[-1], size))
+
+    def typical(self) -> Column:
+        """The median, or the commonest level."""
+        if self.is_continuous:
+            return self.quantiles([0.5])
+        return self.values.take(np.argmax(self.counts, keepdims=True))
+
+    def like(self, values: ArrayLike) -> Column:
+        """Numbers as the kind of column that this is."""
+        return like(self.values, values)
+
+
+def profiles_of(design: Design, training: Training) -> dict[str, Profile]:
+    """By the name of each column, and by the key of each number that is made of several."""
+
+    def of_column(name: str) -> Profile:
+        return _profile(training.rows.map(lambda part: part.column_kept(name)))
+
+    def of_variable(key: str) -> Profile:
+        return _profile(training.frames.map(lambda frame: frame[key]))
+
+    combined = [v.key for v in design.variables if v.role == "number" and len(v.columns) > 1]
+    return {
+        **{name: of_column(name) for name in columns_of(design.variables)},
+        **{key: of_variable(key) for key in combined},
+    }
+
+
+def _profile(source: Source[Column]) -> Profile:
+    template = source.reduce(lambda column: column.take(slice(0, 0)), lambda first, _: first)
+    if isinstance(template, Labels):
+        levels = levels_of(source)
+        counts = source.reduce(
+            lambda column: np.bincount(codes_in(column, levels, "") + 1, minlength=len(levels) + 1),
+            add,
+        )
+        every = replace(template, codes=np.arange(len(levels)), levels=levels)
+        return Profile(every, counts[1:], len(levels))
+    x = distribution_of(source.map(lambda column: numbers_of(column, "")))
+    if x.n_distinct <= len(_PERCENTILES):
+        return Profile(like(template, x.values), x.counts, x.n_distinct)
+    percentiles = like(template, x.quantiles(_PERCENTILES))
+    return Profile(percentiles, np.ones(len(_PERCENTILES), dtype=int), x.n_distinct)
+
+
+def like(template: Column, values: ArrayLike) -> Column:
+    values = np.asarray(values, dtype=float)
+    if isinstance(template, Dates | Logicals):
+        return replace(template, values=values)
+    return Numbers(values)

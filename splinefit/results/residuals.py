@@ -1,0 +1,63 @@
+"""Fitted values, residuals and leverage of rows whose response is known."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.designs.response import weights_of, y_of
+from splinefit.families import ResponseModel
+from splinefit.results.model import FittedModel
+from splinefit.results.predictions import linear_predictor, linear_predictor_and_error
+
+
+def _response(model: ResponseModel, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    return y - model.mean(eta)
+
+
+def _working(model: ResponseModel, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    return _ratio(y - model.mean(eta), model.mean_slope(eta))
+
+
+def _pearson(model: ResponseModel, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    mu = model.mean(eta)
+    return _ratio((y - mu) * np.sqrt(weights), np.sqrt(model.family.variance(mu)))
+
+
+def _deviance(model: ResponseModel, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    size = np.where(weights > 0, np.sqrt(model.deviance_rows(y, eta, weights)), 0.0)
+    return np.sign(y - model.mean(eta)) * size
+
+
+def _ratio(residual: Floats, spread: Floats) -> Floats:
+    """Zero where a row is fitted exactly and with certainty."""
+    with np.errstate(divide="ignore"):
+        return np.divide(residual, spread, out=np.zeros_like(residual), where=residual != 0)
+
+
+RESIDUALS: dict[str, Callable[[ResponseModel, Floats, Floats, Floats], Floats]] = {
+    "deviance": _deviance,
+    "pearson": _pearson,
+    "response": _response,
+    "working": _working,
+}
+
+
+def fitted_link(model: FittedModel, frame: Table) -> Floats:
+    return linear_predictor(model, frame, model.design.blocks)
+
+
+def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:
+    eta = fitted_link(model, frame)
+    return RESIDUALS[kind](model.estimate.model, y_of(frame), eta, weights_of(frame))
+
+
+def leverage(model: FittedModel, frame: Table) -> Floats:
+    """The diagonal of the influence matrix, which sums to the total edf."""
+    eta, std_error = linear_predictor_and_error(model, frame, model.design.blocks)
+    weights, counts = np.zeros(frame.n_rows), weights_of(frame) > 0
+    weights[counts] = model.estimate.model.working(
+        y_of(frame)[counts], eta[counts], weights_of(frame)[counts], observed=False
+    )[2]
+    return weights * std_error**2 / model.scale

@@ -1,0 +1,77 @@
+"""What estimating the smoothing parameters adds to the df and the covariance.
+
+After Wood, Pya and Säfken (2016, JASA 111, 1548-1563). Their second-order term differentiates a
+Cholesky factor, so it depends on how the model is parameterised. Here the factor R of V is moved by
+-V S_j R / 2, which does not.
+"""
+
+import math
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.linalg import scale_rows
+from splinefit.results.model import FittedModel
+
+_WEAK_PRECISION = 0.1
+"""Of a prior on each log lambda, which keeps the second-order term finite where REML is flat."""
+
+
+def upper_edf(model: FittedModel) -> Floats:
+    """The diagonal of 2F - FF, where F = I - VS has the edf on its own (Wood 2013)."""
+    VSV = model.estimate.inverse.matrix.sandwich(model.penalty)
+    return model.estimate.active - VSV.diagonal() * model.penalty
+
+
+def corrected_df(model: FittedModel) -> float:
+    """The total edf, plus what the uncertainty of the smoothing parameters adds."""
+    edf = float(model.estimate.edf.sum())
+    if not _is_uncertain(model):
+        return edf
+    V, penalties = model.estimate.inverse.matrix, _penalty_slopes(model)
+    pulls = penalties * model.estimate.coefficients
+    moves = model.estimate.inverse.solve(pulls.T)
+    # X'WX is H - S, and H @ moves is the pulls.
+    spread = (pulls @ moves - moves.T @ scale_rows(model.penalty, moves)) / model.scale
+    bends = V.pair_traces(V.minus(V.sandwich(model.penalty)), penalties) / 4
+    first, second = _log_lam_root(model, 0.0), _log_lam_root(model, _WEAK_PRECISION)
+    extra = np.trace(first.T @ spread @ first) + np.trace(second.T @ bends @ second)
+    return min(edf + float(extra), max(float(upper_edf(model).sum()), edf))
+
+
+def information_criterion(model: FittedModel, *, bayesian: bool = False) -> float:
+    """AIC or BIC. An estimated scale and an estimated shape count one df each."""
+    goodness, family = model.estimate.goodness, model.family
+    df = corrected_df(model) + (family.known_scale is None) + (family.free_shape is not None)
+    return -2 * goodness.log_likelihood + (math.log(goodness.n_rows) if bayesian else 2) * df
+
+
+def extra_root(model: FittedModel) -> Floats:
+    """Columns to put beside the root of V, so that it includes that uncertainty."""
+    inverse = model.estimate.inverse
+    if not _is_uncertain(model):
+        return inverse.root[:, :0]
+    penalties = _penalty_slopes(model)
+    moves = inverse.solve((penalties * model.estimate.coefficients).T)
+    first = moves @ _log_lam_root(model, 0.0) / math.sqrt(model.scale)
+    second = [
+        inverse.solve(scale_rows(direction @ penalties, inverse.root)) / 2
+        for direction in _log_lam_root(model, _WEAK_PRECISION).T
+    ]
+    return np.hstack([first, *second])
+
+
+def _is_uncertain(model: FittedModel) -> bool:
+    return model.estimate.log_lam_hessian is not None and bool(model.estimate.is_estimated.any())
+
+
+def _penalty_slopes(model: FittedModel) -> Floats:
+    return scale_rows(model.estimate.lams, model.penalties.roughness)[model.estimate.is_estimated]
+
+
+def _log_lam_root(model: FittedModel, prior_precision: float) -> Floats:
+    """A root of the covariance of the estimated log lambdas."""
+    assert model.estimate.log_lam_hessian is not None
+    values, vectors = np.linalg.eigh(model.estimate.log_lam_hessian)
+    precision = np.maximum(values, 0) + prior_precision
+    return vectors[:, precision > 1e-10] / np.sqrt(precision[precision > 1e-10])
