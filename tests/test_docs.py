@@ -1,0 +1,10 @@
+import pytest
+from pages import PAGES, ROOT
+
+WITH_CODE = [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("path", [str(page.relative_to(ROOT)) for page in WITH_CODE])
+def test_a_page_runs_and_shows_what_it_prints(page, path):
+    for shown, printed in page(path).outputs:
+        assert printed == shown
