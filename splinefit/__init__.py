@@ -4,6 +4,7 @@ from splinefit import datasets
 from splinefit.api.design import Design, design
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
+from splinefit.api.summary import Summary
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.families import Family, NegativeBinomial, Tweedie
 
@@ -14,6 +15,7 @@ __all__ = [
     "FitWarning",
     "NegativeBinomial",
     "SplinefitError",
+    "Summary",
     "Tweedie",
     "datasets",
     "design",

@@ -1,0 +1,1 @@
+"""What a summary says, and its layout as text and as HTML."""

@@ -1,0 +1,33 @@
+"""Numbers as text, with no more digits than a reader can use. A missing one is blank."""
+
+import math
+
+SMALLEST_P = 2e-16
+
+
+def significant(value: float, digits: int = 4) -> str:
+    """To so many significant digits, but with no exponent from 0.0001 up to a trillion."""
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else str(value)
+    if value == 0:
+        return "0"
+    scientific = f"{value:.{digits - 1}e}"
+    exponent = int(scientific.partition("e")[2])
+    return f"{value:,.{max(digits - 1 - exponent, 0)}f}" if -4 <= exponent < 12 else scientific
+
+
+def decimals(value: float, places: int = 2) -> str:
+    if not abs(value) < 1e9:
+        return significant(value)
+    return f"{round(value, places) + 0.0:,.{places}f}"  # adding zero drops the sign of -0.0
+
+
+def df_text(value: float) -> str:
+    """Degrees of freedom, which are whole unless a penalty is at work."""
+    return decimals(value, 0 if math.isfinite(value) and abs(value - round(value)) < 1e-9 else 2)
+
+
+def p_text(value: float) -> str:
+    if value < SMALLEST_P:
+        return f"<{SMALLEST_P:.0e}"
+    return f"{value:.1e}" if value < 1e-4 else decimals(value, 4)
