@@ -4,6 +4,7 @@ from splinefit import datasets
 from splinefit.api.design import Design, design
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
+from splinefit.api.plot import plot
 from splinefit.api.summary import Summary
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.families import Family, NegativeBinomial, Tweedie
@@ -20,4 +21,5 @@ __all__ = [
     "datasets",
     "design",
     "gam",
+    "plot",
 ]

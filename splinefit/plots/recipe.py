@@ -34,6 +34,8 @@ class Recipe:
     log_y: bool = False
     marks: dict[str, str] = field(default_factory=dict)
     """A legend entry for each boolean column, whose true rows are marked."""
+    x_label: str = ""
+    """By default, the name of the column."""
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         table.attrs[_KEY] = asdict(self)

@@ -1,0 +1,149 @@
+"""Figures, panels and their text. Nothing here changes matplotlib's global settings."""
+
+from __future__ import annotations
+
+import functools
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from splinefit.errors import SplinefitError, counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""Okabe and Ito's colours, which stay apart under colour blindness. Yellow is too faint."""
+GREY = "#595959"
+
+_SINGLE_INCHES = (5.6, 3.9)
+_PANEL_INCHES = (3.6, 3.0)
+_MOST_PANELS = 60
+_LETTERS_AN_INCH = 13
+
+
+def panels(
+    count: int = 1,
+    ax: Any = None,
+    *,
+    columns: int | None = None,
+    inches: tuple[float, float] | None = None,
+    solid: Sequence[int] = (),
+) -> tuple[Figure, list[Axes]]:
+    """`count` Axes: the user's `ax`, or else a new grid. Those at `solid` have three dimensions."""
+    figure, axes = _new(count, columns, inches, solid) if ax is None else _given(count, ax, solid)
+    vars(figure)["_repr_mimebundle_"] = functools.partial(_leave_notebook_queue, figure)
+    return figure, axes
+
+
+def _new(
+    count: int, columns: int | None, inches: tuple[float, float] | None, solid: Sequence[int]
+) -> tuple[Figure, list[Axes]]:
+    import matplotlib.pyplot as plt
+
+    if count > _MOST_PANELS:
+        raise SplinefitError(
+            f"This figure would have {count:,} panels, and the limit is {_MOST_PANELS}. Draw "
+            "fewer terms or groups at a time."
+        )
+    columns = columns or (2 if count == 4 else min(count, 3 if count <= 12 else 4))
+    rows = math.ceil(count / columns)
+    width, height = inches or (_SINGLE_INCHES if count == 1 else _PANEL_INCHES)
+    figure = plt.figure(figsize=(columns * width, rows * height), layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    axes = [
+        figure.add_subplot(grid[i], projection="3d" if i in solid else None) for i in range(count)
+    ]
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _given(count: int, ax: Any, solid: Sequence[int]) -> tuple[Figure, list[Axes]]:
+    from matplotlib.axes import Axes
+
+    axes = list(np.ravel(np.asarray(ax, dtype=object)))
+    if strangers := [type(panel).__name__ for panel in axes if not isinstance(panel, Axes)]:
+        raise SplinefitError(f"ax must be a matplotlib Axes, or several, not {strangers[0]}.")
+    if len(axes) < count:
+        raise SplinefitError(
+            f"This figure has {counted(count, 'panel')}, but ax= has {len(axes)}. Give an Axes for "
+            "each, or draw less at a time."
+        )
+    for i, panel in enumerate(axes[:count]):
+        if (panel.name == "3d") != (i in solid):
+            need = "with" if i in solid else "without"
+            raise SplinefitError(f'Panel {i + 1} needs an Axes made {need} projection="3d".')
+    return axes[0].figure.figure, axes[:count]  # the second step leaves a SubFigure
+
+
+def _leave_notebook_queue(figure: Figure, **_: object) -> dict[str, Any]:
+    """A notebook shows a cell's value and then every open figure, which would show it twice."""
+    import matplotlib.pyplot as plt
+
+    if "inline" in plt.get_backend():
+        plt.close(figure)
+    return {}
+
+
+def as_text(value: object, width: int | None = None, *, lines: int = 3) -> str:
+    """Text that is never read as mathematics, folded to `width` letters and cut after `lines`."""
+    text = str(value)
+    if width is not None:
+        folded = [part for line in text.splitlines() for part in textwrap.wrap(line, width)]
+        if len(folded) > lines:  # names tend to differ at their ends
+            folded = [*folded[: lines - 1], "…" + " ".join(folded[lines - 1 :])[1 - width :]]
+        text = "\n".join(folded)
+    return text.replace("$", r"\$")
+
+
+def room(ax: Axes) -> tuple[int, int]:
+    """About how many letters fit along the panel's width and along its height."""
+    width, height = ax.bbox.size / ax.figure.dpi * _LETTERS_AN_INCH
+    return max(int(width), 16), max(int(height), 16)
+
+
+def label(ax: Axes, *, x: str = "", y: str = "", title: str = "") -> None:
+    """Name the axes and the panel, with plain text."""
+    width, height = room(ax)
+    if x:
+        ax.set_xlabel(as_text(x, width))
+    if y:
+        ax.set_ylabel(as_text(y, height))
+    if title:
+        ax.set_title(as_text(title, width), fontsize="medium")
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], *, title: str = "") -> None:
+    """A key of artists and their plain text. A long one stands beside the panel."""
+    if not entries:
+        return
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    key = ax.legend(
+        [artist for artist, _ in entries],
+        [" "] * len(entries),  # matplotlib drops a label that starts with "_"
+        title=as_text(title, 28) or None,
+        fontsize="small",
+        title_fontsize="small",
+        alignment="left",
+        edgecolor="none",
+        framealpha=0.7,
+        ncols=math.ceil(len(entries) / 16),
+        **(beside if len(entries) > 6 else {"loc": "best"}),
+    )
+    for text, (_, name) in zip(key.get_texts(), entries, strict=True):
+        text.set_text(as_text(name, 34, lines=2))
+
+
+def group_colours(ax: Axes, count: int) -> list[Any]:
+    """A colour for each of `count` groups, starting after those that the panel's lines have."""
+    import matplotlib
+
+    if count > len(COLOURS):
+        return list(map(tuple, matplotlib.colormaps["viridis"](np.linspace(0, 0.9, count))))
+    used = {str(line.get_color()) for line in ax.lines}
+    return sorted(COLOURS, key=used.__contains__)[:count]

@@ -1,0 +1,144 @@
+"""Estimates with their intervals along one column: a curve, or points, for each group."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.plots import marks
+from splinefit.plots.canvas import GREY, group_colours, label, legend
+from splinefit.plots.recipe import Recipe
+from splinefit.plots.scales import coordinates, is_continuous, log_scale, place, value_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Entries = list[tuple[Any, str]]
+
+_FEWEST_FOR_A_CURVE = 8
+"""To join fewer estimates would suggest a shape that was never computed."""
+_MOST_BANDS = 8
+# Groups differ in more than colour, for print in grey.
+_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
+_SHAPES = "os^Dv"
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str
+    rows: Booleans
+    colour: Any
+
+
+def groups_of(ax: Axes, table: pd.DataFrame, by: Sequence[str]) -> list[Group]:
+    """A group for each combination of the columns `by`, or one of all the rows."""
+    if not by:
+        return [Group("", np.ones(len(table), dtype=bool), group_colours(ax, 1)[0])]
+    numbers = table.groupby(list(by), observed=True, dropna=False).ngroup().to_numpy()
+    members = [numbers == number for number in range(numbers.max() + 1)]
+    return [
+        Group(", ".join(value_text(table[name][rows].iloc[0]) for name in by), rows, colour)
+        for rows, colour in zip(members, group_colours(ax, len(members)), strict=True)
+    ]
+
+
+def along(table: pd.DataFrame, recipe: Recipe) -> pd.Series[Any]:
+    """The column that runs across the panel."""
+    return table[recipe.x[0]] if recipe.x else table.index.to_flat_index().to_series()
+
+
+def interval_of(table: pd.DataFrame, prefix: str = "conf") -> tuple[Floats, Floats] | None:
+    if not {f"{prefix}_low", f"{prefix}_high"} <= set(table.columns):
+        return None
+    return coordinates(table[f"{prefix}_low"]), coordinates(table[f"{prefix}_high"])
+
+
+def draw_effect(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> list[Group]:
+    """Returns the groups, so that their rows of data can be drawn in the same colours."""
+    values, groups = along(table, recipe), groups_of(ax, table, recipe.by)
+    x = place(ax.xaxis, values)
+    longest = max(len(np.unique(x[group.rows])) for group in groups)
+    is_curve = is_continuous(values) and longest >= _FEWEST_FOR_A_CURVE
+    if is_curve:
+        entries, keys = _curves(ax, x, table, recipe, groups)
+    else:
+        x = x + dodges(x, groups)
+        entries, keys = _points(ax, x, table, recipe, groups)
+    keys += draw_marks(ax, x, table, recipe)
+    finish(ax, recipe, values)
+    legend(ax, (entries if recipe.by else []) + keys, title=", ".join(recipe.by))
+    return groups
+
+
+def _curves(
+    ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe, groups: list[Group]
+) -> tuple[Entries, Entries]:
+    has_bands = interval_of(table) is not None and len(groups) <= _MOST_BANDS
+    dashes = itertools.cycle(_DASHES if len(groups) <= _MOST_BANDS else ["-"])
+    entries, keys = [], []
+    for group, dash in zip(groups, dashes, strict=False):
+        rows = np.flatnonzero(group.rows)[np.argsort(x[group.rows], kind="stable")]
+        part = table.iloc[rows]
+        band = interval_of(part) if has_bands else None
+        style = {"colour": group.colour, "linestyle": dash}
+        line = marks.curve(ax, x[rows], coordinates(part[recipe.y]), band, **style)
+        entries.append((line, group.name))
+        for end in interval_of(part, "pred") or ():
+            edge = marks.curve(ax, x[rows], end, colour=group.colour, linewidth=0.8, linestyle=":")
+            keys = [(edge, "prediction interval")]
+    if has_bands and recipe.band:
+        key = marks.band_key(GREY if len(groups) > 1 else groups[0].colour)
+        keys.insert(0, (key, f"{recipe.band} band"))
+    return entries, keys
+
+
+def _points(
+    ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe, groups: list[Group]
+) -> tuple[Entries, Entries]:
+    entries, keys = [], []
+    for group, shape in zip(groups, itertools.cycle(_SHAPES), strict=False):
+        part = table[group.rows]
+        y, style = coordinates(part[recipe.y]), {"colour": group.colour, "marker": shape}
+        entries.append((marks.points(ax, x[group.rows], y, interval_of(part), **style), group.name))
+    if interval_of(table) is not None and recipe.band:
+        key = marks.interval_key(GREY if len(groups) > 1 else groups[0].colour)
+        keys.append((key, f"{recipe.band} interval"))
+    return entries, keys
+
+
+def dodges(x: Floats, groups: Sequence[Group]) -> Floats:
+    """Small shifts that put the groups' points side by side."""
+    gaps = np.diff(np.unique(x[np.isfinite(x)]))
+    step = min(0.15, 0.7 / len(groups)) * (gaps.min() if len(gaps) else 1.0)
+    return step * np.sum(
+        [(i - (len(groups) - 1) / 2) * group.rows for i, group in enumerate(groups)], axis=0
+    )
+
+
+def draw_marks(ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe) -> Entries:
+    """Outline the marked rows, each kind larger than the last so that they can coincide."""
+    y, entries = coordinates(table[recipe.y]), []
+    for i, (column, text) in enumerate(recipe.marks.items()):
+        if column in table and (rows := table[column].to_numpy(dtype=bool, na_value=False)).any():
+            size = 9 + 4 * i if rows.sum() <= 10 else 3
+            style = {"marker": _SHAPES[i % len(_SHAPES)], "markersize": size, "fillstyle": "none"}
+            entries.append((marks.points(ax, x[rows], y[rows], colour="black", **style), text))
+    return entries
+
+
+def finish(ax: Axes, recipe: Recipe, values: pd.Series[Any]) -> None:
+    """The reference line, the scales and the names."""
+    if recipe.reference is not None:
+        marks.reference(ax, recipe.reference)
+    if recipe.log_x and is_continuous(values):
+        log_scale(ax.xaxis)
+    if recipe.log_y:
+        log_scale(ax.yaxis)
+    name = recipe.x_label or ("" if values.name is None else str(values.name))
+    label(ax, x=name, y=recipe.y_label, title=recipe.title)

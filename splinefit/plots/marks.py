@@ -1,0 +1,137 @@
+"""What is drawn in a panel. Positions are plain numbers, as `scales.place` gives them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from splinefit.arrays import Floats, Integers
+from splinefit.plots.canvas import COLOURS, GREY
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Interval = tuple[ArrayLike, ArrayLike]
+
+_BAND_OPACITY = 0.2
+_MOST_DOTS = 20_000
+_CELLS_A_SIDE = 200
+_MOST_VECTOR_MARKS = 3_000
+_RUG_CELLS = 1_000
+_RUG_HEIGHT = 0.03
+
+
+def curve(
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    interval: Interval | None = None,
+    *,
+    colour: Any = COLOURS[0],
+    **style: Any,
+) -> Any:
+    """A line over its band. Returns the line, for a legend."""
+    if interval is not None:
+        low, high = map(np.asarray, interval)
+        ax.fill_between(x, low, high, color=colour, alpha=_BAND_OPACITY, linewidth=0, zorder=2)
+    return ax.plot(x, y, **{"color": colour, "linewidth": 1.6, "zorder": 3, **style})[0]
+
+
+def points(
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    interval: Interval | None = None,
+    *,
+    colour: Any = COLOURS[0],
+    **style: Any,
+) -> Any:
+    """Estimates on their intervals. Returns the line of markers, for a legend."""
+    size = 5.0 if np.size(x) <= 30 else 2.5
+    if interval is not None:
+        ax.vlines(x, *interval, color=colour, linewidth=size / 4, zorder=3)
+    usual = {"color": colour, "marker": "o", "markersize": size, "linestyle": "none", "zorder": 4}
+    return ax.plot(x, y, **{**usual, **style})[0]
+
+
+def band_key(colour: Any = GREY) -> Any:
+    """What stands for a band in a legend."""
+    from matplotlib.patches import Patch
+
+    return Patch(color=colour, alpha=_BAND_OPACITY, linewidth=0)
+
+
+def interval_key(colour: Any = GREY) -> Any:
+    """What stands for the intervals of `points` in a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], color=colour, marker="|", markersize=10, linestyle="none")
+
+
+def reference(ax: Axes, height: float) -> None:
+    """A line across the panel, such as that of no effect."""
+    ax.axhline(height, color=GREY, linewidth=0.7, linestyle=(0, (4, 3)), zorder=1.5)
+
+
+def rug(ax: Axes, x: ArrayLike, *, top: bool = False, colour: Any = GREY) -> None:
+    """Ticks along an edge. Values too close to tell apart share one, which is darker."""
+    from matplotlib.collections import LineCollection
+
+    x = np.asarray(x, dtype=float)
+    x = x[np.isfinite(x)]
+    if not len(x):
+        return
+    rows, counts = _one_a_cell(_cells(x, _RUG_CELLS))
+    ends = (1 - _RUG_HEIGHT, 1.0) if top else (0.0, _RUG_HEIGHT)
+    ticks = LineCollection(
+        [[(at, ends[0]), (at, ends[1])] for at in x[rows]],
+        colors=_shades(colour, counts, faintest=0.35),
+        linewidths=0.6,
+        transform=ax.get_xaxis_transform(),
+        label="_rug",
+    )
+    ax.add_collection(ticks, autolim=False)
+
+
+def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, *, colour: Any = GREY, **style: Any) -> Any:
+    """Dots that fade as they grow in number.
+
+    Of very many, one is drawn in each cell of a fine grid, darker for a fuller cell. So every
+    outlier shows, and a million rows cost no more than a few thousand.
+    """
+    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y = x[finite], y[finite]
+    crowding = max(len(x), 1) / 100
+    usual: dict[str, Any] = {"s": np.clip(16 / crowding**0.3, 4, 16), "linewidths": 0, "zorder": 1}
+    if len(x) > _MOST_DOTS:
+        cells = _cells(x, _CELLS_A_SIDE) * _CELLS_A_SIDE + _cells(y, _CELLS_A_SIDE)
+        rows, counts = _one_a_cell(cells)
+        x, y = x[rows], y[rows]
+        usual["color"] = _shades(colour, counts, faintest=0.15, darkest=0.6)
+    else:
+        usual |= {"color": colour, "alpha": float(np.clip(0.65 / crowding**0.25, 0.15, 0.65))}
+    return ax.scatter(x, y, **{**usual, "rasterized": len(x) > _MOST_VECTOR_MARKS, **style})
+
+
+def _cells(x: Floats, count: int) -> Integers:
+    return ((x - x.min()) / (np.ptp(x) or 1) * (count - 1)).round().astype(np.intp)
+
+
+def _one_a_cell(cells: Integers) -> tuple[Integers, Integers]:
+    """A row from each cell that has some, and how many it has."""
+    counts = np.bincount(cells)
+    rows = np.zeros(len(counts), dtype=np.intp)
+    rows[cells] = np.arange(len(cells))
+    return rows[counts > 0], counts[counts > 0]
+
+
+def _shades(colour: Any, counts: Integers, *, faintest: float, darkest: float = 0.9) -> Any:
+    from matplotlib.colors import to_rgba
+
+    fullness = np.sqrt((counts - 1) / max(counts.max() - 1, 1))
+    shades = np.tile(to_rgba(colour), (len(counts), 1))
+    shades[:, 3] = faintest + (darkest - faintest) * fullness
+    return shades
