@@ -1,0 +1,142 @@
+"""Time splinefit and its peers on the same data, and print the tables of docs/performance.md.
+
+    python tests/benchmarks/speed.py --rscript Rscript --peers-python peers/bin/python
+
+R needs mgcv and jsonlite. The peers' Python needs pandas and any of pygam, whittaker and mssm.
+Every run has a process of its own. It needs Linux, whose /proc gives the peak memory.
+"""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from speed_jobs import IN_R, JOBS, OURS, PEERS, data_of
+from speed_tables import report
+
+HERE = Path(__file__).parent
+ROWS_COMPARED = 500
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add, jobs = parser.add_argument, [*JOBS, "import"]
+    add("--jobs", nargs="+", choices=jobs, default=jobs)
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="give none to run splinefit alone")
+    add("--rscript", default="Rscript", help="default: the one on PATH")
+    add("--peers-python", default=sys.executable, help="default: this Python")
+    add("--limit", type=float, default=120, help="seconds for each peer on each job (120)")
+    add("--repeats", type=int, default=3, help="warm runs, of which the best counts (3)")
+    add("--threads", type=int, default=2, help="for every package (2)")
+    add("--scale", type=float, default=1, help="multiplies the rows, for a quick trial")
+    add("--json", type=Path, help="also write every figure to this file")
+    return parser.parse_args()
+
+
+def write_job(folder, job, options):
+    data = data_of(job, options.scale)
+    factors = list(data.select_dtypes("category"))
+    for name, column in data.items():
+        values = column.cat.codes if name in factors else column
+        values.to_numpy(dtype=float).tofile(folder / f"{name}.bin")
+    described = asdict(job) | {
+        "formula": job.formula,
+        "predictors": job.columns,
+        "factors": factors,
+        "rows": len(data),
+        "compared": ROWS_COMPARED,
+        "repeats": options.repeats,
+        "threads": options.threads,
+    }
+    (folder / "job.json").write_text(json.dumps(described))
+    return {"rows": len(data), "data_bytes": 8 * data.size}
+
+
+def run(package, folder, options):
+    """What the package measured before it finished, failed or ran out of time."""
+    if package in IN_R:
+        command = [options.rscript, HERE / "speed.R"]
+    else:
+        python = sys.executable if package == OURS else options.peers_python
+        command = [python, HERE / "speed_measure.py"]
+    if not shutil.which(command[0]):
+        return {"failure": "not installed"}
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(options.threads))
+    child = subprocess.Popen(
+        [*command, folder, package],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | limits,
+        start_new_session=True,  # so that a peer's own workers can be stopped with it
+    )
+    outcome = {}
+    try:
+        _, errors = child.communicate(timeout=None if package == OURS else options.limit)
+        if child.returncode:
+            print(errors[-1500:], file=sys.stderr)
+            outcome = {"failure": "failed"}
+    except subprocess.TimeoutExpired:
+        outcome = {"failure": f"stopped at {options.limit:g} s", "limit": options.limit}
+    finally:
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.communicate()
+    written = folder / f"{package}.json"
+    return outcome | (json.loads(written.read_text()) if written.exists() else {})
+
+
+def run_job(name, options):
+    job, runs = JOBS[name], {}
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = write_job(Path(folder), job, options)
+        for package in [OURS, *(peer for peer in job.peers if peer in options.peers)]:
+            runs[package] = found = sizes | run(package, Path(folder), options)
+            print(name, package, found.get("warm", found.get("failure")), file=sys.stderr)
+    return runs
+
+
+def import_times(repeats):
+    """The best times of importing splinefit and of importing what it stands on, taken in turn."""
+
+    def seconds(modules):
+        code = f"from time import perf_counter as t; a = t(); import {modules}; print(t() - a)"
+        return float(subprocess.check_output([sys.executable, "-c", code]))
+
+    pairs = [
+        (seconds("splinefit"), seconds("pandas, scipy.linalg, formulaic"))
+        for _ in range(2 * repeats + 1)
+    ]
+    return [min(times) for times in zip(*pairs, strict=True)]
+
+
+def hardware(threads):
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return (
+        f"{(models or [platform.machine()])[0]}, {threads} threads, {memory:.0f} GB of memory, "
+        f"Python {platform.python_version()}."
+    )
+
+
+def main():
+    options = parse_options()
+    results = {name: run_job(name, options) for name in options.jobs if name in JOBS}
+    imports = import_times(options.repeats) if "import" in options.jobs else None
+    if options.json:
+        options.json.write_text(json.dumps({"jobs": results, "imports": imports}))
+    print(hardware(options.threads), report(results, imports), sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
