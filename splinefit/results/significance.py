@@ -19,7 +19,7 @@ class Significance:
     ref_df: float
 
 
-_NOTHING_TO_TEST = Significance(np.nan, np.nan, 0.0)
+NO_TEST = Significance(np.nan, np.nan, 0.0)
 
 
 def wald_test(coefficients: Floats, covariance: Floats, *, df_resid: float | None) -> Significance:
@@ -28,7 +28,7 @@ def wald_test(coefficients: Floats, covariance: Floats, *, df_resid: float | Non
     `df_resid` is None when the scale is known.
     """
     if not np.isfinite(covariance).all():
-        return _NOTHING_TO_TEST
+        return NO_TEST
     kept, errors, correlation = _unit_diagonal(covariance)
     scores = _standard_scores(coefficients[kept] / errors, correlation)
     return _whole_rank_test(scores, df_resid)
@@ -54,7 +54,7 @@ def smooth_test(
         None when the scale is known.
     """
     if not np.isfinite(covariance.sum() + rank):
-        return _NOTHING_TO_TEST
+        return NO_TEST
     kept, lengths, cosines = _unit_diagonal(gram)
     values, vectors = _leading_eigenpairs(cosines)
     root = (vectors * np.sqrt(values)).T * lengths
@@ -67,10 +67,10 @@ def smooth_test(
 
 def _whole_rank_test(scores: Floats, df_resid: float | None) -> Significance:
     if not len(scores):
-        return _NOTHING_TO_TEST
+        return NO_TEST
     total = float(scores @ scores)
     p_value = chi_square_sum_tail(total, 1.0, len(scores), df_resid=df_resid)
-    return _reported(total, p_value, float(len(scores)), df_resid)
+    return reported(total, p_value, float(len(scores)), df_resid)
 
 
 def _fractional_rank_test(scores: Floats, fraction: float, df_resid: float | None) -> Significance:
@@ -87,10 +87,10 @@ def _fractional_rank_test(scores: Floats, fraction: float, df_resid: float | Non
         chi_square_sum_tail(x, weights, dfs, df_resid=df_resid)
         for x in (total - cross, total + cross)
     ]
-    return _reported(total, sum(tails) / 2, len(scores) - 1 + fraction, df_resid)
+    return reported(total, sum(tails) / 2, len(scores) - 1 + fraction, df_resid)
 
 
-def _reported(total: float, p_value: float, ref_df: float, df_resid: float | None) -> Significance:
+def reported(total: float, p_value: float, ref_df: float, df_resid: float | None) -> Significance:
     return Significance(total if df_resid is None else total / ref_df, p_value, ref_df)
 
 

@@ -1,0 +1,33 @@
+"""Fits and coefficients whose standard errors are rounding error, or have no finite value."""
+
+import numpy as np
+
+from splinefit.arrays import Booleans
+from splinefit.linalg import row_dots
+from splinefit.results.model import FittedModel
+
+_UNBOUNDED = 1e6
+"""A variance this many times what the design would give is held by the fitter's ridge alone."""
+
+
+def is_exact(model: FittedModel) -> bool:
+    """Whether no residual is left to measure uncertainty by, as also under complete separation."""
+    goodness, family = model.estimate.goodness, model.family
+    if goodness.n_certain > 0.99 * goodness.n_rows:
+        return True
+    if family.known_scale is not None or family.free_shape is not None:
+        return False
+    is_at_floor = goodness.pearson < 0.05 * goodness.scale * model.df_resid
+    return is_at_floor or goodness.deviance <= 1e-20 * goodness.null_deviance
+
+
+def is_separated(model: FittedModel) -> Booleans:
+    """Whether each parametric coefficient has no finite estimate."""
+    found, size = model.estimate, model.design.n_parametric
+    if not (found.goodness.n_certain and size):
+        return np.zeros(size, dtype=bool)
+    if found.goodness.n_certain > 0.99 * found.goodness.n_rows:
+        return found.active[:size]
+    mean_weight = found.information.corner.diagonal()[:size].max()
+    variances = row_dots(found.inverse.root[:size], found.inverse.root[:size])
+    return variances * mean_weight > _UNBOUNDED * row_dots(found.whitening, found.whitening)

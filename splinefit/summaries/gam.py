@@ -1,0 +1,222 @@
+"""What the summary of a GAM says."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from splinefit.designs.parts import Linear
+from splinefit.errors import counted
+from splinefit.results.degeneracy import is_exact
+from splinefit.results.model import FittedModel
+from splinefit.results.selection_uncertainty import information_criterion
+from splinefit.results.summary_tables import SummaryTables, TermRow
+from splinefit.summaries.document import Document, Section
+from splinefit.summaries.numbers import decimals, df_text, p_text, significant
+
+_MOST_ROWS = 60
+_EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}
+
+
+def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
+    sections = (
+        _terms(model, tables.terms),
+        _coefficients(model, tables),
+        _random_effects(model, tables),
+    )
+    notes = model.notes
+    if is_exact(model):
+        notes += ("The fit is exact, which leaves no residual to test the terms against.",)
+    return Document(
+        _title(model),
+        tuple(_facts(model)),
+        tuple(section for section in sections if section.rows),
+        notes,
+    )
+
+
+def _title(model: FittedModel) -> str:
+    is_additive = any(block.kind == "smooth" or block.curves for block in model.design.terms)
+    is_mixed = any(block.kind == "random" for block in model.design.terms)
+    words = [
+        "" if model.estimate.model.is_linear else "generalized",
+        "additive" if is_additive else "linear",
+        "mixed model" if is_mixed else "model",
+    ]
+    return " ".join(words).strip().capitalize()
+
+
+def _facts(model: FittedModel) -> Iterator[tuple[str, str]]:
+    found, response = model.estimate, model.response
+    yield "Formula", " ".join(model.specification.formula.text.split())
+    if response.event is not None:
+        yield "Event", _event(model)
+    yield "Family", f"{model.family.description}, {found.model.link.name} link"
+    if response.weights is not None:
+        label = response.weights.label
+        yield "Weights", "given for each row" if label.strip("`") == "(weights)" else label
+    dropped = (
+        f"{model.n_dropped:,} dropped for missing values" if model.n_dropped else "none dropped"
+    )
+    yield "Rows", f"{found.goodness.n_rows:,} used, {dropped}"
+    yield "Method", f"{_method(model)}; {'converged' if found.converged else 'DID NOT CONVERGE'}"
+    yield "Deviance", _deviance(model)
+    if statistics := ", ".join(_statistics(model)):
+        yield "Fit", statistics
+
+
+def _event(model: FittedModel) -> str:
+    label, event = model.response.label, model.response.event
+    if len(model.response.outcomes) == 2:
+        return f"counted by {event}, against {model.response.outcomes[1].label}"
+    return f"{label} is {event}"
+
+
+def _method(model: FittedModel) -> str:
+    found, selection = model.estimate, model.specification.selection
+    if found.model.is_linear:
+        fitting = "least squares"
+    else:
+        fitting = "maximum likelihood" if model.family.has_likelihood else "quasi-likelihood"
+    if not model.penalty.any():
+        return fitting
+    if not found.is_estimated.any():
+        return f"penalized {fitting}, smoothness as given"
+    options = [f"gamma={selection.gamma:g}"] * (selection.gamma != 1)
+    options += ["select=True"] * model.specification.smooths.select
+    chosen = ", ".join([f"smoothness by {found.criterion[0]}", *options])
+    return f"penalized {fitting}, {chosen}"
+
+
+def _deviance(model: FittedModel) -> str:
+    goodness = model.estimate.goodness
+    deviance = 0.0 if is_exact(model) else goodness.deviance
+    text = f"{significant(deviance, 5)} on {df_text(model.df_resid)} residual df"
+    if goodness.null_deviance <= 2 * goodness.deviance and is_exact(model):  # a constant response
+        return text
+    explained = 100 * (1 - deviance / goodness.null_deviance) if goodness.null_deviance else 0.0
+    null = significant(goodness.null_deviance, 5)
+    return f"{text}; {decimals(explained, 1)}% of the null deviance, {null}, is explained"
+
+
+def _statistics(model: FittedModel) -> Iterator[str]:
+    found, goodness = model.estimate, model.estimate.goodness
+    if is_exact(model):
+        return
+    if found.model.is_linear:
+        null_scale = goodness.null_deviance / (goodness.n_rows - model.design.has_intercept)
+        yield f"adjusted R-squared {decimals(1 - model.scale / null_scale, 3)}"
+    if model.family.known_scale is None:
+        sd = f" (residual sd {significant(math.sqrt(model.scale))})" * found.model.is_linear
+        yield f"scale {significant(model.scale)}{sd}"
+    if model.family.has_likelihood:
+        yield f"AIC {decimals(information_criterion(model), 1)}"
+    if found.is_estimated.any():
+        name, value = found.criterion
+        yield f"{name} {decimals(value, 1) if name.endswith('ML') else significant(value, 5)}"
+
+
+def _terms(model: FittedModel, terms: Sequence[TermRow]) -> Section:
+    statistic = "chi-sq" if model.test_df is None else "F"
+    header = ("term", "basis", "size", "edf", "ref_df", statistic, "p_value", "p_nonlinear")
+    rows = [
+        (
+            term.block.label,
+            term.block.description,
+            f"{term.block.size:,}",
+            decimals(term.edf) if term.block.penalties else df_text(term.edf),
+            df_text(term.test.ref_df) if term.test.ref_df else "",
+            decimals(term.test.statistic),
+            p_text(term.test.p_value),
+            p_text(term.nonlinearity.p_value),
+        )
+        for term in terms
+    ]
+    return _section("Terms", header, rows, tuple(_term_captions(terms)), n_labels=2)
+
+
+def _term_captions(terms: Sequence[TermRow]) -> Iterator[str]:
+    if any(term.test.ref_df for term in terms):
+        yield "p_value tests the hypothesis that the term has no effect, given the other terms."
+    if any(term.nonlinearity.ref_df for term in terms):
+        yield "p_nonlinear tests the hypothesis that the curve is a straight line."
+    for block in (term.block for term in terms):
+        if isinstance(block.by, Linear):
+            name = block.by.variables[0].label
+            yield f"In {block.label}, {name} is a multiplier: the term is a slope for {name}."
+    for term in terms:
+        if term.edf == 0 and not term.block.penalties:
+            yield f"{term.block.label} is aliased with earlier terms, so it has no test."
+
+
+def _coefficients(model: FittedModel, tables: SummaryTables) -> Section:
+    columns, labels = tables.coefficients.columns, tables.coefficients.labels
+    rows = []
+    for j, label in enumerate(labels[:_MOST_ROWS]):
+        estimate, error = columns["estimate"][j], columns["std_error"][j]
+        if math.isnan(estimate) or tables.is_separated[j]:
+            rows.append((label, "aliased" if math.isnan(estimate) else "separated", *[""] * 5))
+        elif is_exact(model):
+            rows.append((label, significant(estimate if abs(estimate) > error else 0), *[""] * 5))
+        else:
+            ends = (columns["conf_low"][j], columns["conf_high"][j])
+            value, sd, low, high = (_beside(v, error) for v in (estimate, error, *ends))
+            test = decimals(columns["statistic"][j]), p_text(columns["p_value"][j])
+            rows.append((label, value, sd, *test, low, high))
+    statistic = "z" if model.test_df is None else "t"
+    header = ("", "estimate", "std_error", statistic, "p_value", *_interval_ends(tables.level))
+    captions = []
+    if any(row[4] for row in rows):
+        captions.append("p_value tests the hypothesis that the coefficient is zero.")
+    if tables.is_separated.any():
+        captions.append("A separated coefficient has no finite estimate.")
+    if len(labels) > _MOST_ROWS:
+        captions.append(f"{counted(len(labels) - _MOST_ROWS, 'more row')}: see .coefficients.")
+    return _section(_on_link_scale("Coefficients", model), header, rows, tuple(captions))
+
+
+def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
+    table = tables.random_effects
+    rows = [
+        (label, *(significant(values[j]) for values in table.columns.values()))
+        for j, label in enumerate(table.labels)
+    ]
+    captions: tuple[str, ...] = ()
+    if np.isnan(table.columns["conf_low"]).any():
+        captions = (
+            "An interval needs an sd that REML or ML estimated, and that is not near zero.",
+        )
+    header = ("", "sd", *_interval_ends(tables.level))
+    return _section(_on_link_scale("Random effects", model), header, rows, captions)
+
+
+def _on_link_scale(title: str, model: FittedModel) -> str:
+    link = model.estimate.model.link.name
+    scale = _EFFECTS.get(link, f"on the {link} scale")
+    return f"{title}, {scale}" if scale else title
+
+
+def _interval_ends(level: float) -> tuple[str, str]:
+    return f"{50 * (1 - level):.6g}%", f"{50 * (1 + level):.6g}%"
+
+
+def _beside(value: float, std_error: float) -> str:
+    """To the place of the standard error's third digit, past which a digit means nothing."""
+    places = 2 - math.floor(math.log10(std_error))
+    if places <= 7 and abs(value) < 1e9:
+        return decimals(value, max(places, 0))
+    digits = places + 1 + math.floor(math.log10(abs(value) or std_error))
+    return significant(value, min(max(digits, 1), 10))
+
+
+def _section(
+    title: str,
+    header: tuple[str, ...],
+    rows: Sequence[tuple[str, ...]],
+    captions: tuple[str, ...],
+    n_labels: int = 1,
+) -> Section:
+    """Without the columns that are blank in every row."""
+    kept = [j for j in range(len(header)) if j < n_labels or any(row[j] for row in rows)]
+    header, *rows = (tuple(row[j] for j in kept) for row in (header, *rows))
+    return Section(title, header, tuple(rows), captions, n_labels)
