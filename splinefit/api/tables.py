@@ -1,22 +1,45 @@
 """Results as pandas objects."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from splinefit.arrays import Floats
-from splinefit.data.columns import Table
+from splinefit.data.columns import Column, Table
 from splinefit.data.frames import to_pandas
+from splinefit.data.levels import as_level, level_text
+from splinefit.plots.recipe import Recipe
 
 
 def tidy_table(
     shown: Table, results: Mapping[str, Floats], index: "pd.Index[Any] | None" = None
 ) -> pd.DataFrame:
     """The variables, then the results. A variable that is named like a result gains a ``_``."""
-    variables = {}
-    for name, column in shown.columns.items():
-        while name in results or name in variables:
-            name += "_"
-        variables[name] = to_pandas(column)
+    names = free_names(shown.columns, results)
+    variables = {names[name]: to_pandas(column) for name, column in shown.columns.items()}
     return pd.DataFrame({**variables, **results}, index=index)
+
+
+def free_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """For each name, itself with as many ``_`` as keep it apart from those `taken`."""
+    used, found = set(taken), {}
+    for name in names:
+        free = name
+        while free in used:
+            free += "_"
+        found[name] = free
+        used.add(free)
+    return found
+
+
+def described(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """The table with its plot's recipe, and with its band as the heading of its columns."""
+    table.columns.name = recipe.band
+    return recipe.attach(table)
+
+
+def value_text(column: Column) -> str:
+    """The first value of a column, for a label."""
+    level = as_level(to_pandas(column)[0])
+    return f"{level:.6g}" if isinstance(level, float) else level_text(level)

@@ -1,6 +1,7 @@
 """The linear predictor of any rows, a chunk at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from splinefit.designs.design import Design, variables_of
 from splinefit.designs.parts import is_large
 from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import counted, doubt
-from splinefit.results.estimates import term_estimates, term_sum
+from splinefit.results.estimates import Estimates, term_estimates, term_sum
 from splinefit.results.model import FittedModel
 from splinefit.results.profiles import like
 
@@ -63,11 +64,25 @@ def linear_predictor_and_error(
     model: FittedModel, frame: Table, blocks: Sequence[Block]
 ) -> tuple[Floats, Floats]:
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        estimates = term_estimates(model, blocks, chunk, large=large)
-        return estimates.values + model.design.offset(chunk), estimates.std_errors()
+        estimates = link_estimates(model, blocks, chunk, large=large)
+        return estimates.values, estimates.std_errors()
 
     eta, std_error = by_chunks(model, frame, of_chunk, 2)
     return eta, std_error
+
+
+def link_estimates(
+    model: FittedModel, blocks: Sequence[Block], frame: Table, *, large: bool = False
+) -> Estimates:
+    """The linear predictor of complete rows, with the offset."""
+    estimates = term_estimates(model, blocks, frame, large=large)
+    return replace(estimates, values=estimates.values + model.design.offset(frame))
+
+
+def complete_chunks(model: FittedModel, *tables: Table) -> Iterator[Table]:
+    for table in tables:
+        for chunk in split(table, chunk_rows(2 * model.design.n_corner)):
+            yield chunk.take(chunk.complete())
 
 
 def by_chunks(

@@ -43,9 +43,12 @@ class Profile:
         return self.like(np.linspace(values[0], values[-1], size))
 
     def typical(self) -> Column:
-        """The median, or the commonest level."""
-        if self.is_continuous:
+        """The median, or the commonest of some levels or of two numbers."""
+        if self.is_continuous and self.n_distinct > 2:
             return self.quantiles([0.5])
+        return self.commonest()
+
+    def commonest(self) -> Column:
         return self.values.take(np.argmax(self.counts, keepdims=True))
 
     def like(self, values: ArrayLike) -> Column:
@@ -57,11 +60,14 @@ def profiles_of(design: Design, training: Training) -> dict[str, Profile]:
     """By the name of each column, and by the key of each number that is made of several."""
 
     def of_column(name: str) -> Profile:
-        return _profile(training.rows.map(lambda part: part.column_kept(name)))
+        source = training.rows.map(lambda part: part.column_kept(name))
+        return _profile(source, max(n_levels.get(name, 0), len(_PERCENTILES)))
 
     def of_variable(key: str) -> Profile:
-        return _profile(training.frames.map(lambda frame: frame[key]))
+        return _profile(training.frames.map(lambda frame: frame[key]), len(_PERCENTILES))
 
+    coded = sorted(design.variables, key=lambda v: len(v.levels or ()))
+    n_levels = {v.columns[0]: len(v.levels) for v in coded if v.levels and len(v.columns) == 1}
     combined = [v.key for v in design.variables if v.role == "number" and len(v.columns) > 1]
     return {
         **{name: of_column(name) for name in columns_of(design.variables)},
@@ -69,7 +75,8 @@ def profiles_of(design: Design, training: Training) -> dict[str, Profile]:
     }
 
 
-def _profile(source: Source[Column]) -> Profile:
+def _profile(source: Source[Column], most_values: int) -> Profile:
+    """Numbers that are levels are all kept, since a percentile of them may be no level."""
     template = source.reduce(lambda column: column.take(slice(0, 0)), lambda first, _: first)
     if isinstance(template, Labels):
         levels = levels_of(source)
@@ -80,7 +87,7 @@ def _profile(source: Source[Column]) -> Profile:
         every = replace(template, codes=np.arange(len(levels)), levels=levels)
         return Profile(every, counts[1:], len(levels))
     x = distribution_of(source.map(lambda column: numbers_of(column, "")))
-    if x.n_distinct <= len(_PERCENTILES):
+    if x.n_distinct <= most_values:
         return Profile(like(template, x.values), x.counts, x.n_distinct)
     percentiles = like(template, x.quantiles(_PERCENTILES))
     return Profile(percentiles, np.ones(len(_PERCENTILES), dtype=int), x.n_distinct)

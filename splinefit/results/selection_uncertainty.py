@@ -6,10 +6,12 @@ Cholesky factor, so it depends on how the model is parameterised. Here the facto
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.errors import SplinefitError
 from splinefit.linalg import scale_rows
 from splinefit.results.model import FittedModel
 
@@ -59,6 +61,22 @@ def extra_root(model: FittedModel) -> Floats:
         for direction in _log_lam_root(model, _WEAK_PRECISION).T
     ]
     return np.hstack([first, *second])
+
+
+def with_smoothing_uncertainty(model: FittedModel) -> FittedModel:
+    """The model with `extra_root` in its covariance, to be used for intervals and nothing else."""
+    found = model.estimate
+    if not found.is_estimated.any():
+        return model
+    if found.log_lam_hessian is None:
+        raise SplinefitError(
+            "smoothing_uncertainty=True needs a likelihood for the smoothing parameters, and "
+            'this fit has none. Fit it with method="REML", or leave the option out.'
+        )
+    root = np.hstack([found.inverse.root, extra_root(model)])
+    if root.shape[1] > len(root):
+        root = np.linalg.qr(root.T, mode="r").T
+    return replace(model, estimate=replace(found, inverse=replace(found.inverse, root=root)))
 
 
 def _is_uncertain(model: FittedModel) -> bool:

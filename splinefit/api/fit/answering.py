@@ -1,7 +1,253 @@
-"""Questions about a curve."""
+"""Questions about a curve: its height, its contrasts and its slopes."""
 
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
+from splinefit.api.questions import Question, ask, read_one
+from splinefit.api.tables import value_text
+from splinefit.data.columns import Column, Dates
+from splinefit.data.frames import to_pandas
+from splinefit.errors import SplinefitError, counted, doubt, require_choice
+from splinefit.results.bands import Band
+from splinefit.results.contrasts import default_reference, quantity_name, require_ratio
+from splinefit.results.derivatives import Derivative, require_curve
+from splinefit.results.intervals import (
+    SCALES,
+    on_response_scale,
+    require_flag,
+    transformed,
+    with_tests,
+)
+from splinefit.results.sections import stored
 
 
 class Answering(FitCore):
-    pass
+    @public
+    def curve(
+        self,
+        variable: str,
+        at: Any = None,
+        *,
+        by: Any = None,
+        given: Any = None,
+        scale: str = "response",
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
+        """The fitted mean along one variable, with the others held fixed.
+
+        Parameters
+        ----------
+        variable : str
+            A column of the data that the model uses.
+        at : value or sequence, optional
+            Its values. By default each level, or 200 points over the training range.
+        by : str, list of str or dict, optional
+            Columns that give a curve for each level, or for each quartile of a number. A dict
+            chooses the values, as in ``{"year": [2003, 2009]}``.
+        given : dict, optional
+            One value for any other column. The rest are held at their median or commonest level.
+            A random effect is zero unless its groups are named here or in `by`.
+        scale : {"response", "link"}
+        level : float, default 0.95
+        band : {"pointwise", "simultaneous"}
+            A simultaneous band holds the whole curve over the training range, in all groups.
+        smoothing_uncertainty : bool, default False
+            Whether to allow for the smoothing parameters having been estimated.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The variable and the groups; ``estimate``, ``std_error``, ``conf_low`` and
+            ``conf_high``; and the held columns. `splinefit.plot` draws it.
+        """
+        require_choice("scale", scale, SCALES)
+        model = self._model
+        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        columns = question.intervals(question.section.estimates)
+        if scale == "response":
+            columns = on_response_scale(columns, model.estimate.model)
+        return question.answer(columns, quantity_name(model, scale))
+
+    @public
+    def contrast(
+        self,
+        variable: str,
+        at: Any = None,
+        ref: Any = None,
+        *,
+        exponentiate: bool = False,
+        by: Any = None,
+        given: Any = None,
+        scale: str = "link",
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
+        """The change in the fit when a variable moves from `ref` to each value in `at`.
+
+        Parameters
+        ----------
+        variable, at
+            As for `curve`.
+        ref : value, optional
+            By default the median, or a factor's baseline level.
+        exponentiate : bool, default False
+            Give ratios: of odds for the logit link, of rates, risks or means for the log link, of
+            hazards for cloglog, and of geometric means for a response such as ``log(y)``.
+        scale : {"link", "response"}
+            On the response scale it is a difference of means, by the delta method.
+        by, given, level, band, smoothing_uncertainty
+            As for `curve`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As for `curve`, with ``ref``, and the ``statistic`` and ``p_value`` of no change at
+            that one point. It shows only the held columns on which the answer depends.
+        """
+        model = self._model
+        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        axis = question.axis
+        reference = _reference(question, axis.name, ref)
+        if at is None and not axis.is_discrete:
+            through = np.union1d(stored(question.at), stored(reference))
+            question = replace(question, at=axis.profile.like(through))
+        return _compared(question, axis.name, reference, scale, exponentiate)
+
+    @public
+    def difference(
+        self,
+        variable: str,
+        at: Any = None,
+        ref: Any = None,
+        *,
+        by: Any,
+        exponentiate: bool = False,
+        given: Any = None,
+        scale: str = "link",
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
+        """Each group's curve along a variable, less that of the group `ref`.
+
+        The difference includes any shift between the groups, as well as their shapes.
+
+        Parameters
+        ----------
+        variable, at
+            As for `curve`.
+        ref : value, optional
+            The group to compare with; by default the baseline level.
+        by : str, list of str or dict
+            The column of the groups. Any further columns each split the comparison.
+        exponentiate, given, scale, level, band, smoothing_uncertainty
+            As for `contrast`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As for `contrast`.
+        """
+        model = self._model
+        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        if not question.groups:
+            raise SplinefitError("difference needs by=, the column whose groups are compared.")
+        name, values = next(iter(question.groups.items()))
+        reference = _reference(question, name, ref)
+        others = values.take(stored(values) != stored(reference))
+        if not len(others):
+            raise SplinefitError(
+                f"by= has no value of {name} but the reference, {value_text(reference)}. Give "
+                "another value, or another ref=."
+            )
+        question = replace(question, groups={**question.groups, name: others})
+        return _compared(question, name, reference, scale, exponentiate)
+
+    @public
+    def slopes(
+        self,
+        variable: str,
+        at: Any = None,
+        *,
+        order: int = 1,
+        by: Any = None,
+        given: Any = None,
+        scale: str = "link",
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
+        """The derivative of the fit, per unit of a column of the data, or per day for dates.
+
+        Parameters
+        ----------
+        variable, at
+            As for `curve`. For ``s(log(x))`` the derivative is in x.
+        order : {1, 2}
+        scale : {"link", "response"}
+        by, given, level, band, smoothing_uncertainty
+            As for `curve`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As for `contrast`, without ``ref``.
+        """
+        require_choice("scale", scale, SCALES)
+        if isinstance(order, bool) or order not in (1, 2):
+            raise SplinefitError(f"order must be 1 or 2, not {order!r}.")
+        model = self._model
+        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        axis = question.axis
+        question = question.changing_with(axis.name, scale)
+        require_curve(question.section, axis, question.points, "slope")
+        columns = question.intervals(Derivative(question.section, axis, int(order)).estimates)
+        if count := int(np.sum(np.isnan(columns["estimate"]) & question.points.complete())):
+            doubt(
+                f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
+                f"its derivative in {axis.name} is NaN."
+            )
+        unit = "day" if isinstance(question.at, Dates) else f"unit of {axis.name}"
+        name = "Slope" if order == 1 else "Second derivative"
+        label = f"{name} of {quantity_name(model, scale)}, per {unit}{'²' * (order == 2)}"
+        return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
+
+
+def _reference(question: Question, name: str, ref: object) -> Column:
+    model, axis = question.model, question.axes[name]
+    return default_reference(model, axis) if ref is None else read_one(model, axis, ref, "ref")
+
+
+def _compared(
+    question: Question, name: str, reference: Column, scale: str, exponentiate: bool
+) -> pd.DataFrame:
+    """The answer at each point, against the same point with the column `name` at `reference`."""
+    require_choice("scale", scale, SCALES)
+    require_flag("exponentiate", exponentiate)
+    model = question.model
+    if exponentiate:
+        label = require_ratio(model, scale).capitalize()
+    else:
+        label = f"Difference in {quantity_name(model, scale)}"
+    question = question.changing_with(name, scale)
+    differences = partial(question.section.differences, name=name, reference=reference)
+    columns = with_tests(question.intervals(differences), model.test_df)
+    if exponentiate:
+        with np.errstate(over="ignore"):
+            columns = transformed(columns, np.exp, np.exp(columns["estimate"]))
+    ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))
+    return question.answer(
+        {"ref": ref, **columns},
+        f"{label} against {name} = {value_text(reference)}",
+        reference=float(exponentiate),
+        log_y=bool(exponentiate),
+    )

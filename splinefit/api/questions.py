@@ -1,0 +1,195 @@
+"""The arguments that all questions about a curve share, and the table that answers them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.tables import described, free_names, value_text
+from splinefit.arrays import Floats
+from splinefit.data.columns import Column, Labels, Table
+from splinefit.data.frames import to_pandas
+from splinefit.data.levels import codes_in
+from splinefit.designs.design import variables_of
+from splinefit.designs.variables import columns_of
+from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.plots.recipe import Recipe
+from splinefit.results.bands import Band
+from splinefit.results.estimates import Estimates
+from splinefit.results.grids import cross
+from splinefit.results.intervals import Columns, interval
+from splinefit.results.model import FittedModel
+from splinefit.results.predictions import by_chunks, complete_chunks, doubt_extrapolation
+from splinefit.results.sections import Axis, Section, blocks_for, joined, stored
+from splinefit.results.selection_uncertainty import with_smoothing_uncertainty
+
+_MOST_HELD_IN_TITLE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A curve along `axis` for each combination of the `groups`' values."""
+
+    section: Section
+    axis: Axis
+    at: Column
+    groups: Mapping[str, Column]
+    band: Band
+    axes: Mapping[str, Axis]
+
+    @property
+    def model(self) -> FittedModel:
+        return self.section.model
+
+    @property
+    def points(self) -> Table:
+        return cross({self.axis.name: self.at, **self.groups})
+
+    def changing_with(self, name: str, scale: str) -> "Question":
+        return replace(self, section=self.section.changing_with(name, scale))
+
+    def intervals(self, estimate: Callable[[Table], Estimates]) -> Columns:
+        """At the points. A simultaneous band holds for them and the whole range, in all groups."""
+
+        def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+            found = estimate(chunk)
+            return found.values, found.std_errors()
+
+        def whole_curve() -> Iterable[Estimates]:
+            grid, at = self.axis.grid(), stored(self.at)
+            is_beyond = (at < stored(grid)[0]) | (at > stored(grid)[-1])
+            along = joined(grid, self.at.take(is_beyond & ~self.at.missing()))
+            points = replace(self, at=along).points
+            return map(estimate, complete_chunks(self.model, points))
+
+        values, errors = by_chunks(self.model, self.points, of_chunk, 2)
+        return interval(values, errors, self.band.multiplier(self.model.test_df, whole_curve))
+
+    def answer(self, results: Mapping[str, Any], y_label: str, **drawing: Any) -> pd.DataFrame:
+        """The points, the results, and then the held values on which they depend."""
+        points = self.points
+        table, names = self.table(points, results)
+        recipe = Recipe(
+            "effect",
+            [names[self.axis.name]],
+            y_label,
+            by=[names[name] for name in self.groups],
+            title=self.title,
+            band=self.band.label,
+            **drawing,
+        )
+        return described(table, recipe)
+
+    def table(
+        self, points: Table, results: Mapping[str, Any]
+    ) -> tuple[pd.DataFrame, dict[str, str]]:
+        """With the name that each variable has in it."""
+        held, first = self.section.held, np.zeros(points.n_rows, dtype=np.intp)
+        names = free_names([*points.columns, *held], results)
+        before = {names[name]: to_pandas(column) for name, column in points.columns.items()}
+        after = {names[name]: to_pandas(value.take(first)) for name, value in held.items()}
+        return pd.DataFrame({**before, **results, **after}), names
+
+    @property
+    def title(self) -> str:
+        held = [f"{name} = {value_text(value)}" for name, value in self.section.held.items()]
+        if len(held) > _MOST_HELD_IN_TITLE:
+            return f"With {len(held)} other variables held fixed"
+        return f"At {', '.join(held)}" if held else ""
+
+
+def ask(
+    model: FittedModel, variable: object, at: object, by: Any, given: Any, band: Band
+) -> Question:
+    """Check and read the user's arguments."""
+    name, by, given = _column(model, variable), _groups(model, by), _given(model, given)
+    named = [name, *by, *given]
+    if twice := [other for other in named if named.count(other) > 1]:
+        raise SplinefitError(
+            f"{twice[0]} is named twice. A column is the variable, or in by=, or in given=."
+        )
+    blocks = blocks_for(model, named)
+    used = columns_of([*variables_of(blocks), *model.design.offsets])
+    if idle := [other for other in named if other not in used]:
+        raise SplinefitError(
+            f"{idle[0]} is only in a random effect, which is zero unless its groups are named. "
+            "Name them in by= or given=."
+        )
+    axes = {other: Axis.of(model, other, blocks) for other in used}
+    groups = {
+        other: axes[other].groups() if values is None else read(model, axes[other], values, "by")
+        for other, values in by.items()
+    }
+    held = {
+        other: read_one(model, axis, given[other], "given") if other in given else axis.typical()
+        for other, axis in axes.items()
+        if other != name and other not in groups
+    }
+    along = axes[name].grid() if at is None else read(model, axes[name], at, "at")
+    section = Section(widened(model, band), blocks, model.design.offsets, held)
+    return Question(section, axes[name], along, groups, band, axes)
+
+
+def widened(model: FittedModel, band: Band) -> FittedModel:
+    return with_smoothing_uncertainty(model) if band.smoothing_uncertainty else model
+
+
+def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
+    """Values of one column, as it was in training. Only `at` may have missing ones."""
+    if isinstance(values, Mapping | set) or hasattr(values, "columns"):
+        raise SplinefitError(
+            f"{option}= takes a list of values of {axis.name}, not a {type(values).__name__}. "
+            "Set other columns with by= or given=."
+        )
+    table = model.design.read({axis.name: values}, [axis.name])
+    column, known = table[axis.name], axis.profile.values
+    if not table.n_rows or (option != "at" and column.missing().any()):
+        raise SplinefitError(f"{option}= has a missing value of {axis.name}, or none. Give one.")
+    if isinstance(known, Labels):
+        return replace(known, codes=codes_in(column, known.levels, axis.name))
+    if not axis.is_factor:
+        doubt_extrapolation(model.design, table)
+    return column
+
+
+def read_one(model: FittedModel, axis: Axis, value: object, option: str) -> Column:
+    column = read(model, axis, value, option)
+    if len(column) > 1:
+        raise SplinefitError(
+            f"{option}= takes one value of {axis.name}, not {len(column):,}. For a curve at each "
+            "of several values of another column, use by={name: values}."
+        )
+    return column
+
+
+def _column(model: FittedModel, name: object) -> str:
+    """A column of the model, from its name or from the label of a term that has no other."""
+    names = columns_of(model.design.variables)
+    if isinstance(name, str) and name in names:
+        return name
+    labelled = {block.label: block.data_columns for block in model.design.terms}
+    labelled |= {variable.label: variable.columns for variable in model.design.variables}
+    columns = labelled.get(name, ()) if isinstance(name, str) else ()
+    if len(columns) == 1:
+        return columns[0]
+    if columns:
+        raise SplinefitError(f"{name} has several columns. Name one of {listing(columns)}.")
+    raise SplinefitError(f"The model has no predictor {name!r}. {suggestion(name, names)}")
+
+
+def _groups(model: FittedModel, by: Any) -> dict[str, object]:
+    if by is None:
+        return {}
+    if not isinstance(by, Mapping):
+        by = dict.fromkeys(by if isinstance(by, list | tuple) else [str(by)])
+    return {_column(model, name): values for name, values in by.items()}
+
+
+def _given(model: FittedModel, given: Any) -> dict[str, object]:
+    if not (given is None or isinstance(given, Mapping | pd.Series)):
+        raise SplinefitError(
+            f"given= takes a dict such as {{'year': 2005}}, not a {type(given).__name__}."
+        )
+    return {} if given is None else {_column(model, name): value for name, value in given.items()}

@@ -1,0 +1,104 @@
+"""Derivatives of a section in one column, with their joint distribution.
+
+Differences in the user's own column pass through any transformation and any product of terms. No
+one step suits a skewed variable or a logarithm near zero, so each point tries a ladder of steps and
+keeps the one that changes least on the next rung.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.errors import SplinefitError
+from splinefit.results.estimates import Estimates
+from splinefit.results.intervals import row_weights
+from splinefit.results.sections import Axis, Section, stored, with_column
+
+_WIDTH = 5
+_LADDER = 8.0 ** -np.arange(2, 14)
+"""Steps, as shares of the range."""
+_ROUNDING = 100 * np.finfo(float).eps
+_SETTLED, _UNSETTLED = 1e-7, 0.02
+"""Relative errors at which the search stops, and past which there is taken to be no derivative."""
+_NEGLIGIBLE = 1e-8
+"""A derivative this small, in units of the curve and of the range, is rounding."""
+
+
+def require_curve(section: Section, axis: Axis, points: Table, what: str) -> None:
+    """Refuse a column along which the model moves only in steps."""
+    uses = [variable for variable in section.variables if axis.name in variable.columns]
+    if not axis.is_factor:
+        first_group = points.take(np.zeros(1000, dtype=np.intp))
+        frame = section.frame(with_column(first_group, axis.name, axis.profile.grid(1000)))
+        numbers = [v.values(frame) for v in uses if v.role == "number"]
+        if any(_moves_smoothly(values) for values in numbers):
+            return
+    kind = "a factor" if axis.is_factor else "in the model only as a step function"
+    raise SplinefitError(
+        f"{axis.name} is {kind}, so it has no {what}. Compare its values with "
+        f"contrast({axis.name!r})."
+    )
+
+
+def _moves_smoothly(values: Floats) -> bool:
+    """Whether it changes at three steps running, or else is constant, as a product with 0 is."""
+    moves = np.diff(values) != 0
+    return bool((moves[2:] & moves[1:-1] & moves[:-2]).any() or not moves.any())
+
+
+@dataclass(frozen=True, eq=False)
+class Derivative:
+    section: Section
+    axis: Axis
+    order: int
+
+    def estimates(self, points: Table) -> Estimates:
+        """NaN where the curve jumps or is vertical."""
+        x, span = stored(points[self.axis.name]), np.ptp(stored(self.axis.profile.values))
+        # Powers of two are added to x without rounding, however far x is from zero.
+        ladder = np.maximum(2 ** np.floor(np.log2(span)) * _LADDER[:, None], np.spacing(np.abs(x)))
+        previous, height = self._differenced(points, ladder[0])
+        chosen, sizes, errors = ladder[0].copy(), np.zeros(len(x)), np.full(len(x), np.inf)
+        for coarse, fine in pairwise(ladder):
+            current, _ = self._differenced(points, fine)
+            error = _size(current.values - previous.values, current.root - previous.root)
+            error = np.where(fine < coarse, error + _ROUNDING * height / coarse**self.order, np.inf)
+            better = error < errors
+            chosen[better], errors[better] = coarse[better], error[better]
+            sizes[better] = _size(previous.values, previous.root)[better]
+            floor = np.maximum(_SETTLED * sizes, _ROUNDING * height / fine**self.order)
+            if (errors <= floor).all():
+                break
+            previous = current
+        is_zero = sizes <= _NEGLIGIBLE * height / span**self.order
+        factors = np.where(is_zero, 0.0, np.where(errors > _UNSETTLED * sizes, np.nan, 1.0))
+        return self._differenced(points, chosen, factors)[0]
+
+    def _differenced(
+        self, points: Table, steps: Floats, factors: Floats | float = 1.0
+    ) -> tuple[Estimates, Floats]:
+        """Five-point differences, which look inwards at the ends, and the curve's own size."""
+        x, known = stored(points[self.axis.name]), stored(self.axis.profile.values)
+        first = np.where(x - 2 * steps < known[0], 0, np.where(x + 2 * steps > known[-1], -4, -2))
+        offsets = first + np.arange(_WIDTH)[:, None]
+        repeated = points.take(np.tile(np.arange(len(x)), _WIDTH))
+        moved = self.axis.profile.like((x + offsets * steps).ravel())
+        curve = self.section.estimates(with_column(repeated, self.axis.name, moved))
+        weights = _stencils(self.order)[-first // 2].T * factors / steps**self.order
+        rows = np.arange(offsets.size).reshape(offsets.shape)
+        height = _size(curve.values, curve.root)[rows].max(axis=0)
+        return curve.combined(row_weights(rows, weights, rows.size)), height
+
+
+def _stencils(order: int) -> Floats:
+    """Forward, central and backward weights that are exact for a quartic."""
+    offsets = np.arange(_WIDTH) - np.array([0, 2, 4])[:, None]
+    powers = offsets[:, None, :] ** np.arange(_WIDTH)[:, None]
+    return np.round(12 * order * np.linalg.inv(powers)[:, :, order]) / 12
+
+
+def _size(values: Floats, root: Floats) -> Floats:
+    return np.hypot(values, np.linalg.norm(root, axis=1))
