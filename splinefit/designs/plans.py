@@ -5,6 +5,7 @@ from typing import Protocol
 
 from splinefit.data.columns import Table
 from splinefit.designs.blocks import Block
+from splinefit.designs.local import plan_local
 from splinefit.designs.parametric import CategoryFactor, ParametricPlan, plan_factor
 from splinefit.designs.sample import Sample
 from splinefit.designs.signals import plan_signal
@@ -31,6 +32,7 @@ WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
     "te": plan_smooth,
     "ti": plan_smooth,
     "signal": plan_signal,
+    "lo": plan_local,
 }
 
 
@@ -57,10 +59,11 @@ def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | N
 
 def _interaction_error(term: Term, smooth: Factor) -> SplinefitError:
     other = next(factor.label for factor in term.factors if factor is not smooth)
+    is_local = isinstance(smooth.expression, Call) and smooth.expression.function == "lo"
     return SplinefitError(
         f"{term.label}: {smooth.label} cannot be part of an interaction. For a curve that varies "
         f"with a group or a multiplier use by=, as in g + s(x, by=g); for a surface with {other} "
-        "use te(x, z) or ti(x, z)."
+        f"use {'lo(x, z)' if is_local else 'te(x, z) or ti(x, z)'}."
     )
 
 

@@ -1,6 +1,7 @@
 """Fit a model, and keep what inference needs, in the model matrix's own coordinates."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,11 +10,15 @@ from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
+from splinefit.designs.local import local_trend
 from splinefit.designs.response import Response, with_weight
 from splinefit.errors import SplinefitError, doubt, listing, note
 from splinefit.families import ResponseModel
+from splinefit.fitting.backfitting import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.criteria import MarginalLikelihood
 from splinefit.fitting.goodness import Goodness, measure
+from splinefit.fitting.local_inference import infer
+from splinefit.fitting.remainders import Remainder
 from splinefit.fitting.separation import doubt_separation
 from splinefit.fitting.solver import Selection, Solution, fisher_expansion, solve
 from splinefit.linalg import Arrow, Inverse
@@ -42,9 +47,22 @@ class Estimate:
     """Of REML or ML in the estimated log lambdas. GCV is no likelihood, so it has none."""
     criterion: tuple[str, float]
     edf: Floats
-    """Of each coefficient."""
+    """Of each coefficient. The first of a lo() term carries those of its remainder too."""
     goodness: Goodness
     converged: bool
+    history: tuple[Iteration, ...]
+    remainders: tuple[Remainder, ...]
+    """Of the lo() terms. Their uncertainty is in the last columns of the root of `inverse`."""
+    remainder_edf: Floats
+    """Their part of `edf`."""
+
+    @property
+    def penalized_inverse(self) -> Inverse:
+        """Of the information plus the penalty: `inverse` if the remainders were known."""
+        if not self.remainders:
+            return self.inverse
+        root, n_extra = self.inverse.root, self.remainders[0].root.shape[1]
+        return replace(self.inverse, root=root[:, : root.shape[1] - n_extra])
 
 
 def estimate(
@@ -64,6 +82,9 @@ def estimate(
         borrowing_blas_threads(design.n_corner < _THREADED_ALGEBRA_FROM),
     ):
         try:
+            if any(map(local_trend, design.blocks)):
+                local = backfit(design, frames, model, selection, advance)
+                return _conclude(design, response, local.solution, local)
             solution = solve(design, frames.map(with_weight), model, selection, advance)
             return _conclude(design, response, solution)
         except np.linalg.LinAlgError:
@@ -73,12 +94,21 @@ def estimate(
             ) from None
 
 
-def _conclude(design: Design, response: Response, solution: Solution) -> Estimate:
+def _conclude(
+    design: Design, response: Response, solution: Solution, local: Backfit | None = None
+) -> Estimate:
     trial, penalties, likelihood = solution.optimum.trial, solution.penalties, solution.likelihood
     information = fisher_expansion(solution).information
     inverse = information.plus_diagonal(trial.fit.penalty).inverse(penalties.active)
     edf = _edf(design, penalties.active - inverse.matrix.diagonal() * trial.fit.penalty)
-    goodness = measure(solution, float(edf.sum()))
+    remainders: tuple[Remainder, ...] = ()
+    root, remainder_edf = inverse.root, np.zeros(design.size)
+    if local is not None:
+        remainders, root = infer(local, inverse)
+    for remainder in remainders:
+        remainder_edf[design.slices[remainder.label].start] = remainder.nonlinear.df
+    edf += remainder_edf
+    goodness = measure(solution, float(edf.sum()), float(remainder_edf.sum()))
     layout = likelihood.passes.layout
     _note_aliases(design, penalties.active)
     has_optimum = not doubt_separation(design, response, solution, inverse, goodness)
@@ -87,7 +117,7 @@ def _conclude(design: Design, response: Response, solution: Solution) -> Estimat
         model=likelihood.model,
         coefficients=layout.unwhitened(trial.fit.coefficients),
         active=penalties.active,
-        inverse=Inverse(layout.unwhitened(inverse.root), inverse.tail, inverse.log_determinant),
+        inverse=Inverse(layout.unwhitened(root), inverse.tail, inverse.log_determinant),
         information=information,
         whitening=layout.whitening,
         lams=penalties.lams(trial.log_lams),
@@ -96,7 +126,10 @@ def _conclude(design: Design, response: Response, solution: Solution) -> Estimat
         criterion=solution.criterion.conventional(trial.value),
         edf=edf,
         goodness=goodness,
-        converged=_check_convergence(solution) and has_optimum,
+        converged=_check_convergence(solution, local) and has_optimum,
+        history=local.history if local else (Iteration(1, 0, goodness.deviance, math.nan),),
+        remainders=remainders,
+        remainder_edf=remainder_edf,
     )
 
 
@@ -127,7 +160,7 @@ def _note_aliases(design: Design, active: Booleans) -> None:
             )
 
 
-def _check_convergence(solution: Solution) -> bool:
+def _check_convergence(solution: Solution, local: Backfit | None) -> bool:
     failures = {
         "the coefficients": not solution.optimum.trial.fit.converged,
         "the smoothing parameters": not solution.optimum.converged,
@@ -139,4 +172,4 @@ def _check_convergence(solution: Solution) -> bool:
                 f"The fit did not converge: {what} had not settled. Do not rely on it. Try fewer "
                 "or smaller terms, or another link."
             )
-    return not any(failures.values())
+    return (local is None or check_backfit(local)) and not any(failures.values())

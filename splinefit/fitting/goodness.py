@@ -31,7 +31,8 @@ class Goodness:
     """Rows whose fitted mean is at the edge of the family's range."""
 
 
-def measure(solution: Solution, edf: float) -> Goodness:
+def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness:
+    """`edf` includes `offset_edf`, which were spent on curves that the solution took as given."""
     likelihood, fit, totals = solution.likelihood, solution.optimum.trial.fit, solution.totals
     model, family = likelihood.model, likelihood.model.family
     local = likelihood.passes.layout.to_rows(fit.coefficients)
@@ -54,13 +55,16 @@ def measure(solution: Solution, edf: float) -> Goodness:
 
     with np.errstate(over="ignore"):
         deviance, pearson, skew, n_certain = likelihood.passes.total(scale_sums)
-    scale = _scale(solution, max(pearson, likelihood.noise), skew, edf)
+    of_criterion = _criterion_scale(solution)
+    if of_criterion and totals.n_rows > edf:
+        of_criterion *= 1 + offset_edf / (totals.n_rows - edf)
+    scale = _scale(solution, max(pearson, likelihood.noise), skew, edf, of_criterion)
     is_glm = not solution.penalties.is_penalized.any() and family.free_shape is None
     plugged_in = family.likelihood_scale(
         deviance=max(deviance, likelihood.noise),
         n_rows=totals.n_rows,
         total_weight=totals.weight,
-        estimate=None if is_glm else _criterion_scale(solution) or scale,
+        estimate=None if is_glm else of_criterion or scale,
     )
     log_likelihood = math.nan
     if family.has_likelihood:
@@ -72,17 +76,19 @@ def measure(solution: Solution, edf: float) -> Goodness:
     )
 
 
-def _scale(solution: Solution, pearson: float, skew: float, edf: float) -> float:
+def _scale(
+    solution: Solution, pearson: float, skew: float, edf: float, of_criterion: float | None
+) -> float:
     family, n_rows = solution.likelihood.model.family, solution.totals.n_rows
     if family.known_scale is not None:
         return family.known_scale
     if n_rows - edf < 1e-3:
         raise SplinefitError(
             f"The fit uses all {n_rows:,} rows' degrees of freedom, which leaves nothing to "
-            "estimate the error from. Use fewer terms, a smaller k or a larger lam."
+            "estimate the error from. Use fewer terms, a smaller k, or a larger lam or span."
         )
-    if family.free_shape is not None and (scale := _criterion_scale(solution)):
-        return scale
+    if family.free_shape is not None and of_criterion:
+        return of_criterion
     scale = pearson / (n_rows - edf)
     if not solution.penalties.is_penalized.any():
         return scale  # Pearson's, as in glm

@@ -9,6 +9,7 @@ from scipy import sparse
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.designs.blocks import Block
+from splinefit.designs.local import local_trend
 from splinefit.designs.parts import product_local
 from splinefit.linalg import row_dots
 from splinefit.results.model import FittedModel
@@ -74,6 +75,8 @@ def term_sum(
     for block in blocks:
         coefficients = model.estimate.coefficients[model.design.slices[block.label]]
         values += _times(block, frame, coefficients, centred=centred, large=large)
+        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
+            values += remainder.values(trend.standardised(frame))
     return values
 
 
@@ -93,6 +96,10 @@ def term_estimates(
         own = model.design.slices[block.label]
         right = np.column_stack([found.coefficients[own], sd * found.inverse.root[own]])
         stacked += _times(block, frame, right, centred=centred, large=large)
+        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
+            x, first = trend.standardised(frame), stacked.shape[1] - remainder.root.shape[1]
+            stacked[:, 0] += remainder.values(x)
+            stacked[:, first:] += remainder.wobble.at(x) @ (sd * remainder.root)
         if block is model.design.eliminated:
             spread = sd * np.sqrt(found.inverse.tail)
             rows = sparse.csr_array(_memberships(block, frame).multiply(spread))

@@ -17,6 +17,7 @@ from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.families import Family, ResponseModel
 from splinefit.fitting.estimation import Estimate, estimate
 from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.remainders import Remainder
 from splinefit.fitting.solver import Selection
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula
@@ -80,6 +81,15 @@ class FittedModel:
 
     def edf_of(self, block: Block) -> float:
         return float(self.estimate.edf[self.design.slices[block.label]].sum())
+
+    @property
+    def has_local_terms(self) -> bool:
+        """Whether it has lo() terms, so that its columns and penalties are not the whole fit."""
+        return bool(self.estimate.remainders)
+
+    def remainder_of(self, block: Block) -> Remainder | None:
+        """What a lo() term has beyond the straight line in its columns."""
+        return next((own for own in self.estimate.remainders if own.label == block.label), None)
 
     def rows_for(self, purpose: str) -> Training:
         if self.training is None:

@@ -1,11 +1,13 @@
 """Fitted values, residuals and leverage of rows whose response is known."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
+from splinefit.designs.local import local_trend
 from splinefit.designs.response import weights_of, y_of
 from splinefit.families import ResponseModel
 from splinefit.results.model import FittedModel
@@ -55,9 +57,22 @@ def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:
 
 def leverage(model: FittedModel, frame: Table) -> Floats:
     """The diagonal of the influence matrix, which sums to the total edf."""
-    eta, std_error = linear_predictor_and_error(model, frame, model.design.blocks)
+    eta, per_weight = fitted_link(model, frame), _leverage_per_weight(model, frame)
     weights, counts = np.zeros(frame.n_rows), weights_of(frame) > 0
     weights[counts] = model.estimate.model.working(
         y_of(frame)[counts], eta[counts], weights_of(frame)[counts], observed=False
     )[2]
-    return weights * std_error**2 / model.scale
+    return weights * per_weight
+
+
+def _leverage_per_weight(model: FittedModel, frame: Table) -> Floats:
+    """That of the columns, plus that of each lo() term's own smoother, as its df are counted."""
+    found = replace(model.estimate, inverse=model.estimate.penalized_inverse, remainders=())
+    _, errors = linear_predictor_and_error(
+        replace(model, estimate=found), frame, model.design.blocks
+    )
+    per_weight = errors**2 / model.scale
+    for block in model.design.blocks:
+        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
+            per_weight += remainder.own_at(trend.standardised(frame))
+    return per_weight

@@ -8,6 +8,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError, note
+from splinefit.linalg import sums_by
 from splinefit.smoothers.loess.exact import LocalFits, RowFits, exact_fits, explicit_rows
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, Points, distinct
 from splinefit.smoothers.loess.vertices import (
@@ -136,13 +137,17 @@ class LoessSmoother:
     def by_point(self, values: Floats) -> Floats:
         """Sum a vector, or each column of a matrix, over the rows of each point."""
         if values.ndim == 1:
-            return np.asarray(np.bincount(self.index, values), float)
-        return np.column_stack([np.bincount(self.index, column) for column in values.T])
+            return sums_by(self.index, values, len(self.hoods.points.counts))
+        return np.column_stack([self.by_point(column) for column in values.T])
 
     def apply(self, y: Floats) -> Floats:
         """L @ y, for a response or a column for each of many."""
+        return self.at_points(y)[self.index].reshape(y.shape)
+
+    def at_points(self, y: Floats) -> Floats:
+        """`apply`, with a row for each distinct point and a column for each response."""
         level, totals = self._centred_totals(y)
-        return (level + self.fits.apply(totals))[self.index].reshape(y.shape)
+        return level + self.fits.apply(totals)
 
     def apply_transposed(self, v: Floats) -> Floats:
         """L.T @ v, at about the cost of `apply`."""
