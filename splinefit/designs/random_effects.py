@@ -70,7 +70,7 @@ def _part(variable: Variable, sample: Sample) -> Part:
     fractions = [level for level in levels if isinstance(level, float)]
     if fractions and not group.label.startswith("factor("):
         raise SplinefitError(
-            f"{group.label} holds values such as {fractions[0]:.6g}, which do not look like groups. "
-            f"Put the grouping column first, or write factor({group.label})."
+            f"{group.label} holds values such as {fractions[0]:.6g}, which do not look like "
+            f"groups. Put the grouping column first, or write factor({group.label})."
         )
     return Indicators((group,), np.arange(len(levels)))

@@ -85,8 +85,10 @@ class ResponseModel:
         return deviance, weights * residual * a[0], weights * weight
 
     @np.errstate(all="ignore")
-    def weight_derivatives(self, y: Floats, eta: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """The first and second derivatives in eta of the observed weight."""
+    def weight_derivatives(
+        self, y: Floats, eta: Floats, weights: Floats, *, observed: bool = True
+    ) -> tuple[Floats, Floats]:
+        """The first and second derivatives in eta of the weight that `working` gives."""
         if self.is_canonical:
             _, mu2, mu3 = self.link.derivatives(eta, 3)
             signed_weights = weights if self.link.is_increasing else -weights
@@ -95,6 +97,8 @@ class ResponseModel:
         mu_derivatives = self.link.derivatives(eta)
         mu1, mu2, mu3, _ = mu_derivatives
         a, a1, a2, a3 = self._score_factor(eta, variance, mu_derivatives)
+        if not observed:
+            return weights * (mu2 * a + mu1 * a1), weights * (mu3 * a + 2 * mu2 * a1 + mu1 * a2)
         return (
             weights * (mu2 * a + 2 * mu1 * a1 - residual * a2),
             weights * (mu3 * a + 3 * mu2 * a1 + 3 * mu1 * a2 - residual * a3),

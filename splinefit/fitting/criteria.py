@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -18,6 +18,9 @@ METHODS = ("REML", "ML", "GCV")
 
 
 class Criterion(Protocol):
+    counts_edf: ClassVar[bool]
+    """If so it needs the expected information. A Laplace approximation needs the observed."""
+
     def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float: ...
 
     def weighting(self, fit: PenalizedFit) -> Symmetric:
@@ -39,6 +42,7 @@ class MarginalLikelihood:
     penalties: Penalties
     scale: ScaleProfile
     restricted: bool
+    counts_edf: ClassVar[bool] = False
 
     def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
         posterior = self._inverse(fit).log_determinant + likelihood.unseen_change(fit.coefficients)
@@ -84,6 +88,7 @@ class PredictionError:
     n_rows: int
     known_scale: float | None
     gamma: float
+    counts_edf: ClassVar[bool] = True
 
     def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
         deviance, edf = self._deviance_and_edf(likelihood, fit)
@@ -93,7 +98,7 @@ class PredictionError:
         return n / 2 * math.log(n * deviance / left**2) if left > 1e-3 else math.inf
 
     def weighting(self, fit: PenalizedFit) -> Symmetric:
-        return fit.inverse.matrix.sandwich(fit.penalty)
+        return _covariance(fit).sandwich(fit.penalty)
 
     def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives:
         deviance, edf = self._deviance_and_edf(likelihood, sensitivity.fit)
@@ -113,14 +118,18 @@ class PredictionError:
         return "UBRE", self.known_scale * (2 * value / self.n_rows - 1)
 
     def _deviance_and_edf(self, likelihood: Likelihood, fit: PenalizedFit) -> tuple[float, float]:
-        edf = self.penalties.active.sum() - fit.inverse.matrix.diagonal() @ fit.penalty
+        edf = self.penalties.active.sum() - _covariance(fit).diagonal() @ fit.penalty
         unseen = likelihood.unseen_change(fit.coefficients)
         return fit.optimum.deviance + likelihood.noise, float(edf) + unseen
 
 
+def _covariance(fit: PenalizedFit) -> Symmetric:
+    return (fit.expected or fit.inverse).matrix
+
+
 def _edf_derivatives(sensitivity: Sensitivity) -> tuple[Floats, Floats]:
     """Of trace(V A), which is the number of coefficients less trace(V S). Here G is V S V."""
-    V = sensitivity.fit.inverse.matrix
+    V = _covariance(sensitivity.fit)
     direct = sensitivity.penalties @ V.diagonal()
     first, second = sensitivity.traces()
     mixed, pairs = sensitivity.penalty_pair_traces(V), sensitivity.pair_traces(V)

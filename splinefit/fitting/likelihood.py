@@ -49,6 +49,10 @@ class Likelihood(Protocol):
     def is_quadratic(self) -> bool: ...
 
     @property
+    def is_canonical(self) -> bool:
+        """Whether the observed information is the expected one."""
+
+    @property
     def noise(self) -> float:
         """The size of deviance that rounding alone can make."""
 
@@ -58,7 +62,7 @@ class Likelihood(Protocol):
         """Whether `step` leaves the linear predictor as it is, even in rows of no information."""
 
     def weight_changes(
-        self, coefficients: Floats, G: Arrow, directions: Floats
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
     ) -> WeightChanges: ...
 
     def unseen_change(self, coefficients: Floats) -> float:
@@ -77,6 +81,7 @@ class Quadratic:
     data_noise: float
     drift: Floats | None = None
     is_quadratic: bool = True
+    is_canonical: bool = True
 
     @property
     def noise(self) -> float:
@@ -88,7 +93,9 @@ class Quadratic:
     def is_negligible(self, step: Floats) -> bool:
         return True
 
-    def weight_changes(self, coefficients: Floats, G: Arrow, directions: Floats) -> WeightChanges:
+    def weight_changes(
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+    ) -> WeightChanges:
         return WeightChanges(np.zeros_like(coefficients) if self.drift is None else self.drift)
 
     def unseen_change(self, coefficients: Floats) -> float:
@@ -114,6 +121,10 @@ class DataLikelihood:
     null_deviance: float
     ridge: Floats | float = 0.0
     is_quadratic: bool = False
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.model.is_canonical
 
     def start(self, coefficients: Floats) -> Expansion:
         """The least squares problem that IRLS begins with, written about `coefficients`."""
@@ -176,7 +187,9 @@ class DataLikelihood:
         is_plain = not self.passes.layout.large and design.eliminated is None
         return is_plain and flops <= _EXACT_CURVATURE_FLOPS
 
-    def weight_changes(self, coefficients: Floats, G: Arrow, directions: Floats) -> WeightChanges:
+    def weight_changes(
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+    ) -> WeightChanges:
         model, layout = self.model, self.passes.layout
         local, form = layout.to_rows(coefficients), layout.form_to_rows(G)
         exact = self.affords_curvature(directions.shape[1])
@@ -184,7 +197,7 @@ class DataLikelihood:
         def summarise(batch: Batch) -> tuple[Any, ...]:
             rows = batch.rows
             first, second = model.weight_derivatives(
-                batch.y, rows.times(local) + batch.offset, batch.weights
+                batch.y, rows.times(local) + batch.offset, batch.weights, observed=observed
             )
             leverage = rows.quadratic(form)
             drift = rows.transpose_times(first * leverage)

@@ -9,7 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.fitting.criteria import Criterion
 from splinefit.fitting.likelihood import Expansion, Likelihood
 from splinefit.fitting.penalties import Penalties
-from splinefit.fitting.pirls import PenalizedFit, fit_penalized
+from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
 from splinefit.fitting.sensitivity import Derivatives, Sensitivity
 
 _MOST_ITERATIONS = 200
@@ -17,7 +17,7 @@ _MOST_HALVINGS = 12
 _LONGEST_STEP = 4.0
 # In units of log likelihood:
 _ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
-_IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
+IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,8 @@ class Objective:
     def at(self, log_lams: Floats, start: Expansion) -> Trial:
         penalty = self.penalties.total(log_lams)
         fit = fit_penalized(self.likelihood, penalty, self.penalties.active, start)
+        if self.criterion.counts_edf:
+            fit = with_expected_information(self.likelihood, fit, self.penalties.active)
         return Trial(log_lams, fit, self.criterion.value(self.likelihood, fit))
 
     def sensitivity(self, trial: Trial) -> Sensitivity:
@@ -75,7 +77,7 @@ def minimise(objective: Objective, trial: Trial, tolerance: float) -> Optimum:
         if better is None:
             break
         trial = better
-    return Optimum(trial, hessian, converged=promised < _IMMATERIAL)
+    return Optimum(trial, hessian, converged=promised < IMMATERIAL)
 
 
 def _newton_step(gradient: Floats, hessian: Floats, moving: np.ndarray) -> Floats:

@@ -9,7 +9,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
 from splinefit.linalg import Arrow
 
-_REACH = 20.0
+REACH = 20.0
 """How far a log smoothing parameter may go past the point where its penalty starts to matter."""
 
 
@@ -68,5 +68,5 @@ class Penalties:
         for column, roughness in zip(found.T, self.roughness[self.is_free], strict=True):
             informed = (roughness > 0) & (diagonal > 0)
             ratios = np.log(diagonal[informed] / roughness[informed]) if informed.any() else [0.0]
-            column[:] = np.median(ratios), np.min(ratios) - _REACH, np.max(ratios) + _REACH
+            column[:] = np.median(ratios), np.min(ratios) - REACH, np.max(ratios) + REACH
         return found[0], found[1], found[2]

@@ -1,6 +1,6 @@
 """Penalized iteratively reweighted least squares, at given smoothing parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class PenalizedFit:
     inverse: Inverse
     """Of the information plus the penalty."""
     converged: bool
+    expected: Inverse | None = None
+    """`inverse` with the expected information, if that differs and the criterion is made of it."""
 
     @property
     def coefficients(self) -> Floats:
@@ -61,6 +63,15 @@ def fit_penalized(
             break
         current = better
     return PenalizedFit(current, current, penalty, inverse, converged=gain <= 1e3 * slack)
+
+
+def with_expected_information(
+    likelihood: Likelihood, fit: PenalizedFit, active: Booleans
+) -> PenalizedFit:
+    if likelihood.is_canonical:
+        return fit
+    information = likelihood.expand(fit.coefficients, observed=False).information
+    return replace(fit, expected=information.plus_diagonal(fit.penalty).inverse(active))
 
 
 def _halve_until_better(

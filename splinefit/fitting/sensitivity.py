@@ -4,6 +4,8 @@ With H = A + S the information plus the penalty, V its inverse, and subscripts f
 coefficients b follow by implicit differentiation of the score equation: b_j = -V S_j b.
 """
 
+from functools import partial
+
 import numpy as np
 
 from splinefit.arrays import Floats
@@ -23,7 +25,12 @@ class Sensitivity:
     ) -> None:
         self.fit, self.penalties, self.G = fit, penalties, G
         self.directions = -fit.inverse.solve((penalties * fit.coefficients).T)
-        self.changes = likelihood.weight_changes(fit.coefficients, G.arrow(), self.directions)
+        changes = partial(likelihood.weight_changes, fit.coefficients, G.arrow(), self.directions)
+        self.changes = changes(observed=fit.expected is None)
+        # The coefficients follow the observed information, whichever the criterion is made of.
+        self._observed_slopes = self.changes.slopes
+        if fit.expected is not None and self.changes.slopes is not None:
+            self._observed_slopes = changes(observed=True).slopes
 
     def penalized_deviance(self) -> Derivatives:
         pulls = self.penalties * self.fit.coefficients
@@ -63,6 +70,6 @@ class Sensitivity:
         z = self.fit.inverse.solve(u)
         crossed = (self.penalties * z) @ self.directions
         moves = np.diag(u @ self.directions) - crossed - crossed.T
-        if self.changes.slopes is not None:
-            moves -= (self.changes.slopes @ z) @ self.directions
+        if self._observed_slopes is not None:
+            moves -= (self._observed_slopes @ z) @ self.directions
         return moves

@@ -20,7 +20,7 @@ _HELD_BY_RIDGE = 1e-3
 def doubt_separation(
     design: Design, response: Response, solution: Solution, inverse: Inverse, goodness: Goodness
 ) -> bool:
-    """Raise a doubt if there is separation. True if it is complete, so that nothing is estimated."""
+    """Raise a doubt if there is separation. True if it is so complete that nothing is known."""
     likelihood = solution.likelihood
     unbounded = np.sum(likelihood.ridge * inverse.matrix.diagonal()) > _HELD_BY_RIDGE
     if not ((unbounded and goodness.n_certain) or goodness.n_certain > goodness.n_rows / 2):

@@ -7,8 +7,9 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.likelihood import DataLikelihood, Expansion, Quadratic
-from splinefit.fitting.newton import Objective, Optimum, Trial, minimise
+from splinefit.fitting.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
 from splinefit.fitting.pirls import penalized_deviance
+from splinefit.fitting.rivals import rival_start
 
 _TOLERANCE = 1e-7
 _TOLERANCE_ON_MANY_ROWS = 1e-5
@@ -19,6 +20,19 @@ _MOST_WORKING_MODELS = 25
 
 def choose_smoothness(objective: Objective, log_lams: Floats, start: Expansion) -> Optimum:
     """Minimise an objective that is made of the data's own likelihood."""
+    best = _descend(objective, log_lams, start)
+    for _ in log_lams:
+        if (elsewhere := rival_start(objective, best)) is None:
+            break
+        rival = _descend(objective, elsewhere, best.trial.fit.last_pass)
+        if not (rival.converged and rival.trial.value < best.trial.value - IMMATERIAL):
+            break
+        best = rival
+    return best
+
+
+def _descend(objective: Objective, log_lams: Floats, start: Expansion) -> Optimum:
+    """To the nearest minimum."""
     likelihood = objective.likelihood
     assert isinstance(likelihood, DataLikelihood)
     if likelihood.model.is_linear:
