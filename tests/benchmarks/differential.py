@@ -1,0 +1,139 @@
+"""Fit seeded random problems with splinefit and with mgcv, and say where they part.
+
+    python tests/benchmarks/differential.py [--problems 500] [--rscript PATH] [--keep FOLDER]
+
+Two fits agree if every fitted value is within 0.1 of mgcv's standard errors. Where they do not, and
+each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still differ,
+mgcv is run at our smoothing parameters, so that its own criterion judges the two optima.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from problems import problem
+
+import splinefit as sf
+
+AGREEMENT = 0.1
+
+
+class Mgcv:
+    """Answers are kept in `folder`, and not worked out twice."""
+
+    def __init__(self, rscript, folder):
+        self.rscript, self.folder = rscript, folder
+
+    def fit(self, problems):
+        jobs = [self._job(one) for one in problems]
+        self._run([job for job in jobs if not Path(job["answer"]).exists()])
+        return [json.loads(Path(job["answer"]).read_text()) for job in jobs]
+
+    def refit(self, one, **changes):
+        job = {**self._job(one), **changes, "answer": str(self.folder / "again.json")}
+        self._run([job])
+        return json.loads(Path(job["answer"]).read_text())
+
+    def _job(self, one):
+        data = self.folder / f"{one.seed}.csv"
+        if not data.exists():
+            one.data.to_csv(data, index=False)
+        paths = {"data": str(data), "answer": str(data.with_suffix(".json"))}
+        return {**one.options, "formula": one.formula, "family": one.r_family, **paths}
+
+    def _run(self, jobs):
+        listed = self.folder / "jobs.json"
+        listed.write_text(json.dumps(jobs))
+        subprocess.run([self.rscript, Path(__file__).with_suffix(".R"), listed], check=True)
+
+
+def distance(ours, theirs):
+    """The largest, in standard errors."""
+    return np.max(np.abs(ours - theirs["estimate"]) / np.asarray(theirs["std_error"]))
+
+
+def penalty_sizes(fit):
+    """trace((X'X)^-1 S) of each penalty, which converts our lambdas to mgcv's."""
+    model, sizes = fit._model, []
+    for block in model.design.blocks:
+        X = block.columns(model.training.frames.whole).T
+        _, singular, vectors = np.linalg.svd(X, full_matrices=False)
+        spread = ((vectors.T / singular) ** 2).sum(axis=1)
+        sizes += [spread @ penalty.roughness for penalty in block.penalties]
+    return np.array(sizes)
+
+
+def sampled_knots(one):
+    """The knots of each thin plate that does not use all the points, by variable."""
+    knots = {}
+    for label, block in sf.design(one.formula, one.data).blocks.items():
+        if label.startswith("s(") and len(block.knots) == 2000:
+            names = label[2 : label.index(")")].split(", ")
+            knots.update(zip(names, block.knots.reshape(2000, -1).T.tolist(), strict=True))
+    return knots
+
+
+def family_as_fitted(one, family):
+    if one.options["family"] == "negative_binomial":
+        return f"nb(theta={family.theta})"
+    if one.options["family"] == "tweedie":
+        return f"tw(theta={np.clip(family.power, 1.0101, 1.9899)})"
+    return one.r_family
+
+
+def judge(one, theirs, mgcv):
+    """A verdict, and the details if it is not plain agreement."""
+    fit = sf.gam(one.formula, one.data, weights="weight", **one.options)
+    if not fit.converged:
+        return "said that it did not converge", fit.notes[-1]
+    if "error" in theirs:
+        return "only mgcv failed", theirs["error"]
+    ours = fit.predict(one.data, scale="link").to_numpy()
+    if (gap := distance(ours, theirs)) <= AGREEMENT:
+        return "agree", ""
+    if knots := sampled_knots(one):
+        theirs = mgcv.refit(one, knots=knots)
+        if distance(ours, theirs) <= AGREEMENT:
+            return "agree on the same knots", f"{gap:.2f} se apart on their own"
+    details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
+    sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
+    again = mgcv.refit(one, knots=knots, sp=sp, family=family_as_fitted(one, fit.family))
+    if "error" in again or distance(ours, again) > AGREEMENT:
+        return "differ at the same smoothing", "; ".join([details, *fit.notes])
+    details += f", criterion {again['criterion']:.7g} against {theirs['criterion']:.7g}"
+    return "better optimum" if again["criterion"] < theirs[
+        "criterion"
+    ] else "worse optimum", details
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", type=int, default=500)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", sf.FitWarning)
+    problems = [problem(options.first_seed + i) for i in range(options.problems)]
+    verdicts = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        mgcv = Mgcv(options.rscript, options.keep or Path(scratch))
+        for one, theirs in zip(problems, mgcv.fit(problems), strict=True):
+            try:
+                verdict, details = judge(one, theirs, mgcv)
+            except sf.SplinefitError as error:
+                verdict, details = "refused", error
+            verdicts[verdict] += 1
+            if details:
+                print(f"{one}\n    {verdict}: {details}", flush=True)
+    for verdict, count in verdicts.most_common():
+        print(f"{count:4} {verdict}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Seeded random GAM problems, each written for splinefit and for mgcv."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+# Our family and link, and R's call.
+FAMILIES = [
+    ("gaussian", "identity", "gaussian()"),
+    ("gaussian", "identity", "gaussian()"),
+    ("gaussian", "log", "gaussian('log')"),
+    ("binomial", "logit", "binomial()"),
+    ("binomial", "logit", "binomial()"),
+    ("binomial", "probit", "binomial('probit')"),
+    ("binomial", "cloglog", "binomial('cloglog')"),
+    ("quasibinomial", "logit", "quasibinomial()"),
+    ("poisson", "log", "poisson()"),
+    ("poisson", "sqrt", "poisson('sqrt')"),
+    ("quasipoisson", "log", "quasipoisson()"),
+    ("gamma", "log", "Gamma('log')"),
+    ("gamma", "inverse", "Gamma()"),
+    ("negative_binomial", "log", "nb()"),
+    ("tweedie", "log", "tw()"),
+]
+
+# Right-hand sides, with the fewest rows that each is tried on.
+TERMS = [
+    ("s(x)", 30),
+    ('s(x, bs="cr")', 30),
+    ('s(x, bs="ps")', 30),
+    ('s(x, bs="cc", k=8)', 30),
+    ("s(x, k=5) + z", 30),
+    ('s(x, bs="cr", k=20) + g', 60),
+    ("s(x) + s(z)", 60),
+    ('s(x, bs="cr") + ns(z, df=3) + g', 60),
+    ('s(x, bs="ps") + s(z, bs="cr") + s(w)', 100),
+    ("s(x, by=g, k=6) + g", 100),
+    ("s(x, by=w) + s(z)", 100),
+    ('s(x) + s(id, bs="re")', 60),
+    ("s(x, z)", 100),
+    ("te(x, z)", 100),
+    ("te(x, z, k=4) + s(w)", 100),
+    ("s(x) + s(z) + ti(x, z, k=4)", 150),
+]
+
+SHAPES = [
+    lambda u: np.sin(2 * np.pi * u),
+    lambda u: 2 * u - 1,
+    lambda u: 2 * np.exp(-30 * (u - 0.4) ** 2) - 0.6,
+    lambda u: 4 * (u - 0.5) ** 2 - 0.3,
+    lambda u: np.tanh(8 * (u - 0.6)),
+    lambda u: 0 * u,
+]
+
+# Each takes a uniform variable to a predictor.
+SPREADS = {
+    "uniform": lambda u: u,
+    "normal": lambda u: 50 + 10 * special.ndtri(u),
+    "skewed": lambda u: stats.gamma.ppf(u, 1.5),
+    "tied": lambda u: np.round(40 * u),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    seed: int
+    formula: str
+    data: pd.DataFrame
+    options: dict
+    r_family: str
+
+    def __str__(self):
+        options = ", ".join(f"{name}={value}" for name, value in self.options.items())
+        return f"{self.seed}: {self.formula}, {len(self.data)} rows, {options}"
+
+
+def problem(seed):
+    rng = np.random.default_rng(seed)
+    family, link, r_family = FAMILIES[seed % len(FAMILIES)]
+    terms, least = TERMS[seed % len(TERMS)]
+    n = round(np.exp(rng.uniform(np.log(least), np.log(5000))))
+    data, signal = _predictors(rng, n, terms)
+    strength = rng.choice([0.1, 0.5, 1.0])
+    data["y"], data["weight"] = _response(rng, family, link, strength * signal)
+    has_shape = family in ("negative_binomial", "tweedie")
+    method = str(rng.choice(["REML", "ML", "REML" if has_shape else "GCV"], p=[0.7, 0.15, 0.15]))
+    options = {"family": family, "link": link, "method": method, "select": bool(rng.random() < 0.1)}
+    return Problem(seed, f"y ~ {terms}", data, options, r_family)
+
+
+def _predictors(rng, n, terms):
+    correlation = rng.choice([0.0, 0.5, 0.85])
+    normal = np.sqrt(correlation) * rng.normal(size=n)
+    x, z, w = special.ndtr(normal + np.sqrt(1 - correlation) * rng.normal(size=(3, n)))
+    spreads = rng.choice(list(SPREADS), size=3)
+    if "s(x, z)" in terms:  # a thin plate's variables share their units
+        spreads[1] = spreads[0]
+    data = pd.DataFrame(
+        {name: SPREADS[how](u) for name, how, u in zip("xzw", spreads, (x, z, w), strict=True)}
+    )
+    g, groups = rng.integers(3, size=n), rng.integers(min(n // 4, 120), size=n)
+    data["g"], data["id"] = np.array(["a", "b", "c"])[g], [f"id{i:03}" for i in groups]
+    first, second, third = (SHAPES[i] for i in rng.integers(len(SHAPES), size=3))
+    parts = {
+        "x": first(x),
+        "z": second(z) / 2,
+        "w": third(w) / 2,
+        "x, z": 2 * (x - 0.5) * np.sin(3 * z),
+        "g": 0.3 * (g - 1),
+        "id": rng.normal(0, 0.5, size=n)[groups],
+    }
+    return data, sum(part for name, part in parts.items() if name in terms)
+
+
+def _response(rng, family, link, signal):
+    """The response and the prior weights."""
+    n = len(signal)
+    weights = np.ones(n)
+    if "binomial" in family and family != "negative_binomial":
+        is_rare = n >= 500 and rng.random() < 0.4
+        p = special.expit(2 * signal - 3.5 * is_rare)
+        if family == "quasibinomial":
+            weights, p = rng.integers(2, 20, size=n), rng.beta(10 * p, 10 * (1 - p))
+        return rng.binomial(weights.astype(int), p) / weights, weights
+    mean = np.exp(signal + rng.choice([0.0, 2.0]))
+    if family == "gaussian":
+        weights = rng.choice([0.5, 1.0, 3.0], size=n) if rng.random() < 0.3 else weights
+        noise = rng.normal(size=n) / np.sqrt(weights)
+        return (signal + noise / 2 if link == "identity" else abs(mean + 1 + noise / 2)), weights
+    if family == "poisson":
+        return rng.poisson(mean + 3 * (link == "sqrt")), weights
+    if family == "gamma":
+        return rng.gamma(4, (mean + 2 * (link == "inverse")) / 4), weights
+    if family == "tweedie":
+        return rng.gamma(1.5 * rng.poisson(1.5 * mean**0.6), mean**0.4 / 2.25), weights
+    return rng.poisson(mean * rng.gamma(3, 1 / 3, size=n)), weights
