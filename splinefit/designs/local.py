@@ -1,7 +1,7 @@
 """``lo(x, z, span=, degree=)``: a local regression term.
 
-Its block holds only its straight line, which is estimated jointly with all the other columns. The
-rest of the curve is no combination of fixed columns, and is found by backfitting.
+Its block holds only its trend, the polynomial of its degree, which is estimated jointly with all
+the other columns. The remainder is no combination of fixed columns, and is found by backfitting.
 """
 
 from dataclasses import dataclass
@@ -22,14 +22,16 @@ from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
+from splinefit.smoothers.loess.polynomials import monomials
 
 
 @dataclass(frozen=True, eq=False)
 class LocalTrend(Part):
-    """The variables of a local regression, centred and scaled, and how it smooths them."""
+    """The centred monomials of a local regression's variables, the linear ones first."""
 
     centre: Floats
     spread: Floats
+    monomial_means: Floats
     span: float
     degree: int
 
@@ -39,10 +41,10 @@ class LocalTrend(Part):
 
     @property
     def size(self) -> int:
-        return len(self.variables)
+        return len(self.monomial_means)
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
-        return self.standardised(frame).T
+        return (monomials(self.standardised(frame), self.degree)[:, 1:] - self.monomial_means).T
 
     def standardised(self, frame: Table) -> Floats:
         """A column a variable."""
@@ -68,11 +70,10 @@ class LocalPlan:
             x = np.array([variable.values(frame) for variable in self.variables])
             for variable, values in zip(self.variables, x, strict=True):
                 self._require_variety(variable, values)
-        # A power of two rounds nothing, so rows that tie in distance still do.
-        spread = 2.0 ** np.round(np.log2(np.ptp(x, axis=1)))
-        part = LocalTrend(self.variables, x.mean(axis=1), spread, self.span, self.degree)
-        means = part.columns(frame).mean(axis=1)
-        return [Block(self.label, "smooth", part.description, (part,), means)]
+        centre, spread = x.mean(axis=1), np.ptp(x, axis=1)
+        means = monomials((x.T - centre) / spread, self.degree)[:, 1:].mean(axis=0)
+        part = LocalTrend(self.variables, centre, spread, means, self.span, self.degree)
+        return [Block(self.label, "smooth", part.description, (part,), np.zeros(part.size))]
 
     def _require_variety(self, variable: Variable, values: Floats) -> None:
         low, high = values.min(), values.max()

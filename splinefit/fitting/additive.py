@@ -13,9 +13,9 @@ from splinefit.designs.layout import Layout
 from splinefit.designs.local import LocalTrend
 from splinefit.designs.rows import Rows
 from splinefit.errors import about
-from splinefit.fitting.remainders import with_constant
 from splinefit.linalg import Inverse
 from splinefit.smoothers.loess import LoessSmoother, collapse
+from splinefit.smoothers.loess.polynomials import monomials
 
 _MOST_CYCLES = 40
 
@@ -38,16 +38,16 @@ class Columns:
         return cross.plus_diagonal(penalty).inverse(active)
 
 
-def line_fitter(basis: Floats, weights: Floats) -> Floats:
+def trend_fitter(basis: Floats, weights: Floats) -> Floats:
     """The matrix that turns values into their weighted least squares coefficients on `basis`."""
     root = np.sqrt(weights)
     return np.linalg.pinv(basis * root[:, None], rcond=1e-9) * root
 
 
 class LocalTerm:
-    """A term's loess S followed by I - H, which takes out the weighted straight line.
+    """A term's loess S followed by I - H, which takes out the weighted polynomial trend.
 
-    Only that part is backfitted, so correlated straight lines cannot slow the cycles down (the
+    Only that part is backfitted, so correlated trends cannot slow the cycles down (the
     modified algorithm of Buja, Hastie and Tibshirani 1989). As in `loess`, rows of no weight count
     towards the span, so `frame` has them, and `counts` says which are the others.
     """
@@ -61,8 +61,8 @@ class LocalTerm:
             self.smoother = LoessSmoother(
                 points, self.index, np.ones(len(self.index)), span=trend.span, degree=trend.degree
             )
-        self._basis = with_constant(points.locations * points.scale + points.centre)
-        self._to_line = line_fitter(self._basis, self.smoother.point_weights)
+        self._basis = monomials(points.locations * points.scale + points.centre, trend.degree)
+        self._to_trend = trend_fitter(self._basis, self.smoother.point_weights)
 
     def reweighted(self, weights: Floats) -> "LocalTerm":
         if np.array_equal(weights, self.smoother.weights):
@@ -70,21 +70,21 @@ class LocalTerm:
         other = copy.copy(self)
         with about(self.block.label):
             other.smoother = self.smoother.reweighted(weights)
-        other._to_line = line_fitter(self._basis, other.smoother.point_weights)
+        other._to_trend = trend_fitter(self._basis, other.smoother.point_weights)
         return other
 
     def smooth(self, y: Floats) -> tuple[Floats, Floats]:
-        """The remainder of `y` at each row, and the line that was taken out, which centres it."""
+        """The remainder of `y` at each row, and the trend that was taken out, which centres it."""
         fits, counts = self.smoother.at_points(y)[:, 0], self.smoother.hoods.points.counts
-        line = self._to_line @ fits
-        line[0] += np.average(fits - self._basis @ line, weights=counts)
-        return (fits - self._basis @ line)[self.index], line
+        trend = self._to_trend @ fits
+        trend[0] += np.average(fits - self._basis @ trend, weights=counts)
+        return (fits - self._basis @ trend)[self.index], trend
 
     def own(self) -> Floats:
         """The diagonal of (I - H) S over the weight, for each point."""
         fits = self.smoother.fits
-        in_line = np.einsum("ij,ij->i", self._basis, fits.apply_transposed(self._to_line.T))
-        return fits.own - in_line
+        in_trend = np.einsum("ij,ij->i", self._basis, fits.apply_transposed(self._to_trend.T))
+        return fits.own - in_trend
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,12 +108,13 @@ class AdditiveFit:
     cycles: int = 0
 
     def solve(
-        self, response: Floats, pull: Floats, values: Floats, share: float, least: float
+        self, response: Floats, pull: Floats, values: Floats, *, share: float, least: float
     ) -> tuple[Floats, Curves]:
         """The step of the coefficients, and the curves. `pull` is the penalty's gradient.
 
         A cycle is an affine map of the remainders, so GMRES can combine the cycles so far into the
         best guess at its fixed point. That takes few cycles even where plain backfitting crawls.
+        It stops when the gap to the fixed point is down to that `share`, or to `least`.
         """
         from scipy.sparse.linalg import LinearOperator, gmres
 

@@ -8,10 +8,11 @@ held, local scoring finds the remainders and the coefficients together.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.source import InMemory, Source, in_memory
 from splinefit.designs.design import Design
@@ -21,6 +22,7 @@ from splinefit.designs.variables import Variable
 from splinefit.errors import doubt
 from splinefit.families import ResponseModel
 from splinefit.fitting.additive import AdditiveFit, Columns, Curves, LocalTerm
+from splinefit.fitting.likelihood import RIDGE
 from splinefit.fitting.null_model import null_deviance
 from splinefit.fitting.solver import Selection, Solution, solve
 from splinefit.formula.syntax import Name
@@ -31,7 +33,8 @@ _MOST_HALVINGS = 30
 # The length of a step in the linear predictor, in standard errors:
 _SCORING_TOLERANCE = 1e-5
 _ROUND_TOLERANCE = 3e-3  # smoothing parameters are chosen no more closely than this
-_RUNAWAY = 0.1  # a step this long, that the data cannot see, is on its way to infinity
+_CERTAIN = 1e3  # times the ridge: a working weight that is as good as none
+_RUNAWAY = 5.0  # on a log or logit scale, a remainder that is itself a cause of certainty
 
 _REMAINDERS = Variable(Name("`remainders`"))
 
@@ -56,8 +59,8 @@ class Backfit:
     weights: Floats
     scores: Floats
     """The working weights and scores of the rows that have weight."""
-    last_steps: Floats
-    """How far each remainder moved, at most, in the last iteration that moved it."""
+    is_certain: Booleans
+    """Rows that are fitted at the edge of the family's range, and so have next to no weight."""
     history: tuple[Iteration, ...]
     converged: bool
 
@@ -97,17 +100,16 @@ def backfit(
         )
         if converged or not settled:
             break
-    coefficients = solution.optimum.trial.fit.coefficients
-    _, scores, weights = scoring.working(solution, coefficients, curves.values)
+    last = scoring.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
     return Backfit(
         solution=replace(
             solution, likelihood=replace(solution.likelihood, null_deviance=scoring.null(solution))
         ),
         curves=curves,
         columns=scoring.columns,
-        weights=weights,
-        scores=scores,
-        last_steps=scoring.last_steps,
+        weights=last.weights,
+        scores=last.scores,
+        is_certain=last.weights < _CERTAIN * scoring.ridge,
         history=tuple(scoring.history),
         converged=converged,
     )
@@ -120,14 +122,13 @@ def check_backfit(fit: Backfit) -> bool:
             "The fit did not converge: backfitting had not settled, as fit.convergence shows. Do "
             "not rely on it. Try a larger span, or remove terms that nearly repeat each other."
         )
-    if fit.solution.likelihood.model.family.variance(np.zeros(1))[0] == 0:
-        for term, step in zip(fit.curves.terms, fit.last_steps, strict=True):
-            if step > _RUNAWAY:
-                doubt(
-                    f"Separation: {term.block.label} has neighbourhoods in which it splits the "
-                    "outcomes, or all are the same. It has no finite estimate there, and its "
-                    "intervals there mean nothing. Use a larger span."
-                )
+    for term, values in zip(fit.curves.terms, fit.curves.values, strict=True):
+        if (np.abs(values[fit.is_certain]) > _RUNAWAY).any():
+            doubt(
+                f"Separation: {term.block.label} has neighbourhoods in which it splits the "
+                "outcomes, or all are the same. It has no finite estimate there, and its intervals "
+                "and tests mean nothing. Use a larger span."
+            )
     return fit.converged
 
 
@@ -136,6 +137,15 @@ def _makes_choices(design: Design, solution: Solution, model: ResponseModel) -> 
     has_df = any(penalty.df for block in design.blocks for penalty in block.penalties)
     is_estimated = solution.penalties.is_free.any() or model.family.free_shape is not None
     return bool(is_estimated or (has_df and not model.is_linear))
+
+
+class _State(NamedTuple):
+    coefficients: Floats
+    values: Floats
+    """Of each term's remainder."""
+    deviance: float
+    scores: Floats
+    weights: Floats
 
 
 class _LocalScoring:
@@ -147,64 +157,89 @@ class _LocalScoring:
         layout = first.likelihood.passes.layout
         self.columns = Columns(layout, layout.rows(frame))
         self.history: list[Iteration] = []
-        self.last_steps = np.zeros(sum(local_trend(block) is not None for block in design.blocks))
         self._design, self._frame, self._advance = design, frame, advance
         self._y, self._prior, self._offset = y_of(frame), weights_of(frame), design.offset(frame)
         self._least_deviance = 1e-12 * first.likelihood.null_deviance
         self._noise = first.likelihood.noise
+        self.ridge = np.zeros(frame.n_rows)
+        if not first.likelihood.model.is_linear:
+            # As for the coefficients, a faint prior keeps a curve finite where outcomes are split.
+            start = self.at(first, first.optimum.trial.fit.coefficients, self.ridge[None])
+            self.ridge = RIDGE * self._prior * np.median(start.weights / self._prior)
 
     def null(self, solution: Solution) -> float:
         """The null deviance, to which the remainders are no offset."""
         model = solution.likelihood.model
         return null_deviance(self._design, InMemory(self._frame), model, solution.totals)
 
-    def working(
-        self, solution: Solution, coefficients: Floats, values: Floats
-    ) -> tuple[float, Floats, Floats]:
-        eta = self.columns.times(coefficients) + values.sum(axis=0) + self._offset
-        return solution.likelihood.model.working(self._y, eta, self._prior, observed=False)
+    def at(self, solution: Solution, coefficients: Floats, values: Floats) -> _State:
+        remainders = values.sum(axis=0)
+        eta = self.columns.times(coefficients) + remainders + self._offset
+        model = solution.likelihood.model
+        deviance, scores, weights = model.working(self._y, eta, self._prior, observed=False)
+        scores, weights = scores - self.ridge * remainders, weights + self.ridge
+        return _State(coefficients, values, deviance, scores, weights)
 
     def run(self, number: int, solution: Solution, curves: Curves) -> tuple[Curves, bool]:
         """The curves at the solution's penalties and shape, and whether they settled."""
-        fit, is_linear = solution.optimum.trial.fit, solution.likelihood.model.is_linear
-        penalty = fit.penalty + solution.likelihood.ridge
-        coefficients, values, terms = fit.coefficients, curves.values, curves.terms
-        deviance, scores, weights = self.working(solution, coefficients, values)
-        longest, change = 1.0, math.inf
+        state = self.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
+        share, change = 1.0, math.inf
         for _ in range(_MOST_ITERATIONS):
-            terms = tuple(term.reweighted(weights) for term in terms)
-            inverse = self.columns.inverse(weights, penalty, solution.penalties.active)
-            problem = AdditiveFit(terms, self.columns, inverse, weights, self._advance)
-            residuals = np.divide(scores, weights, out=np.zeros_like(scores), where=weights > 0)
-            step, proposed = problem.solve(
-                residuals + values.sum(axis=0),
-                penalty * coefficients,
-                values,
-                1e-9 if is_linear else 1e-2,
-                self._least_change(solution, deviance, weights),
-            )
-            moves = proposed.values - values
-            previous, change = change, self._length(solution, deviance, weights, step, moves)
-            if change > previous:  # Fisher scoring can swing from side to side
-                longest = max(longest / 2, 0.25)
-            else:
-                longest = min(longest * 1.25, 1.0)
-            for share in (1.0, *longest / 2.0 ** np.arange(longest == 1, _MOST_HALVINGS)):
-                trial = self.working(solution, coefficients + share * step, values + share * moves)
-                is_sound = trial[0] <= 1.5 * deviance + self._least_deviance + self._noise
-                if is_sound and share == 1:
-                    curves = proposed  # a part of a step is no smooth, so it cannot be kept
-                if is_sound and share <= longest:
-                    break
-            else:
-                return curves, False
-            coefficients, values = coefficients + share * step, values + share * moves
-            deviance, scores, weights = trial
-            self.history.append(Iteration(number, problem.cycles, deviance, change))
-            self.last_steps = np.abs(moves).max(axis=1)
-            if change < _SCORING_TOLERANCE:
+            proposed, whole, cycles = self._propose(solution, state, curves.terms)
+            previous, change = change, self._length(solution, state, whole)
+            # Fisher scoring can swing from side to side, and shorter steps calm it.
+            share = max(share / 2, 0.25) if change > previous else min(share * 1.25, 1.0)
+            if self._is_sound(state, whole):
+                curves = proposed  # a part of a step is no smooth, so only whole ones are kept
+            moved = self._towards(solution, state, whole, share)
+            self.history.append(Iteration(number, cycles, (moved or state).deviance, change))
+            if moved is None or change < _SCORING_TOLERANCE:
                 return curves, curves is proposed
+            state = moved
         return curves, False
+
+    def _propose(
+        self, solution: Solution, state: _State, terms: tuple[LocalTerm, ...]
+    ) -> tuple[Curves, _State, int]:
+        """A whole step: its curves, where it ends, and the cycles that it took."""
+        likelihood, weights = solution.likelihood, state.weights
+        penalty = solution.optimum.trial.fit.penalty + likelihood.ridge
+        problem = AdditiveFit(
+            tuple(term.reweighted(weights) for term in terms),
+            self.columns,
+            self.columns.inverse(weights, penalty, solution.penalties.active),
+            weights,
+            self._advance,
+        )
+        residuals = np.divide(state.scores, weights, out=np.zeros_like(weights), where=weights > 0)
+        unit = math.sqrt(self._scale(solution, state.deviance) / weights.max())
+        step, curves = problem.solve(
+            residuals + state.values.sum(axis=0),
+            penalty * state.coefficients,
+            state.values,
+            share=1e-9 if likelihood.model.is_linear else 1e-2,  # no better than the weights are
+            least=1e-3 * _SCORING_TOLERANCE * unit,
+        )
+        return curves, self.at(solution, state.coefficients + step, curves.values), problem.cycles
+
+    def _towards(
+        self, solution: Solution, start: _State, end: _State, share: float
+    ) -> _State | None:
+        """That `share` of a step, halved until it is sound."""
+        for _ in range(_MOST_HALVINGS):
+            state = self.at(
+                solution,
+                start.coefficients + share * (end.coefficients - start.coefficients),
+                start.values + share * (end.values - start.values),
+            )
+            if self._is_sound(start, state):
+                return state
+            share /= 2
+        return None
+
+    def _is_sound(self, start: _State, end: _State) -> bool:
+        """Loess minimises no deviance, so a step may raise it, but only a wild one by this much."""
+        return end.deviance <= 1.5 * start.deviance + self._least_deviance + self._noise
 
     def _scale(self, solution: Solution, deviance: float) -> float:
         """A rough scale, raised to where rounding alone cannot make a step that counts."""
@@ -212,15 +247,8 @@ class _LocalScoring:
         rough = known or (deviance + self._least_deviance) / len(self._y)
         return rough + self._noise / len(self._y) / _SCORING_TOLERANCE**2
 
-    def _least_change(self, solution: Solution, deviance: float, weights: Floats) -> float:
-        """An unweighted length that is far below the tolerance."""
-        return (
-            1e-3 * _SCORING_TOLERANCE * math.sqrt(self._scale(solution, deviance) / weights.max())
-        )
-
-    def _length(
-        self, solution: Solution, deviance: float, weights: Floats, step: Floats, moves: Floats
-    ) -> float:
+    def _length(self, solution: Solution, start: _State, end: _State) -> float:
         """Term by term, since two that nearly repeat each other can move and cancel."""
-        squares = self.columns.times(step) ** 2 + (moves**2).sum(axis=0)
-        return math.sqrt(weights @ squares / self._scale(solution, deviance))
+        squares = self.columns.times(end.coefficients - start.coefficients) ** 2
+        squares += ((end.values - start.values) ** 2).sum(axis=0)
+        return math.sqrt(start.weights @ squares / self._scale(solution, start.deviance))

@@ -106,7 +106,7 @@ def _conclude(
     if local is not None:
         remainders, root = infer(local, inverse)
     for remainder in remainders:
-        remainder_edf[design.slices[remainder.label].start] = remainder.nonlinear.df
+        remainder_edf[design.slices[remainder.label].start] = remainder.df
     edf += remainder_edf
     goodness = measure(solution, float(edf.sum()), float(remainder_edf.sum()))
     layout = likelihood.passes.layout

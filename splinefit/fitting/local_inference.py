@@ -18,13 +18,14 @@ from scipy import linalg, sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import about, doubt, listing, note
-from splinefit.fitting.additive import LocalTerm, line_fitter
+from splinefit.fitting.additive import LocalTerm, trend_fitter
 from splinefit.fitting.backfitting import Backfit
-from splinefit.fitting.remainders import Remainder, Rise, Wobble, with_constant
+from splinefit.fitting.remainders import Remainder, Rise, Wobble
 from splinefit.linalg import Inverse, scale_rows, sums_by
 from splinefit.smoothers.loess import check_interpolation
 from splinefit.smoothers.loess.cells import coarsen
 from splinefit.smoothers.loess.exact import explicit_rows
+from splinefit.smoothers.loess.polynomials import monomials
 
 _FEWEST_CELLS, _MOST_CELLS = 300, 1200
 _CELLS_PER_DF = 25
@@ -66,16 +67,16 @@ def _factorise(term: LocalTerm) -> _Factors:
         )
     weights = sums_by(cells, smoother.point_weights, len(at))
     G = np.vstack([rows for _, rows, _, _ in explicit_rows(hoods, weights, at, hoods.radii(at))])
-    root_weights, basis = np.sqrt(weights), with_constant(at)
+    root_weights, basis = np.sqrt(weights), monomials(at, hoods.degree)
     from_noise = G * root_weights
-    lines = line_fitter(basis, weights) @ from_noise
-    lines[0] += np.average(from_noise - basis @ lines, axis=0, weights=hoods.points.counts)
-    remainder = from_noise - basis @ lines
+    trends = trend_fitter(basis, weights) @ from_noise
+    trends[0] += np.average(from_noise - basis @ trends, axis=0, weights=hoods.points.counts)
+    remainder = from_noise - basis @ trends
     # Each row counts by its own size, so that every point gets the same relative accuracy.
     relative = remainder / np.linalg.norm(from_noise, axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(relative.T @ relative)
     directions = vectors[:, values > _NEGLIGIBLE]
-    wobble = Wobble(hoods, weights, scale_rows(root_weights, directions), lines @ directions)
+    wobble = Wobble(hoods, weights, scale_rows(root_weights, directions), trends @ directions)
     Q = directions / np.where(weights > 0, root_weights, np.inf)[:, None]
     symmetric = scale_rows(root_weights, remainder - np.average(remainder, 0, weights))
     excess_df = float(np.trace(symmetric) - (symmetric**2).sum())
@@ -130,7 +131,7 @@ def _report_overlap(fit: Backfit, overlap: float, is_determined: bool) -> None:
             f"Aliased: another term repeats a curve that is in {labels}. Only their sum is "
             "determined, and its df are counted twice. Remove what is repeated."
         )
-    elif overlap > 1:
+    elif 1 < overlap < sum(term.smoother.trace for term in fit.curves.terms):
         note(
             f"About {overlap:.1f} df of {labels} are shared with other terms, and are counted in "
             "both. Read those terms together."
@@ -145,16 +146,21 @@ def _remainder(
     with about(term.block.label):
         check_interpolation(curve, math.sqrt(np.average(response**2, weights=fit.weights)))
     df = max(float(own @ term.smoother.point_weights), 0.0)
-    nonlinear, linear = _rises(fit, j, inverse)
-    whole = Rise(nonlinear + linear.rise, df + max(factors.excess_df, 0.0) + linear.df)
-    line = term.smooth(response)[1]
+    n_linear = len(curve.hoods.points.scale)
     return Remainder(
-        term.block.label, curve, line, own, factors.wobble, root, Rise(nonlinear, df), whole
+        label=term.block.label,
+        curve=curve,
+        trend=term.smooth(response)[1],
+        own=own,
+        wobble=factors.wobble,
+        root=root,
+        nonlinear=_rise(fit, j, inverse, df, n_kept=n_linear),
+        whole=_rise(fit, j, inverse, df + max(factors.excess_df, 0.0), n_kept=0),
     )
 
 
-def _rises(fit: Backfit, j: int, inverse: Inverse) -> tuple[float, Rise]:
-    """Of the working sum of squares, without a term's remainder and then without its line too.
+def _rise(fit: Backfit, j: int, inverse: Inverse, df: float, *, n_kept: int) -> Rise:
+    """Of the working sum of squares, when a term keeps only its first `n_kept` columns.
 
     The coefficients are fitted again, and the weights and the other remainders are held.
     """
@@ -163,8 +169,7 @@ def _rises(fit: Backfit, j: int, inverse: Inverse) -> tuple[float, Rise]:
     step = inverse.solve(pull)
     rise = float(values @ (2 * fit.scores + fit.weights * values) - pull @ step)
     own = fit.columns.layout.design.slices[fit.curves.terms[j].block.label]
-    active = solution.penalties.active[own]
-    slopes = (solution.optimum.trial.fit.coefficients + step)[own][active]
-    root = inverse.root[own][active]
-    linear = float(slopes @ np.linalg.solve(root @ root.T, slopes))
-    return max(rise, 0.0), Rise(linear, float(active.sum()))
+    dropped = own.start + n_kept + np.flatnonzero(solution.penalties.active[own][n_kept:])
+    lost, root = (solution.optimum.trial.fit.coefficients + step)[dropped], inverse.root[dropped]
+    rise += float(lost @ np.linalg.solve(root @ root.T, lost))
+    return Rise(max(rise, 0.0), df + len(dropped))

@@ -1,4 +1,4 @@
-"""What a fit keeps of a local regression term beyond its straight line.
+"""What a fit keeps of a local regression term beyond its polynomial trend.
 
 Every `x` here is `LocalTrend.standardised`: a row an observation, and a column a variable.
 """
@@ -11,26 +11,23 @@ from splinefit.arrays import Floats
 from splinefit.smoothers.loess import LoessCurve
 from splinefit.smoothers.loess.exact import explicit_rows
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, distinct
-
-
-def with_constant(x: Floats) -> Floats:
-    return np.column_stack([np.ones(len(x)), x])
+from splinefit.smoothers.loess.polynomials import monomials
 
 
 @dataclass(frozen=True, eq=False)
 class Wobble:
-    """The curves along which noise moves a remainder: smooths of `totals`, less their `lines`."""
+    """The curves along which noise moves a remainder: smooths of `totals`, less `trends`."""
 
     hoods: Neighbourhoods
     weights: Floats
     totals: Floats
-    lines: Floats
-    """Coefficients of a constant and of the placed variables, a column a curve."""
+    trends: Floats
+    """Coefficients of the monomials of the placed variables, a column a curve."""
 
     def at(self, x: Floats) -> Floats:
         """A row for each of `x`, and a column a curve."""
         at, index = distinct(self.hoods.points.placed(x))
-        curves = -with_constant(at) @ self.lines
+        curves = -monomials(at, self.hoods.degree) @ self.trends
         for part, rows, _, _ in explicit_rows(self.hoods, self.weights, at, self.hoods.radii(at)):
             curves[part] += rows @ self.totals
         return curves[index]
@@ -46,23 +43,27 @@ class Rise:
 
 @dataclass(frozen=True, eq=False)
 class Remainder:
-    """A loess `curve` less a `line`. It has mean zero over the training rows."""
+    """A loess `curve` less a polynomial `trend`. It has mean zero over the training rows."""
 
     label: str
     curve: LoessCurve
-    line: Floats
+    trend: Floats
     own: Floats
     """For each point of the curve, what the remainder adds to a row's leverage, per unit weight."""
     wobble: Wobble
     root: Floats
-    """The wobble's coefficients, as a function of the noise in the last columns of the model's."""
+    """The wobble's coefficients, from the same noise as the last columns of the model's root."""
     nonlinear: Rise
-    """Without the remainder. Its df are the smoother's trace, less those of a straight line."""
+    """With a straight line for the term. Its df are the smoother's trace less the line's."""
     whole: Rise
     """Without the term. Its df are the mean of such a rise when the term is truly zero."""
 
+    @property
+    def df(self) -> float:
+        return max(float(self.own @ self.curve.weights), 0.0)
+
     def values(self, x: Floats) -> Floats:
-        return self.curve.predict(x) - with_constant(x) @ self.line
+        return self.curve.predict(x) - monomials(x, self.curve.hoods.degree) @ self.trend
 
     def own_at(self, x: Floats) -> Floats:
         """`own` for training rows, and NaN for any other."""

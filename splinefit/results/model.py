@@ -21,6 +21,7 @@ from splinefit.fitting.remainders import Remainder
 from splinefit.fitting.solver import Selection
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula
+from splinefit.progress import READING, progress
 from splinefit.results.profiles import Profile, profiles_of
 
 
@@ -88,7 +89,7 @@ class FittedModel:
         return bool(self.estimate.remainders)
 
     def remainder_of(self, block: Block) -> Remainder | None:
-        """What a lo() term has beyond the straight line in its columns."""
+        """What a lo() term has beyond the polynomial in its columns."""
         return next((own for own in self.estimate.remainders if own.label == block.label), None)
 
     def rows_for(self, purpose: str) -> Training:
@@ -112,9 +113,10 @@ def fit_model(
     """`tables` hold the specification's columns, and no one else may change them."""
     formula, model = specification.formula, specification.model
     with collecting_notes(warn=warn) as notes:
-        design, response, training = learn_model(
-            formula, tables, specification.smooths, model.family, specification.weights
-        )
+        with progress(READING, "passes"):
+            design, response, training = learn_model(
+                formula, tables, specification.smooths, model.family, specification.weights
+            )
         found = estimate(design, response, training.frames, model, specification.selection)
     return FittedModel(
         specification, design, response, found, training.n_dropped, tuple(notes), training
