@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @public
-def plot(table: pd.DataFrame, *, ax: Any = None) -> "Figure":
+def plot(table: pd.DataFrame, *, ax: Any = None, kind: str = "contour") -> "Figure":
     """Draw a result table, such as a contrast, slopes or the errors of cross-validation.
 
     Parameters
@@ -22,9 +22,11 @@ def plot(table: pd.DataFrame, *, ax: Any = None) -> "Figure":
         As splinefit returned it, or some of its rows.
     ax : matplotlib Axes, optional
         Where to draw. By default, in a new figure.
+    kind : {"contour", "surface", "slices"}
+        How to draw estimates over two numbers.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
-    return plot_table(table, recipe_of(table), ax)
+    return plot_table(table, recipe_of(table), ax, kind)

@@ -21,9 +21,10 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#595959"
 
 _SINGLE_INCHES = (5.6, 3.9)
-_PANEL_INCHES = (3.6, 3.0)
+_PANEL_INCHES = (3.7, 3.0)
 _MOST_PANELS = 60
 _LETTERS_AN_INCH = 13
+_BESIDE = "legend beside"
 
 
 def panels(
@@ -54,7 +55,7 @@ def _new(
     rows = math.ceil(count / columns)
     width, height = inches or (_SINGLE_INCHES if count == 1 else _PANEL_INCHES)
     figure = plt.figure(figsize=(columns * width, rows * height), layout="constrained")
-    grid = figure.add_gridspec(rows, columns)
+    grid = figure.add_gridspec(rows, columns, wspace=0.05, hspace=0.05)
     axes = [
         figure.add_subplot(grid[i], projection="3d" if i in solid else None) for i in range(count)
     ]
@@ -94,11 +95,37 @@ def as_text(value: object, width: int | None = None, *, lines: int = 3) -> str:
     """Text that is never read as mathematics, folded to `width` letters and cut after `lines`."""
     text = str(value)
     if width is not None:
-        folded = [part for line in text.splitlines() for part in textwrap.wrap(line, width)]
+        folded = [part for line in text.splitlines() for part in _folded(line, width)]
         if len(folded) > lines:  # names tend to differ at their ends
             folded = [*folded[: lines - 1], "…" + " ".join(folded[lines - 1 :])[1 - width :]]
         text = "\n".join(folded)
     return text.replace("$", r"\$")
+
+
+def _folded(line: str, width: int) -> list[str]:
+    """As few lines as fit, of about equal length."""
+    fewest = textwrap.wrap(line, width)
+    for narrower in range(len(line) // max(len(fewest), 1), width):
+        if len(even := textwrap.wrap(line, max(narrower, 1), break_long_words=False)) == len(
+            fewest
+        ):
+            return even if all(len(part) <= width for part in even) else fewest
+    return fewest
+
+
+def make_room(figure: Figure, axes: Sequence[Axes]) -> None:
+    """Enlarge a figure of ours by what its level names and legends take from the panels."""
+    from matplotlib.ticker import FixedLocator
+
+    taken = np.zeros((*axes[0].get_gridspec().get_geometry(), 2))  # type: ignore[union-attr]
+    for ax, sizes in zip(axes, taken.reshape(-1, 2), strict=False):
+        if isinstance(ax.xaxis.get_major_locator(), FixedLocator):
+            sizes[1] = max(text.get_window_extent().height for text in ax.get_xticklabels())
+        if (key := ax.get_legend()) and key.get_gid() == _BESIDE:
+            sizes[0] = key.get_window_extent().width
+    foot = sum(key.get_window_extent().height for key in figure.legends)
+    extra = np.array([taken[..., 0].max(axis=0).sum(), taken[..., 1].max(axis=1).sum() + foot])
+    figure.set_size_inches(*figure.get_size_inches() + extra / figure.dpi)
 
 
 def room(ax: Axes) -> tuple[int, int]:
@@ -118,14 +145,17 @@ def label(ax: Axes, *, x: str = "", y: str = "", title: str = "") -> None:
         ax.set_title(as_text(title, width), fontsize="medium")
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], *, title: str = "") -> None:
-    """A key of artists and their plain text. A long one stands beside the panel."""
+def legend(
+    ax: Axes, entries: Sequence[tuple[Any, str]], *, title: str = "", beside: bool = False
+) -> None:
+    """A key of artists and their plain text. A long one always stands `beside` the panel."""
     if not entries:
         return
-    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    beside = beside or len(entries) > 6
+    position: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
     key = ax.legend(
         [artist for artist, _ in entries],
-        [" "] * len(entries),  # matplotlib drops a label that starts with "_"
+        [" "] * len(entries),
         title=as_text(title, 28) or None,
         fontsize="small",
         title_fontsize="small",
@@ -133,8 +163,29 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], *, title: str = "") -> 
         edgecolor="none",
         framealpha=0.7,
         ncols=math.ceil(len(entries) / 16),
-        **(beside if len(entries) > 6 else {"loc": "best"}),
+        **{"loc": "best", **position},
     )
+    key.set_gid(_BESIDE if beside else "legend")
+    _name_entries(key, entries)
+
+
+def footer(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
+    """A key under all the panels, with each text once."""
+    distinct = [(artist, name) for name, artist in {n: a for a, n in entries}.items()]
+    if distinct:
+        key = figure.legend(
+            [artist for artist, _ in distinct],
+            [" "] * len(distinct),
+            loc="outside lower center",
+            ncols=3,
+            fontsize="small",
+            frameon=False,
+        )
+        _name_entries(key, distinct)
+
+
+def _name_entries(key: Any, entries: Sequence[tuple[Any, str]]) -> None:
+    """Afterwards, since matplotlib may drop an entry whose label starts with "_"."""
     for text, (_, name) in zip(key.get_texts(), entries, strict=True):
         text.set_text(as_text(name, 34, lines=2))
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.plots import marks
-from splinefit.plots.canvas import GREY, group_colours, label, legend
+from splinefit.plots.canvas import GREY, group_colours, label
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, is_continuous, log_scale, place, value_text
 
@@ -24,6 +24,7 @@ Entries = list[tuple[Any, str]]
 _FEWEST_FOR_A_CURVE = 8
 """To join fewer estimates would suggest a shape that was never computed."""
 _MOST_BANDS = 8
+_MOST_NAMED = 32
 # Groups differ in more than colour, for print in grey.
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
 _SHAPES = "os^Dv"
@@ -36,16 +37,21 @@ class Group:
     colour: Any
 
 
-def groups_of(ax: Axes, table: pd.DataFrame, by: Sequence[str]) -> list[Group]:
-    """A group for each combination of the columns `by`, or one of all the rows."""
+def group_rows(table: pd.DataFrame, by: Sequence[str]) -> list[tuple[str, Booleans]]:
+    """The name and the rows of each combination of the columns `by`."""
     if not by:
-        return [Group("", np.ones(len(table), dtype=bool), group_colours(ax, 1)[0])]
+        return [("", np.ones(len(table), dtype=bool))]
     numbers = table.groupby(list(by), observed=True, dropna=False).ngroup().to_numpy()
     members = [numbers == number for number in range(numbers.max() + 1)]
     return [
-        Group(", ".join(value_text(table[name][rows].iloc[0]) for name in by), rows, colour)
-        for rows, colour in zip(members, group_colours(ax, len(members)), strict=True)
+        (", ".join(value_text(table[name][rows].iloc[0]) for name in by), rows) for rows in members
     ]
+
+
+def groups_of(ax: Axes, table: pd.DataFrame, by: Sequence[str]) -> list[Group]:
+    groups = group_rows(table, by)
+    colours = group_colours(ax, len(groups))
+    return [Group(*group, colour) for group, colour in zip(groups, colours, strict=True)]
 
 
 def along(table: pd.DataFrame, recipe: Recipe) -> pd.Series[Any]:
@@ -59,8 +65,10 @@ def interval_of(table: pd.DataFrame, prefix: str = "conf") -> tuple[Floats, Floa
     return coordinates(table[f"{prefix}_low"]), coordinates(table[f"{prefix}_high"])
 
 
-def draw_effect(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> list[Group]:
-    """Returns the groups, so that their rows of data can be drawn in the same colours."""
+def draw_effect(
+    ax: Axes, table: pd.DataFrame, recipe: Recipe
+) -> tuple[list[Group], Entries, Entries]:
+    """Returns the groups, their entries for a legend, and the keys to the intervals."""
     values, groups = along(table, recipe), groups_of(ax, table, recipe.by)
     x = place(ax.xaxis, values)
     longest = max(len(np.unique(x[group.rows])) for group in groups)
@@ -70,10 +78,9 @@ def draw_effect(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> list[Group]:
     else:
         x = x + dodges(x, groups)
         entries, keys = _points(ax, x, table, recipe, groups)
-    keys += draw_marks(ax, x, table, recipe)
-    finish(ax, recipe, values)
-    legend(ax, (entries if recipe.by else []) + keys, title=", ".join(recipe.by))
-    return groups
+    if len(groups) > _MOST_NAMED:
+        entries = []
+    return groups, (entries if recipe.by else []) + draw_marks(ax, x, table, recipe), keys
 
 
 def _curves(
@@ -132,8 +139,9 @@ def draw_marks(ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe) -> Entr
     return entries
 
 
-def finish(ax: Axes, recipe: Recipe, values: pd.Series[Any]) -> None:
+def finish(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
     """The reference line, the scales and the names."""
+    values = along(table, recipe)
     if recipe.reference is not None:
         marks.reference(ax, recipe.reference)
     if recipe.log_x and is_continuous(values):

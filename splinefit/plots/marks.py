@@ -21,6 +21,7 @@ _CELLS_A_SIDE = 200
 _MOST_VECTOR_MARKS = 3_000
 _RUG_CELLS = 1_000
 _RUG_HEIGHT = 0.03
+_HUGE = 1e150
 
 
 def curve(
@@ -33,10 +34,21 @@ def curve(
     **style: Any,
 ) -> Any:
     """A line over its band. Returns the line, for a legend."""
+    changes = np.diff(np.asarray(y, dtype=float))
+    is_steps = np.sum(changes == 0) > 0.75 * len(changes)
     if interval is not None:
-        low, high = map(np.asarray, interval)
-        ax.fill_between(x, low, high, color=colour, alpha=_BAND_OPACITY, linewidth=0, zorder=2)
-    return ax.plot(x, y, **{"color": colour, "linewidth": 1.6, "zorder": 3, **style})[0]
+        band: dict[str, Any] = {"alpha": _BAND_OPACITY, "step": "mid" if is_steps else None}
+        ax.fill_between(x, *_drawable(interval), color=colour, linewidth=0, zorder=2, **band)
+    usual = {"color": colour, "linewidth": 1.6, "drawstyle": "steps-mid" if is_steps else "default"}
+    return ax.plot(x, y, **{**usual, "zorder": 3, **style})[0]
+
+
+def _drawable(interval: Interval) -> tuple[Floats, Floats]:
+    """matplotlib leaves out an interval with an infinite end, as if there were no doubt there."""
+    ends = np.array(interval, dtype=float)
+    largest = min(np.abs(ends[np.isfinite(ends)]).max(initial=1), _HUGE)
+    low, high = np.clip(ends, -1e3 * largest, 1e3 * largest)
+    return low, high
 
 
 def points(
@@ -49,9 +61,9 @@ def points(
     **style: Any,
 ) -> Any:
     """Estimates on their intervals. Returns the line of markers, for a legend."""
-    size = 5.0 if np.size(x) <= 30 else 2.5
+    size = 4.2 if np.size(x) <= 30 else 2.5
     if interval is not None:
-        ax.vlines(x, *interval, color=colour, linewidth=size / 4, zorder=3)
+        ax.vlines(x, *_drawable(interval), color=colour, linewidth=size / 3.5, zorder=3)
     usual = {"color": colour, "marker": "o", "markersize": size, "linestyle": "none", "zorder": 4}
     return ax.plot(x, y, **{**usual, **style})[0]
 
@@ -68,6 +80,12 @@ def interval_key(colour: Any = GREY) -> Any:
     from matplotlib.lines import Line2D
 
     return Line2D([], [], color=colour, marker="|", markersize=10, linestyle="none")
+
+
+def off_scale_key() -> Any:
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], color=GREY, marker=r"$\updownarrow$", markersize=8, linestyle="none")
 
 
 def reference(ax: Axes, height: float) -> None:
@@ -87,8 +105,8 @@ def rug(ax: Axes, x: ArrayLike, *, top: bool = False, colour: Any = GREY) -> Non
     ends = (1 - _RUG_HEIGHT, 1.0) if top else (0.0, _RUG_HEIGHT)
     ticks = LineCollection(
         [[(at, ends[0]), (at, ends[1])] for at in x[rows]],
-        colors=_shades(colour, counts, faintest=0.35),
-        linewidths=0.6,
+        colors=_shades(colour, counts, faintest=0.5),
+        linewidths=0.7,
         transform=ax.get_xaxis_transform(),
         label="_rug",
     )
@@ -107,8 +125,7 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, *, colour: Any = GREY, **style
     crowding = max(len(x), 1) / 100
     usual: dict[str, Any] = {"s": np.clip(16 / crowding**0.3, 4, 16), "linewidths": 0, "zorder": 1}
     if len(x) > _MOST_DOTS:
-        cells = _cells(x, _CELLS_A_SIDE) * _CELLS_A_SIDE + _cells(y, _CELLS_A_SIDE)
-        rows, counts = _one_a_cell(cells)
+        rows, counts = thinned(x, y)
         x, y = x[rows], y[rows]
         usual["color"] = _shades(colour, counts, faintest=0.15, darkest=0.6)
     else:
@@ -116,12 +133,16 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, *, colour: Any = GREY, **style
     return ax.scatter(x, y, **{**usual, "rasterized": len(x) > _MOST_VECTOR_MARKS, **style})
 
 
+def thinned(x: Floats, y: Floats) -> tuple[Integers, Integers]:
+    """A row from each cell of a fine grid that has some, and how many it has."""
+    return _one_a_cell(_cells(x, _CELLS_A_SIDE) * _CELLS_A_SIDE + _cells(y, _CELLS_A_SIDE))
+
+
 def _cells(x: Floats, count: int) -> Integers:
     return ((x - x.min()) / (np.ptp(x) or 1) * (count - 1)).round().astype(np.intp)
 
 
 def _one_a_cell(cells: Integers) -> tuple[Integers, Integers]:
-    """A row from each cell that has some, and how many it has."""
     counts = np.bincount(cells)
     rows = np.zeros(len(counts), dtype=np.intp)
     rows[cells] = np.arange(len(cells))

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.plots import marks
-from splinefit.plots.canvas import legend
-from splinefit.plots.effects import along, draw_marks, finish, groups_of
+from splinefit.plots.effects import Entries, along, draw_marks, finish, groups_of
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, place
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_MARKERS = 30
 
 
-def draw_path(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
+def draw_path(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     values = along(table, recipe)
     x, y = place(ax.xaxis, values), coordinates(table[recipe.y])
     errors = coordinates(table["std_error"]) if "std_error" in table else np.full(len(y), np.nan)
@@ -35,5 +34,5 @@ def draw_path(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
     if np.isfinite(errors).any():
         entries.append((marks.interval_key(group.colour), "± 1 standard error"))
     entries += draw_marks(ax, x, table, recipe)
-    finish(ax, recipe, values)
-    legend(ax, entries, title=", ".join(recipe.by))
+    finish(ax, table, recipe)
+    return entries

@@ -16,10 +16,11 @@ class Recipe:
 
     An "effect" has estimates with intervals along `x`, which names up to two columns. A "path" has
     the criterion `y` along one column, or along the index if `x` is empty, with error bars if there
-    is a ``std_error``.
+    is a ``std_error``. A "probability" is an effect with a decision boundary over two columns. The
+    rows of a "ranked" table are levels, named by all of `x`, which are drawn in order of estimate.
     """
 
-    kind: Literal["effect", "path"]
+    kind: Literal["effect", "probability", "ranked", "path"]
     x: list[str]
     y_label: str
     y: str = "estimate"

@@ -1,26 +1,163 @@
-"""The figure of any result table that carries a recipe."""
+"""The figure of result tables that carry recipes: one or more panels for each."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from splinefit.errors import SplinefitError, listing
-from splinefit.plots.canvas import panels
-from splinefit.plots.effects import draw_effect
+from splinefit.arrays import Floats
+from splinefit.errors import SplinefitError, listing, require_choice
+from splinefit.plots import surfaces
+from splinefit.plots.canvas import footer, legend, make_room, panels
+from splinefit.plots.effects import Entries, draw_effect, finish, group_rows
+from splinefit.plots.limits import cut_to_the_bulk
+from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
+from splinefit.plots.ranked import draw_ranked
 from splinefit.plots.recipe import Recipe
+from splinefit.plots.scales import coordinates, is_continuous
+from splinefit.plots.surfaces import Surface
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+KINDS = ("contour", "surface", "slices")
+_SLICES = (0.1, 0.5, 0.9)
+_SURFACE_INCHES = (4.3, 3.3)
+_SOLID_INCHES = (5.0, 4.2)
 
-def plot_table(table: pd.DataFrame, recipe: Recipe, ax: Any = None) -> Figure:
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    table: pd.DataFrame
+    recipe: Recipe
+    observed: Observed | None = None
+    scale: str = ""
+    """Panels that give the same name here share their heights or colours."""
+
+    @property
+    def is_surface(self) -> bool:
+        return self.recipe.kind != "ranked" and len(self.recipe.x) == 2
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a legend inside it would hide something."""
+        return self.is_surface or (self.observed is not None and self.observed.y is not None)
+
+
+def plot_table(
+    table: pd.DataFrame, recipe: Recipe, ax: Any = None, kind: str = "contour"
+) -> Figure:
     if missing := [name for name in (*recipe.x, recipe.y, *recipe.by) if name not in table]:
         raise SplinefitError(f"The plot needs {listing(missing)}. Keep the table's columns.")
     if table.empty:
         raise SplinefitError("The table has no rows, so there is nothing to draw.")
-    figure, (panel,) = panels(1, ax)
-    (draw_path if recipe.kind == "path" else draw_effect)(panel, table, recipe)
+    return plot_panels([Panel(table, recipe)], ax, kind)
+
+
+def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -> Figure:
+    """`kind` says how to draw an effect of two numbers."""
+    require_choice("kind", kind, KINDS)
+    wanted = [part for i, panel in enumerate(given) for part in _parts(panel, kind, str(i))]
+    grids = {p: Surface.of(p.table, p.recipe, p.observed) for p in wanted if p.is_surface}
+    solid = [i for i, panel in enumerate(wanted) if kind == "surface" and panel.is_surface]
+    inches = _SOLID_INCHES if solid else _SURFACE_INCHES if grids and len(wanted) > 1 else None
+    figure, axes = panels(len(wanted), ax, inches=inches, solid=solid)
+    shared_keys: Entries = []
+    for panel, own in zip(wanted, axes, strict=True):
+        if panel.is_surface:
+            alike = [grid for other, grid in grids.items() if other.scale == panel.scale]
+            keys = _draw_surface(own, panel, grids[panel], surfaces.contour_levels(alike))
+            entries: Entries = []
+        else:
+            entries, keys = _draw_flat(own, panel)
+        # A figure of ours says once, at its foot, what holds for all of its panels.
+        if ax is None and (len(wanted) > 1 or panel.is_crowded):
+            shared_keys, keys = shared_keys + keys, []
+        beside = ax is None and panel.is_crowded and bool(panel.recipe.by)
+        legend(own, entries + keys, title=", ".join(panel.recipe.by), beside=beside)
+    if ax is None:
+        footer(figure, shared_keys)
+        make_room(figure, axes)
+    _share_heights(wanted, axes)
     return figure
+
+
+def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
+    """A surface has a panel for each group, since surfaces cannot be overlaid."""
+    panel = _arranged(panel)
+    if not panel.is_surface:
+        return [panel]
+    table, recipe, parts = panel.table, panel.recipe, []
+    for group, rows in group_rows(table, recipe.by):
+        title = f"{recipe.title}\n{', '.join(recipe.by)} = {group}" if group else recipe.title
+        observed = panel.observed and panel.observed.in_group(table, rows, recipe.by)
+        own = replace(recipe, by=[], title=title.strip())
+        parts.append(Panel(table[rows], own, observed, panel.scale or name))
+    return [_sliced(part) for part in parts] if kind == "slices" else parts
+
+
+def _arranged(panel: Panel) -> Panel:
+    """Of two columns, one that holds levels or only a few numbers makes groups, not an axis."""
+    if not panel.is_surface:
+        return panel
+    table, recipe = panel.table, panel.recipe
+    few = [x for x in recipe.x if not is_continuous(table[x]) or table[x].nunique() < 6]
+    if not few:
+        return panel
+    rest = [name for name in recipe.x if name != few[-1]]
+    return replace(panel, recipe=replace(recipe, x=rest, by=[few[-1], *recipe.by]))
+
+
+def _sliced(panel: Panel) -> Panel:
+    """Curves along the first number, at the grid's values nearest to percentiles of the second."""
+    table, (first, second) = panel.table, panel.recipe.x
+    has_rows = panel.observed is not None and not panel.observed.predictors.empty
+    seen = panel.observed.predictors if panel.observed and has_rows else table
+    z = coordinates(table[second])
+    chosen = [z[np.abs(z - at).argmin()] for at in np.quantile(coordinates(seen[second]), _SLICES)]
+    recipe = replace(panel.recipe, kind="effect", x=[first], by=[second])
+    observed = panel.observed and Observed(seen[[first]], rug=panel.observed.rug and has_rows)
+    return Panel(table[np.isin(z, chosen)], recipe, observed, panel.scale)
+
+
+def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
+    """Returns the entries of the panel's own legend, and keys that other panels may share."""
+    table, recipe, observed = panel.table, panel.recipe, panel.observed
+    if recipe.kind == "path":
+        return draw_path(ax, table, recipe), []
+    if recipe.kind == "ranked":
+        return [], draw_ranked(ax, table, recipe)
+    groups, entries, keys = draw_effect(ax, table, recipe)
+    if observed is not None:
+        keys += draw_observed(ax, table, recipe, observed, groups)
+    entries += cut_to_the_bulk(ax, table, recipe, observed)
+    finish(ax, table, recipe)
+    return entries, keys
+
+
+def _draw_surface(ax: Axes, panel: Panel, surface: Surface, levels: Floats) -> Entries:
+    recipe, observed = panel.recipe, panel.observed
+    surfaces.place_axes(ax, panel.table, recipe)
+    if ax.name == "3d":
+        surfaces.draw_solid(ax, surface, recipe, levels)
+        return []
+    if recipe.kind == "probability":
+        return surfaces.draw_boundary(ax, surface, recipe, observed)
+    return surfaces.draw_contours(ax, surface, recipe, observed, levels)
+
+
+def _share_heights(wanted: Sequence[Panel], axes: Sequence[Axes]) -> None:
+    """So that a term's levels can be compared, unless one would flatten the others."""
+    for name in {panel.scale for panel in wanted if panel.scale and not panel.is_surface}:
+        alike = [ax for ax, panel in zip(axes, wanted, strict=True) if panel.scale == name]
+        limits = np.array([ax.get_ylim() for ax in alike])
+        heights = limits[:, 1] - limits[:, 0]
+        is_usual = heights <= 10 * np.quantile(heights, 0.5, method="lower")
+        for ax in np.array(alike, dtype=object)[is_usual]:
+            ax.set_ylim(limits[is_usual].min(), limits[is_usual].max())

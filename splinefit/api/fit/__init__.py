@@ -3,14 +3,29 @@
 from splinefit.api.fit.answering import Answering
 from splinefit.api.fit.checking import Checking
 from splinefit.api.fit.describing import Describing
+from splinefit.api.fit.locating import Locating
 from splinefit.api.fit.plotting import Plotting
 from splinefit.api.fit.predicting import Predicting
 from splinefit.api.fit.reporting import Reporting
 from splinefit.api.fit.saving import Saving
+from splinefit.api.fit.scoring import Scoring
 from splinefit.api.fit.selecting import Selecting
+from splinefit.api.fit.studying import Studying
 
 
-class Fit(Saving, Reporting, Checking, Answering, Selecting, Plotting, Describing, Predicting):
+class Fit(
+    Saving,
+    Reporting,
+    Checking,
+    Plotting,
+    Answering,
+    Selecting,
+    Studying,
+    Describing,
+    Locating,
+    Scoring,
+    Predicting,
+):
     """A fitted model, which never changes. `splinefit.gam` makes it."""
 
     def __repr__(self) -> str:

@@ -1,0 +1,171 @@
+"""Estimates over two numbers: as contours, as a solid surface, or as a decision boundary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.arrays import Floats
+from splinefit.errors import SplinefitError
+from splinefit.plots import marks
+from splinefit.plots.canvas import COLOURS, as_text, label, room
+from splinefit.plots.effects import Entries
+from splinefit.plots.observed import Observed, ticks_to_suit
+from splinefit.plots.recipe import Recipe
+from splinefit.plots.scales import coordinates, place
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TOO_FAR = 0.1
+"""From every row, with both ranges scaled to 1. A surface that far out is not shown."""
+_MOST_MARKED = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """`heights` has a row for each `z` and a column for each `x`."""
+
+    x: Floats
+    z: Floats
+    heights: Floats
+    distances: Floats
+    """To the nearest row, or zero if the rows are not at hand."""
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, recipe: Recipe, observed: Observed | None) -> Surface:
+        (x, columns), (z, rows) = (
+            np.unique(coordinates(table[name]), return_inverse=True) for name in recipe.x
+        )
+        if min(len(x), len(z)) < 2 or len(x) * len(z) > 10 * len(table):
+            raise SplinefitError(
+                f"A surface needs a grid: each of several values of {recipe.x[0]} with each of "
+                f"several values of {recipe.x[1]}."
+            )
+        heights = np.full((len(z), len(x)), np.nan)
+        heights[rows, columns] = coordinates(table[recipe.y])
+        return cls(x, z, heights, _distances(x, z, recipe, observed))
+
+    @property
+    def supported(self) -> Floats:
+        return np.where(self.distances > TOO_FAR, np.nan, self.heights)
+
+
+def _distances(x: Floats, z: Floats, recipe: Recipe, observed: Observed | None) -> Floats:
+    from scipy.spatial import KDTree
+
+    if observed is None or observed.predictors.empty:
+        return np.zeros((len(z), len(x)))
+    units = np.array([np.ptp(x), np.ptp(z)])
+    seen = np.column_stack([coordinates(observed.predictors[name]) for name in recipe.x]) / units
+    seen = seen[marks.thinned(*seen.T)[0]]
+    return KDTree(seen).query(np.stack(np.meshgrid(x, z), axis=-1) / units)[0]
+
+
+def contour_levels(surfaces: list[Surface]) -> Floats:
+    """Round heights that span what is shown of them all."""
+    from matplotlib.ticker import MaxNLocator
+
+    heights = np.concatenate([surface.supported.ravel() for surface in surfaces])
+    heights = heights[np.isfinite(heights)]
+    low, high = (heights.min(), heights.max()) if len(heights) else (0, 0)
+    return np.asarray(MaxNLocator(10, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+
+
+def _colouring(levels: Floats, recipe: Recipe) -> dict[str, Any]:
+    """Blue below the reference and red above it, or one scale of lightness if there is none."""
+    if recipe.reference is None:
+        darkest = levels[0] - np.ptp(levels) / 3  # not reached, so that the rows show on it
+        return {"cmap": "viridis", "vmin": darkest, "vmax": levels[-1]}
+    reach = 1.15 * np.abs(levels - recipe.reference).max()
+    return {"cmap": "RdBu_r", "vmin": recipe.reference - reach, "vmax": recipe.reference + reach}
+
+
+def draw_contours(
+    ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None, levels: Floats
+) -> Entries:
+    grid, heights = (surface.x, surface.z), np.ma.masked_invalid(surface.heights)
+    # The blank has a smooth edge, and the mask lies just under it.
+    spacing = np.hypot(1 / (len(surface.x) - 1), 1 / (len(surface.z) - 1))
+    heights = np.ma.masked_where(surface.distances > TOO_FAR + spacing, heights)
+    filled = ax.contourf(
+        *grid, heights.clip(levels[0], levels[-1]), levels, zorder=0, **_colouring(levels, recipe)
+    )
+    ax.contour(*grid, heights, levels, colors="0.2", linewidths=0.4, linestyles="-", zorder=0.1)
+    if surface.distances.max() > TOO_FAR:
+        ax.contourf(*grid, surface.distances, [TOO_FAR, np.inf], colors="white", zorder=0.2)
+    _colour_bar(ax, filled, recipe.y_label)
+    if observed is not None and observed.rug:
+        x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
+        opacity = 0.5 * min(1, _MOST_MARKED / max(len(x), 1)) ** 0.5
+        marks.scatter(ax, x, z, colour="black", s=3, alpha=max(opacity, 0.08))
+    _frame(ax, surface, recipe, observed)
+    return []
+
+
+def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None) -> Entries:
+    """Probabilities, the line where they are one half, and the rows of each class."""
+    from matplotlib.colors import LinearSegmentedColormap
+    from matplotlib.lines import Line2D
+
+    grid, entries = (surface.x, surface.z), []
+    tints = LinearSegmentedColormap.from_list("classes", ["#b9d9ec", "white", "#f7dabf"])
+    heights = surface.heights.clip(1e-9, 1 - 1e-9)
+    filled = ax.contourf(*grid, heights, np.linspace(0, 1, 11), cmap=tints, zorder=0)
+    _colour_bar(ax, filled, recipe.y_label)
+    if observed is not None and observed.y is not None and observed.rug:
+        x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
+        bold: dict[str, Any] = {"s": 14, "alpha": 0.85} if len(x) <= _MOST_MARKED else {}
+        for outcome, name in enumerate(observed.classes or ()):
+            rows, style = observed.y == outcome, {"marker": "o^"[outcome]}
+            marks.scatter(ax, x[rows], z[rows], colour=COLOURS[outcome], **style, **bold)
+            entries.append((Line2D([], [], color=COLOURS[outcome], ls="", ms=5, **style), name))
+    if np.nanmin(heights) < 0.5 < np.nanmax(heights):
+        ax.contour(*grid, heights, [0.5], colors="black", linewidths=1.6, zorder=3)
+        entries.append((Line2D([], [], color="black"), "probability 0.5"))
+    else:
+        side = "below" if np.nanmax(heights) <= 0.5 else "above"
+        entries.append((Line2D([], [], linestyle=""), f"no boundary: always {side} 0.5"))
+    _frame(ax, surface, recipe, observed)
+    return entries
+
+
+def draw_solid(ax: Any, surface: Surface, recipe: Recipe, levels: Floats) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    x, z = np.meshgrid(surface.x, surface.z)
+    style = {"edgecolor": "0.2", "linewidth": 0.1, **_colouring(levels, recipe)}
+    ax.plot_surface(x, z, surface.supported, **style)
+    ax.set(xlim=surface.x[[0, -1]], ylim=surface.z[[0, -1]], zlim=levels[[0, -1]])
+    ax.zaxis.set_major_locator(MaxNLocator(5))
+    ax.set_zlabel(as_text(recipe.y_label, room(ax)[1] * 2 // 3))
+    ax.tick_params(labelsize="small")
+    # From the lowest quarter, so that the surface rises away from the eye and hides the least.
+    heights = np.nan_to_num(surface.heights - np.nanmean(surface.heights))
+    toward = [-1 if np.sum(heights * (at - at.mean())) >= 0 else 1 for at in (x, z)]
+    ax.view_init(elev=28, azim=np.degrees(np.arctan2(1.3 * toward[1], toward[0])))
+    ax.set_box_aspect(None, zoom=0.9)  # leaves room for the labels
+    label(ax, x=recipe.x[0], y=recipe.x[1], title=recipe.title)
+
+
+def place_axes(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
+    for axis, name in zip((ax.xaxis, ax.yaxis), recipe.x, strict=True):
+        place(axis, table[name])
+
+
+def _colour_bar(ax: Axes, filled: Any, name: str) -> None:
+    bar = ax.figure.colorbar(filled, cax=ax.inset_axes((1.04, 0, 0.045, 1)))
+    bar.set_label(as_text(name, room(ax)[1]))
+    bar.ax.tick_params(labelsize="small")
+
+
+def _frame(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None) -> None:
+    ax.spines[:].set_visible(True)
+    ax.set(xlim=surface.x[[0, -1]], ylim=surface.z[[0, -1]])
+    if observed is not None:
+        for axis, name in zip((ax.xaxis, ax.yaxis), recipe.x, strict=True):
+            ticks_to_suit(axis, observed.predictors[name])
+    label(ax, x=recipe.x[0], y=recipe.x[1], title=recipe.title)

@@ -1,0 +1,141 @@
+"""The panels of a model's terms, from the tables of their partial effects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Column, Labels, Table
+from splinefit.data.frames import to_pandas
+from splinefit.data.source import InMemory
+from splinefit.designs.blocks import Block
+from splinefit.designs.parts import Indicators, Signal
+from splinefit.designs.response import weights_of
+from splinefit.designs.variables import Variable
+from splinefit.plots import wording
+from splinefit.plots.observed import Observed
+from splinefit.plots.recipe import Recipe
+from splinefit.plots.scales import is_continuous
+from splinefit.plots.tables import Panel
+from splinefit.results.model import FittedModel
+
+
+def variables_in(table: pd.DataFrame) -> list[str]:
+    """The columns that come before the results."""
+    return list(table.columns[: list(table.columns).index("estimate")])
+
+
+def axes_and_groups(table: pd.DataFrame, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Up to two numbers are the axes, or else the first factor is. The others make groups."""
+    axes = [name for name in names if is_continuous(table[name])][:2] or list(names[:1])
+    return axes, [name for name in names if name not in axes]
+
+
+def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str) -> Recipe:
+    """For the table of a term's partial effect. `band` is such as "95% pointwise"."""
+    names = variables_in(table)
+    recipe = Recipe(
+        "effect",
+        names[:1],
+        wording.effect_label(model, block),
+        title=wording.term_title(model, block),
+        band=band,
+        reference=0.0,
+    )
+    if isinstance(signal := block.parts[0], Signal):
+        first, last = signal.variables[0].label, signal.variables[-1].label
+        return replace(recipe, x_label=f"Position, from {first} to {last}")
+    if block.kind == "random" and not any(is_continuous(table[name]) for name in names):
+        return replace(recipe, kind="ranked", x=names)
+    x, by = axes_and_groups(table, names[:-1] if isinstance(block.by, Indicators) else names)
+    return replace(recipe, x=x, by=by)
+
+
+def term_panel(
+    model: FittedModel, block: Block, table: pd.DataFrame, band: str, dots: Floats | None, rug: bool
+) -> Panel:
+    """`dots` has a height for each kept training row."""
+    recipe = term_recipe(model, block, table, band)
+    if recipe.kind == "ranked" or isinstance(block.parts[0], Signal):
+        return Panel(table, recipe)
+    names = variables_in(table)
+    observed = observed_rows(model, block.variables, table[names], recipe, dots, rug)
+    observed = observed and replace(observed, are_residuals=True)
+    if not isinstance(block.by, Indicators):
+        return Panel(table, recipe, observed)
+    own = observed and observed.in_group(table, np.ones(len(table), dtype=bool), names[-1:])
+    if own is not None and names[-1] not in own.predictors:
+        own = None  # the percentiles of all the levels together would mislead
+    return Panel(table, recipe, own, scale=block.term)
+
+
+def overlaid(model: FittedModel, title: str, levels: Mapping[Block, Panel]) -> Panel:
+    """The panels of the levels of one ``by=`` term, as one."""
+    parts = list(levels.values())
+    table, first = pd.concat([part.table for part in parts], ignore_index=True), parts[0]
+    level = variables_in(table)[-1]
+    names = {
+        part.table[level].iloc[0]: wording.size_text(model.edf_of(block))
+        for block, part in levels.items()
+    }
+    names = {name: f"{name}, {size}" for name, size in names.items()}
+    table[level] = table[level].cat.rename_categories(names)
+    recipe = replace(first.recipe, by=[*first.recipe.by, level], title=title)
+    seen = [part.observed for part in parts if part.observed is not None]
+    if not seen:
+        return Panel(table, recipe)
+    predictors = pd.concat([part.predictors for part in seen], ignore_index=True)
+    predictors[level] = predictors[level].cat.rename_categories(names)
+    dots = [part.y for part in seen if part.y is not None]
+    y = np.concatenate(dots) if dots else None
+    return Panel(table, recipe, replace(seen[0], predictors=predictors, y=y))
+
+
+def kept_rows(model: FittedModel) -> tuple[Table, Table] | None:
+    """The user's columns and the frame of the rows that were fitted, if they are in memory."""
+    if model.training is None:
+        return None
+    rows, frames = model.training.rows, model.training.frames
+    if not (isinstance(rows, InMemory) and isinstance(frames, InMemory)):
+        return None
+    return rows.whole.only_kept(rows.whole.table), frames.whole
+
+
+def observed_rows(
+    model: FittedModel,
+    variables: Sequence[Variable],
+    shown: pd.DataFrame,
+    recipe: Recipe,
+    dots: Floats | None,
+    rug: bool,
+) -> Observed | None:
+    """The training values of the `shown` columns. Without the rows, a profile of the first."""
+    if (rows := kept_rows(model)) is None:
+        profile = model.profiles.get(recipe.x[0])
+        if profile is None or len(recipe.x) > 1 or not is_continuous(shown[recipe.x[0]]):
+            return None
+        predictors = pd.DataFrame({recipe.x[0]: to_pandas(profile.values)})
+        return Observed(predictors, rug=rug, are_percentiles=profile.n_distinct > len(predictors))
+    columns = {name: to_pandas(_seen(shown[name], variables, *rows)) for name in shown}
+    observed = Observed(pd.DataFrame(columns), dots, rug=rug)
+    return observed.take(weights_of(rows[1]) > 0)
+
+
+def _seen(
+    shown: "pd.Series[float]", variables: Sequence[Variable], table: Table, frame: Table
+) -> Column:
+    """A grid shows one of the user's columns, or else a variable that is made from them."""
+    known = {name for variable in variables for name in (variable.label, *variable.columns)}
+    name = str(shown.name)
+    while name not in known:
+        name = name.removesuffix("_")  # which a column gains if it is named like a result
+    for variable in (v for v in variables if name in (v.label, *v.columns)):
+        column = frame[variable.key]
+        if isinstance(column, Labels) and isinstance(shown.dtype, pd.CategoricalDtype):
+            if column.levels == tuple(shown.cat.categories):
+                return column
+        elif name not in table.columns:
+            return column
+    return table[name]

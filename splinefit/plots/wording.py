@@ -1,0 +1,66 @@
+"""What a model's axes and panels are called."""
+
+from splinefit.designs.blocks import Block
+from splinefit.designs.parts import Linear, Signal
+from splinefit.results.model import FittedModel
+
+
+def outcome(model: FittedModel) -> str:
+    """The response, or for a binomial fit the event: ``wage > 250``, ``health = Good``."""
+    response = model.response
+    name = response.label
+    if name.startswith("I(") and name.count("(") == 1:
+        name = name[2:-1]
+    if len(response.outcomes) == 2:
+        return response.outcomes[0].label
+    is_labelled = response.outcomes[0].role == "category"
+    return f"{response.outcomes[0].label} = {response.event}" if is_labelled else name
+
+
+def class_names(model: FittedModel) -> tuple[str, str]:
+    """Of the other outcome, and of the event."""
+    variable, name = model.response.outcomes[0], outcome(model)
+    if variable.levels:
+        return f"{variable.label} = {variable.levels[0]}", name
+    if len(model.response.outcomes) == 2:
+        return model.response.outcomes[1].label, name
+    return (f"{name} = 0", f"{name} = 1") if model.response.event == "1" else (f"not {name}", name)
+
+
+def mean_label(model: FittedModel) -> str:
+    return f"Probability of {outcome(model)}" if model.family.takes_trials else outcome(model)
+
+
+def link_scale(model: FittedModel) -> str:
+    """The quantity that the terms add up to."""
+    link, name = model.estimate.model.link.name, outcome(model)
+    mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"
+    named = {
+        "identity": mean if model.family.takes_trials else name,
+        "logit": f"log odds of {name}",
+        "log": f"log {mean}",
+        "inverse": f"1 / {mean}",
+    }
+    return named.get(link, f"{link} of {mean}")
+
+
+def multipliers(block: Block) -> list[str]:
+    """The numbers per unit of which the term is shown."""
+    slopes = block.parts if block.kind == "random" else [block.by]
+    return [v.label for part in slopes if isinstance(part, Linear) for v in part.variables]
+
+
+def effect_label(model: FittedModel, block: Block) -> str:
+    if isinstance(block.parts[0], Signal):
+        return f"Coefficient for {link_scale(model)}"
+    per_unit = f" per unit of {' × '.join(names)}" if (names := multipliers(block)) else ""  # noqa: RUF001
+    return f"Effect on {link_scale(model)}{per_unit}"
+
+
+def term_title(model: FittedModel, block: Block) -> str:
+    return f"{block.label}, {size_text(model.edf_of(block), block.kind != 'parametric')}"
+
+
+def size_text(edf: float, is_smooth: bool = True) -> str:
+    """With a space that does not break."""
+    return f"edf\N{NO-BREAK SPACE}{edf:,.2f}" if is_smooth else f"{edf:.0f}\N{NO-BREAK SPACE}df"
