@@ -1,7 +1,201 @@
 """Refitting, and the choice of terms."""
 
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from types import EllipsisType
+from typing import Any, Self
+
+import pandas as pd
+
+from splinefit.api import revising
+from splinefit.api.arguments import public, weights_expression
 from splinefit.api.fit.core import FitCore
+from splinefit.designs.training import formula_columns
+from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
+from splinefit.families import Family, response_model
+from splinefit.formula.syntax import Term
+from splinefit.formula.writing import identity, with_terms
+from splinefit.plots.recipe import Recipe
+from splinefit.results.dropping import COLUMNS, drop_each
+from splinefit.results.model import fit_model
+from splinefit.results.stepwise import Search, SelectedModel, select_terms
+from splinefit.results.trials import response_of, with_formula
 
 
 class Selecting(FitCore):
-    pass
+    @public
+    def refit(
+        self,
+        formula: str | None = None,
+        data: Any = None,
+        *,
+        family: str | Family | EllipsisType = ...,
+        link: str | EllipsisType | None = ...,
+        weights: Any = ...,
+        method: str | EllipsisType = ...,
+        select: bool | EllipsisType = ...,
+        gamma: float | EllipsisType = ...,
+        knots: Mapping[str, Any] | EllipsisType | None = ...,
+        context: Mapping[str, object] | None = None,
+    ) -> Self:
+        """Fit again with some things changed, as R's ``update`` does. This fit stays as it is.
+
+        Parameters
+        ----------
+        formula : str, optional
+            A dot stands for the same side of this fit's formula, as in ``". ~ . + s(x) - z"``.
+        data : DataFrame or dict of columns, optional
+            Other rows, or more columns: a fit keeps only the columns that it uses.
+        family, link, weights, method, select, gamma, knots
+            As for `gam`. Those left out stay as they are, except that a new family has its own
+            default link. ``weights=None`` removes the weights.
+        context : dict, optional
+            For new names in `formula`. The values that this fit used are remembered.
+
+        Returns
+        -------
+        Fit
+        """
+        from splinefit.api.gam import selection, smooth_settings  # that module imports Fit
+
+        model, old = self._model, self._model.specification
+        with collecting_notes():
+            new = old
+            if formula is not None:
+                revised = revising.revised_formula(model, formula, data, context)
+                new = with_formula(old, revised, [old.formula])
+            if weights is not ...:
+                columns = dict.fromkeys(revising.available_columns(model, data))
+                try:
+                    new = replace(new, weights=weights_expression(weights, columns, context))
+                except SplinefitError as error:
+                    raise revising.needing_data(error, model, data) from None
+            own_link = old.model.link.name if family is ... else None
+            new = replace(
+                new,
+                model=response_model(_given(family, old.model.family), _given(link, own_link)),
+                selection=selection(
+                    _given(method, self.method), _given(gamma, old.selection.gamma)
+                ),
+                smooths=smooth_settings(
+                    _given(select, old.smooths.select), _given(knots, new.smooths.knots)
+                ),
+            )
+            tables, index = revising.revised_rows(model, self._index, new.columns, data, weights)
+            return type(self)(fit_model(new, tables), index)
+
+    @public
+    def drop1(self) -> pd.DataFrame:
+        """Fit the model without each term in turn, on the same rows, and test the loss.
+
+        A term that another builds on is not dropped: ``x`` under ``x:g``, ``s(x)`` under
+        ``ti(x, z)``, or ``g`` under ``s(x, by=g)``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by term. ``df`` is what the term costs; ``deviance`` and ``aic`` are those of
+            the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
+            estimated, and otherwise chi-squared.
+        """
+        with collecting_notes():
+            rows = drop_each(self._model)
+        index = pd.Index(list(rows), name="term", dtype=str)
+        return pd.DataFrame(list(rows.values()), index=index, columns=COLUMNS, dtype=float)
+
+    @public
+    def step(
+        self,
+        *,
+        direction: str | None = None,
+        scope: str | Mapping[str, str] | None = None,
+        criterion: str = "AIC",
+        data: Any = None,
+        context: Mapping[str, object] | None = None,
+    ) -> Self:
+        """Drop or add whole terms, the best one at a time, while the criterion falls.
+
+        Every model is fitted to the rows that are complete for the whole scope. No term is in a
+        model without those that it builds on, as in `drop1`.
+
+        Parameters
+        ----------
+        direction : {"backward", "forward", "both"}, optional
+            By default "both" if there is a `scope`, and otherwise "backward".
+        scope : str or dict, optional
+            The terms that may be added, as in ``"~ . + s(x) + z"``, where the dot is this fit's
+            terms. Or ``{"lower": "~ x", "upper": "~ .^2"}``, whose lower terms are never dropped.
+        criterion : {"AIC", "BIC"}
+        data : DataFrame or dict of columns, optional
+            Needed if `scope` has columns that this fit does not use.
+        context : dict, optional
+            For new names in `scope`.
+
+        Returns
+        -------
+        Fit
+            The model that the search ends on, with the `steps` that led to it. Its tests and
+            intervals ignore the selection.
+        """
+        model, start = self._model, self._model.specification
+        direction = ("backward" if scope is None else "both") if direction is None else direction
+        require_choice("direction", direction, ("backward", "forward", "both"))
+        require_choice("criterion", criterion, ("AIC", "BIC"))
+        if not model.family.has_likelihood:
+            raise SplinefitError(
+                f"The {model.family.name} family has no likelihood, and so no {criterion}. Use the "
+                "tests of drop1(), cross_validate(), or select=True."
+            )
+        with collecting_notes():
+            search = Search(*self._scope(scope, data, context), direction, criterion)
+            if direction == "forward" and len(search.upper) == len(start.formula.terms):
+                raise SplinefitError(
+                    'A forward search needs terms to add. Give them as scope="~ . + s(x) + z".'
+                )
+            names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
+            tables, index = revising.revised_rows(model, self._index, names, data)
+            return type(self)(select_terms(start, tables, search), index)
+
+    @property
+    def steps(self) -> pd.DataFrame | None:
+        """The path of the search, if `step` made this fit, for `plot` to draw.
+
+        A row is a model: the ``action`` and the ``term`` that led to it, its total ``edf``, its
+        ``deviance``, and its ``aic`` or ``bic``.
+        """
+        model = self._model
+        if not isinstance(model, SelectedModel):
+            return None
+        name, signs = model.criterion.lower(), {"start": "start", "drop": "- ", "add": "+ "}
+        index = pd.Index([signs[move.action] + move.term for move in model.path], name="step")
+        table = pd.DataFrame(map(asdict, model.path), index=index).rename(columns={"score": name})
+        return Recipe("path", x=[], y=name, y_label=model.criterion).attach(table)
+
+    def _scope(
+        self, scope: object, data: Any, context: Mapping[str, object] | None
+    ) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
+        """The terms that must stay, and all that may be in a model."""
+        own = self._model.specification.formula
+        texts = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
+        ends: dict[str, tuple[Term, ...]] = {"lower": (), "upper": ()}
+        for end, text in texts.items():
+            require_choice("scope", end, ends)
+            formula = revising.revised_formula(self._model, text, data, context)
+            if response_of(formula).expression != response_of(own).expression:
+                raise SplinefitError('scope has another response. Start it with "~", or ". ~".')
+            if not set(formula.offsets) <= set(own.offsets):
+                raise SplinefitError("An offset is not selected. Put it in the fit, not in scope.")
+            ends[end] = formula.terms
+        present = set(map(identity, own.terms))
+        if absent := [term.label for term in ends["lower"] if identity(term) not in present]:
+            raise SplinefitError(
+                f"The lower scope has {listing(absent)}, which the model lacks. Refit with it first."
+            )
+        return ends["lower"], (
+            *own.terms,
+            *(t for t in ends["upper"] if identity(t) not in present),
+        )
+
+
+def _given(value: Any, otherwise: Any) -> Any:
+    return otherwise if value is ... else value

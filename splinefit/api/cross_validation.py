@@ -1,0 +1,212 @@
+"""`cross_validate`: the prediction error of each of several formulas."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public, training_table, weights_expression
+from splinefit.api.gam import selection, smooth_settings
+from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.frames import column_names, read_column, read_table, row_index
+from splinefit.data.levels import as_labels
+from splinefit.data.source import InMemory, in_memory
+from splinefit.designs.response import weights_of
+from splinefit.designs.training import read_formula
+from splinefit.errors import SplinefitError, collecting_notes, counted
+from splinefit.families import Family, ResponseModel, response_model
+from splinefit.families.gaussian import Gaussian
+from splinefit.formula.syntax import Formula
+from splinefit.plots.recipe import Recipe
+from splinefit.results import folds as folding
+from splinefit.results.model import FittedModel, Specification
+from splinefit.results.trials import CommonRows, response_of, with_formula
+
+
+@public
+def cross_validate(
+    formulas: str | Iterable[str],
+    data: Any,
+    *,
+    folds: int | str = 10,
+    groups: Any = None,
+    seed: int = 0,
+    family: str | Family = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    method: str = "REML",
+    select: bool = False,
+    gamma: float = 1.0,
+    knots: Mapping[str, Any] | None = None,
+    context: Mapping[str, object] | None = None,
+) -> pd.DataFrame:
+    """Estimate each formula's prediction error, on the same rows and the same folds.
+
+    Parameters
+    ----------
+    formulas : str or list of str
+        With one response.
+    data : DataFrame or dict of columns
+        A row with a missing value in any of the formulas is left out of them all.
+    folds : int or "loo", default 10
+        Each fold is fitted afresh, knots and smoothing parameters included. "loo" leaves out one
+        row at a time. For the gaussian family with the identity link, no ``lo()`` and no `groups`,
+        it comes from the leverages of one fit, and so keeps that fit's knots and smoothing.
+    groups : str or array-like, optional
+        A column, or a label for each row. A group's rows are held out together, and "loo" leaves
+        out one group at a time.
+    seed : int, default 0
+        Of the random division into folds.
+    family, link, weights, method, select, gamma, knots, context
+        As for `gam`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by formula, for `plot` to draw. ``edf`` is that of the fit to all the rows.
+        ``error`` is the weighted mean deviance of held-out rows, which for the gaussian family is
+        the mean squared error, and ``std_error`` is its standard error. ``best`` marks the least
+        error, and ``one_se`` the least edf whose error is within one standard error of it.
+
+    Warns
+    -----
+    FitWarning
+        If some rows cannot be predicted, as when a level occurs in one fold only. They are left
+        out of every formula's error.
+
+    Examples
+    --------
+    >>> import splinefit as sf
+    >>> formulas = [f"mpg ~ poly(horsepower, {degree})" for degree in (1, 2)]
+    >>> sf.cross_validate(formulas, sf.datasets.load("auto"), folds="loo").error.round(2).tolist()
+    [24.23, 19.25]
+    """
+    n_folds = _fold_count(folds, seed)
+    with collecting_notes():
+        parsed = _read_formulas(formulas, column_names(data), context)
+        shared = Specification(
+            parsed[0],
+            response_model(family, link),
+            weights_expression(weights, data, context),
+            selection(method, gamma),
+            smooth_settings(select, knots),
+        )
+        specifications = [with_formula(shared, formula, parsed) for formula in parsed]
+        names = [name for each in specifications for name in each.columns]
+        rows = CommonRows.of(specifications, InMemory(training_table(data, names, weights)))
+        models = [_fit_whole(rows, each) for each in specifications]
+
+        frame = folding.observed_frame(models[0])
+        counts = weights_of(frame) > 0
+        units = _units(groups, data, in_memory(rows.rows, folding.PURPOSE).kept, counts)
+        fold_of = folding.assign_folds(units, n_folds, seed, "row" if groups is None else "group")
+        shortcut = n_folds is None and groups is None
+        results = folding.held_out(models, rows, counts, fold_of, shortcut=shortcut)
+
+        scored, scoring = folding.scored_rows(results, fold_of), folding.scoring_model(models)
+        frame, fold_of = frame.take(counts).take(scored), fold_of[scored]
+        errors, std_errors = np.transpose(
+            [folding.mean_deviance(scoring, frame, each.eta[scored], fold_of) for each in results]
+        )
+        folding.doubt_folds([formula.text for formula in parsed], results, errors)
+        return _table(models, errors, std_errors, scoring)
+
+
+def _fold_count(folds: object, seed: object) -> int | None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise SplinefitError(f"seed must be a whole number from 0, not {seed!r}.")
+    if isinstance(folds, str) and folds == "loo":
+        return None
+    if not isinstance(folds, Integral) or int(folds) < 2:
+        given = repr(folds) if np.ndim(np.asarray(folds, dtype=object)) == 0 else "a list"
+        raise SplinefitError(
+            f'folds must be a whole number from 2, or "loo", not {given}. For folds of your own, '
+            'give their labels as groups=, with folds="loo".'
+        )
+    return int(folds)
+
+
+def _read_formulas(
+    formulas: Any, columns: Sequence[str], context: Mapping[str, object] | None
+) -> list[Formula]:
+    is_several = isinstance(formulas, Iterable) and not isinstance(formulas, str)
+    texts = formulas if is_several else [formulas]
+    parsed = [read_formula(text, columns, context) for text in texts]
+    if not parsed:
+        raise SplinefitError('There are no formulas. Give one or a list, such as ["y ~ s(x)"].')
+    first, *others = map(response_of, parsed)
+    for other in others:
+        if other.expression != first.expression:
+            raise SplinefitError(
+                f"The formulas have different responses, {first.label} and {other.label}, whose "
+                "errors cannot be compared. Give them all the same one."
+            )
+    return parsed
+
+
+def _fit_whole(rows: CommonRows, specification: Specification) -> FittedModel:
+    try:
+        return rows.fit(specification)
+    except SplinefitError as error:
+        raise SplinefitError(f"In {specification.formula.text}: {error}") from None
+
+
+def _units(groups: Any, data: Any, kept: Booleans, counts: Booleans) -> Integers:
+    """For each row that is used, the code of what it is held out with."""
+    if groups is None:
+        return np.arange(np.count_nonzero(counts))
+    if isinstance(groups, str):
+        column = read_table(data, [groups])[groups]
+    else:
+        index = row_index(data)
+        if np.shape(groups) != (len(index),):
+            raise SplinefitError(
+                f"groups must be a column's name, or one label for each of "
+                f"{counted(len(index), 'row')}, but its shape is {np.shape(groups)}."
+            )
+        if isinstance(groups, pd.Series) and not groups.index.equals(index):
+            if not (groups.index.is_unique and index.isin(groups.index).all()):
+                raise SplinefitError(
+                    "groups is a Series whose index does not match that of the data. Give it the "
+                    "same index, or match the rows by position with .to_numpy()."
+                )
+            groups = groups.reindex(index)
+        column = read_column(groups, "groups")
+    codes = as_labels(column).codes[kept][counts]
+    if n_missing := int(np.sum(codes < 0)):
+        raise SplinefitError(
+            f"groups is missing in {counted(n_missing, 'row')}. Fill it in, or drop those rows."
+        )
+    return codes
+
+
+def _table(
+    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: ResponseModel
+) -> pd.DataFrame:
+    edf = np.array([model.estimate.edf.sum() for model in models])
+    positions, best = np.arange(len(models)), int(np.argmin(errors))
+    near = positions[errors <= errors[best] + np.nan_to_num(std_errors[best])]
+    simplest = min(near, key=lambda i: (round(edf[i], 6), errors[i]))
+    table = pd.DataFrame(
+        {
+            "edf": edf,
+            "error": errors,
+            "std_error": std_errors,
+            "best": (positions == best) & np.isfinite(errors),
+            "one_se": (positions == simplest) & np.isfinite(errors),
+        },
+        index=pd.Index([model.specification.formula.text for model in models], name="formula"),
+    )
+    family = scoring.family
+    measure = f"mean deviance, {family.description}"
+    # A run of ever larger models is a curve. Any other list is read by its formulas.
+    is_curve = len(edf) > 3 and bool((np.diff(edf) > 1e-6).all())
+    return Recipe(
+        "path",
+        x=["edf"] if is_curve else [],
+        y="error",
+        y_label=f"Held-out {'mean squared error' if isinstance(family, Gaussian) else measure}",
+        marks={"best": "least error", "one_se": "one-standard-error choice"},
+    ).attach(table)

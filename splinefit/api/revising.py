@@ -1,0 +1,104 @@
+"""A fit's specification and rows, changed as `Fit.refit` and `Fit.step` ask."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from splinefit.api.arguments import GIVEN_WEIGHTS, training_source, training_table
+from splinefit.data.columns import Table
+from splinefit.data.frames import column_names, read_table, row_index, to_pandas
+from splinefit.data.source import InMemory, Source, in_memory
+from splinefit.designs.signals import spell_out_signal
+from splinefit.errors import SplinefitError, listing
+from splinefit.formula import columns_used
+from splinefit.formula.syntax import Call, Factor, Formula, Term
+from splinefit.formula.writing import updated
+from splinefit.results.model import FittedModel
+from splinefit.results.trials import only_columns, training_tables
+
+_PURPOSE = "fitting it again without data="
+
+
+def available_columns(model: FittedModel, data: Any) -> list[str]:
+    if data is not None:
+        return column_names(data)
+    return [name for name in model.specification.columns if name != GIVEN_WEIGHTS]
+
+
+def revised_formula(
+    model: FittedModel, text: str, data: Any, context: Mapping[str, object] | None
+) -> Formula:
+    """`text`, whose dots stand for the model's own response and terms."""
+    old, columns = model.specification.formula, available_columns(model, data)
+    try:
+        new = updated(old, text, columns, context)
+    except SplinefitError as error:
+        raise needing_data(error, model, data) from None
+
+    def spelt_out(factor: Factor) -> Factor:
+        is_kept = data is None and _is_signal(factor)
+        return spell_out_signal(factor, _kept_run(old, factor) if is_kept else columns)
+
+    return replace(new, terms=tuple(Term(tuple(map(spelt_out, t.factors))) for t in new.terms))
+
+
+def needing_data(error: SplinefitError, model: FittedModel, data: Any) -> SplinefitError:
+    """`error`, and what to do if its cause is a column that the fit did not keep."""
+    if data is not None:
+        return error
+    kept = listing(available_columns(model, None))
+    return SplinefitError(f"{error}\nThe fit kept only the columns {kept}. Others need data=.")
+
+
+def _is_signal(factor: Factor) -> bool:
+    return isinstance(factor.expression, Call) and factor.expression.function == "signal"
+
+
+def _kept_run(old: Formula, signal: Factor) -> tuple[str, ...]:
+    """Only within a signal does a fit know which columns lay side by side."""
+    for factor in (term.factors[0] for term in old.terms):
+        run = columns_used(factor.expression)
+        if _is_signal(factor) and set(columns_used(signal.expression)) <= set(run):
+            return run
+    raise SplinefitError(f"{signal.label} has columns that the fit did not keep. Pass data=.")
+
+
+def revised_rows(
+    model: FittedModel,
+    index: "pd.Index[Any] | None",
+    names: Iterable[str],
+    data: Any,
+    weights: Any = ...,
+) -> "tuple[Source[Table], pd.Index[Any] | None]":
+    """These columns, of `data` or else of the model's own rows, and their index."""
+    names = list(dict.fromkeys(names))
+    if data is None:
+        tables = training_tables(model, _PURPOSE)
+        if weights is ... or GIVEN_WEIGHTS not in names:
+            return tables.map(partial(only_columns, names)), index
+        kept = in_memory(tables, "weights that are not a column")
+        given = training_table(pd.DataFrame(index=index), [], weights)
+        whole = Table({**kept.columns, **given.columns}, kept.n_rows)
+        return InMemory(only_columns(names, whole)), index
+    if weights is ...:
+        weights = _own_weights(model, index, data) if GIVEN_WEIGHTS in names else None
+    return training_source(data, names, weights)
+
+
+def _own_weights(model: FittedModel, index: "pd.Index[Any] | None", data: Any) -> Any:
+    """Weights that came as values belong to their rows, so they carry over to the same rows only."""
+    if model.training is not None and index is not None and index.equals(row_index(data)):
+        kept = in_memory(training_tables(model, _PURPOSE), "weights that are not a column")
+        shared = read_table(data, [name for name in column_names(data) if name in kept.columns])
+        if shared.columns and all(
+            pd.Series(to_pandas(column)).equals(pd.Series(to_pandas(kept[name])))
+            for name, column in shared.columns.items()
+        ):
+            return to_pandas(kept[GIVEN_WEIGHTS])
+    raise SplinefitError(
+        "The fit's weights were given as values for its own rows, and these data are not those "
+        "rows. Refit with weights= for them, or with weights=None."
+    )

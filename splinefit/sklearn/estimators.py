@@ -1,0 +1,183 @@
+"""A regressor and a classifier, each a thin cover over `gam`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from splinefit.api.fit import Fit
+from splinefit.api.gam import gam
+from splinefit.arrays import Floats
+from splinefit.designs.training import formula_columns, read_formula
+from splinefit.errors import SplinefitError, collecting_notes, listing
+from splinefit.families import Family
+from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
+
+
+class _GAM(BaseEstimator):  # type: ignore[misc]
+    fit_: Fit
+
+    def _fit(self, X: Any, y: Floats, sample_weight: Any, **options: Any) -> None:
+        options |= self.get_params(deep=False)
+        features = read_features(self, X, reset=True)
+        check_consistent_length(*features.values(), y)
+        terms = right_side(options.pop("formula"), features)
+        with collecting_notes(warn=False):  # gam reads the formula again, and warns
+            self._used = formula_columns(read_formula(terms, list(features), options["context"]))
+        require_complete(features, self._used)
+        response = "y"
+        while response in features or response in (options["context"] or ()):
+            response += "_"
+        if sample_weight is not None:
+            # By position, as everywhere in scikit-learn, even if it is a Series.
+            sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
+        data = {**features, response: y}
+        self.fit_ = gam(f"{response} ~ {terms}", data, weights=sample_weight, **options)
+
+    def _predict(self, X: Any, scale: str) -> Floats:
+        features = read_features(self, X, reset=False)
+        require_complete(features, self._used)
+        # Some held-out row is beyond the training range in nearly every fold of a search.
+        with collecting_notes(warn=False):
+            return answered(self.fit_.predict(features, scale=scale).to_numpy(copy=True))
+
+    def _target(self, y: Any, dtype: str | None) -> NDArray[Any]:
+        if y is None:
+            raise SplinefitError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=self)
+        return column_or_1d(y, warn=True)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
+
+class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
+    """A generalized additive model of a numeric response.
+
+    Parameters
+    ----------
+    formula : str, optional
+        The right-hand side, such as ``"s(age) + education"``. An array's columns are named ``x0``,
+        ``x1`` and so on. By default each numeric column has a smooth, or a straight line if it has
+        fewer than five distinct values; text is a factor, and a constant is left out. On few rows
+        the smooths are made smaller, down to lines, to leave two rows for each coefficient.
+    family, link, method, select, gamma, knots, context
+        As for `splinefit.gam`.
+
+    Attributes
+    ----------
+    fit_ : splinefit.Fit
+        For its summary, plots and intervals.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        family: str | Family = "gaussian",
+        link: str | None = None,
+        method: str = "REML",
+        select: bool = False,
+        gamma: float = 1.0,
+        knots: Mapping[str, Any] | None = None,
+        context: Mapping[str, object] | None = None,
+    ) -> None:
+        self.formula = formula
+        self.family = family
+        self.link = link
+        self.method = method
+        self.select = select
+        self.gamma = gamma
+        self.knots = knots
+        self.context = context
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. `sample_weight` is ``weights=`` of `splinefit.gam`."""
+        self._fit(X, self._target(y, "float64"), sample_weight)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The mean of each row."""
+        return self._predict(X, "response")
+
+
+class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
+    """An additive logistic model of two classes. For more, wrap it in ``OneVsRestClassifier``.
+
+    Parameters
+    ----------
+    formula : str, optional
+        As for `GAMRegressor`.
+    link, method, select, gamma, knots, context
+        As for `splinefit.gam`, with the binomial family.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray
+        The two labels, sorted. The second is the event.
+    fit_ : splinefit.Fit
+        For its summary, plots and intervals.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        link: str | None = None,
+        method: str = "REML",
+        select: bool = False,
+        gamma: float = 1.0,
+        knots: Mapping[str, Any] | None = None,
+        context: Mapping[str, object] | None = None,
+    ) -> None:
+        self.formula = formula
+        self.link = link
+        self.method = method
+        self.select = select
+        self.gamma = gamma
+        self.knots = knots
+        self.context = context
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. `sample_weight` is ``weights=`` of `splinefit.gam`."""
+        y = self._target(y, None)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) > 2:
+            raise SplinefitError(
+                f"Only binary classification is supported. y has the classes "
+                f"{listing(classes.tolist())}, so use OneVsRestClassifier(GAMClassifier())."
+            )
+        if len(classes) == 1:
+            raise SplinefitError(
+                f"y has only one class, {listing(classes.tolist())}. It needs two."
+            )
+        self._fit(X, codes.astype(float), sample_weight, family="binomial")
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The more probable class of each row."""
+        is_event = self.decision_function(X) > 0
+        return self.classes_[is_event.astype(int)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column of probabilities for each of `classes_`."""
+        event = self._predict(X, "response")
+        return np.column_stack([1 - event, event])
+
+    def decision_function(self, X: Any) -> Floats:
+        """The linear predictor, less its value at even odds. For the logit link, the log odds."""
+        eta = self._predict(X, "link")
+        return eta - self.fit_._model.estimate.model.link.link(np.array([0.5]))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
