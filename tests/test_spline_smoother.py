@@ -64,10 +64,8 @@ def test_everything_equals_the_dense_solution(sample, lam):
         np.testing.assert_allclose(fit.std_errors(at, derivative), errors, **close)
     units = np.outer(errors, errors)
     np.testing.assert_allclose(fit.covariance(at) / units, covariance / units, atol=1e-5)
-    np.testing.assert_allclose(fit.smoother.apply(np.eye(60)), dense.hat, **close)
-    np.testing.assert_allclose(fit.smoother.apply(y), dense.hat @ y, **close)
-    for point, kernel in zip(at, B @ dense.solver, strict=True):
-        np.testing.assert_allclose(fit.smoother.equivalent_kernel(point), kernel, **close)
+    kernels = fit.posterior.kernels(at)
+    np.testing.assert_allclose(kernels, B @ dense.covariance, **close)
 
 
 def dense_score(method, x, y, weights, lam):
@@ -107,10 +105,9 @@ def test_the_lower_of_two_dips_wins():
 
 
 def test_df_to_lam_and_back(sample):
-    smoother = fit_spline(*sample, lam=1).smoother
-    most = len(smoother.knots)
+    most = len(fit_spline(*sample, lam=1).curve.knots)
     for df in (2, 2.00001, 7.5, most - 1e-5, most):
-        assert smoother.df_at(smoother.lam_at(df)) == pytest.approx(df, abs=1e-8)
+        assert fit_spline(*sample, lam=fit_spline(*sample, df=df).lam).df == pytest.approx(df, abs=1e-8)
     x, y, weights = sample
     line = np.polyval(np.polyfit(x, y, 1, w=np.sqrt(weights)), AT)
     np.testing.assert_allclose(fit_spline(*sample, df=2).curve.evaluate(AT), line)

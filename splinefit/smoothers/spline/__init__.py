@@ -2,7 +2,7 @@
 
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.fit import SplineFit, fit_spline
+from splinefit.smoothers.spline.posterior import Posterior
 from splinefit.smoothers.spline.search import CriterionPath
-from splinefit.smoothers.spline.smoother import Smoother
 
-__all__ = ["CriterionPath", "Curve", "Smoother", "SplineFit", "fit_spline"]
+__all__ = ["CriterionPath", "Curve", "Posterior", "SplineFit", "fit_spline"]

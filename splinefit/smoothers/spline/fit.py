@@ -11,9 +11,9 @@ from splinefit.families import ResponseModel
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.least_squares import LeastSquares
 from splinefit.smoothers.spline.likelihood import Likelihood
+from splinefit.smoothers.spline.posterior import Posterior
 from splinefit.smoothers.spline.rows import Rows
-from splinefit.smoothers.spline.search import CriterionPath
-from splinefit.smoothers.spline.smoother import Smoother, require_lam
+from splinefit.smoothers.spline.search import CriterionPath, require_lam
 
 METHODS = ("GCV", "LOOCV", "REML")
 
@@ -24,14 +24,13 @@ class SplineFit:
 
     Attributes
     ----------
-    smoother
-        Holds lam, which is infinite for a straight line. For a likelihood, its weights are the
-        final working weights.
+    posterior
+        Holds lam, which is infinite for a straight line, and the final working weights by knot.
     df, df_resid
         The smoother's trace, and `nobs` (the rows of positive weight) less that.
     scale
         Pearson's statistic over `df_resid` (NaN if that is zero), unless the family fixes it.
-    linear_predictor, leverage
+    linear_predictor, leverage, working_weights
         A value for every row, in the order given. Rows of zero weight have no leverage.
     method, path
         The criterion that chose lam ("UBRE" for GCV with a known scale) and its values. Both are
@@ -39,7 +38,7 @@ class SplineFit:
     """
 
     curve: Curve
-    smoother: Smoother
+    posterior: Posterior
     df: float
     df_resid: float
     nobs: int
@@ -47,21 +46,22 @@ class SplineFit:
     scale: float
     linear_predictor: Floats
     leverage: Floats
+    working_weights: Floats
     converged: bool
     method: str | None
     path: CriterionPath | None
 
     @property
     def lam(self) -> float:
-        return self.smoother.lam
+        return self.posterior.lam
 
     def std_errors(self, at: Floats, derivative: int = 0) -> Floats:
-        """The standard error of the curve or its slope, in the posterior that `Smoother` states."""
-        return np.sqrt(self.scale * self.smoother.variances(at, derivative))
+        """The standard error of the curve or of a derivative, as `Posterior` defines it."""
+        return np.sqrt(self.scale * self.posterior.variances(at, derivative))
 
     def covariance(self, at: Floats) -> Floats:
         """The joint posterior covariance of the curve at up to some hundreds of points."""
-        return self.scale * self.smoother.covariance(at)
+        return self.scale * self.posterior.covariance(at)
 
 
 def fit_spline(
@@ -110,7 +110,7 @@ def fit_spline(
     eta[~used] = solution.curve.evaluate(x[~used])
     return SplineFit(
         curve=solution.curve,
-        smoother=Smoother(x, working_weights, solution.knots, solution.lam),
+        posterior=Posterior(solution.knots, solution.lam),
         df=float(leverage.sum()),
         df_resid=df_resid,
         nobs=len(rows),
@@ -118,6 +118,7 @@ def fit_spline(
         scale=known_scale or _estimated_scale(solution.pearson, df_resid),
         linear_predictor=eta,
         leverage=leverage,
+        working_weights=working_weights,
         converged=solution.converged,
         method=criterion,
         path=path,

@@ -1,5 +1,6 @@
-"""The linear smoother that x, the weights and lam define, whatever the response."""
+"""The uncertainty of a smoothing spline, which needs its knots and lam but not its rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,81 +10,96 @@ from splinefit.errors import SplinefitError
 from splinefit.smoothers.spline.chain import Chain, batches
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.knots import NEGLIGIBLE, Knots
-from splinefit.smoothers.spline.search import lam_with_df
 
 MOST_JOINT_POINTS = 2000
 MOST_CANCELLATION = 1e9
 POINTS_PER_CHUNK = 20_000
+MOST_BENDING_CELLS = 500_000_000
+"""Points times knots, since the variance of a second derivative takes a pass for each point."""
+SLOPE_STEP = 1e-4
+"""As a share of the range of x. Only correlations come from differences, so it need not be tiny."""
 
 
 @dataclass(frozen=True)
-class Smoother:
-    """The smoother of the rows at `x` with `weights`, some of which may be zero.
+class Posterior:
+    """What is known of the curve, whatever the response.
 
     Variances are per unit of scale. They are the posterior *within the natural-spline basis*: the
     values at the knots have covariance (W + lam K)^-1, and the curve is the natural spline through
     them. Wahba's process has the same posterior at the knots. Elsewhere it adds what would stay
     unknown if those values were known exactly, which is proportional to 1 / lam. That part is
     taken off, so the bands are those of a GAM with this basis, and they stay finite at lam=0.
+
+    Under that prior the second derivative is white noise, whose variance grows without bound as
+    knots are added. So its variance is the sampling variance of the estimate, which omits bias.
     """
 
-    x: Floats
-    weights: Floats
     knots: Knots
     lam: float
 
-    def df_at(self, lam: float) -> float:
-        """The trace that the smoother would have with another lam."""
-        require_lam(lam)
-        return self.knots.df(lam)
-
-    def lam_at(self, df: float) -> float:
-        """The lam that would give the smoother this trace."""
-        return lam_with_df(df, self.knots, self.knots.df)
-
-    def apply(self, responses: Floats) -> Floats:
-        """The fitted values of a response with a value for each row, or of each column of many."""
-        if responses.ndim not in (1, 2) or len(responses) != len(self.x):
-            raise SplinefitError(
-                f"the responses have shape {responses.shape}. Give one value, or one row of "
-                f"values, for each of the {len(self.x):,} rows."
-            )
-        columns = responses.reshape(len(self.x), -1)
-        used = self.weights > 0
-        totals = np.zeros((len(self.knots), columns.shape[1]))
-        knot_of_row = np.searchsorted(self.knots.x, self.x[used])
-        np.add.at(totals, knot_of_row, self.weights[used, None] * columns[used])
-        fitted = np.empty(columns.shape)
-        for batch in batches(columns.shape[1], len(self.knots)):
-            chain = self.knots.chain(self.lam, totals[:, batch])
-            fitted[:, batch] = Curve(self.knots.x, chain.derivatives()).evaluate(self.x)
-        return fitted.reshape(responses.shape)
-
-    def equivalent_kernel(self, at: float) -> Floats:
-        """The weight that the fitted value at one point gives to each row's response."""
-        lam = max(self.lam, self.knots.interpolating_lam)
-        covariances = self._process_covariance(np.array([at]), np.array([lam]), self.knots.x)[:, 0]
-        knot_of_row = np.minimum(np.searchsorted(self.knots.x, self.x), len(self.knots) - 1)
-        return self.weights * covariances[knot_of_row]
+    def kernels(self, at: Floats) -> Floats:
+        """The fit at each point as a row of multipliers of the knots' weighted totals."""
+        lams = np.full(len(at), self._positive_lam)
+        return self._process_covariance(at, lams, self.knots.x).T
 
     def variances(self, at: Floats, derivative: int = 0) -> Floats:
-        """The posterior variance of the curve, or of its slope, at any points. NaN gives NaN."""
-        if derivative not in (0, 1):
-            raise SplinefitError(f"derivative={derivative!r} has no standard error. Use 0 or 1.")
+        """The variance of the curve or of a derivative, at any points. NaN gives NaN."""
+        if derivative == 2:
+            parts = [self.knots.weights @ kernel**2 for kernel in self._bending_kernels(at)]
+            return np.hstack([np.empty(0), *parts])
         return self._variances_and_lams(at, derivative)[0]
 
-    def covariance(self, at: Floats) -> Floats:
-        """The joint posterior covariance of the curve at finite points. Each costs O(n)."""
+    def covariance(self, at: Floats, derivative: int = 0) -> Floats:
+        """The joint covariance of the curve or of a derivative at finite points, O(n) for each."""
         if len(at) > MOST_JOINT_POINTS:
             raise SplinefitError(
                 f"a joint covariance takes at most {MOST_JOINT_POINTS:,} points, not {len(at):,}. "
                 "Use a coarser grid."
             )
+        by_derivative = self._value_covariance, self._slope_covariance, self._bending_covariance
+        covariance = by_derivative[derivative](at)
+        return (covariance + covariance.T) / 2
+
+    def _value_covariance(self, at: Floats) -> Floats:
         _, lams = self._variances_and_lams(at, 0)
         exact = np.full(len(at), self._exact_lam)
         process = self._process_covariance(at, lams, at)
-        within = process - self._process_covariance(at, exact, at) * (exact / lams)
-        return (within + within.T) / 2
+        return process - self._process_covariance(at, exact, at) * (exact / lams)
+
+    def _slope_covariance(self, at: Floats) -> Floats:
+        step = SLOPE_STEP * np.ptp(self.knots.x)
+        ends = self._value_covariance(np.concatenate([at - step / 2, at + step / 2]))
+        return np.diff(np.diff(ends.reshape(2, len(at), 2, -1), axis=0), axis=2)[0, :, 0] / step**2
+
+    def _bending_covariance(self, at: Floats) -> Floats:
+        """A column is the second derivative of the fit to a point's own kernel."""
+        knots, columns = self.knots, []
+        for kernel in self._bending_kernels(at):
+            chain = knots.chain(self.lam, (knots.weights * kernel.T).T)
+            columns.append(Curve(knots.x, chain.derivatives()).evaluate(at, 2))
+        return np.column_stack(columns)
+
+    def _bending_kernels(self, at: Floats) -> Iterator[Floats]:
+        """As `kernels` for the second derivative, in batches, with a column for each point.
+
+        lam f''(t) sums the weighted residuals times the hinge (t - x)+. W(I - S) is symmetric, so
+        the multipliers are the residuals that the smoother leaves of that hinge.
+        """
+        knots = self.knots
+        if len(at) * len(knots) > MOST_BENDING_CELLS:
+            raise SplinefitError(
+                f"With {len(knots):,} knots, second derivatives are limited to "
+                f"{MOST_BENDING_CELLS // len(knots):,} points at a time. Use a coarser grid."
+            )
+        for batch in batches(len(at), len(knots)):
+            hinges = np.maximum(np.add.outer(-knots.x, at[batch]), 0) * (at[batch] < knots.x[-1])
+            chain = knots.chain(self.lam, (knots.weights * hinges.T).T)
+            precision, mean = chain.left_out()
+            yield (hinges - mean) * (precision / self._positive_lam) / (chain.weights + precision)
+
+    @property
+    def _positive_lam(self) -> float:
+        return max(self.lam, self.knots.interpolating_lam)
 
     @property
     def _exact_lam(self) -> float:
@@ -102,7 +118,7 @@ class Smoother:
         exact = Chain.solve(np.diff(knots.x), knots.weights, np.zeros(len(knots)), self._exact_lam)
         unknowable = self._process_variances(exact, at, derivative) * self._exact_lam
         variances, lams = np.empty(len(at)), np.empty(len(at))
-        pending, lam = np.arange(len(at)), max(self.lam, knots.interpolating_lam)
+        pending, lam = np.arange(len(at)), self._positive_lam
         while len(pending):
             excess = unknowable[pending] / lam
             within = self._process_variances(knots.chain(lam), at[pending], derivative) - excess
@@ -131,9 +147,3 @@ class Smoother:
             chain = Chain.solve(np.diff(points), weights, totals, lams[batch])
             covariance[:, batch] = chain.values()[rows]
         return covariance
-
-
-def require_lam(lam: float) -> None:
-    """Refuse a lam that is negative or NaN."""
-    if not lam >= 0:
-        raise SplinefitError(f"lam={lam:g} is out of range. Use 0 (interpolation) or more.")

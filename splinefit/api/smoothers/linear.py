@@ -1,0 +1,123 @@
+"""What the smoothing spline and local regression share: df, leverage and bands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.lazy import by_partition
+from splinefit.api.smoothers.base import SmootherFit
+from splinefit.api.smoothers.figures import plot_smoother
+from splinefit.arrays import Floats
+from splinefit.data.frames import row_index
+from splinefit.errors import collecting_notes, require_choice
+from splinefit.results.bands import Band
+from splinefit.results.intervals import SCALES, Columns, on_response_scale
+from splinefit.results.smoothers.bands import band_columns
+from splinefit.results.smoothers.model import points_in
+from splinefit.results.smoothers.smooths import LinearSmooth
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Learned = TypeVar("Learned", bound=LinearSmooth)
+
+
+class LinearSmootherFit(SmootherFit[Learned]):
+    @property
+    def df(self) -> float:
+        """The degrees of freedom: the trace of the smoother matrix, the constant included."""
+        return self._model.smooth.df
+
+    @property
+    def df_resid(self) -> float:
+        """The residual degrees of freedom, by which the squared residuals give `scale`."""
+        return self._model.smooth.df_resid
+
+    @property
+    def scale(self) -> float:
+        """The scale parameter: a variance, not a standard deviation."""
+        return self._model.smooth.scale
+
+    @property
+    def leverage(self) -> pd.Series[float]:
+        """Each row's influence on its own fitted value. They sum to `df`."""
+        leverage = self._model.rows_for("leverage").results.leverage
+        assert leverage is not None
+        return self._by_row(leverage, "leverage")
+
+    @public
+    @by_partition
+    def predictions(
+        self, data: Any, *, level: float = 0.95, scale: str = "response", band: str = "pointwise"
+    ) -> pd.DataFrame:
+        """Predict the mean of each row, with its standard error and confidence interval.
+
+        The interval is made on the link scale and then transformed.
+
+        Parameters
+        ----------
+        data, scale
+            As for `predict`.
+        level : float, default 0.95
+        band : {"pointwise", "simultaneous"}
+            Whether `level` holds for each row, or for all the rows at once.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
+        """
+        with collecting_notes():
+            columns = self._columns(self._new_points(data), scale, Band(level, band))
+        return pd.DataFrame(columns, index=row_index(data), copy=False)
+
+    @public
+    def plot(
+        self,
+        *,
+        level: float = 0.95,
+        scale: str = "response",
+        band: str = "pointwise",
+        kind: str = "contour",
+        ax: Any = None,
+    ) -> Figure:
+        """Draw the curve and its band over the data, or the contours of a surface.
+
+        Parameters
+        ----------
+        level, scale, band
+            As for `predictions`. On a link scale that is not the response's, the data are left out.
+        kind : {"contour", "surface", "slices"}
+            How to draw several predictors. A third and a fourth have a panel at each quartile.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        model, wanted = self._model, Band(level, band)
+        grid = model.grid(self.df)
+        return plot_smoother(
+            model,
+            grid.shown,
+            self._columns(points_in(model.design, grid.frame), scale, wanted),
+            title=self._smoothness,
+            band=wanted.label,
+            scale=scale,
+            kind=kind,
+            ax=ax,
+        )
+
+    @property
+    def _smoothness(self) -> str:
+        return f"df {self.df:,.2f}"
+
+    def _columns(self, x: Floats, scale: str, band: Band) -> Columns:
+        require_choice("scale", scale, SCALES)
+        columns = band_columns(self._model.smooth, x, band)
+        if scale == "link":
+            return columns
+        return on_response_scale(columns, self._model.response_model)

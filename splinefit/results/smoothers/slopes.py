@@ -1,0 +1,53 @@
+"""The derivatives of a smoothing spline along the user's own column."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Table
+from splinefit.designs.variables import Variable, make_frame
+from splinefit.errors import SplinefitError
+from splinefit.formula.syntax import Name
+from splinefit.results.bands import Band
+from splinefit.results.intervals import Columns, transformed
+from splinefit.results.profiles import like
+from splinefit.results.smoothers.bands import band_columns
+from splinefit.results.smoothers.model import SmoothedModel, points_in
+from splinefit.results.smoothers.smooths import SplineSmooth
+
+_STEP = 1e-6
+
+
+def slope_columns(
+    model: SmoothedModel[SplineSmooth], table: Table, order: int, band: Band
+) -> Columns:
+    """`table` holds the one column that the predictor is made of."""
+    (variable,) = model.design.variables
+    is_column = isinstance(variable.expression, Name)
+    if order == 2 and not is_column:
+        raise SplinefitError(
+            f"A second derivative needs the predictor to be a column, and {variable.label} is an "
+            "expression. Make it a column of the data, and smooth along that."
+        )
+    x = points_in(model.design, make_frame([variable], table))
+    columns = band_columns(replace(model.smooth, derivative=order), x, band)
+    if is_column:
+        return columns
+    inner = _inner_slope(variable, table, model.design.ranges[variable.columns[0]])
+    return transformed(columns, lambda slope: slope * inner, inner)
+
+
+def _inner_slope(variable: Variable, table: Table, ends: tuple[float, float]) -> Floats:
+    """Of the expression in its column, by differences that never leave the data's range."""
+    (name,), (low, high) = variable.columns, ends
+    x = numbers_of(table[name], name)
+    step = _STEP * np.where(x == 0, high - low, np.minimum(np.abs(x), high - low))
+    before = np.where(x >= low, np.maximum(x - step, low), x)
+    after = np.where(x <= high, np.minimum(x + step, high), x)
+    values = [
+        numbers_of(variable.read(Table({name: like(table[name], at)}, len(x))), name)
+        for at in (before, after)
+    ]
+    return (values[1] - values[0]) / (after - before)
