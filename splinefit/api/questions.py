@@ -23,7 +23,7 @@ from splinefit.results.intervals import Columns, interval
 from splinefit.results.model import FittedModel
 from splinefit.results.predictions import by_chunks, complete_chunks, doubt_extrapolation
 from splinefit.results.sections import Axis, Section, blocks_for, joined, stored
-from splinefit.results.selection_uncertainty import with_smoothing_uncertainty
+from splinefit.results.selection_uncertainty import widened
 
 _MOST_HELD_IN_TITLE = 3
 
@@ -132,10 +132,6 @@ def ask(
     return Question(section, axes[name], along, groups, band, axes)
 
 
-def widened(model: FittedModel, band: Band) -> FittedModel:
-    return with_smoothing_uncertainty(model) if band.smoothing_uncertainty else model
-
-
 def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
     """Values of one column, as it was in training. Only `at` may have missing ones."""
     if isinstance(values, Mapping | set) or hasattr(values, "columns"):
@@ -193,3 +189,12 @@ def _given(model: FittedModel, given: Any) -> dict[str, object]:
             f"given= takes a dict such as {{'year': 2005}}, not a {type(given).__name__}."
         )
     return {} if given is None else {_column(model, name): value for name, value in given.items()}
+
+
+def generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise SplinefitError(
+            f"seed must be a whole number of zero or more, or a NumPy Generator, not {seed!r}."
+        ) from None

@@ -50,7 +50,17 @@ class Band:
         return _simultaneous(pieces, self.level, df)
 
 
-def scale_draws(rng: np.random.Generator, df: float | None, size: int) -> Floats:
+def posterior_draws(
+    estimates: Estimates, rng: np.random.Generator, df: float | None, size: int
+) -> Floats:
+    """A column a draw."""
+    drawn = estimates.deviations(rng, size)
+    drawn *= _scale_draws(rng, df, size)
+    drawn += estimates.values[:, None]
+    return drawn
+
+
+def _scale_draws(rng: np.random.Generator, df: float | None, size: int) -> Floats:
     """Factors that turn normal draws into Student's t, where the scale was estimated."""
     return np.ones(size) if df is None else np.sqrt(df / rng.chisquare(df, size))
 
@@ -74,7 +84,7 @@ def _simultaneous(pieces: Pieces, level: float, df: float | None) -> float:
             so_far = largest[start : start + batch]
             errors = piece.deviations(rng, len(so_far))
             np.maximum(so_far, np.abs(errors, out=errors).max(axis=0, initial=0), out=so_far)
-    drawn = np.quantile(largest * scale_draws(np.random.default_rng(1), df, size), level)
+    drawn = np.quantile(largest * _scale_draws(np.random.default_rng(1), df, size), level)
     rank = axes.shape[1] + n_groups
     squared = (
         special.chdtri(rank, 1 - level) if df is None else rank * special.fdtri(rank, df, level)

@@ -49,11 +49,3 @@ def require_ratio(model: FittedModel, scale: str) -> str:
             "a difference."
         )
     return name
-
-
-def quantity_name(model: FittedModel, scale: str) -> str:
-    """The modelled quantity in a few words, for an axis."""
-    link, label = model.estimate.model.link.name, model.response.label
-    if scale == "response" or link == "identity":
-        return f"probability of {label}" if model.family.takes_trials else label
-    return f"log odds of {label}" if link == "logit" else f"{link} of mean {label}"

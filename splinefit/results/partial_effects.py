@@ -1,5 +1,6 @@
 """One term's contribution to the linear predictor, and the residuals around it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,14 @@ from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Indicators, Linear, Signal
 from splinefit.designs.variables import Variable, distinct, make_frame
+from splinefit.results.bands import Band
 from splinefit.results.estimates import Estimates, term_estimates, term_sum
 from splinefit.results.grids import Points, default_grid
+from splinefit.results.intervals import Columns, interval
 from splinefit.results.model import FittedModel
-from splinefit.results.predictions import doubt_extrapolation
+from splinefit.results.predictions import by_chunks, complete_chunks, doubt_extrapolation
 from splinefit.results.residuals import residuals
+from splinefit.results.selection_uncertainty import widened
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,23 @@ class TermView:
     def estimates(self, model: FittedModel, frame: Table) -> Estimates:
         """At some complete rows of the points' frame."""
         return term_estimates(model, [self.block], frame, centred=self.centred)
+
+
+def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: bool) -> Columns:
+    """A simultaneous band holds on the term's default grid as well as at the view's points."""
+    wide = widened(model, band)
+
+    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+        estimates = view.estimates(wide, chunk)
+        return estimates.values, estimates.std_errors()
+
+    def whole_term() -> Iterable[Estimates]:
+        for each in [view] if is_grid else [view_on_grid(model, view.block), view]:
+            for chunk in complete_chunks(model, each.points.frame):
+                yield each.estimates(wide, chunk)
+
+    estimate, std_error = by_chunks(model, view.points.frame, of_chunk, 2)
+    return interval(estimate, std_error, band.multiplier(model.test_df, whole_term))
 
 
 def own_variables(block: Block) -> tuple[Variable, ...]:

@@ -69,8 +69,9 @@ def profiles_of(design: Design, training: Training) -> dict[str, Profile]:
     coded = sorted(design.variables, key=lambda v: len(v.levels or ()))
     n_levels = {v.columns[0]: len(v.levels) for v in coded if v.levels and len(v.columns) == 1}
     combined = [v.key for v in design.variables if v.role == "number" and len(v.columns) > 1]
+    names = columns_of(design.variables)
     return {
-        **{name: of_column(name) for name in columns_of(design.variables)},
+        **dict(zip(names, training.rows.ask_each(of_column, names), strict=True)),
         **{key: of_variable(key) for key in combined},
     }
 

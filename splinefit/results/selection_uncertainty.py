@@ -13,6 +13,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError
 from splinefit.linalg import scale_rows
+from splinefit.results.bands import Band
 from splinefit.results.model import FittedModel
 
 _WEAK_PRECISION = 0.1
@@ -63,10 +64,10 @@ def extra_root(model: FittedModel) -> Floats:
     return np.hstack([first, *second])
 
 
-def with_smoothing_uncertainty(model: FittedModel) -> FittedModel:
-    """The model with `extra_root` in its covariance, to be used for intervals and nothing else."""
+def widened(model: FittedModel, band: Band) -> FittedModel:
+    """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone."""
     found = model.estimate
-    if not found.is_estimated.any():
+    if not (band.smoothing_uncertainty and found.is_estimated.any()):
         return model
     if found.log_lam_hessian is None:
         raise SplinefitError(

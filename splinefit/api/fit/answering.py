@@ -14,8 +14,9 @@ from splinefit.api.tables import value_text
 from splinefit.data.columns import Column, Dates
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError, counted, doubt, require_choice
+from splinefit.plots import wording
 from splinefit.results.bands import Band
-from splinefit.results.contrasts import default_reference, quantity_name, require_ratio
+from splinefit.results.contrasts import default_reference, require_ratio
 from splinefit.results.derivatives import Derivative, require_curve
 from splinefit.results.intervals import (
     SCALES,
@@ -24,6 +25,7 @@ from splinefit.results.intervals import (
     transformed,
     with_tests,
 )
+from splinefit.results.model import FittedModel
 from splinefit.results.sections import stored
 
 
@@ -74,7 +76,7 @@ class Answering(FitCore):
         columns = question.intervals(question.section.estimates)
         if scale == "response":
             columns = on_response_scale(columns, model.estimate.model)
-        return question.answer(columns, quantity_name(model, scale))
+        return question.answer(columns, _quantity(model, scale))
 
     @public
     def contrast(
@@ -218,8 +220,14 @@ class Answering(FitCore):
             )
         unit = "day" if isinstance(question.at, Dates) else f"unit of {axis.name}"
         name = "Slope" if order == 1 else "Second derivative"
-        label = f"{name} of {quantity_name(model, scale)}, per {unit}{'²' * (order == 2)}"
+        label = f"{name} of {_quantity(model, scale)}, per {unit}{'²' * (order == 2)}"
         return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
+
+
+def _quantity(model: FittedModel, scale: str) -> str:
+    if scale == "link":
+        return wording.link_scale(model)
+    return "probability of " * model.family.takes_trials + wording.outcome(model)
 
 
 def _reference(question: Question, name: str, ref: object) -> Column:
@@ -237,7 +245,7 @@ def _compared(
     if exponentiate:
         label = require_ratio(model, scale).capitalize()
     else:
-        label = f"Difference in {quantity_name(model, scale)}"
+        label = f"Difference in {_quantity(model, scale)}"
     question = question.changing_with(name, scale)
     differences = partial(question.section.differences, name=name, reference=reference)
     columns = with_tests(question.intervals(differences), model.test_df)

@@ -1,6 +1,5 @@
 """A fit's predictions and partial effects."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,21 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.lazy import by_partition
-from splinefit.api.tables import tidy_table
-from splinefit.arrays import Floats
+from splinefit.api.tables import described, tidy_table
+from splinefit.api.weights import new_weights
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Linear
 from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, listing, require_choice
+from splinefit.plots.terms import term_recipe
 from splinefit.results import partial_effects, predictions
-from splinefit.results.intervals import critical_value, interval, on_response_scale
-
-SCALES = ("response", "link")
+from splinefit.results.bands import Band
+from splinefit.results.intervals import SCALES
+from splinefit.results.prediction_tables import prediction_columns
+from splinefit.results.predictive import new_group_variables, require_distribution
+from splinefit.results.selection_uncertainty import widened
 
 
 class Predicting(FitCore):
@@ -59,6 +61,10 @@ class Predicting(FitCore):
         level: float = 0.95,
         scale: str = "response",
         random_effects: bool = True,
+        interval: str = "confidence",
+        weights: Any = None,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
     ) -> pd.DataFrame:
         """Predict the mean of each row, with its standard error and confidence interval.
 
@@ -69,6 +75,16 @@ class Predicting(FitCore):
         data, scale, random_effects
             As for `predict`.
         level : float, default 0.95
+        interval : {"confidence", "prediction"}
+            "prediction" adds ``pred_low`` and ``pred_high``, between which a new observation
+            falls. They allow for the error of the mean, and for the effect of a new group.
+        weights : str, number or sequence, optional
+            The weights or binomial trials of the new observations, for prediction intervals. By
+            default they are read from `data` as they were in training.
+        band : {"pointwise", "simultaneous"}
+            Simultaneous confidence intervals hold the means of all the rows of `data` at once.
+        smoothing_uncertainty : bool, default False
+            Whether to allow for the smoothing parameters having been estimated.
 
         Returns
         -------
@@ -76,15 +92,33 @@ class Predicting(FitCore):
             ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
         """
         require_choice("scale", scale, SCALES)
-        model, multiplier = self._model, critical_value(level, self._model.test_df)
-        rows = self._new_rows(data, random_effects)
-        columns = interval(*predictions.linear_predictor_and_error(model, *rows), multiplier)
-        if scale == "response":
-            columns = on_response_scale(columns, model.estimate.model)
-        return pd.DataFrame(columns, index=row_index(data), copy=False)
+        require_choice("interval", interval, ("confidence", "prediction"))
+        asked, precisions = Band(level, band, smoothing_uncertainty), None
+        if interval == "prediction":
+            require_distribution(self._model.family)
+            if scale == "link":
+                raise SplinefitError(
+                    'A new observation is on the response scale. Leave out scale="link".'
+                )
+            precisions = new_weights(self._model, data, weights)
+        elif weights is not None:
+            raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
+        rows = self._new_rows(data, random_effects, observed=precisions is not None)
+        columns = prediction_columns(widened(self._model, asked), *rows, asked, scale, precisions)
+        table = pd.DataFrame(columns, index=row_index(data), copy=False)
+        # These columns are joined to data, so only a band that is not the usual one is named.
+        return table if asked == Band(level) else table.rename_axis(columns=asked.label)
 
     @public
-    def partial_effect(self, term: str, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+    def partial_effect(
+        self,
+        term: str,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
         """One term's effect on the link scale, centred to mean zero over the training rows.
 
         Parameters
@@ -96,21 +130,22 @@ class Predicting(FitCore):
             the training range. Without values of its multiplier, a varying coefficient is shown as
             that coefficient, uncentred. So, on its default grid, is a signal.
         level : float, default 0.95
+        band : {"pointwise", "simultaneous"}
+            A simultaneous band holds the whole term over the training range, and at `at`.
+        smoothing_uncertainty : bool, default False
+            Whether to allow for the smoothing parameters having been estimated.
 
         Returns
         -------
         pandas.DataFrame
             The term's variables, then ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
+            `splinefit.plot` draws it.
         """
-        model, multiplier = self._model, critical_value(level, self._model.test_df)
-        view, index = self._view(model.design.find(term), at)
-
-        def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-            estimates = view.estimates(model, chunk)
-            return estimates.values, estimates.std_errors()
-
-        estimate, std_error = predictions.by_chunks(model, view.points.frame, of_chunk, 2)
-        return tidy_table(view.points.shown, interval(estimate, std_error, multiplier), index)
+        asked, block = Band(level, band, smoothing_uncertainty), self._model.design.find(term)
+        view, index = self._view(block, at)
+        columns = partial_effects.effect_columns(self._model, view, asked, is_grid=at is None)
+        table = tidy_table(view.points.shown, columns, index)
+        return described(table, term_recipe(self._model, block, table, asked.label))
 
     @public
     def partial_residuals(self, term: str) -> "pd.Series[float]":
@@ -132,10 +167,14 @@ class Predicting(FitCore):
             "partial residuals",
         ).rename("partial_residual")
 
-    def _new_rows(self, data: Any, random_effects: bool) -> tuple[Table, tuple[Block, ...]]:
+    def _new_rows(
+        self, data: Any, random_effects: bool, *, observed: bool = False
+    ) -> tuple[Table, tuple[Block, ...]]:
+        """The frame and the terms of a mean. A new observation also needs its random slopes."""
         design = self._model.design
         blocks = predictions.predicting_blocks(design, random_effects=random_effects)
         variables = predictions.predicting_variables(design, blocks)
+        variables += new_group_variables(self._model) if observed else ()
         return predictions.new_frame(design, data, variables), blocks
 
     def _view(

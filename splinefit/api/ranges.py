@@ -1,0 +1,94 @@
+"""The stretches of a curve along which its band excludes no effect."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.tables import free_names
+from splinefit.arrays import Floats
+from splinefit.data.columns import Dates, Numbers
+from splinefit.data.frames import read_column, to_pandas
+from splinefit.errors import SplinefitError, listing
+from splinefit.plots.recipe import Recipe, recipe_of
+from splinefit.results.profiles import like
+
+
+@public
+def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.DataFrame:
+    """The ranges of x over which a band lies wholly above or below no effect.
+
+    Ask for ``band="simultaneous"`` if the ranges are to hold together.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        From `Fit.contrast`, `Fit.difference`, `Fit.slopes`, `Fit.curve` or `Fit.partial_effect`.
+    null : float, optional
+        The value to exclude; by default 0, or 1 for ratios. A table from `Fit.curve` needs it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row a range: the groups, ``start``, ``end``, and ``direction``, which is "above" or
+        "below". The ends are interpolated between the table's points.
+    """
+    recipe, x = _curve_of(table)
+    null = recipe.reference if null is None else null
+    if not (isinstance(null, Real) and np.isfinite(null)):
+        raise SplinefitError("Give null=, the number that the band is to exclude.")
+    low, high = (table[end].to_numpy(float) - null for end in ("conf_low", "conf_high"))
+    groups = np.zeros(len(table))
+    if recipe.by:
+        groups = table.groupby(recipe.by, observed=True, sort=False).ngroup().to_numpy()
+    found: list[tuple[int, float, float, str]] = []
+    for group in np.unique(groups):
+        rows = np.flatnonzero((groups == group) & ~np.isnan(x.values + low + high))
+        rows = rows[np.argsort(x.values[rows])]
+        above = [(rows[0], *ends, "above") for ends in _positive(x.values[rows], low[rows])]
+        below = [(rows[0], *ends, "below") for ends in _positive(x.values[rows], -high[rows])]
+        found += sorted(above + below)
+    firsts, starts, ends, directions = ([row[i] for row in found] for i in range(4))
+    results: dict[str, Any] = {
+        "start": to_pandas(like(x, starts)),
+        "end": to_pandas(like(x, ends)),
+        "direction": pd.Categorical(directions, categories=["below", "above"]),
+    }
+    shown = table[recipe.by].iloc[firsts].rename(columns=free_names(recipe.by, results))
+    ranges = pd.DataFrame({**{name: shown[name].array for name in shown}, **results})
+    return ranges.rename_axis(columns=recipe.band)
+
+
+def _curve_of(table: pd.DataFrame) -> tuple[Recipe, Numbers | Dates]:
+    try:
+        recipe = recipe_of(table)
+    except SplinefitError:
+        raise SplinefitError(
+            "significant_ranges needs a table as splinefit returned it, such as fit.slopes(...)."
+        ) from None
+    needed = (*recipe.x, *recipe.by, "conf_low", "conf_high")
+    if absent := [name for name in needed if name not in table]:
+        raise SplinefitError(f"significant_ranges needs the columns {listing(absent)}.")
+    x = read_column(table[recipe.x[0]], recipe.x[0]) if len(recipe.x) == 1 else None
+    if not isinstance(x, Numbers | Dates):
+        raise SplinefitError(
+            f"Ranges lie along one number or date, and this table is along {listing(recipe.x)}. "
+            "Choose its rows by conf_low and conf_high."
+        )
+    return recipe, x
+
+
+def _positive(x: Floats, y: Floats) -> Iterator[tuple[float, float]]:
+    """The stretches where the broken line through these points is above zero."""
+
+    def crossing(inside: int, outside: int) -> float:
+        if not (0 <= outside < len(x) and np.isfinite(y[inside] - y[outside])):
+            return x[inside]
+        return x[outside] + (x[inside] - x[outside]) * y[outside] / (y[outside] - y[inside])
+
+    changes = np.flatnonzero(np.diff(y > 0, prepend=False, append=False))
+    for first, past in changes.reshape(-1, 2):
+        yield crossing(first, first - 1), crossing(past - 1, past)

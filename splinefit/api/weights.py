@@ -1,0 +1,59 @@
+"""The weights or trials of new observations."""
+
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+
+from splinefit.api.arguments import GIVEN_WEIGHTS, training_table, weights_expression
+from splinefit.arrays import Floats
+from splinefit.data.frames import column_names, row_index
+from splinefit.designs.variables import Variable, columns_of, make_frame
+from splinefit.errors import SplinefitError, counted
+from splinefit.results.model import FittedModel
+
+
+def new_weights(model: FittedModel, data: object, weights: object) -> Floats:
+    """The `weights` that are given, or else those of the fit, times any trials of its cbind."""
+    if weights is None:
+        return prior_weights(model, data, None) * trials(model, data)
+    return prior_weights(model, data, weights)
+
+
+def prior_weights(model: FittedModel, data: object, weights: object) -> Floats:
+    """A missing weight is zero."""
+    fitted, n_rows = model.response.weights, len(row_index(data))
+    if weights is None:
+        values = _as_fitted(model, data, [fitted]) if fitted else np.broadcast_to(1.0, n_rows)
+    elif isinstance(weights, Real):
+        values = np.broadcast_to(float(weights), n_rows)
+    else:
+        expression = weights_expression(weights, data, None)
+        assert expression is not None
+        variable = Variable(expression)
+        table = training_table(data, variable.columns, weights)
+        values = variable.values(make_frame([variable], table))
+    if count := int(np.sum((values < 0) | np.isinf(values))):
+        raise SplinefitError(
+            f"The weights are negative or infinite in {counted(count, 'row')}. Correct those rows."
+        )
+    return np.nan_to_num(values)
+
+
+def trials(model: FittedModel, data: object) -> Floats | float:
+    outcomes = model.response.outcomes
+    return np.nan_to_num(_as_fitted(model, data, outcomes)) if len(outcomes) == 2 else 1.0
+
+
+def _as_fitted(model: FittedModel, data: object, variables: Sequence[Variable]) -> Floats:
+    """The sum of `variables` in new data."""
+    names = columns_of(variables)
+    if absent := [name for name in names if name not in column_names(data)]:
+        what = "number of trials" if model.family.takes_trials else "weight"
+        where = "" if GIVEN_WEIGHTS in absent else f", and the data have no column {absent[0]!r}"
+        raise SplinefitError(
+            f"The spread of a new observation depends on its {what}{where}. Give weights=: a "
+            "column's name, a value for each row, or one number such as 1."
+        )
+    frame = make_frame(variables, model.design.read(data, names))
+    return np.sum([variable.values(frame) for variable in variables], axis=0)
