@@ -61,6 +61,34 @@ def about(subject: str, *, nested: bool = False) -> Iterator[None]:
         _subject.reset(token)
 
 
+def current_subject() -> str:
+    """The start that `about` now gives to notes and doubts."""
+    return _subject.get()
+
+
+@contextlib.contextmanager
+def collecting_remarks(subject: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Gather the notes and doubts of work that is done elsewhere, for `repeat_remark`."""
+    notes: list[str] = []
+    doubts: list[str] = []
+    tokens = _notes.set(notes), _doubts.set(doubts), _subject.set(subject)
+    try:
+        yield notes, doubts
+    finally:
+        _notes.reset(tokens[0])
+        _doubts.reset(tokens[1])
+        _subject.reset(tokens[2])
+
+
+def repeat_remark(text: str, *, is_doubt: bool) -> None:
+    """Record a note or a doubt that already starts with its subject."""
+    token = _subject.set("")
+    try:
+        (doubt if is_doubt else note)(text)
+    finally:
+        _subject.reset(token)
+
+
 def note(text: str) -> None:
     """Record something that the user may want to know, without a warning."""
     _append_once(_notes.get(), _subject.get() + text)

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from splinefit.data.columns import Table
-from splinefit.data.frames import column_names, read_column, read_table, row_index
+from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
+from splinefit.data.partitions import partitioned_tables
+from splinefit.data.source import InMemory, Source
 from splinefit.errors import SplinefitError, counted, suggestion
 from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
@@ -49,6 +51,22 @@ def weights_expression(
         return None if weights is None else Name(GIVEN_WEIGHTS)
     names = column_names(data)
     return Name(weights) if weights in names else parse_expression(weights, names, context)
+
+
+def training_source(
+    data: Any, names: Iterable[str], weights: Any = None
+) -> tuple[Source[Table], "pd.Index[Any] | None"]:
+    """These columns of any data, and the index of the rows if they are in memory."""
+    if not is_dask(data):
+        return InMemory(training_table(data, names, weights)), row_index(data)
+    if not (weights is None or isinstance(weights, str)):
+        if not hasattr(weights, "map_partitions"):
+            raise SplinefitError(
+                "With a Dask DataFrame, weights must be a column's name, an expression of columns "
+                f"or a Dask Series, not {type(weights).__name__}."
+            )
+        data = data.assign(**{GIVEN_WEIGHTS: weights})
+    return partitioned_tables(data, list(names)), None
 
 
 def training_table(data: object, names: Iterable[str], weights: object = None) -> Table:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public, training_table
+from splinefit.api.arguments import public, training_source
 from splinefit.api.gam import smooth_settings
 from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, split
 from splinefit.data.frames import column_names, row_index
-from splinefit.data.source import InMemory
 from splinefit.designs import blocks
 from splinefit.designs import design as learned
 from splinefit.designs.layout import stacked_columns
@@ -121,5 +120,5 @@ def design(
     """
     with collecting_notes() as notes:
         parsed = read_formula(formula, column_names(data), context)
-        tables = InMemory(training_table(data, formula_columns(parsed)))
+        tables, _ = training_source(data, formula_columns(parsed))
         return Design(learn_design(parsed, tables, smooth_settings(select, knots)), tuple(notes))

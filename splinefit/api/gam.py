@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from splinefit.api.arguments import public, training_table, weights_expression
+from splinefit.api.arguments import public, training_source, weights_expression
 from splinefit.api.fit import Fit
 from splinefit.bases.options import flag, is_number
-from splinefit.data.frames import column_names, row_index
-from splinefit.data.source import InMemory
+from splinefit.data.frames import column_names
 from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, require_choice
@@ -40,7 +39,7 @@ def gam(
     formula : str
         Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``.
     data : DataFrame or dict of columns
-        From pandas, polars or Arrow. Rows with a missing value are dropped and counted.
+        From pandas, polars, Arrow or Dask. Rows with a missing value are dropped and counted.
     family : str or Family, default "gaussian"
         "gaussian", "binomial", "poisson", "gamma", "quasipoisson", "quasibinomial",
         "negative_binomial", "tweedie", or an instance such as ``NegativeBinomial(theta=2)``.
@@ -88,8 +87,8 @@ def gam(
             selection(method, gamma),
             smooth_settings(select, knots),
         )
-        table = training_table(data, specification.columns, weights)
-        return Fit(fit_model(specification, InMemory(table)), row_index(data))
+        tables, index = training_source(data, specification.columns, weights)
+        return Fit(fit_model(specification, tables), index)
 
 
 def selection(method: str, gamma: float) -> Selection:

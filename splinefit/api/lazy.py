@@ -1,11 +1,100 @@
-"""Predictions for data that are not in memory."""
+"""Results for each row of a Dask DataFrame, which are worked out only when they are computed."""
 
+import functools
+import sys
+import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import weights_expression
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.data.frames import is_dask
+from splinefit.data.partitions import Partitioned, only_columns
+from splinefit.data.remarks import at_least, overheard, uncounted
+from splinefit.data.source import refuse_dask
+from splinefit.data.tasks import Parcel, Step, as_task
+from splinefit.designs.learn import Training
+from splinefit.designs.variables import columns_of
+from splinefit.errors import FitWarning, SplinefitError
+from splinefit.formula import columns_used
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def by_partition(method: Method) -> Method:
-    """Let a method that gives a result for each row of its `data` take a Dask DataFrame."""
-    return method
+    """Let a fit's method take a Dask DataFrame, if its result in a row depends on no other row."""
+
+    @functools.wraps(method)
+    def lazy_or_not(fit: Any, data: Any, **options: Any) -> Any:
+        if not is_dask(data):
+            return method(fit, data, **options)
+        if options.get("band") == "simultaneous":
+            refuse_dask("a simultaneous band")
+        weights = options.get("weights")
+        if not (weights is None or np.isscalar(weights)):
+            raise SplinefitError("With a Dask DataFrame, weights must be a column's name.")
+        bare = replace(fit, _model=replace(fit._model, training=None), _index=None)
+        of_partition = functools.partial(method, bare, **options)
+        meta = of_partition(data._meta)  # so that bad options and columns are refused at once
+        names = list(columns_of(fit._model.design.variables))
+        given = weights_expression(weights, data, None) if isinstance(weights, str) else None
+        for expression in filter(None, (given, fit._model.specification.weights)):
+            names += columns_used(expression)
+        return _mapped(only_columns(data, names), of_partition, meta)
+
+    return cast(Method, lazy_or_not)
+
+
+def by_training_row(training: Training, compute: Callable[[Table], Floats], name: str) -> Any:
+    """A lazy series of `compute` of the kept rows, with NaN in the others."""
+    rows, frames = training.rows, training.frames
+    assert isinstance(rows, Partitioned) and isinstance(frames, Partitioned)
+    to_rows, to_frame = rows.steps, frames.steps[len(rows.steps) :]
+
+    def of_partition(partition: pd.DataFrame) -> "pd.Series[float]":
+        evaluated, values = _through(to_rows, partition), np.full(len(partition), np.nan)
+        values[evaluated.kept] = compute(_through(to_frame, evaluated))
+        return pd.Series(values, index=partition.index, name=name)
+
+    frame = rows.partitions.frame
+    return _mapped(frame, of_partition, pd.Series(index=frame._meta.index, name=name, dtype=float))
+
+
+def _through(steps: tuple[Step, ...], part: Any) -> Any:
+    return functools.reduce(lambda value, step: step.function(value), steps, part)
+
+
+class _OfPartition:
+    """A function that Dask names without pickling the model inside it."""
+
+    def __init__(self, work: Callable[[pd.DataFrame], Any], meta: Any) -> None:
+        self._work, self._meta, self._token = Parcel(work), meta, uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+    def __call__(self, partition: pd.DataFrame) -> Any:
+        if not len(partition):
+            return self._meta
+        result, remarks = as_task(overheard, functools.partial(self._work.contents, partition))
+        # One partition cannot know the totals. Without counts, equal warnings are shown once.
+        for text in remarks.errors:
+            raise SplinefitError(at_least(text))
+        for text in remarks.doubts:
+            _warn(uncounted(text))
+        return result
+
+
+def _mapped(frame: Any, work: Callable[[pd.DataFrame], Any], meta: Any) -> Any:
+    return frame.map_partitions(_OfPartition(work, meta), meta=meta, token="splinefit-rows")
+
+
+def _warn(text: str) -> None:
+    """On a cluster's worker, `distributed.warn` sends the warning to the client."""
+    getattr(sys.modules.get("distributed"), "warn", warnings.warn)(text, FitWarning)

@@ -1,15 +1,15 @@
 """Work through a table a few thousand rows at a time, on as many threads as the user allows."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, TypeVar
 
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
+from splinefit.data.threads import allowed_threads, one_blas_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -75,20 +75,21 @@ def borrowing_blas_threads(wanted: bool = True) -> Iterator[int]:
     if (borrowed := _borrowed_threads.get()) is not None or not wanted:
         yield borrowed or 1
         return
-    blas = _blas()
-    limits = [library["num_threads"] for library in blas.info()] or [os.cpu_count() or 1]
-    if os.environ.get("NUMBA_NUM_THREADS", "").isdigit():
-        limits.append(int(os.environ["NUMBA_NUM_THREADS"]))
-    token = _borrowed_threads.set(max(min(limits), 1))
+    allowed = allowed_threads()
+    token = _borrowed_threads.set(allowed)
     try:
-        with blas.limit(limits=1):
-            yield max(min(limits), 1)
+        with one_blas_thread():
+            yield allowed
     finally:
         _borrowed_threads.reset(token)
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For a task of a scheduler, which runs other tasks on the other cores."""
+    token = _borrowed_threads.set(1)
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        _borrowed_threads.reset(token)

@@ -11,6 +11,9 @@ from splinefit.arrays import Booleans, Floats, Integers
 Level: TypeAlias = str | int | float | bool
 RowChoice: TypeAlias = slice | Booleans | Integers
 
+MOST_SORTED = 10_000
+"""More levels are slow to sort, and may be ids that will be refused. `levels_of` sorts any."""
+
 
 @dataclass(frozen=True, eq=False)
 class _Measured:
@@ -63,7 +66,7 @@ class Labels:
     """Categories, as positions in `levels`, with -1 where missing.
 
     `declared` levels keep the order that a Categorical or a function such as ``cut`` gave them.
-    Others come from plain text, and are sorted by code point.
+    Others come from plain text, and are sorted by code point if there are at most `MOST_SORTED`.
     """
 
     codes: Integers

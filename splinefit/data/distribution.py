@@ -1,13 +1,17 @@
 """What a basis needs to know of its variable: the distinct values and how often each occurs."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from pandas.util import hash_array
 
 from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.data.source import Source
+from splinefit.data.source import InMemory, Source
+
+MOST_EXACT_VALUES = 250_000
+"""Distinct values that are gathered from rows which are not in memory. More are sampled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,10 @@ class Distribution:
     def high(self) -> float:
         return float(self.values[-1])
 
+    @property
+    def total(self) -> float:
+        return float(self.counts @ self.values)
+
     @cached_property
     def mean(self) -> float:
         return self.low + float(self.counts @ (self.values - self.low)) / self.n_rows
@@ -64,10 +72,12 @@ class Distribution:
         """Quantiles of the rows, by linear interpolation (type 7 of Hyndman and Fan 1996)."""
         position = np.asarray(probabilities, dtype=float) * (self.n_rows - 1)
         below = np.floor(position)
-        ends = np.cumsum(self.counts)
-        lower = self.values[np.searchsorted(ends, below, side="right")]
-        upper = self.values[np.searchsorted(ends, np.ceil(position), side="right")]
+        lower, upper = self.at_ranks(np.array([below, np.ceil(position)]))
         return lower + (position - below) * (upper - lower)
+
+    def at_ranks(self, ranks: Floats) -> Floats:
+        """The values of the sorted rows at these positions, counted from 0."""
+        return self.values[np.searchsorted(np.cumsum(self.counts), ranks, side="right")]
 
     def within(self, low: float, high: float) -> "Distribution":
         inside = (self.values >= low) & (self.values <= high)
@@ -75,8 +85,114 @@ class Distribution:
 
 
 def distribution_of(source: Source[Floats]) -> Distribution:
-    """The distribution of all the rows, in one pass."""
-    return source.reduce(Distribution.of, Distribution.union)
+    """The distribution of all the rows, in one pass. It does not depend on how they are parted."""
+    if isinstance(source, InMemory):
+        return Distribution.of(source.whole)
+    sketch = source.reduce(partial(_Sketch.of, most=MOST_EXACT_VALUES), _Sketch.merge)
+    return _Sampled(source, sketch) if sketch.kept.n_distinct > sketch.most else sketch.kept
+
+
+@dataclass(frozen=True, eq=False)
+class _Sketch:
+    """The `most` + 1 distinct values of least hash, or all if fewer, and the rows' moments."""
+
+    kept: Distribution
+    most: int
+    n_rows: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    mean: float = 0.0
+    squares: float = 0.0
+    """About the mean."""
+
+    @classmethod
+    def of(cls, x: Floats, most: int) -> "_Sketch":
+        whole = Distribution.of(x)
+        if not whole.n_rows:
+            return cls(whole, most)
+        with np.errstate(over="ignore", invalid="ignore"):  # they may never be asked for
+            moments = whole.mean, whole.variance * (whole.n_rows - 1)
+        return cls(_least_hashed(whole, most), most, whole.n_rows, whole.low, whole.high, *moments)
+
+    def merge(self, other: "_Sketch") -> "_Sketch":
+        """The moments are pooled as in Chan, Golub and LeVeque (1979)."""
+        if not (self.n_rows and other.n_rows):
+            return self if self.n_rows else other
+        n_rows, gap = self.n_rows + other.n_rows, other.mean - self.mean
+        share = other.n_rows / n_rows
+        return _Sketch(
+            _least_hashed(self.kept.union(other.kept), self.most),
+            self.most,
+            n_rows,
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.mean + gap * share,
+            self.squares + other.squares + gap * gap * self.n_rows * share,
+        )
+
+
+def _least_hashed(x: Distribution, most: int) -> Distribution:
+    if x.n_distinct <= most + 1:
+        return x
+    hashes = _hashes(x.values)
+    kept = np.flatnonzero(hashes <= np.partition(hashes, most)[most])
+    return Distribution(x.values[kept], x.counts[kept])
+
+
+def _hashes(values: Floats) -> NDArray[np.uint64]:
+    return hash_array(values + 0.0)  # adding zero turns -0.0 to 0.0
+
+
+class _Sampled(Distribution):
+    """Too many distinct values to gather. `values` are the two ends and a sample of the others.
+
+    The moments and the quantiles are still those of all the rows. `n_distinct` is an estimate.
+    """
+
+    def __init__(self, source: Source[Floats], sketch: _Sketch) -> None:
+        self._source, self._sketch = source, sketch
+        vars(self).update(
+            values=np.union1d(sketch.kept.values, [sketch.low, sketch.high]),
+            n_rows=sketch.n_rows,
+            mean=sketch.mean,
+            variance=sketch.squares / (sketch.n_rows - 1),
+        )
+
+    @cached_property
+    def counts(self) -> Integers:
+        """The rows that are nearest to each value. This takes a pass."""
+        edges = self._edges
+        return self._source.reduce(lambda x: np.diff(np.searchsorted(np.sort(x), edges)), np.add)
+
+    @property
+    def n_distinct(self) -> int:
+        """From the share of all hashes that the sample covers (Bar-Yossef and others, 2002)."""
+        covered = float(_hashes(self._sketch.kept.values).max()) / 2**64
+        return min(max(round(self._sketch.most / covered), len(self.values)), self.n_rows)
+
+    @property
+    def total(self) -> float:
+        return self.mean * self.n_rows
+
+    def at_ranks(self, ranks: Floats) -> Floats:
+        """The counts tell which few values can have these ranks, and a pass gathers those."""
+        ends = np.cumsum(self.counts)
+        cells = np.searchsorted(ends, ranks, side="right")
+        wanted = np.unique(cells)
+        bounds = np.column_stack([self._edges[wanted], self._edges[wanted + 1]]).ravel()
+        gathered = self._source.reduce(
+            lambda x: Distribution.of(x[np.searchsorted(bounds, x, side="right") % 2 == 1]),
+            Distribution.union,
+        )
+        passed_over = ends[wanted] - np.cumsum(self.counts[wanted])
+        return gathered.at_ranks(ranks - passed_over[np.searchsorted(wanted, cells)])
+
+    def within(self, low: float, high: float) -> Distribution:
+        return distribution_of(self._source.map(lambda x: x[(x >= low) & (x <= high)]))
+
+    @property
+    def _edges(self) -> Floats:
+        return np.concatenate([[-np.inf], self.values[:-1] / 2 + self.values[1:] / 2, [np.inf]])
 
 
 def _run_edges(ordered: Floats) -> Booleans:

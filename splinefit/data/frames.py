@@ -1,5 +1,6 @@
 """The user's data, whether pandas, polars, Arrow or a dict, read as a table of typed columns."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,10 @@ import pandas as pd
 
 from splinefit.data.columns import Column, Table
 from splinefit.data.series import read_column, to_pandas
+from splinefit.data.source import refuse_dask
 from splinefit.errors import SplinefitError, counted, suggestion
 
-__all__ = ["column_names", "read_column", "read_table", "row_index", "to_pandas"]
+__all__ = ["column_names", "is_dask", "read_column", "read_table", "row_index", "to_pandas"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +23,14 @@ class _Frame:
     values_at: Callable[[int], object]
 
 
-def column_names(data: object) -> list[str]:
+def is_dask(data: object) -> bool:
+    """Whether it is a Dask DataFrame, found out without importing Dask."""
+    return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
+
+
+def column_names(data: Any) -> list[str]:
     """The columns' names, as text."""
-    return _as_frame(data).names
+    return _as_frame(data._meta if is_dask(data) else data).names
 
 
 def row_index(data: object) -> "pd.Index[Any]":
@@ -59,6 +66,8 @@ def _as_frame(data: Any) -> _Frame:
         return _Frame(
             [str(name) for name in data], _shared_index(data), list(data.values()).__getitem__
         )
+    if is_dask(data):
+        refuse_dask("this call")
     import narwhals as nw
 
     # narwhals refuses an Arrow table with two columns of one name, even if they are not used.

@@ -2,9 +2,10 @@
 
 import datetime as dt
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 
 import numpy as np
@@ -19,6 +20,9 @@ from splinefit.errors import SplinefitError, listing, suggestion
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _TRUTHS = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 _MOST_LEVELS_SEARCHED = 2000  # for the nearest name, which is slow to find
+_MOST_LEVELS_GATHERED = 5_000_000  # from the parts; no term can have more
+
+Screen = Callable[[Sequence[Level]], None]
 
 
 def as_level(value: object) -> Level:
@@ -86,12 +90,23 @@ class _Seen:
             return self if self.levels else other
         # Parts that each found their own categories declare no order for the whole.
         agreed = self.declared if self.declared == other.declared else None
-        return _Seen(list(dict.fromkeys(self.levels + other.levels)), agreed)
+        levels = list(dict.fromkeys(self.levels + other.levels))
+        if len(levels) > _MOST_LEVELS_GATHERED:
+            raise SplinefitError(
+                f"A factor has more than {_MOST_LEVELS_GATHERED:,} levels, such as {levels[0]!r}, "
+                "which is the limit. Leave it out, or group its levels."
+            )
+        return _Seen(levels, agreed)
 
 
-def levels_of(source: Source[Column]) -> tuple[Level, ...]:
-    """The levels that occur: in their declared order, or else numbers by value and then text."""
+def levels_of(source: Source[Column], screen: Screen | None = None) -> tuple[Level, ...]:
+    """The levels that occur: in their declared order, or else numbers by value and then text.
+
+    `screen` may refuse them before they are put in order, which is slow if they are very many.
+    """
     seen = source.reduce(_Seen.of, _Seen.merge)
+    if screen is not None:
+        screen(seen.levels)
     if seen.declared is None:
         return _in_standard_order(seen.levels)
     return tuple(filter(set(seen.levels).__contains__, seen.declared))
@@ -101,7 +116,7 @@ def occurring(labels: Labels) -> list[Level]:
     """The levels that some row has."""
     occurs = np.zeros(len(labels.levels) + 1, dtype=np.bool_)  # the last is for missing rows
     occurs[labels.codes] = True
-    return [labels.levels[code] for code in np.flatnonzero(occurs[:-1]).tolist()]
+    return list(compress(labels.levels, occurs.tolist()))
 
 
 def codes_in(

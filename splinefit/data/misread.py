@@ -10,6 +10,9 @@ _SPELLINGS_OF_MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "na", "n/a", "n.a.", "<na>"}
     | {"nan", "nat", "null", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "\\n"}
 )
+_USUAL_SPELLINGS = frozenset[Level](
+    case(text) for text in _SPELLINGS_OF_MISSING for case in (str.lower, str.upper, str.title)
+)
 
 _SIGN = r"[-+\N{MINUS SIGN}]?"
 _UNIT = r"\s?[%$€£¥₹]\s?"
@@ -28,7 +31,7 @@ _DATE = re.compile(
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T ]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-_SAMPLE = 1000
+_SAMPLE = 10_000
 _LONGEST_VALUE = 60  # longer text is no number or date, and is not searched
 
 # Measurements with stray words have many numbers, and few words for their count. Categories such
@@ -53,8 +56,9 @@ def misreading_of(levels: Sequence[Level]) -> Misreading | None:
     """Why these distinct values look like numbers or dates read as text, if they do."""
     if not any(isinstance(level, str) for level in levels):
         return None
-    if len(levels) > 2 * _SAMPLE and _has_only_words(levels[:: len(levels) // _SAMPLE]):
-        return None  # an id column may have millions of levels, too many to search
+    if len(levels) > 5 * _SAMPLE:  # an id column may have millions of levels, too many to search
+        spellings = sorted(_USUAL_SPELLINGS.intersection(levels), key=str)
+        levels = [*levels[:: len(levels) // _SAMPLE], *spellings]
     blanks = [level for level in levels if is_missing_spelt(level)]
     values = [level for level in levels if not is_missing_spelt(level)]
     numbers, words = _split(values, _NUMBER)
@@ -68,10 +72,6 @@ def misreading_of(levels: Sequence[Level]) -> Misreading | None:
             f"dates as text, such as {dates[0]!r}", "Convert it with pd.to_datetime and its format="
         )
     return None
-
-
-def _has_only_words(levels: Sequence[Level]) -> bool:
-    return not any(_split(levels, pattern)[0] for pattern in (_NUMBER, _DATE))
 
 
 def _split(levels: Sequence[Level], pattern: re.Pattern[str]) -> tuple[list[Level], list[Level]]:

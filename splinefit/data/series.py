@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.columns import MOST_SORTED, Column, Dates, Labels, Logicals, Numbers
 from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of, days_of
 from splinefit.data.levels import as_level, labels_from
 from splinefit.errors import SplinefitError
@@ -92,6 +92,10 @@ def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
     """A column of polars or Arrow as a Series. For polars this must not need pyarrow."""
     import narwhals as nw
 
+    if hasattr(values, "__dask_graph__"):
+        raise SplinefitError(
+            f"{name} is a lazy Dask collection, not a column. Use .compute() on it."
+        )
     if type(values).__module__.startswith("pyarrow") and hasattr(values, "null_count"):
         return _as_series(pd.arrays.ArrowExtensionArray(values), name)
     series = nw.from_native(values, series_only=True, pass_through=True)
@@ -146,8 +150,9 @@ def _read_integers(series: "pd.Series[Any]") -> Numbers:
 
 
 def _read_text(cells: Any) -> Labels:
-    codes, distinct = pd.factorize(cells, sort=True)
-    return Labels(codes, tuple(map(as_level, np.asarray(distinct, dtype=object))))
+    codes, distinct = pd.factorize(cells)
+    levels = tuple(map(str.__str__, np.asarray(distinct, dtype=object)))
+    return labels_from(codes, levels) if len(levels) <= MOST_SORTED else Labels(codes, levels)
 
 
 def _read_objects(cells: NDArray[np.object_], name: str) -> Column:

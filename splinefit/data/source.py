@@ -1,11 +1,12 @@
 """Data seen only through passes, so that one fitter serves a DataFrame and a cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import NoReturn, Protocol, TypeVar
 
 from splinefit.errors import SplinefitError
 
+Item = TypeVar("Item")
 Part = TypeVar("Part")
 Part_co = TypeVar("Part_co", covariant=True)
 Result = TypeVar("Result")
@@ -22,27 +23,37 @@ class Source(Protocol[Part_co]):
     ) -> Result:
         """Make one pass: a small summary of each part, merged in the parts' order."""
 
+    def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """`ask` of each item, in order. The questions are independent, so they may share passes."""
+
 
 @dataclass(frozen=True, eq=False)
-class InMemory(Generic[Part]):
+class InMemory(Source[Part_co]):
     """All the rows as one part."""
 
-    whole: Part
+    whole: Part_co
 
-    def map(self, transform: Callable[[Part], Result]) -> Source[Result]:
+    def map(self, transform: Callable[[Part_co], Result]) -> Source[Result]:
         return InMemory(transform(self.whole))
 
     def reduce(
-        self, summarise: Callable[[Part], Result], merge: Callable[[Result, Result], Result]
+        self, summarise: Callable[[Part_co], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         return summarise(self.whole)
+
+    def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return map(ask, items)
 
 
 def in_memory(source: Source[Part], purpose: str) -> Part:
     """All the rows, for work that cannot be done in passes."""
     if not isinstance(source, InMemory):
-        raise SplinefitError(
-            f"All the rows must be in memory for {purpose}, and these are in a Dask DataFrame. "
-            "Use .compute() on it, or on a sample of it."
-        )
+        refuse_dask(purpose)
     return source.whole
+
+
+def refuse_dask(purpose: str) -> NoReturn:
+    raise SplinefitError(
+        f"All the rows must be in memory for {purpose}, and these are in a Dask DataFrame. "
+        "Use .compute() on it, or on a sample of it."
+    )

@@ -82,13 +82,14 @@ def _learn(
     kept = rows.map(lambda part: part.only_kept(part.frame))
     sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
     blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
-    for term, plan in plans:
-        blocks += [block.made_by(term.label) for block in plan.learn(sample)]
+    learned = tables.ask_each(lambda plan: plan.learn(sample), [plan for _, plan in plans])
+    for (term, _), made in zip(plans, learned, strict=True):
+        blocks += [block.made_by(term.label) for block in made]
         _require_room(blocks)
     _check_blocks(blocks, sample, settings)
     kinds = {name: kind_of(column) for name, column in schema.columns.items()}
     bent = [name for name in _bent_columns(blocks) if isinstance(schema[name], Numbers | Dates)]
-    ranges = {name: _range(rows, name) for name in bent}
+    ranges = dict(zip(bent, rows.ask_each(lambda name: _range(rows, name), bent), strict=True))
     design = Design(_in_order(blocks), offsets, kinds, ranges)
     return design, Training(rows, sample.encoded(design.variables), n_kept, n_dropped), sample
 

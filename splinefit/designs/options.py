@@ -1,10 +1,10 @@
 """Reading a term function's arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from splinefit.data.checks import doubt_similar_levels, refuse_numbers_as_text
-from splinefit.data.columns import Labels, Logicals, Table
+from splinefit.data.columns import Labels, Level, Logicals, Table
 from splinefit.designs.sample import Sample
 from splinefit.designs.variables import Variable
 from splinefit.errors import SplinefitError
@@ -41,12 +41,22 @@ def is_plain_text(expression: Expression, schema: Table) -> bool:
     return isinstance(column, Labels) and not column.declared
 
 
-def learn_levels(variable: Variable, sample: Sample, *, plain_text: bool) -> Variable:
+def learn_levels(
+    variable: Variable,
+    sample: Sample,
+    *,
+    plain_text: bool,
+    check_count: Callable[[int], None] = lambda _: None,
+) -> Variable:
     """`variable` with its levels, once they have been checked."""
-    variable = sample.with_levels(variable)
+
+    def screen(found: Sequence[Level]) -> None:
+        if plain_text:
+            refuse_numbers_as_text(found, variable.label)
+        check_count(len(found))
+
+    variable = sample.with_levels(variable, screen)
     levels = variable.levels or ()
-    if plain_text:
-        refuse_numbers_as_text(levels, variable.label)
     if len(levels) == 1:
         raise SplinefitError(
             f"{variable.label} has only one level, {levels[0]!r}, in the rows that are used. "

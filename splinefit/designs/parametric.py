@@ -66,9 +66,13 @@ class CategoryFactor:
     plain_text: bool = False
 
     def learn(self, sample: Sample, full: bool) -> Part:
-        variable = learn_levels(self.variables[0], sample, plain_text=self.plain_text)
+        variable = learn_levels(
+            self.variables[0],
+            sample,
+            plain_text=self.plain_text,
+            check_count=lambda n: _refuse_identifier(self.variables[0].label, n, sample.n_rows),
+        )
         levels = variable.levels or ()
-        _refuse_identifier(variable.label, len(levels), sample.n_rows)
         every = np.arange(len(levels))
         if full:
             return Indicators((variable,), every)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -127,15 +128,27 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
 def check_response(response: Response, frames: Source[Table], family: Family) -> None:
     """Refuse values that the family cannot have, and data that can tell nothing."""
     counts = response.outcomes if len(response.outcomes) == 2 else ()
-    for variable in (*counts, *([response.weights] if response.weights else [])):
-        what = "weights" if variable is response.weights else "counts"
-        if found := _offenders(frames.map(variable.values), lambda values: values < 0):
-            raise SplinefitError(
-                f"The {what} {variable.label} must be zero or more, but are negative in {found}. "
-                "Correct or drop those rows."
-            )
+    signed = (*counts, *([response.weights] if response.weights else []))
     counting = frames.map(with_weight)
-    if found := _offenders(counting.map(y_of), lambda y: ~family.in_range(y)):
+    checks = [partial(_refuse_negative, response, frames, variable) for variable in signed]
+    checks += [partial(_check_range, response, counting, family)]
+    checks += [partial(_check_variation, response, counting, family)]
+    if family.is_discrete and family.has_likelihood:
+        checks += [partial(_doubt_fractions, response, counting, family)]
+    list(frames.ask_each(lambda check: check(), checks))
+
+
+def _refuse_negative(response: Response, frames: Source[Table], variable: Variable) -> None:
+    what = "weights" if variable is response.weights else "counts"
+    if found := _offenders(frames.map(variable.values), lambda values: values < 0):
+        raise SplinefitError(
+            f"The {what} {variable.label} must be zero or more, but are negative in {found}. "
+            "Correct or drop those rows."
+        )
+
+
+def _check_range(response: Response, frames: Source[Table], family: Family) -> None:
+    if found := _offenders(frames.map(y_of), lambda y: ~family.in_range(y)):
         remedy = (
             "For counts of successes write cbind(yes, no), and for two codes such as 1 and 2 "
             f"write factor({response.label})."
@@ -146,9 +159,6 @@ def check_response(response: Response, frames: Source[Table], family: Family) ->
             f"The response {response.label} must be {family.response_range} for the "
             f"{family.name} family, but is not in {found}. {remedy}"
         )
-    _check_variation(response, counting, family)
-    if family.is_discrete and family.has_likelihood:
-        _doubt_fractions(response, counting, family)
 
 
 def _check_variation(response: Response, frames: Source[Table], family: Family) -> None:

@@ -10,7 +10,7 @@ from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, total
 from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution, distribution_of
-from splinefit.data.levels import levels_of
+from splinefit.data.levels import Screen, levels_of
 from splinefit.data.points import points_of
 from splinefit.data.source import Source
 from splinefit.designs.parts import Part, is_large, product_combine, product_local
@@ -39,12 +39,14 @@ class Sample:
 
         return points_of(self.kept.map(stacked), most).rows
 
-    def with_levels(self, variable: Variable) -> Variable:
+    def with_levels(self, variable: Variable, screen: Screen | None = None) -> Variable:
         """`variable`, knowing the levels that occur in the kept rows."""
         key = variable.key
         if key not in self._learned:
-            levels = levels_of(self.kept.map(lambda frame: frame[key]))
+            levels = levels_of(self.kept.map(lambda frame: frame[key]), screen)
             self._learned[key] = replace(variable, levels=levels)
+        elif screen is not None:
+            screen(self._learned[key].levels or ())
         return self._learned[key]
 
     def encoded(self, variables: Sequence[Variable]) -> Source[Table]:

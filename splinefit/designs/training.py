@@ -54,14 +54,13 @@ def _with_factors(formula: Formula, change: Callable[[Factor], Factor]) -> Formu
 def schema_of(tables: Source[Table]) -> Table:
     """The columns without their rows, once it is known that there are rows and values."""
 
-    def look(table: Table) -> tuple[int, np.ndarray]:
+    def look(table: Table) -> tuple[int, np.ndarray, Table]:
         present = [not column.missing().all() for column in table.columns.values()]
-        return table.n_rows, np.array(present, dtype=int)
+        return table.n_rows, np.array(present, dtype=int), table.take(np.zeros(0, dtype=int))
 
-    n_rows, present = tables.reduce(look, add)
+    n_rows, present, schema = tables.reduce(look, lambda a, b: (*add(a[:2], b[:2]), a[2]))
     if n_rows == 0:
         raise SplinefitError("The data have no rows. Check the filter or the file that gave them.")
-    schema = tables.reduce(lambda table: table.take(slice(0, 0)), lambda first, _: first)
     if empty := [name for name, count in zip(schema.columns, present, strict=True) if not count]:
         raise SplinefitError(
             f"Every value of {listing(empty)} is missing, so no row can be used. Check how the "

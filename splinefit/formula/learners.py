@@ -220,7 +220,7 @@ LEARNERS: dict[str, Learner] = {
     "min": _summary(lambda x: x.low),
     "max": _summary(lambda x: x.high),
     "range": _summary(lambda x: np.array([x.low, x.high])),
-    "sum": _summary(lambda x: float(x.counts @ x.values)),
+    "sum": _summary(lambda x: x.total),
     "IQR": _summary(lambda x: np.diff(x.quantiles([0.25, 0.75]))),
     "quantile": _summary(_quantile, "probs"),
     "percentile": _summary(partial(_quantile, top=100), "probs"),
