@@ -3,6 +3,7 @@
 from splinefit import datasets
 from splinefit.api.cross_validation import cross_validate
 from splinefit.api.design import Design, design
+from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
 from splinefit.api.plot import plot
@@ -17,6 +18,7 @@ from splinefit.families import Family, NegativeBinomial, Tweedie
 
 __all__ = [
     "Design",
+    "Diagnostics",
     "Family",
     "Fit",
     "FitWarning",

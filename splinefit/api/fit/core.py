@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
+from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
+from splinefit.bases.options import whole_number
 from splinefit.data.columns import Table
-from splinefit.data.source import in_memory
+from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.limits import require_matrix
 from splinefit.errors import require_choice
 from splinefit.families import Family
 from splinefit.results import residuals
+from splinefit.results.diagnostics.rows import quantile_residuals
 from splinefit.results.intervals import critical_value, interval
 from splinefit.results.model import FittedModel
 from splinefit.results.selection_uncertainty import information_criterion
@@ -168,23 +171,32 @@ class FitCore:
         return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
 
     @public
-    def residuals(self, kind: str = "deviance") -> "pd.Series[float]":
+    def residuals(self, kind: str = "deviance", *, seed: int = 0) -> "pd.Series[float]":
         """The residuals, on the index of the data, with NaN in rows that were dropped.
 
         Parameters
         ----------
-        kind : {"deviance", "pearson", "response", "working"}
-            As in R. For an unweighted gaussian fit they are all the same.
+        kind : {"deviance", "pearson", "response", "working", "quantile"}
+            The first four are as in R, and all the same for an unweighted gaussian fit. Quantile
+            residuals are standard normal if the model is right, whatever its family.
+        seed : int, default 0
+            Of the draws that spread the quantile residuals of a discrete response.
 
         Returns
         -------
         pandas.Series
         """
-        require_choice("kind", kind, residuals.RESIDUALS)
-        model = self._model
-        return self._by_row(
-            lambda frame: residuals.residuals(model, frame, kind), "residuals"
-        ).rename("residual")
+        require_choice("kind", kind, [*residuals.RESIDUALS, "quantile"])
+        model, seed = self._model, whole_number("seed", seed, 0, 2**63)
+        if kind == "quantile":  # each partition would repeat the same draws
+            in_memory(model.rows_for("residuals").rows, "quantile residuals")
+
+        def of_frame(frame: Table) -> Floats:
+            if kind == "quantile":
+                return quantile_residuals(model, frame, seed)
+            return residuals.residuals(model, frame, kind)
+
+        return self._by_row(of_frame, "residuals").rename("residual")
 
     def _by_coefficient(self, values: Floats, name: str) -> "pd.Series[float]":
         values = np.where(self._model.estimate.active, values, np.nan)
@@ -193,6 +205,8 @@ class FitCore:
     def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":
         """`compute` of the kept training rows, lined up with the data."""
         training = self._model.rows_for(what)
+        if not isinstance(training.rows, InMemory):
+            return by_training_row(training, compute, what)
         kept = in_memory(training.rows, what).kept
         values = np.full(len(kept), np.nan)
         values[kept] = compute(in_memory(training.frames, what))

@@ -1,0 +1,82 @@
+"""What `fit.check()` returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.plots.diagnostics import plot_diagnostics
+from splinefit.results.diagnostics.examination import Examination
+from splinefit.results.diagnostics.views import residual_views
+from splinefit.summaries.checks import checks_document
+from splinefit.summaries.html import as_html
+from splinefit.summaries.text import as_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLUMNS = ["check", "term", "fired", "statistic", "p_value", "finding", "remedy"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnostics:
+    """The checks of a fit, which print as text and show as HTML. `Fit.check` makes them."""
+
+    _examination: Examination
+    _index: pd.Index[Any] | None
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each check that was made, and for each term that it was made of.
+
+        The columns are ``check``, ``term``, ``fired``, ``statistic`` (the size of the fault),
+        ``p_value``, and ``finding`` and ``remedy``, which are empty unless it fired.
+        """
+        verdicts = self._examination.verdicts
+        return pd.DataFrame([{**asdict(v), "fired": v.fired} for v in verdicts], columns=_COLUMNS)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """The rows of `table` that fired."""
+        table = self.table
+        return table[table["fired"]].reset_index(drop=True)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Which checks could not be made, and why."""
+        return self._examination.omissions
+
+    @property
+    def influential_rows(self) -> pd.Index[Any]:
+        """Their labels in the index of the data, the most influential first."""
+        rows, influence = self._examination.residuals_for("influential rows")
+        positions = rows.positions[influence.flagged]
+        return pd.Index(positions) if self._index is None else self._index[positions]
+
+    @public
+    def plot(self, *, ax: Any = None) -> Figure:
+        """Draw the residuals' distribution, mean and spread, autocorrelation and influence.
+
+        They are quantile residuals, randomised with a fixed seed if the response is discrete. A
+        quasi family has no distribution, so it has Pearson's. Binomial fits add a calibration plot.
+
+        Parameters
+        ----------
+        ax : sequence of matplotlib Axes, optional
+            Four, or five for a binomial fit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        rows, influence = self._examination.residuals_for("a plot of the residuals")
+        return plot_diagnostics(residual_views(rows, influence, self.influential_rows.tolist()), ax)
+
+    def __repr__(self) -> str:
+        return as_text(checks_document(self._examination))
+
+    def _repr_html_(self) -> str:
+        return as_html(checks_document(self._examination))

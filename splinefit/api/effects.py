@@ -1,0 +1,156 @@
+"""The table for a paper: a contrast and the tests of each variable."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.questions import read, read_one
+from splinefit.api.tables import value_text
+from splinefit.data.columns import Column
+from splinefit.data.frames import to_pandas
+from splinefit.designs.blocks import Block
+from splinefit.designs.design import variables_of
+from splinefit.designs.parts import Signal
+from splinefit.designs.variables import columns_of
+from splinefit.errors import SplinefitError, suggestion
+from splinefit.results.contrasts import default_reference, require_ratio
+from splinefit.results.degeneracy import is_separated
+from splinefit.results.model import FittedModel
+from splinefit.results.sections import Axis, stored
+from splinefit.results.variable_tests import tests_of_term, tests_of_variable
+
+_RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
+_COLUMNS = ["variable", "contrast", "given", *_RESULTS, "df", "p_overall", "p_nonlinear"]
+_MOST_STRATA = 6
+_UNBOUNDED_ERROR = 20.0
+"""On the link scale. Under separation, only the fitter's ridge keeps such a contrast finite."""
+
+
+@dataclass(frozen=True, eq=False)
+class EffectChoices:
+    at: Mapping[str, Any]
+    ref: Mapping[str, Any]
+    given: Mapping[str, Any]
+    exponentiate: bool
+    level: float
+
+
+def by_variable(model: FittedModel, option: str, values: object) -> Mapping[str, Any]:
+    """An option that is a dict by the names of the table's variables."""
+    names = columns_of(variables_of(_contrasted(model)))
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping):
+        raise SplinefitError(f"{option}= takes a dict by variable, such as {{'age': 60}}.")
+    for name in values:
+        if name not in names:
+            raise SplinefitError(
+                f"{option}= names {name!r}, which is not in the table. {suggestion(name, names)}"
+            )
+    return values
+
+
+def effects_table(
+    model: FittedModel, contrast: Callable[..., pd.DataFrame], choices: EffectChoices
+) -> pd.DataFrame:
+    """`contrast` is the fit's method of that name."""
+    if choices.exponentiate:
+        require_ratio(model, "link")
+    blocks, rows = _contrasted(model), []
+    for name in _in_formula_order(model, columns_of(variables_of(blocks))):
+        own = [block for block in blocks if name in block.data_columns]
+        tests = asdict(tests_of_variable(model, name, own))
+        rows += [{**row, **tests} for row in _contrasts(model, contrast, name, own, choices)]
+    for block in model.design.terms:
+        if isinstance(block.parts[0], Signal):
+            labels = {"variable": block.label, "contrast": "", "given": ""}
+            rows.append({**labels, **asdict(tests_of_term(model, block))})
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
+
+
+def _contrasted(model: FittedModel) -> list[Block]:
+    terms = model.design.terms
+    return [b for b in terms if b.kind != "random" and not isinstance(b.parts[0], Signal)]
+
+
+def _in_formula_order(model: FittedModel, names: tuple[str, ...]) -> list[str]:
+    return [name for name in model.specification.columns if name in names]
+
+
+def _contrasts(
+    model: FittedModel,
+    contrast: Callable[..., pd.DataFrame],
+    name: str,
+    blocks: list[Block],
+    choices: EffectChoices,
+) -> Iterator[dict[str, Any]]:
+    at, ref = _ends(model, Axis.of(model, name, model.design.terms), choices)
+    may_be_unbounded = is_separated(model).any()
+    for held in _strata(model, name, blocks, choices.given):
+        table = contrast(
+            name,
+            to_pandas(at),
+            to_pandas(ref),
+            given={other: to_pandas(value) for other, value in held.items()},
+            exponentiate=choices.exponentiate,
+            level=choices.level,
+        )[_RESULTS]
+        if may_be_unbounded:
+            errors = table["std_error"] / (table["estimate"] if choices.exponentiate else 1)
+            table = table.where(errors < _UNBOUNDED_ERROR)
+        given = ", ".join(f"{other} = {value_text(value)}" for other, value in held.items())
+        for j, results in enumerate(table.to_numpy()):
+            versus = f"{value_text(at.take(slice(j, j + 1)))} vs {value_text(ref)}"
+            labels = {"variable": name, "contrast": versus, "given": given}
+            yield {**labels, **dict(zip(_RESULTS, results, strict=True))}
+
+
+def _ends(model: FittedModel, axis: Axis, choices: EffectChoices) -> tuple[Column, Column]:
+    """The values to compare, and their reference."""
+    name = axis.name
+    if axis.is_discrete:
+        at, ref = axis.profile.values, default_reference(model, axis)
+    else:
+        at, ref = _quartiles(axis)
+    if name in choices.ref:
+        ref = read_one(model, axis, choices.ref[name], "ref")
+    if name in choices.at:
+        return read(model, axis, choices.at[name], "at"), ref
+    return at.take(stored(at) != stored(ref)) if len(at) > 1 else at, ref
+
+
+def _quartiles(axis: Axis) -> tuple[Column, Column]:
+    """The upper and the lower, or more distant percentiles if those tie."""
+    for tail in (0.25, 0.1, 0.05, 0.0):
+        upper, lower = (axis.profile.quantiles([share]) for share in (1 - tail, tail))
+        if stored(upper) != stored(lower):
+            break
+    return upper, lower
+
+
+def _strata(
+    model: FittedModel, name: str, blocks: list[Block], given: Mapping[str, Any]
+) -> Iterator[dict[str, Column]]:
+    """Values of the columns that interact with this one: a few levels each, or a typical one."""
+    values: dict[str, Column] = {}
+    for other in columns_of(variables_of(blocks)):
+        axis = Axis.of(model, other, model.design.terms)
+        n_strata = math.prod(map(len, values.values())) * axis.profile.n_distinct
+        if other == name:
+            continue
+        if other in given:
+            values[other] = read_one(model, axis, given[other], "given")
+        elif axis.is_discrete and n_strata <= _MOST_STRATA:
+            values[other] = axis.profile.values
+        else:
+            values[other] = axis.typical()
+    for chosen in itertools.product(*(range(len(column)) for column in values.values())):
+        yield {
+            other: column.take(np.array([j]))
+            for (other, column), j in zip(values.items(), chosen, strict=True)
+        }

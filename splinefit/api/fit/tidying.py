@@ -1,0 +1,173 @@
+"""A fit as the three tidy tables of R's broom."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.fit.describing import Describing
+from splinefit.api.fit.predicting import Predicting
+from splinefit.api.tables import free_names
+from splinefit.data.frames import column_names, row_index, to_pandas
+from splinefit.data.source import in_memory
+from splinefit.designs.response import y_of
+from splinefit.designs.variables import columns_of, make_frame
+from splinefit.errors import SplinefitError, require_choice
+from splinefit.results.contrasts import require_ratio
+from splinefit.results.degeneracy import is_exact
+from splinefit.results.diagnostics.influence import cooks_distances
+from splinefit.results.diagnostics.rows import fitted_rows
+from splinefit.results.intervals import (
+    Columns,
+    critical_value,
+    interval,
+    on_response_scale,
+    require_flag,
+    with_tests,
+)
+from splinefit.results.model import FittedModel
+from splinefit.results.predictions import linear_predictor_and_error
+
+_ON_RATIO_SCALE = ["estimate", "conf_low", "conf_high"]
+
+
+class Tidying(Describing, Predicting):
+    @public
+    def tidy(
+        self, kind: str | None = None, *, level: float = 0.95, exponentiate: bool = False
+    ) -> pd.DataFrame:
+        """A table of the summary, with the labels in a column ``term``, as broom gives it.
+
+        Parameters
+        ----------
+        kind : {"terms", "coefficients", "random_effects"}, optional
+            By default, the terms if there is a smooth or a random effect, and else the
+            coefficients. Here those include the columns of regression splines.
+        level : float, default 0.95
+        exponentiate : bool, default False
+            Whether coefficients and their intervals are ratios. As in broom, ``std_error`` stays
+            on the link scale.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        model = self._model
+        if kind is None:
+            is_parametric = len(model.design.parametric) == len(model.design.blocks)
+            kind = "coefficients" if is_parametric or exponentiate else "terms"
+        require_choice("kind", kind, ("terms", "coefficients", "random_effects"))
+        require_flag("exponentiate", exponentiate)
+        if kind != "coefficients":
+            if exponentiate:
+                raise SplinefitError('exponentiate=True is for kind="coefficients".')
+            return getattr(self.summary(level=level), kind).reset_index()
+        size = model.design.n_parametric
+        columns = interval(
+            self.params.to_numpy()[:size],
+            self.bse.to_numpy()[:size],
+            critical_value(level, model.test_df),
+        )
+        table = pd.DataFrame(
+            {"term": model.design.column_names[:size], **with_tests(columns, model.test_df)}
+        )
+        if is_exact(model):
+            table[["statistic", "p_value"]] = np.nan
+        if exponentiate:
+            require_ratio(model, "link")
+            with np.errstate(over="ignore"):
+                table[_ON_RATIO_SCALE] = np.exp(table[_ON_RATIO_SCALE])
+        return table
+
+    def glance(self) -> pd.DataFrame:
+        """The fit in one row, with the same columns for every model, so that rows can be stacked.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``nobs``, ``n_dropped``, the total ``edf``, ``df_resid``, ``deviance``,
+            ``null_deviance``, ``deviance_explained`` (R squared for least squares), ``scale``,
+            ``llf``, ``aic``, ``bic`` and ``converged``.
+        """
+        explained = 1 - self.deviance / self.null_deviance if self.null_deviance else math.nan
+        row = {
+            "nobs": self.nobs,
+            "n_dropped": self._model.n_dropped,
+            "edf": float(self.edf.sum()),
+            "df_resid": self.df_resid,
+            "deviance": self.deviance,
+            "null_deviance": self.null_deviance,
+            "deviance_explained": explained,
+            **{name: getattr(self, name) for name in ("scale", "llf", "aic", "bic", "converged")},
+        }
+        return pd.DataFrame([row])
+
+    @public
+    def augment(self, data: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+        """A copy of the data, with the fit's values for each row in new columns.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns, optional
+            By default, the training rows of the columns that the model uses.
+        level : float, default 0.95
+
+        Returns
+        -------
+        pandas.DataFrame
+            It gains the columns of `predictions`, and ``residual``, which is the response less the
+            ``estimate``, if the response is there. The training rows also gain ``leverage`` and
+            ``cooks_distance``. A new column whose name is taken gains a ``_``.
+        """
+        model = self._model
+        if data is None:
+            table = in_memory(model.rows_for("augment()").rows, "augment()").table
+            columns = {name: to_pandas(column) for name, column in table.columns.items()}
+            frame = pd.DataFrame(columns, index=self._index)
+            added = _training_values(model, level)
+        else:
+            frame = _as_pandas(data)
+            predicted = self.predictions(data, level=level)
+            added = {name: predicted[name].to_numpy() for name in predicted.columns}
+            names = columns_of(model.response.outcomes)
+            if set(names) <= set(column_names(data)):
+                outcomes = make_frame(model.response.outcomes, model.design.read(data, names))
+                y = y_of(replace(model.response, weights=None).observe(outcomes))
+                added["residual"] = y - added["estimate"]
+        free = free_names(added, map(str, frame.columns))
+        return frame.assign(**{free[name]: values for name, values in added.items()})
+
+
+def _as_pandas(data: Any) -> pd.DataFrame:
+    index = row_index(data)  # which refuses what is not a table in memory
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        return pd.DataFrame(dict(data), index=index)
+    import narwhals as nw
+
+    return nw.from_native(data, eager_only=True).to_pandas()
+
+
+def _training_values(model: FittedModel, level: float) -> Columns:
+    """For every row of the data, with NaN in those that were dropped."""
+    training, multiplier = model.rows_for("augment()"), critical_value(level, model.test_df)
+    kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
+    on_link = interval(*linear_predictor_and_error(model, frame, model.design.blocks), multiplier)
+    columns = on_response_scale(on_link, model.estimate.model)
+    columns["residual"] = y_of(frame) - columns["estimate"]
+    rows = fitted_rows(model, "augment()")
+    values = {name: np.full(len(kept), np.nan) for name in columns}
+    for name, column in columns.items():
+        values[name][kept] = column
+    for name, column in {
+        "leverage": rows.leverage,
+        "cooks_distance": cooks_distances(rows),
+    }.items():
+        values[name] = np.where(kept, 0.0, np.nan)  # a row of no weight has no influence
+        values[name][rows.positions] = column
+    return values

@@ -1,0 +1,94 @@
+"""The figure of a fit's residuals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from splinefit.plots import marks
+from splinefit.plots.canvas import COLOURS, as_text, label, legend, panels
+from splinefit.plots.scales import whole_ticks
+from splinefit.results.diagnostics.influence import MATERIAL_SHIFT
+from splinefit.results.diagnostics.views import Calibration, ResidualViews
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_ACCENT = COLOURS[1]
+_MOST_NAMED = 3
+
+
+def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
+    count = 4 if views.calibration is None else 5
+    figure, axes = panels(count, ax, inches=(4.0, 3.1) if count == 4 else None)
+    _quantiles(axes[0], views)
+    _against_fitted(axes[1], views)
+    _correlations(axes[2], views)
+    _influence(axes[3], views)
+    if views.calibration is not None:
+        _calibration(axes[4], views.calibration)
+    return figure
+
+
+def _diagonal(ax: Axes, through: float) -> None:
+    ax.axline((through, through), slope=1, color=_ACCENT, linewidth=0.9)
+
+
+def _quantiles(ax: Axes, views: ResidualViews) -> None:
+    marks.scatter(ax, views.normal_quantiles, np.sort(views.residuals))
+    _diagonal(ax, 0)
+    label(ax, x="Normal quantile", y=views.residual_name, title="Distribution")
+
+
+def _against_fitted(ax: Axes, views: ResidualViews) -> None:
+    marks.scatter(ax, views.linear_predictor, views.residuals)
+    centres, low, middle, high = views.trend
+    marks.curve(ax, centres, middle, colour=_ACCENT)
+    for edge in (low, high):
+        line = marks.curve(ax, centres, edge, colour=_ACCENT, linewidth=0.8)
+    marks.reference(ax, 0)
+    ax.locator_params(axis="x", nbins=6)
+    label(ax, x=views.predictor_name, y=views.residual_name, title="Mean and spread")
+    legend(ax, [(line, "Mean ± SD")])
+
+
+def _correlations(ax: Axes, views: ResidualViews) -> None:
+    lags, limit = np.arange(1, len(views.correlations) + 1), views.chance_correlation
+    ax.axhspan(-limit, limit, color=COLOURS[0], alpha=0.2, linewidth=0)
+    ax.vlines(lags, 0, views.correlations, color=COLOURS[0])
+    marks.reference(ax, 0)
+    whole_ticks(ax.xaxis)
+    reach = 1.15 * max(0.25, limit, *np.abs(views.correlations))  # so that little looks little
+    ax.set_ylim(-reach, reach)
+    label(ax, x="Lag, in rows", y="Correlation of residuals", title="Row order")
+    legend(ax, [(marks.band_key(COLOURS[0]), "95% by chance")])
+
+
+def _influence(ax: Axes, views: ResidualViews) -> None:
+    positions, shifts, flagged = views.positions, views.influence.shifts, views.influence.flagged
+    marks.scatter(ax, positions, shifts)
+    marks.points(ax, positions[flagged], shifts[flagged], colour=_ACCENT)
+    marks.reference(ax, MATERIAL_SHIFT)
+    for row, name in zip(flagged[:_MOST_NAMED], views.flagged_names, strict=False):
+        side = -1 if positions[row] > positions[-1] / 2 else 1
+        ax.annotate(
+            as_text(name, 24, lines=1),
+            (positions[row], shifts[row]),
+            (5 * side, 0),
+            textcoords="offset points",
+            fontsize="small",
+            horizontalalignment="left" if side > 0 else "right",
+            verticalalignment="center",
+        )
+    ax.set_ylim(0, 1.08 * max(shifts.max(), MATERIAL_SHIFT))
+    ax.locator_params(axis="x", nbins=5)
+    label(ax, x="Row position", y="Shift without it, in SEs", title="Influence")
+
+
+def _calibration(ax: Axes, bins: Calibration) -> None:
+    marks.points(ax, bins.predicted, bins.observed, (bins.low, bins.high))
+    _diagonal(ax, float(bins.predicted.mean()))
+    label(ax, x="Fitted probability", y="Observed proportion", title="Calibration")
+    legend(ax, [(marks.interval_key(COLOURS[0]), "95% interval")])

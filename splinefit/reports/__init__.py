@@ -1,0 +1,1 @@
+"""Reports of a fit as HTML, Markdown and LaTeX."""

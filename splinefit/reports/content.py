@@ -1,0 +1,141 @@
+"""What a report says, in no particular format. All its text is plain."""
+
+from __future__ import annotations
+
+import math
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from splinefit.results.diagnostics.examination import Examination
+from splinefit.summaries.checks import checks_document
+from splinefit.summaries.document import Document, Section
+from splinefit.summaries.numbers import decimals, df_text, significant
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PACKAGES = ("splinefit", "numpy", "scipy", "pandas", "formulaic", "matplotlib")
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    """A plain word, for its file."""
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """Its parts are shown in this order."""
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    facts: Sequence[tuple[str, str]] = ()
+    tables: Sequence[Section] = ()
+    pictures: Sequence[Picture] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not any((self.paragraphs, self.facts, self.tables, self.pictures, self.notes))
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    chapters: Sequence[Chapter]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for chapter in self.chapters for picture in chapter.pictures]
+
+
+def compose(
+    *,
+    title: str,
+    summary: Document,
+    effects: pd.DataFrame,
+    level: float,
+    term_pictures: Sequence[Picture],
+    examination: Examination,
+    draw_residuals: Callable[[], Figure],
+) -> Report:
+    checks = checks_document(examination)
+    residuals = [Picture("residuals", "The residuals, and each row's influence.", draw_residuals)]
+    omissions = list(checks.notes)
+    if examination.obstacle:
+        residuals = []
+        omissions.append(f"The plots of residuals are left out, as {examination.obstacle}.")
+    faults = ", ".join(name.lower() for name, _ in checks.facts)
+    warning = [("Checks", f"{faults}: see Diagnostics before relying on this")] if faults else []
+    versions = [f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in _PACKAGES)]
+    chapters = [
+        Chapter("Model", facts=[("Kind", summary.title), *summary.facts, *warning]),
+        Chapter("Methods", [effects.attrs["methods"]]),
+        Chapter(
+            "Effects",
+            tables=[_effects(effects, level)] * bool(len(effects)),
+            pictures=term_pictures,
+        ),
+        Chapter("Estimates", tables=summary.sections),
+        Chapter(
+            "Diagnostics", [f"{checks.title}."], checks.facts, checks.sections, residuals, omissions
+        ),
+        Chapter("Notes", notes=summary.notes),
+        Chapter("Versions", [f"{', '.join(versions)}."]),
+    ]
+    return Report(title, [chapter for chapter in chapters if not chapter.is_empty])
+
+
+def _effects(effects: pd.DataFrame, level: float) -> Section:
+    """A variable's name and tests stand in its first row only."""
+    rows = []
+    for row, is_first in zip(
+        effects.to_dict("records"), ~effects["variable"].duplicated(), strict=True
+    ):
+        contrast = row["contrast"] + (f", at {row['given']}" if row["given"] else "")
+        tests = df_text(row["df"]), _p_text(row["p_overall"]), _p_text(row["p_nonlinear"])
+        name, *shown = (row["variable"], *tests) if is_first else [""] * 4
+        rows.append((name, contrast, *_estimate(row), *shown))
+    header = ("Variable", "Contrast", "Estimate", f"{100 * level:g}% interval", "df")
+    name = effects.attrs["effect"]
+    return Section(
+        name[0].upper() + name[1:],
+        (*header, "p overall", "p non-linear"),
+        tuple(rows),
+        tuple(_effect_captions(effects)),
+        n_labels=2,
+    )
+
+
+def _effect_captions(effects: pd.DataFrame) -> Iterator[str]:
+    yield "The df and p overall are of the variable in all the terms that use it."
+    if effects["p_nonlinear"].notna().any():
+        yield "p non-linear tests that its effect is a straight line on the link scale."
+    if (effects["estimate"].isna() & (effects["contrast"] != "")).any():
+        yield "A contrast is not estimable where the outcomes are separated."
+
+
+def _estimate(row: dict[Any, Any]) -> tuple[str, str]:
+    """To about the second digit of the shorter arm of the interval."""
+    values = row["estimate"], row["conf_low"], row["conf_high"]
+    if math.isnan(values[0]):
+        return "not estimable" if row["contrast"] else "", ""
+    arm = min(values[0] - values[1], values[2] - values[0])
+    if arm > 1e-5 and max(map(abs, values)) < 1e9:
+        places = max(1 - math.floor(math.log10(arm / 1.5)), 0)
+        estimate, low, high = (decimals(value, places) for value in values)
+    else:
+        estimate, low, high = (significant(value, 3) for value in values)
+    return estimate, f"{low} to {high}"
+
+
+def _p_text(value: float) -> str:
+    """As journals give them."""
+    return "<0.001" if value < 0.001 else decimals(value, 3)

@@ -1,0 +1,146 @@
+"""A report's files."""
+
+import base64
+import hashlib
+import io
+import itertools
+import os
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from splinefit.errors import SplinefitError, doubt, listing
+from splinefit.reports import escaping
+from splinefit.reports.content import Picture, Report
+from splinefit.summaries.document import Section
+
+
+@dataclass(frozen=True)
+class _Format:
+    template: str
+    escape: Callable[[str], str]
+    figures: str
+    embeds: bool = False
+
+
+_HTML = _Format("report.html", escaping.as_html, "svg", embeds=True)
+_MARKDOWN = _Format("report.md", escaping.as_markdown, "svg")
+_LATEX = _Format("report.tex", escaping.as_latex, "pdf")
+_FORMATS = {".html": _HTML, ".htm": _HTML, ".md": _MARKDOWN, ".markdown": _MARKDOWN, ".tex": _LATEX}
+_FIGURE_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "splinefit", "pdf.fonttype": 42}
+"""The reader's fonts draw an SVG's text, in any script, and the same fit gives the same file."""
+_LETTERS_A_LINE = 96
+
+
+def checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise SplinefitError(f'path must name a file, such as "report.html", not {path!r}.')
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in _FORMATS:
+        raise SplinefitError(
+            f"The suffix of {target.name!r} chooses the format. Use one of {listing(_FORMATS)}."
+        )
+    if target.is_dir() or not target.parent.is_dir():
+        raise SplinefitError(f"{str(target)!r} is not a file in a folder that exists. Choose one.")
+    return target
+
+
+def write_report(report: Report, target: Path) -> None:
+    """Nothing is written until all of it has been made."""
+    form = _FORMATS[target.suffix.lower()]
+    mark = "splinefit-" + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
+    sources, files = {}, {}
+    for picture in report.pictures:
+        drawing = _drawing(picture, form.figures, mark)
+        if form.embeds:
+            sources[picture.name] = (
+                f"data:image/svg+xml;base64,{base64.b64encode(drawing).decode()}"
+            )
+        else:
+            path = _figure_path(target, picture.name, form.figures, mark)
+            sources[picture.name], files[path] = path.name, drawing
+    files[target] = _rendered(report, form, sources).encode()
+    for path, contents in files.items():
+        path.write_bytes(contents)
+
+
+def _drawing(picture: Picture, kind: str, mark: str) -> bytes:
+    import matplotlib.pyplot as plt
+
+    file = io.BytesIO()
+    undated = {"Date" if kind == "svg" else "CreationDate": None}
+    with (
+        plt.ioff(),
+        plt.rc_context(_FIGURE_SETTINGS),
+        warnings.catch_warnings(record=True) as heard,
+    ):
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        figure = picture.draw()
+        try:
+            figure.savefig(file, format=kind, dpi=150, metadata={"Creator": mark, **undated})
+        finally:
+            plt.close(figure)
+    for text in dict.fromkeys(str(warning.message) for warning in heard):
+        if not text.startswith("Glyph"):
+            doubt(text)
+    if kind == "svg":  # XML cannot hold control codes
+        return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
+    if any(str(warning.message).startswith("Glyph") for warning in heard):
+        doubt(
+            "The figures' font lacks some letters of the names, which show as boxes. Add a font "
+            'that has them to matplotlib.rcParams["font.family"].'
+        )
+    return file.getvalue()
+
+
+def _figure_path(target: Path, name: str, kind: str, mark: str) -> Path:
+    """A name that needs no escaping, and is free or holds a figure of this same report."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", target.stem).strip("-")[:100] or "report"
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (target.with_name(f"{stem}-{name}{ending}.{kind}") for ending in endings)
+    return next(
+        path
+        for path in paths
+        if not path.is_symlink()
+        and (not path.exists() or (path.is_file() and mark.encode() in path.read_bytes()))
+    )
+
+
+def _rendered(report: Report, form: _Format, sources: dict[str, str]) -> str:
+    """Every value that a template prints is escaped, unless it is marked ``safe``."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("splinefit.reports"),
+        finalize=lambda value: value if hasattr(value, "__html__") else form.escape(str(value)),
+        undefined=jinja2.StrictUndefined,
+        # LaTeX has its own uses for braces.
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["latex_columns"] = _latex_columns
+    stand_ins = escaping.latex_stand_ins(repr(report))
+    template = environment.get_template(form.template)
+    return template.render(report=report, sources=sources, stand_ins=stand_ins)
+
+
+def _latex_columns(table: Section) -> str:
+    """If the table would be too wide for the page, its columns of words wrap."""
+    columns = zip(table.header, *table.rows, strict=True)
+    widths = [max(len(cell.encode()) for cell in column) + 2 for column in columns]
+    words, numbers = widths[: table.n_labels], widths[table.n_labels :]
+    room = max(_LETTERS_A_LINE - sum(numbers), 12 * len(words))
+    if sum(words) <= room:
+        return "l" * len(words) + "r" * len(numbers)
+    cap = max(most for most in range(room) if sum(min(most, width) for width in words) <= room)
+    wrapped = ["l" if w <= cap else f"L{{{(cap - 2) / _LETTERS_A_LINE:.2f}}}" for w in words]
+    return "".join(wrapped) + "r" * len(numbers)

@@ -1,0 +1,34 @@
+"""What a check concludes."""
+
+import math
+from dataclasses import dataclass
+
+FALSE_ALARMS = 0.005
+"""The level of each kind of test, so that all of them together leave most clean fits alone."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A check that was made. It has a `finding` and a `remedy` only if it fired."""
+
+    check: str
+    term: str = ""
+    statistic: float = math.nan
+    p_value: float = math.nan
+    finding: str = ""
+    remedy: str = ""
+
+    @property
+    def fired(self) -> bool:
+        return bool(self.finding)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A check that applies to the model but could not be made."""
+
+    check: str
+    reason: str
+
+
+Outcome = Verdict | Skipped

@@ -1,0 +1,58 @@
+"""The account of a fit's checks."""
+
+import math
+
+from splinefit.results.diagnostics.examination import Examination
+from splinefit.results.diagnostics.verdicts import Verdict
+from splinefit.summaries.document import Document, Section
+from splinefit.summaries.numbers import p_text
+
+_MEASURES = {
+    "separation": "{:,.0f} rows certain",
+    "basis size": "{:.1%} missed",
+    "overdispersion": "variance ratio {:.2f}",
+    "changing variance": "SD ratio {:.2f}",
+    "autocorrelation": "lag 1: {:z.2f}",
+    "influential rows": "shift {:.2f} SE",
+    "concurvity": "{:.0%} mimicked",
+}
+
+
+def checks_document(examination: Examination) -> Document:
+    """A paragraph for each check that fired, then a line for each fault or check that passed."""
+    by_check: dict[str, list[Verdict]] = {}
+    for verdict in examination.verdicts:
+        by_check.setdefault(verdict.check, []).append(verdict)
+    facts = tuple(
+        (check.capitalize(), advice) for check, own in by_check.items() if (advice := _advice(own))
+    )
+    rows = tuple(_row(verdict) for own in by_check.values() for verdict in _shown(own))
+    header = ("check", "term", "result", "size", "p_value")
+    captions = ("A check fires if a fault is both beyond chance and large enough to matter.",)
+    if len(rows) < len(examination.verdicts):
+        captions += ("Where all the terms passed a check, the one that came nearest is shown.",)
+    title = f"{len(facts) or 'None'} of {len(by_check)} checks fired"
+    table = Section("Checks", header, rows, captions, n_labels=4)
+    return Document(title, facts, (table,), examination.omissions)
+
+
+def _advice(verdicts: list[Verdict]) -> str:
+    """Findings that have the same remedy share it."""
+    by_remedy: dict[str, list[str]] = {}
+    for verdict in verdicts:
+        if verdict.fired:
+            by_remedy.setdefault(verdict.remedy, []).append(verdict.finding)
+    return " ".join(" ".join([*findings, remedy]) for remedy, findings in by_remedy.items())
+
+
+def _shown(verdicts: list[Verdict]) -> list[Verdict]:
+    fired = [verdict for verdict in verdicts if verdict.fired]
+    return fired or [max(verdicts, key=lambda verdict: verdict.statistic)]
+
+
+def _row(verdict: Verdict) -> tuple[str, ...]:
+    size = (
+        "" if math.isnan(verdict.statistic) else _MEASURES[verdict.check].format(verdict.statistic)
+    )
+    result = "FIRED" if verdict.fired else "ok"
+    return verdict.check, verdict.term, result, size, p_text(verdict.p_value)

@@ -1,0 +1,52 @@
+"""How often `fit.check()` fires on data that the model describes.
+
+python tests/benchmarks/false_alarms.py [REPLICATES]
+"""
+
+import sys
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+import splinefit as sf
+
+CURVES = "y ~ s(x) + s(z) + g"
+SETTINGS = {
+    "gaussian": (CURVES, "gaussian", 300, lambda rng, eta, d: eta + rng.normal(0, 0.5, len(d))),
+    "gaussian, 60 rows": (CURVES, "gaussian", 60, lambda rng, eta, d: rng.normal(eta, 0.5)),
+    "binomial": (CURVES, "binomial", 400, lambda rng, eta, d: rng.logistic(eta) > 0),
+    "binomial, rare": (CURVES, "binomial", 800, lambda rng, eta, d: rng.logistic(eta) > 3.5),
+    "poisson": (CURVES, "poisson", 300, lambda rng, eta, d: rng.poisson(np.exp(eta))),
+    "quasipoisson": (CURVES, "quasipoisson", 300, lambda rng, eta, d: 2 * rng.poisson(np.exp(eta))),
+    "gamma": (CURVES, "gamma", 300, lambda rng, eta, d: rng.gamma(2, np.exp(eta) / 2)),
+    "random intercepts": (
+        'y ~ s(x) + g + s(pair, bs="re")',
+        "gaussian",
+        300,
+        lambda rng, eta, d: rng.normal(eta + rng.normal(size=len(d))[d["pair"]], 0.5),
+    ),
+}
+
+
+def checks_fired(setting, seed):
+    """Every other sample is sorted by x."""
+    formula, family, n, draw = setting
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.random(n)) if seed % 2 else rng.random(n)
+    data = pd.DataFrame(
+        {"x": x, "z": rng.normal(size=n), "g": rng.choice(["a", "b"], n), "pair": np.arange(n) // 2}
+    )
+    data["y"] = draw(rng, np.sin(2 * np.pi * x) + 0.5 * (data["g"] == "b"), data)
+    fit = sf.gam(formula, data, family=family, link="log" if family == "gamma" else None)
+    return set(fit.check().findings["check"])
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", sf.FitWarning)
+    replicates = int(sys.argv[1]) if sys.argv[1:] else 200
+    for name, setting in SETTINGS.items():
+        fired = [checks_fired(setting, seed) for seed in range(replicates)]
+        counts = Counter(check for checks in fired for check in checks)
+        print(f"{name:20}{np.mean([bool(checks) for checks in fired]):6.1%}  {dict(counts)}")
