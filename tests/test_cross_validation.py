@@ -103,7 +103,14 @@ def test_a_response_that_learns_is_the_same_in_every_fold(auto):
 
 def test_every_kind_of_term_predicts_rows_beyond_a_fold_without_a_warning(auto):
     terms = [
-        *("cut(weight, 4)", "qcut(weight, 4)", "bs(weight, df=5)", "s(weight, 4)", "lo(weight)"),
+        *(
+            "cut(weight, 4)",
+            "qcut(weight, 4)",
+            "cut(weight, quantile(weight), include.lowest=TRUE)",
+            "bs(weight, df=5)",
+            "s(weight, 4)",
+            "lo(weight)",
+        ),
         *(
             "te(weight, year, k=3)",
             'weight + s(name, bs="re")',

@@ -23,7 +23,7 @@ def assert_same(fit, other):
         ("mpg ~ 0 + weight", ". ~ . + 1", "mpg ~ weight"),
         ("mpg ~ weight", ". ~ . - weight", "mpg ~ 1"),
         ("mpg ~ weight + offset(year)", ". ~ . - offset(year)", "mpg ~ weight"),
-        ("mpg ~ weight + offset(year)", "~ . * year", "mpg ~ weight + year + weight:year + offset(year)"),
+        ("mpg ~ year + offset(weight)", "~ .:weight", "mpg ~ year:weight + offset(weight)"),
         ("mpg ~ (year > 75) + I(weight * .5)", "~ . - I(weight*.5)", "mpg ~ (year > 75)"),
     ],
 )  # fmt: skip

@@ -49,7 +49,7 @@ def test_drop1_agrees_with_r_on_the_rows_of_the_fit(holed, r_values, family, for
         ("x * g + z", ["z", "x:g"]),
         ("x + I(x^2)", ["x", "I(x^2)"]),
         ("s(x) + s(z) + s(u) + ti(x, z, k=3)", ["s(u)", "ti(x, z, k=3)"]),
-        ("C(g) + s(x, by=g, k=4) + z", ["z", "s(x, by=g, k=4)"]),
+        ("C(g) + s(x, by=g, k=4) + z", ["s(x, by=g, k=4)", "z"]),
         ("s(x) + te(x, z, k=3)", ["s(x)", "te(x, z, k=3)"]),
         ('s(g, bs="re") + s(g, x, bs="re")', ['s(g, x, bs="re")']),
         ("0 + x", []),

@@ -47,7 +47,7 @@ def revised_formula(
 
 def needing_data(error: SplinefitError, model: FittedModel, data: Any) -> SplinefitError:
     """`error`, and what to do if its cause is a column that the fit did not keep."""
-    if data is not None:
+    if data is not None or not str(error).startswith("There is no column"):
         return error
     kept = listing(available_columns(model, None))
     return SplinefitError(f"{error}\nThe fit kept only the columns {kept}. Others need data=.")
@@ -89,7 +89,7 @@ def revised_rows(
 
 
 def _own_weights(model: FittedModel, index: "pd.Index[Any] | None", data: Any) -> Any:
-    """Weights that came as values belong to their rows, so they carry over to the same rows only."""
+    """Weights that came as values carry over to the same rows only."""
     if model.training is not None and index is not None and index.equals(row_index(data)):
         kept = in_memory(training_tables(model, _PURPOSE), "weights that are not a column")
         shared = read_table(data, [name for name in column_names(data) if name in kept.columns])

@@ -51,7 +51,8 @@ def updated(
         return parse_formula(f"{response} ~ {right.label}", columns, context)
     offsets, written = {offset.label: offset for offset in formula.offsets}, ""
     for is_added, part in _summands(right):
-        if not is_added and offsets.pop(part.label, None):
+        if not is_added and part.label in offsets:
+            del offsets[part.label]
             continue
         operand = _without_dots(part.label, f"({_terms_text(formula)})")
         if not is_added and written:

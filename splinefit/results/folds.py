@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from splinefit.designs.variables import make_frame
 from splinefit.errors import SplinefitError, counted, doubt, listing
 from splinefit.families import ResponseModel
 from splinefit.formula import evaluate
+from splinefit.formula.syntax import Call, Constant, Expression
 from splinefit.progress import progress
 from splinefit.results.model import FittedModel, fit_model
 from splinefit.results.residuals import fitted_link, leverage
@@ -111,15 +112,16 @@ def _refitted(
             ) from None
         causes += unseen
         n_unsettled += not trial.estimate.converged
-        n_aliased += np.sum(~trial.estimate.active) > np.sum(~model.estimate.active)
+        n_aliased += bool(np.sum(~trial.estimate.active) > np.sum(~model.estimate.active))
         advance()
-    return HeldOut(eta, tuple(causes), n_unsettled, int(n_aliased))
+    return HeldOut(eta, tuple(causes), n_unsettled, n_aliased)
 
 
 def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
     """NaN for a level that has no coefficient, with the names of such levels."""
     known, unseen = np.ones(table.n_rows, dtype=bool), []
-    for variable in model.design.variables:
+    variables = [replace(v, expression=_open_ended(v.expression)) for v in model.design.variables]
+    for variable in variables:
         if variable.role == "category" and variable.levels is not None:
             labels = as_labels(evaluate(variable.expression, table))
             is_new = codes_in(labels, variable.levels, variable.label, unseen=-1) < 0
@@ -128,13 +130,25 @@ def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
             known &= ~is_new
     eta = np.full(table.n_rows, np.nan)
     if known.any():
-        eta[known] = fitted_link(model, make_frame(model.design.variables, table.take(known)))
+        eta[known] = fitted_link(model, make_frame(variables, table.take(known)))
     return eta, unseen
+
+
+def _open_ended(expression: Expression) -> Expression:
+    """With no outer edges to its bins, since edges such as ``quantile(x)`` move with the fold."""
+    if not isinstance(expression, Call):
+        return expression
+    options = dict(expression.options)
+    match expression.function, options.get("edges"):
+        case "<bins>", Constant(tuple(edges)):
+            options["edges"] = Constant((-math.inf, *edges[1:-1], math.inf))
+    arguments = tuple(map(_open_ended, expression.arguments))
+    return replace(expression, arguments=arguments, options=tuple(options.items()))
 
 
 def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
     """The rows that every model predicts. Errors over different rows could not be compared."""
-    scored = ~np.isnan([result.eta for result in results]).any(axis=0)
+    scored = np.isnan([result.eta for result in results]).sum(axis=0) == 0
     causes = list(dict.fromkeys(cause for result in results for cause in result.causes))
     if not scored.all():
         finding = (

@@ -4,7 +4,7 @@ try:
     import sklearn  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'splinefit.sklearn needs scikit-learn. Install the extra: pip install "splinefit[sklearn]".',
+        'splinefit.sklearn needs scikit-learn, an extra: pip install "splinefit[sklearn]".',
         name="sklearn",
     ) from error
 

@@ -26,7 +26,7 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> dict[str, Any]:
         check_is_fitted(estimator)
     if nw.dependencies.is_into_dataframe(X):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-        frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
+        frame: Any = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
         columns = [
             frame.iloc[:, j] if frame is X else frame[:, j].to_native()
             for j in range(frame.shape[1])
@@ -50,8 +50,8 @@ def require_complete(features: dict[str, Any], names: Iterable[str]) -> None:
     for name, column in read_table(features, [n for n in names if n in features]).columns.items():
         if n_missing := int(column.missing().sum()):
             raise SplinefitError(
-                f"Column {name!r} is missing (NaN) in {counted(n_missing, 'row')}. Drop those rows, "
-                "or put an imputer before this step."
+                f"Column {name!r} is missing (NaN) in {counted(n_missing, 'row')}. Drop those "
+                "rows, or put an imputer before this step."
             )
 
 
@@ -59,8 +59,8 @@ def answered(values: Floats) -> Floats:
     """`values`, unless the formula made some complete row missing."""
     if n_rows := int(np.isnan(values).any(axis=tuple(range(1, values.ndim))).sum()):
         raise SplinefitError(
-            f"The formula has no value in {counted(n_rows, 'row')}, as when one is outside the bins "
-            "of cut(). Widen the outer edges to -Inf and Inf, or drop those rows."
+            f"The formula has no value in {counted(n_rows, 'row')}, as when one is outside the "
+            "bins of cut(). Widen the outer edges to -Inf and Inf, or drop those rows."
         )
     return values
 

@@ -172,7 +172,7 @@ class Selecting(FitCore):
         return Recipe("path", x=[], y=name, y_label=model.criterion).attach(table)
 
     def _scope(
-        self, scope: object, data: Any, context: Mapping[str, object] | None
+        self, scope: Any, data: Any, context: Mapping[str, object] | None
     ) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
         """The terms that must stay, and all that may be in a model."""
         own = self._model.specification.formula
@@ -189,7 +189,7 @@ class Selecting(FitCore):
         present = set(map(identity, own.terms))
         if absent := [term.label for term in ends["lower"] if identity(term) not in present]:
             raise SplinefitError(
-                f"The lower scope has {listing(absent)}, which the model lacks. Refit with it first."
+                f"The lower scope has {listing(absent)}, which the model lacks. Refit with it."
             )
         return ends["lower"], (
             *own.terms,
