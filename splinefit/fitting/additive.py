@@ -74,11 +74,11 @@ class LocalTerm:
         return other
 
     def smooth(self, y: Floats) -> tuple[Floats, Floats]:
-        """The remainder of `y` at each row, and the trend that was taken out, which centres it."""
+        """The remainder of `y` at each point, and the trend that was taken out, which centres it."""
         fits, counts = self.smoother.at_points(y)[:, 0], self.smoother.hoods.points.counts
         trend = self._to_trend @ fits
         trend[0] += np.average(fits - self._basis @ trend, weights=counts)
-        return (fits - self._basis @ trend)[self.index], trend
+        return fits - self._basis @ trend, trend
 
     def own(self) -> Floats:
         """The diagonal of (I - H) S over the weight, for each point."""
@@ -140,7 +140,7 @@ class AdditiveFit:
         partial, smoothed = np.empty_like(values), np.empty_like(values)
         for j, term in enumerate(self.terms):
             partial[j] = residuals + values[j]
-            smoothed[j] = term.smooth(partial[j])[0]
+            smoothed[j] = term.smooth(partial[j])[0][term.index]
             residuals = partial[j] - smoothed[j]
         self.cycles += 1
         self.advance()

@@ -110,7 +110,7 @@ def _joint_root(fit: Backfit, factors: list[_Factors], inverse: Inverse) -> tupl
     # The trace that the remainders truly add to the influence matrix.
     penalty = fit.solution.optimum.trial.fit.penalty
     unexplained = QT - XQ.T @ moves - inverse.solve(XQ).T @ scale_rows(penalty, moves)
-    _report_overlap(fit, float(np.trace(within) - np.trace(solver @ unexplained)), kept.all())
+    _report_overlap(fit, float(np.trace(within) - np.trace(solver @ unexplained)), bool(kept.all()))
     return root, -moves @ root
 
 
@@ -146,11 +146,13 @@ def _remainder(
     with about(term.block.label):
         check_interpolation(curve, math.sqrt(np.average(response**2, weights=fit.weights)))
     df = max(float(own @ term.smoother.point_weights), 0.0)
+    at_points, trend = term.smooth(response)
     n_linear = len(curve.hoods.points.scale)
     return Remainder(
         label=term.block.label,
         curve=curve,
-        trend=term.smooth(response)[1],
+        trend=trend,
+        at_points=at_points,
         own=own,
         wobble=factors.wobble,
         root=root,

@@ -48,6 +48,8 @@ class Remainder:
     label: str
     curve: LoessCurve
     trend: Floats
+    at_points: Floats
+    """Its value at each point of the curve, which spares the training rows a local fit each."""
     own: Floats
     """For each point of the curve, what the remainder adds to a row's leverage, per unit weight."""
     wobble: Wobble
@@ -63,7 +65,14 @@ class Remainder:
         return max(float(self.own @ self.curve.weights), 0.0)
 
     def values(self, x: Floats) -> Floats:
-        return self.curve.predict(x) - monomials(x, self.curve.hoods.degree) @ self.trend
+        hoods = self.curve.hoods
+        placed, locations = hoods.points.placed(x), hoods.points.locations
+        guess = np.minimum(np.searchsorted(locations[:, 0], placed[:, 0]), len(locations) - 1)
+        values, is_new = self.at_points[guess], (locations[guess] != placed).any(axis=1)
+        if is_new.any():
+            new = x[is_new]
+            values[is_new] = self.curve.predict(new) - monomials(new, hoods.degree) @ self.trend
+        return values
 
     def own_at(self, x: Floats) -> Floats:
         """`own` for training rows, and NaN for any other."""
