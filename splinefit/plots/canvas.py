@@ -49,7 +49,7 @@ def _new(
     if count > _MOST_PANELS:
         raise SplinefitError(
             f"This figure would have {count:,} panels, and the limit is {_MOST_PANELS}. Draw "
-            "fewer terms or groups at a time."
+            "fewer terms at a time, or put the levels of a by= factor together with overlay=True."
         )
     columns = columns or (2 if count == 4 else min(count, 3 if count <= 12 else 4))
     rows = math.ceil(count / columns)
@@ -121,8 +121,10 @@ def make_room(figure: Figure, axes: Sequence[Axes]) -> None:
     for ax, sizes in zip(axes, taken.reshape(-1, 2), strict=False):
         if isinstance(ax.xaxis.get_major_locator(), FixedLocator):
             sizes[1] = max(text.get_window_extent().height for text in ax.get_xticklabels())
+        if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
+            sizes[0] = max(text.get_window_extent().width for text in ax.get_yticklabels()) / 2
         if (key := ax.get_legend()) and key.get_gid() == _BESIDE:
-            sizes[0] = key.get_window_extent().width
+            sizes[0] += key.get_window_extent().width
     foot = sum(key.get_window_extent().height for key in figure.legends)
     extra = np.array([taken[..., 0].max(axis=0).sum(), taken[..., 1].max(axis=1).sum() + foot])
     figure.set_size_inches(*figure.get_size_inches() + extra / figure.dpi)
@@ -130,7 +132,7 @@ def make_room(figure: Figure, axes: Sequence[Axes]) -> None:
 
 def room(ax: Axes) -> tuple[int, int]:
     """About how many letters fit along the panel's width and along its height."""
-    width, height = ax.bbox.size / ax.figure.dpi * _LETTERS_AN_INCH
+    width, height = np.array(ax.bbox.size) / ax.figure.dpi * _LETTERS_AN_INCH
     return max(int(width), 16), max(int(height), 16)
 
 

@@ -71,6 +71,7 @@ def draw_effect(
     """Returns the groups, their entries for a legend, and the keys to the intervals."""
     values, groups = along(table, recipe), groups_of(ax, table, recipe.by)
     x = place(ax.xaxis, values)
+    y = place(ax.yaxis, table[recipe.y])  # the place of a peak may be a date
     longest = max(len(np.unique(x[group.rows])) for group in groups)
     is_curve = is_continuous(values) and longest >= _FEWEST_FOR_A_CURVE
     if is_curve:
@@ -78,9 +79,9 @@ def draw_effect(
     else:
         x = x + dodges(x, groups)
         entries, keys = _points(ax, x, table, recipe, groups)
-    if len(groups) > _MOST_NAMED:
-        entries = []
-    return groups, (entries if recipe.by else []) + draw_marks(ax, x, table, recipe), keys
+    if len(groups) > _MOST_NAMED:  # their colours run in order, so a few serve as a key
+        entries = [entries[i] for i in np.linspace(0, len(entries) - 1, 8, dtype=int)]
+    return groups, (entries if recipe.by else []) + draw_marks(ax, x, y, table, recipe), keys
 
 
 def _curves(
@@ -128,14 +129,15 @@ def dodges(x: Floats, groups: Sequence[Group]) -> Floats:
     )
 
 
-def draw_marks(ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe) -> Entries:
+def draw_marks(ax: Axes, x: Floats, y: Floats, table: pd.DataFrame, recipe: Recipe) -> Entries:
     """Outline the marked rows, each kind larger than the last so that they can coincide."""
-    y, entries = coordinates(table[recipe.y]), []
+    entries = []
     for i, (column, text) in enumerate(recipe.marks.items()):
         if column in table and (rows := table[column].to_numpy(dtype=bool, na_value=False)).any():
             size = 9 + 4 * i if rows.sum() <= 10 else 3
-            style = {"marker": _SHAPES[i % len(_SHAPES)], "markersize": size, "fillstyle": "none"}
-            entries.append((marks.points(ax, x[rows], y[rows], colour="black", **style), text))
+            style: dict[str, Any] = {"marker": _SHAPES[i % len(_SHAPES)], "markersize": size}
+            outline = marks.points(ax, x[rows], y[rows], colour="black", fillstyle="none", **style)
+            entries.append((outline, text))
     return entries
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from splinefit.arrays import Floats
+from splinefit.errors import counted
 from splinefit.plots import marks
-from splinefit.plots.effects import Entries, interval_of
+from splinefit.plots.effects import Entries, along, interval_of
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates
+from splinefit.plots.scales import coordinates, is_continuous
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,10 +28,11 @@ _USUAL_RESIDUALS = (0.05, 0.95)
 def cut_to_the_bulk(
     ax: Axes, table: pd.DataFrame, recipe: Recipe, observed: Observed | None
 ) -> Entries:
-    """Every estimate stays in view, and the legend tells what does not."""
+    """A curve stays in view, and the legend tells what does not."""
     estimates = coordinates(table[recipe.y])
     ends = np.array(interval_of(table) or (estimates, estimates))
-    dots = usual_dots = np.empty(0)
+    dots: Floats = np.empty(0)
+    usual_dots: Any = dots
     if observed is not None and observed.y is not None and not observed.classes:
         dots = usual_dots = observed.y[np.isfinite(observed.y)]
         if observed.are_residuals and len(dots):
@@ -41,7 +44,8 @@ def cut_to_the_bulk(
     if not (widths > 0).any():
         return []
     usual = widths <= _WIDE * np.median(widths[widths > 0])
-    bulk = np.r_[estimates, ends[:, usual].ravel(), usual_dots]
+    in_view = estimates if is_continuous(along(table, recipe)) else estimates[usual]
+    bulk = np.r_[in_view, ends[:, usual].ravel(), usual_dots]
     bulk, whole = bulk[np.isfinite(bulk)], np.r_[ends.ravel(), dots]
     if not len(bulk) or np.nanmax(whole) - np.nanmin(whole) <= _FLATTENED * np.ptp(bulk):
         return []
@@ -50,6 +54,8 @@ def cut_to_the_bulk(
     high = min(bulk.max() + room / 4, np.nanmax(whole) + room / 10)
     ax.set_ylim(np.exp(np.clip([low, high], -700, 700)) if recipe.log_y else (low, high))
     beyond = ["widest intervals"] if ((ends < low) | (ends > high)).any() else []
+    if count := int(np.sum((estimates < low) | (estimates > high))):
+        beyond.append(counted(count, "estimate"))
     if count := int(np.sum((dots < low) | (dots > high))):
         beyond.append(f"{count:,} of {len(dots):,} rows")
     return [(marks.off_scale_key(), f"off scale: {' and '.join(beyond)}")] if beyond else []

@@ -75,11 +75,11 @@ def band_key(colour: Any = GREY) -> Any:
     return Patch(color=colour, alpha=_BAND_OPACITY, linewidth=0)
 
 
-def interval_key(colour: Any = GREY) -> Any:
+def interval_key(colour: Any = GREY, marker: str = "|") -> Any:
     """What stands for the intervals of `points` in a legend."""
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], color=colour, marker="|", markersize=10, linestyle="none")
+    return Line2D([], [], color=colour, marker=marker, markersize=10, linestyle="none")
 
 
 def off_scale_key() -> Any:

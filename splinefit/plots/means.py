@@ -27,7 +27,9 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
     The responses are drawn only if no column is held fixed, since else the curve is not theirs.
     """
     recipe, names = recipe_of(table), variables_in(table)
-    is_held = bool(recipe.title)
+    is_held = len({*predictors_of(model.design.terms), *columns_of(model.design.offsets)}) > len(
+        names
+    )
     whole = f"Fitted mean, total {wording.size_text(sum(map(model.edf_of, model.design.blocks)))}"
     recipe = replace(
         recipe,
@@ -35,7 +37,7 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
         x=names[:n_axes],
         by=names[n_axes:],
         y_label=wording.mean_label(model),
-        title=recipe.title or whole,
+        title=recipe.title if is_held else whole,
     )
     rows = kept_rows(model)
     y = None if rows is None or is_held else y_of(rows[1])

@@ -84,7 +84,7 @@ def draw_observed(
 
 def ticks_to_suit(axis: Any, values: pd.Series[Any]) -> None:
     """No year 2003.5."""
-    if values.dtype.kind == "f" and (values % 1 == 0).all() and values.max() - values.min() > 1:
+    if values.dtype.kind == "f" and (values % 1 == 0).all() and values.max() - values.min() >= 1:
         whole_ticks(axis)
 
 

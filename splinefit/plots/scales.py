@@ -95,11 +95,12 @@ def _level_ticks(axis: Any, names: list[str]) -> None:
     style: dict[str, Any] = {}
     if is_across and longest_word <= each and all(len(name) <= 2 * each for name in shown):
         texts = [as_text(name, each) for name in shown]
-    else:
+    elif is_across:
         texts = [as_text(name, 24, lines=2 if each > 6 else 1) for name in shown]
-        if is_across:
-            style = {"rotation": 40 if each > 2 else 90, "rotation_mode": "anchor", "ha": "right"}
-            style["va"] = "top" if each > 2 else "center"
+        style = {"rotation": 40 if each > 2 else 90, "rotation_mode": "anchor", "ha": "right"}
+        style["va"] = "top" if each > 2 else "center"
+    else:
+        texts = [as_text(name, 48, lines=max(int(each / _LETTERS_A_LINE), 1)) for name in shown]
     axis.set_ticks(range(0, len(names), step), texts, fontsize="small", **style)
     axis.axes.set(**{f"{axis.axis_name}lim": (-0.5, max(len(names), 1) - 0.5)})
 

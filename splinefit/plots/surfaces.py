@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 TOO_FAR = 0.1
 """From every row, with both ranges scaled to 1. A surface that far out is not shown."""
 _MOST_MARKED = 2_000
+_UNMASKED = "contours not masked: the rows are not at hand"
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +97,17 @@ def draw_contours(
     )
     ax.contour(*grid, heights, levels, colors="0.2", linewidths=0.4, linestyles="-", zorder=0.1)
     if surface.distances.max() > TOO_FAR:
-        ax.contourf(*grid, surface.distances, [TOO_FAR, np.inf], colors="white", zorder=0.2)
+        ax.contourf(
+            *grid, surface.distances, [TOO_FAR, np.inf], colors=[ax.get_facecolor()], zorder=0.2
+        )
     _colour_bar(ax, filled, recipe.y_label)
     if observed is not None and observed.rug:
         x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
         opacity = 0.5 * min(1, _MOST_MARKED / max(len(x), 1)) ** 0.5
         marks.scatter(ax, x, z, colour="black", s=3, alpha=max(opacity, 0.08))
     _frame(ax, surface, recipe, observed)
-    return []
+    is_unmasked = observed is not None and observed.predictors.empty
+    return [(marks.interval_key(marker=""), _UNMASKED)] if is_unmasked else []
 
 
 def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None) -> Entries:
@@ -120,15 +124,15 @@ def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed
         x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
         bold: dict[str, Any] = {"s": 14, "alpha": 0.85} if len(x) <= _MOST_MARKED else {}
         for outcome, name in enumerate(observed.classes or ()):
-            rows, style = observed.y == outcome, {"marker": "o^"[outcome]}
-            marks.scatter(ax, x[rows], z[rows], colour=COLOURS[outcome], **style, **bold)
-            entries.append((Line2D([], [], color=COLOURS[outcome], ls="", ms=5, **style), name))
+            rows, colour, shape = observed.y == outcome, COLOURS[outcome], "o^"[outcome]
+            marks.scatter(ax, x[rows], z[rows], colour=colour, marker=shape, **bold)
+            entries.append((Line2D([], [], color=colour, marker=shape, linestyle=""), name))
     if np.nanmin(heights) < 0.5 < np.nanmax(heights):
         ax.contour(*grid, heights, [0.5], colors="black", linewidths=1.6, zorder=3)
         entries.append((Line2D([], [], color="black"), "probability 0.5"))
     else:
         side = "below" if np.nanmax(heights) <= 0.5 else "above"
-        entries.append((Line2D([], [], linestyle=""), f"no boundary: always {side} 0.5"))
+        entries.append((marks.interval_key(marker=""), f"no boundary: always {side} 0.5"))
     _frame(ax, surface, recipe, observed)
     return entries
 

@@ -47,7 +47,9 @@ class Panel:
     @property
     def is_crowded(self) -> bool:
         """Whether a legend inside it would hide something."""
-        return self.is_surface or (self.observed is not None and self.observed.y is not None)
+        has_dots = self.observed is not None and self.observed.y is not None
+        has_bars = self.recipe.kind == "path" and "std_error" in self.table
+        return self.is_surface or has_dots or has_bars
 
 
 def plot_table(
@@ -130,7 +132,8 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
     """Returns the entries of the panel's own legend, and keys that other panels may share."""
     table, recipe, observed = panel.table, panel.recipe, panel.observed
     if recipe.kind == "path":
-        return draw_path(ax, table, recipe), []
+        entries = draw_path(ax, table, recipe)
+        return (entries, []) if recipe.by else ([], entries)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
     groups, entries, keys = draw_effect(ax, table, recipe)

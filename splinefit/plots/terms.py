@@ -39,14 +39,17 @@ def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str
     recipe = Recipe(
         "effect",
         names[:1],
-        wording.effect_label(model, block),
+        wording.effect_label(model, block, names),
         title=wording.term_title(model, block),
         band=band,
         reference=0.0,
     )
     if isinstance(signal := block.parts[0], Signal):
         first, last = signal.variables[0].label, signal.variables[-1].label
-        return replace(recipe, x_label=f"Position, from {first} to {last}")
+        if first in names and len(names) > 2:  # a row is a whole curve, and not a position on it
+            return replace(recipe, x=[])
+        y_label = f"Coefficient for {wording.link_scale(model)}"
+        return replace(recipe, x_label=f"Position, from {first} to {last}", y_label=y_label)
     if block.kind == "random" and not any(is_continuous(table[name]) for name in names):
         return replace(recipe, kind="ranked", x=names)
     x, by = axes_and_groups(table, names[:-1] if isinstance(block.by, Indicators) else names)
@@ -61,6 +64,12 @@ def term_panel(
     if recipe.kind == "ranked" or isinstance(block.parts[0], Signal):
         return Panel(table, recipe)
     names = variables_in(table)
+    for name in recipe.x:
+        if name in model.profiles and model.profiles[name].n_distinct == 2:
+            values = table[name]  # such as 0 and 1, with nothing between them
+            table = (
+                table[values.isin([values.min(), values.max()])] if is_continuous(values) else table
+            )
     observed = observed_rows(model, block.variables, table[names], recipe, dots, rug)
     observed = observed and replace(observed, are_residuals=True)
     if not isinstance(block.by, Indicators):
@@ -114,7 +123,9 @@ def observed_rows(
     """The training values of the `shown` columns. Without the rows, a profile of the first."""
     if (rows := kept_rows(model)) is None:
         profile = model.profiles.get(recipe.x[0])
-        if profile is None or len(recipe.x) > 1 or not is_continuous(shown[recipe.x[0]]):
+        if len(recipe.x) > 1:
+            return Observed(shown.iloc[:0], rug=False)
+        if profile is None or not is_continuous(shown[recipe.x[0]]):
             return None
         predictors = pd.DataFrame({recipe.x[0]: to_pandas(profile.values)})
         return Observed(predictors, rug=rug, are_percentiles=profile.n_distinct > len(predictors))

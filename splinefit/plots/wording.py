@@ -1,11 +1,18 @@
 """What a model's axes and panels are called."""
 
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
 from splinefit.designs.blocks import Block
-from splinefit.designs.parts import Linear, Signal
+from splinefit.designs.parts import Linear
+from splinefit.designs.variables import Variable
 from splinefit.results.model import FittedModel
+from splinefit.results.smoothers.model import SmoothedModel
+
+AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
 
 
-def outcome(model: FittedModel) -> str:
+def outcome(model: AnyModel) -> str:
     """The response, or for a binomial fit the event: ``wage > 250``, ``health = Good``."""
     response = model.response
     name = response.label
@@ -17,7 +24,7 @@ def outcome(model: FittedModel) -> str:
     return f"{response.outcomes[0].label} = {response.event}" if is_labelled else name
 
 
-def class_names(model: FittedModel) -> tuple[str, str]:
+def class_names(model: AnyModel) -> tuple[str, str]:
     """Of the other outcome, and of the event."""
     variable, name = model.response.outcomes[0], outcome(model)
     if variable.levels:
@@ -27,13 +34,13 @@ def class_names(model: FittedModel) -> tuple[str, str]:
     return (f"{name} = 0", f"{name} = 1") if model.response.event == "1" else (f"not {name}", name)
 
 
-def mean_label(model: FittedModel) -> str:
+def mean_label(model: AnyModel) -> str:
     return f"Probability of {outcome(model)}" if model.family.takes_trials else outcome(model)
 
 
-def link_scale(model: FittedModel) -> str:
+def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
-    link, name = model.estimate.model.link.name, outcome(model)
+    link, name = model.specification.model.link.name, outcome(model)
     mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"
     named = {
         "identity": mean if model.family.takes_trials else name,
@@ -44,17 +51,16 @@ def link_scale(model: FittedModel) -> str:
     return named.get(link, f"{link} of {mean}")
 
 
-def multipliers(block: Block) -> list[str]:
-    """The numbers per unit of which the term is shown."""
+def multipliers(block: Block) -> list[Variable]:
+    """The numbers per unit of which the term is shown, unless their values are given."""
     slopes = block.parts if block.kind == "random" else [block.by]
-    return [v.label for part in slopes if isinstance(part, Linear) for v in part.variables]
+    return [v for part in slopes if isinstance(part, Linear) for v in part.variables]
 
 
-def effect_label(model: FittedModel, block: Block) -> str:
-    if isinstance(block.parts[0], Signal):
-        return f"Coefficient for {link_scale(model)}"
-    per_unit = f" per unit of {' × '.join(names)}" if (names := multipliers(block)) else ""  # noqa: RUF001
-    return f"Effect on {link_scale(model)}{per_unit}"
+def effect_label(model: FittedModel, block: Block, shown: Collection[str]) -> str:
+    """For a table of the term along the `shown` columns."""
+    names = [v.label for v in multipliers(block) if not set(v.columns) <= set(shown)]
+    return f"Effect on {link_scale(model)}" + "".join(f" per unit of {name}" for name in names)
 
 
 def term_title(model: FittedModel, block: Block) -> str:

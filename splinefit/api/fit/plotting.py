@@ -165,7 +165,7 @@ class Plotting(Answering, Predicting):
         views = {frozenset(names): names for b in curves if (names := predictors_of([b]))}
         if not views:
             raise SplinefitError(
-                'A random effect or a signal is drawn on the link scale. Leave out scale="response".'
+                'Random effects and signals are drawn on the link scale. Drop scale="response".'
             )
         return [self._mean_panel(names, choices) for names in views.values()]
 
@@ -180,6 +180,8 @@ class Plotting(Answering, Predicting):
                 to_pandas(axis.profile.grid(_SURFACE_POINTS)) for axis in (first, others[0])
             )
         table = self.curve(first.name, at, by=by, **choices.band_options)
+        if first.is_factor:  # even if its levels are numbers
+            table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
         return mean_panel(self._model, table, 1 + is_surface, choices.rug)
 
 
