@@ -107,7 +107,9 @@ def test_the_lower_of_two_dips_wins():
 def test_df_to_lam_and_back(sample):
     most = len(fit_spline(*sample, lam=1).curve.knots)
     for df in (2, 2.00001, 7.5, most - 1e-5, most):
-        assert fit_spline(*sample, lam=fit_spline(*sample, df=df).lam).df == pytest.approx(df, abs=1e-8)
+        assert fit_spline(*sample, lam=fit_spline(*sample, df=df).lam).df == pytest.approx(
+            df, abs=1e-8
+        )
     x, y, weights = sample
     line = np.polyval(np.polyfit(x, y, 1, w=np.sqrt(weights)), AT)
     np.testing.assert_allclose(fit_spline(*sample, df=2).curve.evaluate(AT), line)

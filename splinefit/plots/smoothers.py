@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _REACH = 0.46
 """Of a level's tallest spike, as a share of the distance between levels."""
 _MOST_SPIKES = 2_000
+_LEGEND_ROOM = 1.25
 
 
 def plot_wavelet_levels(details: pd.DataFrame, x_label: str, ax: Any = None) -> Figure:
@@ -35,7 +36,10 @@ def plot_wavelet_levels(details: pd.DataFrame, x_label: str, ax: Any = None) -> 
                 ("estimate", {"color": COLOURS[0], "linewidth": 1.5}),
             )
         )
-    panel.set(yticks=np.unique(levels), ylim=(0.4, levels.max() + 0.6))
+    panel.set(
+        yticks=np.unique(levels),
+        ylim=(0.4, levels.max() * (1 if ax is None else _LEGEND_ROOM) + 0.6),
+    )
     label(panel, x=x_label, y="level (1 is the finest), each to its own scale")
     keys = [(raw, "coefficient"), (kept, "after shrinkage")]
     if ax is None:

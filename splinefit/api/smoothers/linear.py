@@ -70,9 +70,11 @@ class LinearSmootherFit(SmootherFit[Learned]):
         pandas.DataFrame
             ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
         """
+        asked = Band(level, band)
         with collecting_notes():
-            columns = self._columns(self._new_points(data), scale, Band(level, band))
-        return pd.DataFrame(columns, index=row_index(data), copy=False)
+            columns = self._columns(self._new_points(data), scale, asked)
+        table = pd.DataFrame(columns, index=row_index(data), copy=False)
+        return table if asked == Band(level) else table.rename_axis(columns=asked.label)
 
     @public
     def plot(

@@ -1,13 +1,13 @@
 """Arguments and tables that several smoothers have in common."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.bases.options import is_number
 from splinefit.data.columns import Table
 from splinefit.data.frames import row_index
 from splinefit.designs.design import Design, variables_of
@@ -19,17 +19,15 @@ from splinefit.results.predictions import doubt_extrapolation
 
 def number(option: str, value: object) -> float:
     """One number, which may be infinite."""
-    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
-        raise SplinefitError(f"{option} must be one number, not {value!r}.")
-    if abs(value) > 1e300 and not isinstance(value, float | np.floating):
-        raise SplinefitError(f"{option} is too large a number.")
-    return float(value)
+    if is_number(value) or (isinstance(value, float) and np.isinf(value)):
+        return float(value)
+    raise SplinefitError(f"{option} must be one number, not {value!r}.")
 
 
 def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
     """The predictors' columns from a table, or from values if there is only one column."""
     names = columns_of(variables_of(design.blocks))
-    if not isinstance(at, Mapping) and not hasattr(at, "columns") and np.ndim(at) <= 1:
+    if not (isinstance(at, Mapping) or hasattr(at, "columns")):
         if len(names) != 1:
             raise SplinefitError(f"at= must be a table of {listing(names)}.")
         at = {names[0]: at}

@@ -85,8 +85,9 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
             Its values. By default, a grid over the training range.
         order : {1, 2}
             The interval of a second derivative allows for sampling error but not for bias.
-        level, band
-            As for `predictions`.
+        level : float, default 0.95
+        band : {"pointwise", "simultaneous"}
+            A simultaneous band holds the derivative over the training range, and at `at`.
 
         Returns
         -------
@@ -126,7 +127,8 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
         Returns
         -------
         pandas.DataFrame
-            ``lam``, ``df``, ``score`` (lower is better) and ``chosen``, in order of df.
+            ``lam``, ``df``, ``score`` (lower is better) and ``chosen``, in order of df. If the
+            first row is chosen, the fit is the straight line that it approaches.
         """
         path = self._model.smooth.path
         if self.method is None:

@@ -74,9 +74,9 @@ class Smoother:
         Returns
         -------
         pandas.DataFrame
-            For each point and training row: the row's predictors, ``at`` and ``weight``, indexed by
-            the row's label. With several predictors, ``at`` is the point's position among those
-            given. With one, it is its value, and `splinefit.plot` draws the table.
+            For each point and training row: the row's predictors, ``target`` and ``kernel``,
+            indexed by the row's label. With one predictor, ``target`` is the point, and
+            `splinefit.plot` draws the table. With several, it is its position among those given.
         """
         rows = self._map.rows
         with collecting_notes():
@@ -88,10 +88,10 @@ class Smoother:
         which = np.repeat(np.arange(frame.n_rows), rows.frame.n_rows)
         columns = list(points.columns.values())
         results = {
-            "at": to_pandas(columns[0].take(which)) if len(columns) == 1 else which,
-            "weight": self._map.kernels(frame)[:, self._order()].ravel(),
+            "target": to_pandas(columns[0].take(which)) if len(columns) == 1 else which,
+            "kernel": self._map.kernels(frame)[:, self._order()].ravel(),
         }
-        return self._curves(results, frame.n_rows, "weight of the row")
+        return self._curves(results, frame.n_rows)
 
     def eigenvalues(self) -> pd.DataFrame:
         """The eigenvalues of S that a finite lam leaves above zero. `splinefit.plot` draws them.
@@ -126,8 +126,9 @@ class Smoother:
         Returns
         -------
         pandas.DataFrame
-            For each vector and training row: the row's predictors, ``component`` and ``value``,
-            indexed by the row's label. With one predictor, `splinefit.plot` draws the table.
+            For each vector and training row: the row's predictors, ``component`` and
+            ``eigenvector``, indexed by the row's label. With one predictor, `splinefit.plot` draws
+            the table.
         """
         if not (is_number(count) and count >= 1 and count % 1 == 0):
             raise SplinefitError(f"count must be a whole number above 0, not {count!r}.")
@@ -137,9 +138,9 @@ class Smoother:
         vectors = spectrum.leading(count)[order]
         results = {
             "component": np.repeat(np.arange(1, count + 1), len(order)),
-            "value": (vectors * np.where(vectors[-1] < 0, -1, 1)).T.ravel(),
+            "eigenvector": (vectors * np.where(vectors[-1] < 0, -1, 1)).T.ravel(),
         }
-        return self._curves(results, count, "eigenvector")
+        return self._curves(results, count)
 
     @public
     def df_at(self, lam: float) -> float:
@@ -175,7 +176,7 @@ class Smoother:
         keys = [c.codes if isinstance(c, Labels) else c.values for c in shown.columns.values()]
         return np.lexsort([np.arange(shown.n_rows), *keys[::-1]])
 
-    def _curves(self, results: Mapping[str, Any], count: int, y_label: str) -> pd.DataFrame:
+    def _curves(self, results: Mapping[str, Any], count: int) -> pd.DataFrame:
         """`count` runs of the ordered rows. `results` tell the runs apart, then give the values."""
         shown, order = self._predictors(), np.tile(self._order(), count)
         positions = self._map.rows.positions[order]
@@ -184,7 +185,7 @@ class Smoother:
         if len(shown.columns) != 1:
             return table
         x, by, y = table.columns
-        return Recipe("effect", [x], y_label, y=y, by=[by], reference=0.0).attach(table)
+        return Recipe("effect", [x], y, y=y, by=[by], reference=0.0).attach(table)
 
     def __repr__(self) -> str:
         return f"<Smoother of {self._map.rows.frame.n_rows:,} rows, df {self.df:.2f}>"

@@ -1,5 +1,7 @@
 """Intervals for a linear smoother's values."""
 
+from functools import cache
+
 import numpy as np
 
 from splinefit.arrays import Floats
@@ -10,18 +12,27 @@ from splinefit.results.intervals import Columns, interval
 from splinefit.results.smoothers.smooths import LinearSmooth
 
 
-def band_columns(smooth: LinearSmooth, x: Floats, band: Band) -> Columns:
-    """On the link scale, for each row of `x`. All four are NaN where a predictor is missing."""
-    variances = smooth.variances(x)
+def band_columns(
+    smooth: LinearSmooth, x: Floats, band: Band, also_held: Floats | None = None
+) -> Columns:
+    """On the link scale, for each row of `x`. All four are NaN where a predictor is missing.
 
-    def joint() -> list[Estimates]:
-        at = _spread_out(x[variances > 0], smooth.most_joint_points)
-        root = covariance_root(smooth.covariance(at)) if len(at) else np.empty((0, 1))
-        return [Estimates(np.zeros(len(at)), root)]
+    A simultaneous band holds at `x`, and at the points `also_held`.
+    """
+    held = x if also_held is None else np.vstack([x, also_held])
+    multiplier = band.multiplier(smooth.test_df, cache(lambda: [_joint_errors(smooth, held)]))
+    return interval(smooth.values(x), np.sqrt(smooth.scale * smooth.variances(x)), multiplier)
 
-    pieces = joint() if band.kind == "simultaneous" else []
-    multiplier = band.multiplier(smooth.test_df, lambda: pieces)
-    return interval(smooth.values(x), np.sqrt(smooth.scale * variances), multiplier)
+
+def _joint_errors(smooth: LinearSmooth, x: Floats) -> Estimates:
+    at = _spread_out(x[np.isfinite(x).all(axis=1)], smooth.most_joint_points)
+    if len(at):
+        covariance = smooth.covariance(at)
+        varies = covariance.diagonal() > 0
+        if varies.any():
+            root = covariance_root(covariance[np.ix_(varies, varies)])
+            return Estimates(np.zeros(len(root)), root)
+    return Estimates(np.zeros(0), np.zeros((0, 1)))
 
 
 def _spread_out(x: Floats, most: int) -> Floats:

@@ -32,7 +32,8 @@ def slope_columns(
             "expression. Make it a column of the data, and smooth along that."
         )
     x = points_in(model.design, make_frame([variable], table))
-    columns = band_columns(replace(model.smooth, derivative=order), x, band)
+    whole_range = points_in(model.design, model.grid(model.smooth.df).frame)
+    columns = band_columns(replace(model.smooth, derivative=order), x, band, whole_range)
     if is_column:
         return columns
     inner = _inner_slope(variable, table, model.design.ranges[variable.columns[0]])

@@ -93,12 +93,13 @@ def spline_smooth(
     with about(_label(observed)):
         x, y, weights = observed.x[:, 0], observed.y, observed.weights
         fit = fit_spline(x, y, weights, df=df, lam=lam, method=method, model=model)
+    scale_df = np.nan if np.isnan(fit.scale) else fit.df_resid
     smooth = SplineSmooth(
         curve=fit.curve,
         posterior=fit.posterior,
         df=fit.df,
         df_resid=fit.df_resid,
-        test_df=None if model.family.known_scale else fit.df_resid,
+        test_df=None if model.family.known_scale else scale_df,
         scale=fit.scale,
         deviance=fit.deviance,
         converged=fit.converged,
