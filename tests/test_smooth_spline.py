@@ -125,17 +125,29 @@ def test_two_df_is_least_squares(data):
     fit, line = sf.smooth_spline("y ~ x", data, df=2), sf.gam("y ~ x", data)
     assert fit.lam == np.inf
     assert "infinite" in str(fit.summary())
-    np.testing.assert_allclose(fit.predictions(data), line.predictions(data), rtol=1e-6)
+    tables = (each.predictions(data, interval="prediction", weights="w") for each in (fit, line))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-6)
     assert not fit.slopes(order=2, band="simultaneous").conf_high.any()
 
 
 @pytest.mark.parametrize("band", ["pointwise", "simultaneous"])
 def test_interpolation_has_no_band(data, band):
     fit = sf.smooth_spline("y ~ x", data.drop_duplicates("x"), lam=0)
-    table = fit.predictions(data.drop_duplicates("x"), band=band)
+    table = fit.predictions(data.drop_duplicates("x"), band=band, interval="prediction")
     np.testing.assert_allclose(table.estimate, data.drop_duplicates("x").y)
     assert table.conf_low.isna().all()
     assert "unknown" in str(fit.summary())
+
+
+def test_prediction_intervals_hold_new_counts():
+    rng = np.random.default_rng(0)
+    x = np.tile(np.linspace(0, 6, 50), 20)
+    old, new = rng.poisson(np.exp(5 + np.sin(x)), (2, 1000))
+    fit = sf.smooth_spline("y ~ x", {"x": x, "y": old}, family="poisson")
+    table = fit.predictions({"x": [*x, np.nan]}, interval="prediction", level=0.8)
+    assert table.iloc[-1].isna().all()
+    covered = (table.pred_low[:-1] <= new) & (new <= table.pred_high[:-1])
+    assert covered.mean() == pytest.approx(0.81, abs=0.035)
 
 
 def test_the_path_marks_its_minimum(data):

@@ -85,7 +85,7 @@ def test_no_new_rows_and_only_missing_ones(smooth, data):
     for new in (data[:0], pd.DataFrame({"x": [None, None]})):
         results = [fit.predict(new)]
         if smooth is not sf.wavelet_smooth:
-            results.append(fit.predictions(new, band="simultaneous"))
+            results.append(fit.predictions(new, band="simultaneous", interval="prediction"))
         for result in results:
             assert (len(result), result.isna().to_numpy().all()) == (len(new), True)
 

@@ -10,11 +10,13 @@ from splinefit.api.arguments import public
 from splinefit.api.lazy import by_partition
 from splinefit.api.smoothers.base import SmootherFit
 from splinefit.api.smoothers.figures import plot_smoother
+from splinefit.api.weights import new_weights
 from splinefit.arrays import Floats
 from splinefit.data.frames import row_index
-from splinefit.errors import collecting_notes, require_choice
+from splinefit.errors import SplinefitError, collecting_notes, require_choice
 from splinefit.results.bands import Band
 from splinefit.results.intervals import SCALES, Columns, on_response_scale
+from splinefit.results.predictive import Predictive, require_distribution
 from splinefit.results.smoothers.bands import band_columns
 from splinefit.results.smoothers.model import points_in
 from splinefit.results.smoothers.smooths import LinearSmooth
@@ -51,7 +53,14 @@ class LinearSmootherFit(SmootherFit[Learned]):
     @public
     @by_partition
     def predictions(
-        self, data: Any, *, level: float = 0.95, scale: str = "response", band: str = "pointwise"
+        self,
+        data: Any,
+        *,
+        level: float = 0.95,
+        scale: str = "response",
+        interval: str = "confidence",
+        weights: Any = None,
+        band: str = "pointwise",
     ) -> pd.DataFrame:
         """Predict the mean of each row, with its standard error and confidence interval.
 
@@ -62,6 +71,11 @@ class LinearSmootherFit(SmootherFit[Learned]):
         data, scale
             As for `predict`.
         level : float, default 0.95
+        interval : {"confidence", "prediction"}
+            "prediction" adds ``pred_low`` and ``pred_high``, between which a new observation falls.
+        weights : str, number or sequence, optional
+            The weights or binomial trials of the new observations, for prediction intervals. By
+            default they are read from `data` as they were in training.
         band : {"pointwise", "simultaneous"}
             Whether `level` holds for each row, or for all the rows at once.
 
@@ -72,7 +86,8 @@ class LinearSmootherFit(SmootherFit[Learned]):
         """
         asked = Band(level, band)
         with collecting_notes():
-            columns = self._columns(self._new_points(data), scale, asked)
+            precisions = self._new_weights(data, interval, scale, weights)
+            columns = self._columns(self._new_points(data), scale, asked, precisions)
         table = pd.DataFrame(columns, index=row_index(data), copy=False)
         return table if asked == Band(level) else table.rename_axis(columns=asked.label)
 
@@ -117,9 +132,29 @@ class LinearSmootherFit(SmootherFit[Learned]):
     def _smoothness(self) -> str:
         return f"df {self.df:,.2f}"
 
-    def _columns(self, x: Floats, scale: str, band: Band) -> Columns:
-        require_choice("scale", scale, SCALES)
-        columns = band_columns(self._model.smooth, x, band)
+    def _new_weights(self, data: Any, interval: str, scale: str, weights: Any) -> Floats | None:
+        """Those of new observations, if their intervals are wanted."""
+        require_choice("interval", interval, ("confidence", "prediction"))
+        if interval == "confidence":
+            if weights is not None:
+                raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
+            return None
         if scale == "link":
+            raise SplinefitError('A new observation has no link scale. Leave out scale="link".')
+        require_distribution(self._model.family)
+        return new_weights(self._model, data, weights)
+
+    def _columns(self, x: Floats, scale: str, band: Band, weights: Floats | None = None) -> Columns:
+        """With prediction intervals if there are `weights`."""
+        require_choice("scale", scale, SCALES)
+        smooth, response = self._model.smooth, self._model.response_model
+        on_link = band_columns(smooth, x, band)
+        columns = on_link if scale == "link" else on_response_scale(on_link, response)
+        if weights is None:
             return columns
-        return on_response_scale(columns, self._model.response_model)
+        eta, std_error = on_link["estimate"], on_link["std_error"]
+        df = smooth.test_df or smooth.df_resid
+        low, high = Predictive(response, smooth.scale, df, eta, std_error, weights).interval(
+            band.level
+        )
+        return {**columns, "pred_low": low, "pred_high": high}
