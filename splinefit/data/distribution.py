@@ -27,7 +27,7 @@ class Distribution:
         ordered = ordered[: np.searchsorted(ordered, np.nan)]  # NaN sorts last
         edges = _run_edges(ordered)
         if edges.all():
-            return cls(ordered, np.ones(len(ordered), dtype=np.intp))
+            return cls(ordered, np.broadcast_to(np.intp(1), len(ordered)))
         positions = np.flatnonzero(edges)
         return cls(ordered[positions[:-1]], np.diff(positions))
 

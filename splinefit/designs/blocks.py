@@ -3,16 +3,30 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Table
-from splinefit.designs.parts import Curve, Part, Signal, product_columns, product_combine
+from splinefit.designs.parts import (
+    Curve,
+    Part,
+    Signal,
+    Spline,
+    product_columns,
+    product_combine,
+    product_local_coefficients,
+)
+from splinefit.designs.pieces import Pieces
+from splinefit.designs.runs import Runs
 from splinefit.designs.variables import Variable, columns_of, distinct
 
 INTERCEPT = "Intercept"
+
+_MOST_EVALUATED_DIRECTLY = 60
+"""Columns of a spline, past which combining its few local functions by BLAS is quicker."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +94,32 @@ class Block:
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         """A row a column of the model matrix."""
+        if large and self._spline is not None and self.size <= _MOST_EVALUATED_DIRECTLY:
+            return self._pieces.columns(self.variables[0].values(frame))
         product = product_columns(self.parts, frame, large=large)
         return product if self.transform is None else self.transform.T @ product
+
+    def effect(self, frame: Table, coefficients: Floats, *, large: bool = False) -> Floats:
+        """``coefficients @ columns``. In a large job the columns are not formed."""
+        if not (large and self.parts):
+            return coefficients @ self.columns(frame)
+        own = coefficients if self.transform is None else self.transform @ coefficients
+        if self._spline is not None:
+            curve = self._spline.pieces.times(own[:, None])
+            return curve.columns(self.variables[0].values(frame))[0]
+        return Runs.of([self.parts], frame).times(product_local_coefficients(self.parts, own))
+
+    @property
+    def _spline(self) -> Spline | None:
+        """The part, if the block is one curve of one variable."""
+        is_one = len(self.parts) == 1
+        return self.parts[0] if is_one and isinstance(self.parts[0], Spline) else None
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        assert self._spline is not None
+        transform = np.eye(self.size) if self.transform is None else self.transform
+        return self._spline.pieces.times(transform)
 
     @property
     def n_local(self) -> int:

@@ -1,9 +1,16 @@
-"""The inner loops of large fits. Arrays have a row a function and a column an observation."""
+"""The inner loops of large fits. Arrays have a row a function and a column an observation.
+
+A sparse matrix X is held as runs of four neighbouring columns: in each observation, run r begins at
+column ``starts[r]`` and holds ``values[r]``. Four is what a cubic spline needs, and a fixed length
+lets the compiler unroll. Positions are unsigned, which spares a check for negative ones.
+"""
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.compiled import Kernel
+
+_ONE, _TWO, _THREE = np.uint64(1), np.uint64(2), np.uint64(3)
 
 
 @Kernel
@@ -21,65 +28,79 @@ def find_intervals(x: Floats, breaks: Floats, intervals: Integers) -> None:
 
 
 @Kernel
-def evaluate_pieces(offsets: Floats, intervals: Integers, table: Floats, values: Floats) -> None:
-    """Horner's rule, where ``table[function, power, interval]`` holds the coefficients."""
-    for function in range(table.shape[0]):
-        out = values[function]
-        if table.shape[1] == 4:
-            a, b, c, d = (
-                table[function, 0],
-                table[function, 1],
-                table[function, 2],
-                table[function, 3],
-            )
-            for row in range(len(offsets)):
-                i, t = intervals[row], offsets[row]
-                out[row] = a[i] + t * (b[i] + t * (c[i] + t * d[i]))
-        else:
-            for row in range(len(offsets)):
+def evaluate_pieces(
+    x: Floats, intervals: Integers, origins: Floats, unit: float, table: Floats, values: Floats
+) -> None:
+    """Horner's rule, where ``table[interval, function, power]`` holds the coefficients."""
+    _, n_functions, n_powers = table.shape
+    for row in range(len(x)):
+        i = intervals[row]
+        t = (x[row] - origins[i]) / unit
+        for j in range(n_functions):
+            if n_powers == 4:
+                value = table[i, j, 2] + t * table[i, j, 3]
+                value = table[i, j, 0] + t * (table[i, j, 1] + t * value)
+            else:
                 value = 0.0
-                for power in range(table.shape[1] - 1, -1, -1):
-                    value = value * offsets[row] + table[function, power, intervals[row]]
-                out[row] = value
+                for power in range(n_powers - 1, -1, -1):
+                    value = value * t + table[i, j, power]
+            values[j, row] = value
 
 
 @Kernel
-def gather(index: Integers, values: Floats, coefficients: Floats, out: Floats) -> None:
+def gather(starts: Integers, values: Floats, coefficients: Floats, out: Floats) -> None:
     """Add ``X @ coefficients`` to `out`."""
-    for a in range(index.shape[0]):
-        for row in range(index.shape[1]):
-            out[row] += values[a, row] * coefficients[index[a, row]]
+    for run in range(len(starts)):
+        for row in range(len(out)):
+            total = 0.0
+            for j in range(4):
+                total += values[run, j, row] * coefficients[starts[run, row] + np.uint64(j)]
+            out[row] += total
 
 
 @Kernel
-def scatter(index: Integers, values: Floats, weights: Floats, out: Floats) -> None:
+def scatter(starts: Integers, values: Floats, weights: Floats, out: Floats) -> None:
     """Add ``X.T @ weights`` to `out`."""
-    for a in range(index.shape[0]):
-        for row in range(index.shape[1]):
-            out[index[a, row]] += values[a, row] * weights[row]
+    for run in range(len(starts)):
+        for row in range(len(weights)):
+            start, weight = starts[run, row], weights[row]
+            for j in range(4):
+                out[start + np.uint64(j)] += values[run, j, row] * weight
 
 
 @Kernel
-def cross_products(index: Integers, values: Floats, weights: Floats, out: Floats) -> None:
-    """Add one triangle of ``X.T @ diag(weights) @ X`` to `out`."""
-    width, n_rows = index.shape
-    row_index, row_values = np.empty(width, np.uint32), np.empty(width)
-    for row in range(n_rows):
-        for a in range(width):
-            row_index[a], row_values[a] = index[a, row], values[a, row]
-        for a in range(width):
-            weighted, line = weights[row] * row_values[a], out[row_index[a]]
-            for b in range(a + 1):
-                line[row_index[b]] += weighted * row_values[b]
-
-
-@Kernel
-def quadratic_forms(index: Integers, values: Floats, triangle: Floats, out: Floats) -> None:
-    """Add each row's ``x @ triangle @ x`` to `out`, for a lower `triangle`."""
-    flat, size = triangle.ravel(), np.uint32(triangle.shape[1])
-    for a in range(index.shape[0]):
-        index_a, values_a = index[a], values[a]
+def cross_products(starts: Integers, values: Floats, weights: Floats, half: Floats) -> None:
+    """Add to `half` a matrix which, with its transpose, sums to ``X.T @ diag(weights) @ X``."""
+    flat, size = half.ravel(), np.uint64(len(half))
+    for a in range(len(starts)):
         for b in range(a + 1):
-            index_b, values_b = index[b], values[b]
-            for row in range(index.shape[1]):
-                out[row] += values_a[row] * values_b[row] * flat[index_a[row] * size + index_b[row]]
+            left, right, share = values[a], values[b], 0.5 if a == b else 1.0
+            for row in range(len(weights)):
+                w, at = share * weights[row], starts[a, row] * size + starts[b, row]
+                v0, v1 = w * right[0, row], w * right[1, row]
+                v2, v3 = w * right[2, row], w * right[3, row]
+                for i in range(4):
+                    u = left[i, row]
+                    flat[at] += u * v0
+                    flat[at + _ONE] += u * v1
+                    flat[at + _TWO] += u * v2
+                    flat[at + _THREE] += u * v3
+                    at += size
+
+
+@Kernel
+def quadratic_forms(starts: Integers, values: Floats, matrix: Floats, out: Floats) -> None:
+    """Add each row's ``x @ matrix @ x`` to `out`, for a symmetric `matrix`."""
+    flat, size = matrix.ravel(), np.uint64(len(matrix))
+    for a in range(len(starts)):
+        for b in range(a + 1):
+            left, right, times = values[a], values[b], 1.0 if a == b else 2.0
+            for row in range(len(out)):
+                total, at = 0.0, starts[a, row] * size + starts[b, row]
+                v0, v1, v2, v3 = right[0, row], right[1, row], right[2, row], right[3, row]
+                for i in range(4):
+                    line = flat[at] * v0 + flat[at + _ONE] * v1
+                    line += flat[at + _TWO] * v2 + flat[at + _THREE] * v3
+                    total += left[i, row] * line
+                    at += size
+                out[row] += times * total

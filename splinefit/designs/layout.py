@@ -14,8 +14,9 @@ from splinefit.data.chunks import chunk_rows
 from splinefit.data.columns import Table
 from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
-from splinefit.designs.parts import Local, product_local
+from splinefit.designs.parts import product_local
 from splinefit.designs.rows import DenseRows, GroupedRows, Rows, SparseRows
+from splinefit.designs.runs import RUN, Runs, count_runs
 from splinefit.linalg import Arrow
 
 
@@ -34,14 +35,7 @@ class Layout:
             return GroupedRows(dense, own.positions[0].astype(np.intp), own.values[0], block.size)
         if not self._sparse:
             return dense
-        positions, values = np.empty((self._width, frame.n_rows), np.uint32), []
-        start = n_local = 0
-        for block in self._sparse:
-            local = product_local(block.parts, frame, large=True)
-            np.add(local.positions, np.uint32(n_local), out=positions[start : start + block.width])
-            values.append(local.values)
-            start, n_local = start + block.width, n_local + block.n_local
-        return SparseRows(dense, Local(positions, np.concatenate(values)), n_local)
+        return SparseRows(dense, Runs.of([block.parts for block in self._sparse], frame))
 
     @cached_property
     def chunk_rows(self) -> int:
@@ -85,10 +79,10 @@ class Layout:
             for block in self.design.blocks
             if block.kind != "parametric" and block.width < block.n_local <= 4 * block.size
         )
-        width = sum(block.width for block in blocks)
+        width = RUN * sum(count_runs(block.parts) for block in blocks)
         size = sum(block.size for block in blocks)
         n_dense = self.design.size - size
-        as_sparse = 0.3 * width**2 + width * n_dense
+        as_sparse = 0.25 * width**2 + width * n_dense
         as_dense = (self.design.size**2 - n_dense**2) / 40 + 3 * size
         return blocks if as_sparse < as_dense else ()
 
@@ -99,7 +93,7 @@ class Layout:
 
     @cached_property
     def _width(self) -> int:
-        return sum(block.width for block in self._sparse)
+        return RUN * sum(count_runs(block.parts) for block in self._sparse)
 
     @cached_property
     def _combinations(self) -> Floats:

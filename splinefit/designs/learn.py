@@ -17,8 +17,9 @@ from splinefit.designs.plans import plan_terms
 from splinefit.designs.response import Response, check_response, learn_response, plan_response
 from splinefit.designs.sample import Sample, range_of
 from splinefit.designs.smooth_options import SmoothSettings
+from splinefit.designs.smooths import SmoothPlan
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
-from splinefit.designs.variables import Variable, columns_of
+from splinefit.designs.variables import Variable, columns_of, distinct
 from splinefit.errors import SplinefitError, about, doubt, suggestion
 from splinefit.families import Family
 from splinefit.formula import columns_used, freeze
@@ -81,6 +82,8 @@ def _learn(
     rows, n_kept, n_dropped = choose_rows([*also_needed, *inputs, *offsets], tables)
     kept = rows.map(lambda part: part.only_kept(part.frame))
     sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
+    smooths = [plan for _, plan in plans if isinstance(plan, SmoothPlan)]
+    sample.sort_ahead(distinct(variable for plan in smooths for variable in plan.knotted))
     blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
     learned = tables.ask_each(lambda plan: plan.learn(sample), [plan for _, plan in plans])
     for (term, _), made in zip(plans, learned, strict=True):

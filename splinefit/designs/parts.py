@@ -16,7 +16,7 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.protocol import Basis
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
-from splinefit.designs import kernels
+from splinefit.designs.pieces import Pieces
 from splinefit.designs.variables import Variable
 from splinefit.linalg import sums_by
 
@@ -87,10 +87,19 @@ class Part(ABC):
         """Turn a row a local function into a row a column."""
         return local
 
+    def local_coefficients(self, coefficients: Floats) -> Floats:
+        """The transpose of `combine`: coefficients for the local functions."""
+        return coefficients
+
     def local(self, frame: Table, *, large: bool = False) -> Local:
         values = self.columns(frame, large=large)
         positions = np.arange(self.size, dtype=np.uint32)[:, None]
         return Local(np.broadcast_to(positions, values.shape), values)
+
+    def write_local(self, frame: Table, out: Floats) -> Integers:
+        """In a large job: put `local`'s values at the top of `out`, and give their start."""
+        positions, out[: self.width] = self.local(frame, large=True)
+        return positions[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,35 +214,31 @@ class Spline(Curve):
     def combine(self, local: Floats) -> Floats:
         return self.basis.combinations.T @ local
 
+    def local_coefficients(self, coefficients: Floats) -> Floats:
+        return self.basis.combinations @ coefficients
+
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         return self.combine(self.local(frame, large=large).spread(self.n_local))
 
     def local(self, frame: Table, *, large: bool = False) -> Local:
-        x = self.variables[0].values(frame)
         if large:
-            first, values = self._compiled_local(np.array(self.basis.wrap(x)))
+            values = np.empty((self.width, frame.n_rows))
+            first = self.write_local(frame, values)
         else:
-            first, by_row = self.basis.local(x)
+            first, by_row = self.basis.local(self.variables[0].values(frame))
             values = by_row.T
         steps = np.arange(self.width, dtype=np.uint32)[:, None]
         if self.width == self.n_local:
             return Local(np.broadcast_to(steps, values.shape), values)
         return Local(first.astype(np.uint32) + steps, values)
 
-    def _compiled_local(self, x: Floats) -> tuple[Integers, Floats]:
-        breaks, table = self._search_tables
-        intervals = np.zeros(len(x), dtype=np.uint32)
-        kernels.find_intervals.compiled(x, breaks, intervals)
-        offsets = (x - self.basis.origins.take(intervals)) / self.basis.unit
-        values = np.empty((self.width, len(x)))
-        kernels.evaluate_pieces.compiled(offsets, intervals, table, values)
-        return self.basis.first.take(intervals), values
+    def write_local(self, frame: Table, out: Floats) -> Integers:
+        intervals = self.pieces.evaluate(self.variables[0].values(frame), out)
+        return self.basis.first.astype(np.uint32).take(intervals)
 
     @cached_property
-    def _search_tables(self) -> tuple[Floats, Floats]:
-        breaks = np.full(2 ** len(self.basis.breaks).bit_length() - 1, np.inf)
-        breaks[: len(self.basis.breaks)] = self.basis.breaks
-        return breaks, np.array(self.basis.polynomials.T, order="C")
+    def pieces(self) -> Pieces:
+        return Pieces.of(self.basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -291,6 +296,13 @@ def product_combine(parts: Sequence[Part], local: Floats) -> Floats:
     for part in reversed(parts):
         local = part.combine(local.reshape(part.n_local, -1)).T
     return local.reshape(n_vectors, -1).T
+
+
+def product_local_coefficients(parts: Sequence[Part], coefficients: Floats) -> Floats:
+    """`Part.local_coefficients` for a product, of one vector."""
+    for part in reversed(parts):
+        coefficients = part.local_coefficients(coefficients.reshape(part.size, -1)).T
+    return coefficients.ravel()
 
 
 def product_matrix(matrices: Sequence[Floats]) -> Floats:

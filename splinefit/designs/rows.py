@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.designs import kernels
-from splinefit.designs.parts import Local
+from splinefit.designs.runs import Runs
 from splinefit.linalg import Arrow, sums_by
 
 
@@ -49,45 +48,33 @@ class DenseRows:
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """Dense columns, then `n_local` more of which each observation has a few, in rising order."""
+    """Dense columns, then local functions, of which each observation has a few."""
 
     dense: DenseRows
-    local: Local
-    n_local: int
+    local: Runs
 
     def times(self, coefficients: Floats) -> Floats:
-        product = self.dense.times(coefficients[: -self.n_local])
-        kernels.gather.compiled(*self.local, coefficients[-self.n_local :].copy(), product)
-        return product
+        dense, local = np.split(coefficients, [len(self.dense.columns)])
+        return self.dense.times(dense) + self.local.times(local)
 
     def transpose_times(self, weights: Floats) -> Floats:
-        return np.concatenate([self.dense.transpose_times(weights), self._local_sums(weights)])
+        return np.concatenate([part.transpose_times(weights) for part in (self.dense, self.local)])
 
     def cross(self, weights: Floats) -> Arrow:
-        lower = np.zeros((self.n_local, self.n_local))
-        kernels.cross_products.compiled(*self.local, np.array(weights), lower)
-        mixed = np.reshape(
-            [self._local_sums(weights * column) for column in self.dense.columns],
-            (-1, self.n_local),
-        )
-        local = lower + np.tril(lower, -1).T
-        return Arrow.dense(np.block([[self.dense.cross(weights).corner, mixed], [mixed.T, local]]))
+        size = len(self.dense.columns)
+        whole = np.empty((size + self.local.size,) * 2)
+        whole[:size, :size] = self.dense.cross(weights).corner
+        whole[size:, size:] = self.local.cross(weights)
+        for j, column in enumerate(self.dense.columns):
+            whole[j, size:] = whole[size:, j] = self.local.transpose_times(weights * column)
+        return Arrow.dense(whole)
 
     def quadratic(self, matrix: Arrow) -> Floats:
-        n_dense = len(self.dense.columns)
-        top, local = matrix.corner[:n_dense], matrix.corner[n_dense:, n_dense:]
-        forms = self.dense.quadratic(Arrow.dense(top[:, :n_dense]))
-        for column, mixed in zip(self.dense.columns, top[:, n_dense:], strict=True):
-            product = np.zeros(len(forms))
-            kernels.gather.compiled(*self.local, 2 * mixed, product)
-            forms += column * product
-        kernels.quadratic_forms.compiled(*self.local, np.tril(local) + np.tril(local, -1), forms)
-        return forms
-
-    def _local_sums(self, weights: Floats) -> Floats:
-        sums = np.zeros(self.n_local)
-        kernels.scatter.compiled(*self.local, np.array(weights), sums)
-        return sums
+        size, whole = len(self.dense.columns), matrix.corner
+        forms = self.dense.quadratic(Arrow.dense(whole[:size, :size]))
+        for column, mixed in zip(self.dense.columns, whole[:size, size:], strict=True):
+            forms += column * self.local.times(2 * mixed)
+        return forms + self.local.quadratic(whole[size:, size:])
 
 
 @dataclass(frozen=True, eq=False)

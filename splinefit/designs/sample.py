@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.data.chunks import chunk_rows, total
+from splinefit.data.chunks import chunk_rows, each, total
 from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
 from splinefit.data.points import points_of
-from splinefit.data.source import Source
+from splinefit.data.source import InMemory, Source
 from splinefit.designs.parts import Part, is_large, product_combine, product_local
+from splinefit.designs.runs import Runs
 from splinefit.designs.variables import Variable
 
 
@@ -25,8 +26,17 @@ class Sample:
     kept: Source[Table]
     n_rows: int
     _learned: dict[str, Variable] = field(default_factory=dict)
+    _sorted: dict[str, Distribution] = field(default_factory=dict)
+
+    def sort_ahead(self, variables: Sequence[Variable]) -> None:
+        """Find these distributions side by side. Each is held only until it is asked for."""
+        if isinstance(self.kept, InMemory) and is_large(self.n_rows, len(variables)):
+            found = list(each(self.distribution, variables))
+            self._sorted.update(zip((variable.key for variable in variables), found, strict=True))
 
     def distribution(self, variable: Variable, *, before_dropping: bool = False) -> Distribution:
+        if not before_dropping and variable.key in self._sorted:
+            return self._sorted.pop(variable.key)
         rows = self.all_rows if before_dropping else self.kept
         return distribution_of(rows.map(variable.values))
 
@@ -69,6 +79,8 @@ class Sample:
         large = is_large(self.n_rows, width)
 
         def sums(frame: Table) -> Floats:
+            if large and width < n_local:
+                return Runs.of([parts], frame).transpose_times(np.ones(frame.n_rows))
             return product_local(parts, frame, large=large).sums(n_local)
 
         local = total(rows, sums, rows=max(chunk_rows(width), n_local // width)) / self.n_rows

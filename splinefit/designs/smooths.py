@@ -80,6 +80,11 @@ class SmoothPlan:
     def variables(self) -> tuple[Variable, ...]:
         return (*self.inputs, self.by.variable) if self.by else self.inputs
 
+    @property
+    def knotted(self) -> tuple[Variable, ...]:
+        """The variables whose distributions place the knots."""
+        return () if self.function == "s" and len(self.inputs) > 1 else self.inputs
+
     def learn(self, sample: Sample) -> list[Block]:
         with about(self.label):
             block = self._block(self._parts(sample), sample)

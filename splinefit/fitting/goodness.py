@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.designs.response import trials_of
+from splinefit.data.columns import Table
+from splinefit.designs.response import trials_of, weights_of, y_of
 from splinefit.errors import SplinefitError
 from splinefit.families import Family
 from splinefit.fitting.criteria import MarginalLikelihood
-from splinefit.fitting.passes import Batch
 from splinefit.fitting.solver import Solution
 
 _NO_INFORMATION = 1e-7
@@ -35,26 +35,23 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness
     """`edf` includes `offset_edf`, which were spent on curves that the solution took as given."""
     likelihood, fit, totals = solution.likelihood, solution.optimum.trial.fit, solution.totals
     model, family = likelihood.model, likelihood.model.family
-    local = likelihood.passes.layout.to_rows(fit.coefficients)
     least_variance = _NO_INFORMATION * float(family.variance(np.array([totals.mean]))[0])
 
-    def predictor(batch: Batch) -> Floats:
-        return batch.rows.times(local) + batch.offset
-
-    def scale_sums(batch: Batch) -> tuple[float, float, float, int]:
-        eta = predictor(batch)
-        mu = model.mean(eta)
+    def scale_sums(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
+        y, weights, mu = y_of(frame), weights_of(frame), model.mean(eta)
         variance = family.variance(mu)
-        ratio = (batch.y - mu) / np.maximum(variance, np.finfo(float).tiny)
+        ratio = (y - mu) / np.maximum(variance, np.finfo(float).tiny)
         return (
-            float(model.deviance_rows(batch.y, eta, batch.weights).sum()),
-            float(batch.weights @ (ratio * (batch.y - mu))),
+            float(model.deviance_rows(y, eta, weights).sum()),
+            float(weights @ (ratio * (y - mu))),
             float(family.variance_derivatives(mu)[0] @ ratio),
             int((variance < least_variance).sum()),
         )
 
     with np.errstate(over="ignore"):
-        deviance, pearson, skew, n_certain = likelihood.passes.total(scale_sums)
+        deviance, pearson, skew, n_certain = likelihood.passes.total_at(
+            fit.coefficients, scale_sums
+        )
     of_criterion = _criterion_scale(solution)
     if of_criterion and totals.n_rows > edf:
         of_criterion *= 1 + offset_edf / (totals.n_rows - edf)
@@ -68,8 +65,9 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness
     )
     log_likelihood = math.nan
     if family.has_likelihood:
-        log_likelihood = likelihood.passes.total(
-            lambda batch: _log_likelihood(family, batch, model.mean(predictor(batch)), plugged_in)
+        log_likelihood = likelihood.passes.total_at(
+            fit.coefficients,
+            lambda frame, eta: _log_likelihood(family, frame, model.mean(eta), plugged_in),
         )
     return Goodness(
         totals.n_rows, deviance, likelihood.null_deviance, pearson, scale, log_likelihood, n_certain
@@ -102,9 +100,9 @@ def _criterion_scale(solution: Solution) -> float | None:
     return solution.criterion.profiled(solution.likelihood, solution.optimum.trial.fit).scale
 
 
-def _log_likelihood(family: Family, batch: Batch, mu: Floats, scale: float) -> float:
+def _log_likelihood(family: Family, frame: Table, mu: Floats, scale: float) -> float:
     """With ``cbind(yes, no)`` the trials are the binomial's, and a prior weight repeats a row."""
-    trials = trials_of(batch.frame)
-    rows = family.log_likelihood(batch.y, mu, batch.weights if trials is None else trials, scale)
+    y, weights, trials = y_of(frame), weights_of(frame), trials_of(frame)
+    rows = family.log_likelihood(y, mu, weights if trials is None else trials, scale)
     assert rows is not None
-    return float(rows.sum() if trials is None else rows @ (batch.weights / trials))
+    return float(rows.sum() if trials is None else rows @ (weights / trials))

@@ -47,6 +47,16 @@ class _Chunk:
             self._kept = batch
         return batch
 
+    def predictor(self, coefficients: Floats) -> Floats:
+        layout, design = self.layout, self.layout.design
+        if self.keep:
+            batch = self.load()
+            return batch.rows.times(layout.to_rows(coefficients)) + batch.offset
+        own, eta = layout.unwhitened(coefficients), design.offset(self.frame)
+        for block in design.blocks:
+            eta = eta + block.effect(self.frame, own[design.slices[block.label]], large=True)
+        return eta
+
 
 class Passes:
     """`frames` hold the `n_rows` rows that have weight. `advance` is called after each pass."""
@@ -62,10 +72,16 @@ class Passes:
         )
 
     def total(self, summarise: Callable[[Batch], Result]) -> Result:
-        def of_chunks(chunks: list[_Chunk]) -> Result:
-            return reduce(add, each(lambda chunk: summarise(chunk.load()), chunks))
+        return self._total(lambda chunk: summarise(chunk.load()))
 
-        result = self._chunks.reduce(of_chunks, add)
+    def total_at(
+        self, coefficients: Floats, summarise: Callable[[Table, Floats], Result]
+    ) -> Result:
+        """A pass that needs only each frame and its linear predictor, which is cheaper."""
+        return self._total(lambda chunk: summarise(chunk.frame, chunk.predictor(coefficients)))
+
+    def _total(self, summarise: Callable[[_Chunk], Result]) -> Result:
+        result = self._chunks.reduce(lambda chunks: reduce(add, each(summarise, chunks)), add)
         self._advance()
         return result
 

@@ -74,7 +74,11 @@ def term_sum(
     values = np.zeros(frame.n_rows)
     for block in blocks:
         coefficients = model.estimate.coefficients[model.design.slices[block.label]]
-        values += _times(block, frame, coefficients, centred=centred, large=large)
+        if large:
+            values += block.effect(frame, coefficients, large=True)
+            values -= centred * (block.means @ coefficients)
+        else:
+            values += _times(block, frame, coefficients, centred=centred, large=False)
         if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
             values += remainder.values(trend.standardised(frame))
     return values
