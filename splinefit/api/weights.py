@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +12,19 @@ from splinefit.data.frames import column_names, row_index
 from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import SplinefitError, counted
 from splinefit.results.model import FittedModel
+from splinefit.results.smoothers.model import SmoothedModel
+
+_Model = FittedModel | SmoothedModel[Any]
 
 
-def new_weights(model: FittedModel, data: object, weights: object) -> Floats:
+def new_weights(model: _Model, data: object, weights: object) -> Floats:
     """The `weights` that are given, or else those of the fit, times any trials of its cbind."""
     if weights is None:
         return prior_weights(model, data, None) * trials(model, data)
     return prior_weights(model, data, weights)
 
 
-def prior_weights(model: FittedModel, data: object, weights: object) -> Floats:
+def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     """A missing weight is zero."""
     fitted, n_rows = model.response.weights, len(row_index(data))
     if weights is None:
@@ -40,12 +44,12 @@ def prior_weights(model: FittedModel, data: object, weights: object) -> Floats:
     return np.nan_to_num(values)
 
 
-def trials(model: FittedModel, data: object) -> Floats | float:
+def trials(model: _Model, data: object) -> Floats | float:
     outcomes = model.response.outcomes
     return np.nan_to_num(_as_fitted(model, data, outcomes)) if len(outcomes) == 2 else 1.0
 
 
-def _as_fitted(model: FittedModel, data: object, variables: Sequence[Variable]) -> Floats:
+def _as_fitted(model: _Model, data: object, variables: Sequence[Variable]) -> Floats:
     """The sum of `variables` in new data."""
     names = columns_of(variables)
     if absent := [name for name in names if name not in column_names(data)]:

@@ -23,8 +23,6 @@ _LADDER = 8.0 ** -np.arange(2, 14)
 _ROUNDING = 100 * np.finfo(float).eps
 _SETTLED, _UNSETTLED = 1e-7, 0.02
 """Relative errors at which the search stops, and past which there is taken to be no derivative."""
-_NEGLIGIBLE = 1e-8
-"""A derivative this small, in units of the curve and of the range, is rounding."""
 
 
 def require_curve(section: Section, axis: Axis, points: Table, what: str) -> None:
@@ -61,20 +59,23 @@ class Derivative:
         # Powers of two are added to x without rounding, however far x is from zero.
         ladder = np.maximum(2 ** np.floor(np.log2(span)) * _LADDER[:, None], np.spacing(np.abs(x)))
         previous, height = self._differenced(points, ladder[0])
-        chosen, sizes, errors = ladder[0].copy(), np.zeros(len(x)), np.full(len(x), np.inf)
+        # The derivative may be zero, so errors are set against the largest size that it suggests.
+        unit = height / span**self.order + np.finfo(float).tiny
+        chosen, least, is_zero = ladder[0].copy(), np.full(len(x), np.inf), np.zeros(len(x), bool)
         for coarse, fine in pairwise(ladder):
             current, _ = self._differenced(points, fine)
-            error = _size(current.values - previous.values, current.root - previous.root)
-            error = np.where(fine < coarse, error + _ROUNDING * height / coarse**self.order, np.inf)
-            better = error < errors
-            chosen[better], errors[better] = coarse[better], error[better]
-            sizes[better] = _size(previous.values, previous.root)[better]
-            floor = np.maximum(_SETTLED * sizes, _ROUNDING * height / fine**self.order)
-            if (errors <= floor).all():
+            size = _size(previous.values, previous.root)
+            rounding = _ROUNDING * height / coarse**self.order
+            error = _size(current.values - previous.values, current.root - previous.root) + rounding
+            unit = np.maximum(unit, size)
+            relative = np.where(fine < coarse, error / unit, np.inf)
+            better = relative < least
+            chosen[better], least[better] = coarse[better], relative[better]
+            is_zero[better] = (size <= error)[better]
+            if ((least <= _SETTLED) | (~better & (least <= _UNSETTLED))).all():
                 break
             previous = current
-        is_zero = sizes <= _NEGLIGIBLE * height / span**self.order
-        factors = np.where(is_zero, 0.0, np.where(errors > _UNSETTLED * sizes, np.nan, 1.0))
+        factors = np.where(least > _UNSETTLED, np.nan, ~is_zero)
         return self._differenced(points, chosen, factors)[0]
 
     def _differenced(

@@ -95,7 +95,7 @@ def _impulses(signal: Signal) -> Points:
     """A curve that is 1 at one position and 0 elsewhere gives the coefficient at that position."""
     size = len(signal.variables)
     names = tuple(variable.label for variable in signal.variables)
-    shown = {
+    shown: dict[str, Column] = {
         "position": Numbers(np.arange(1.0, size + 1)),
         "column": Labels(np.arange(size), names, declared=True),
     }

@@ -111,7 +111,8 @@ def _predictive(
     model: FittedModel, blocks: Sequence[Block], chunk: Table, estimates: Estimates
 ) -> Predictive:
     variance = estimates.std_errors() ** 2 + new_group_variance(model, blocks, chunk)
-    return Predictive(model, estimates.values, np.sqrt(variance), _numbers(chunk, _WEIGHTS))
+    rows = estimates.values, np.sqrt(variance), _numbers(chunk, _WEIGHTS)
+    return Predictive(model.estimate.model, model.scale, model.df_resid, *rows)
 
 
 def _numbers(frame: Table, name: str) -> Floats:

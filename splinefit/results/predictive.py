@@ -13,7 +13,7 @@ from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Part, product_local
 from splinefit.designs.variables import Variable
 from splinefit.errors import SplinefitError
-from splinefit.families import Family
+from splinefit.families import Family, ResponseModel
 from splinefit.results.intervals import critical_value
 from splinefit.results.model import FittedModel
 from splinefit.results.quantiles import continuous_quantiles, count_quantiles
@@ -41,15 +41,18 @@ def require_distribution(family: Family) -> None:
 class Predictive:
     """For rows whose linear predictors are normal about `eta`. A weight of zero gives NaN."""
 
-    model: FittedModel
+    response: ResponseModel
+    scale: float
+    df: float
+    """The residual df."""
     eta: Floats
     std_error: Floats
     weights: Floats
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """With equal tails."""
-        if self.model.estimate.model.is_linear:
-            margin = critical_value(level, self.model.df_resid) * self._linear_spread()
+        if self.response.is_linear:
+            margin = critical_value(level, self.df) * self._linear_spread()
             return self.eta - margin, self.eta + margin
         return (
             self._of_mixtures(lambda mixture, _: mixture.quantile((1 - level) / 2)),
@@ -57,22 +60,22 @@ class Predictive:
         )
 
     def log_density(self, y: Floats) -> Floats:
-        if not self.model.estimate.model.is_linear:
+        if not self.response.is_linear:
             return self._of_mixtures(lambda mixture, rows: mixture.log_density(y[rows]))
-        df, spread = self.model.df_resid, self._linear_spread()
+        df, spread = self.df, self._linear_spread()
         kernel = -(df + 1) / 2 * np.log1p(((y - self.eta) / spread) ** 2 / df)
         return kernel - np.log(np.sqrt(df) * spread) - special.betaln(df / 2, 0.5)
 
     def _linear_spread(self) -> Floats:
         weights = np.where(self.weights > 0, self.weights, np.nan)
-        return np.sqrt(self.std_error**2 + self.model.scale / weights)
+        return np.sqrt(self.std_error**2 + self.scale / weights)
 
     @np.errstate(all="ignore")
     def _of_mixtures(self, compute: Callable[["_Mixture", Integers], Floats]) -> Floats:
         """Rows are taken together with others that need as many nodes."""
-        response, family = self.model.estimate.model, self.model.family
+        response, family = self.response, self.response.family
         mean = response.mean(self.eta)
-        spread = np.sqrt(self.model.scale * family.variance(mean) / self.weights)
+        spread = np.sqrt(self.scale * family.variance(mean) / self.weights)
         moved = response.mean(self.eta + np.outer([-3, 3], self.std_error))
         grades = np.searchsorted(_RATIOS, np.abs(moved - mean).max(axis=0) / 3 / spread)
         is_usable = (self.weights > 0) & self._is_valid(self.eta, mean)
@@ -88,16 +91,14 @@ class Predictive:
         """Nodes at which there is no mean, as past the pole of the inverse link, are left out."""
         nodes, shares = _normal_rule(n_nodes)
         eta = self.eta[rows] + np.outer(nodes, self.std_error[rows])
-        means = self.model.estimate.model.mean(eta)
+        means = self.response.mean(eta)
         is_valid = self._is_valid(eta, means)
         shares = shares[:, None] * is_valid
         means, shares = np.where(is_valid, means, mean), shares / shares.sum(axis=0)
-        return _Mixture(
-            self.model.family, self.model.scale, mean, means, shares, self.weights[rows]
-        )
+        return _Mixture(self.response.family, self.scale, mean, means, shares, self.weights[rows])
 
     def _is_valid(self, eta: Floats, mean: Floats) -> np.ndarray:
-        response = self.model.estimate.model
+        response = self.response
         in_range = response.family.in_range(mean.ravel()).reshape(mean.shape)
         return in_range & np.isfinite(mean) & (eta > response.link.lowest_eta)
 

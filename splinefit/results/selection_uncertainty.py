@@ -64,6 +64,13 @@ def extra_root(model: FittedModel) -> Floats:
     return np.hstack([first, *second])
 
 
+def band_for(model: FittedModel, level: float, kind: str, uncertainty: bool | None) -> Band:
+    """Unless told, a simultaneous band allows for it, as it otherwise misses gentle curves."""
+    if uncertainty is None:
+        uncertainty = Band(level, kind).kind == "simultaneous" and _is_uncertain(model)
+    return Band(level, kind, uncertainty)
+
+
 def widened(model: FittedModel, band: Band) -> FittedModel:
     """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone."""
     found = model.estimate
@@ -74,9 +81,10 @@ def widened(model: FittedModel, band: Band) -> FittedModel:
             "smoothing_uncertainty=True needs a likelihood for the smoothing parameters, and "
             'this fit has none. Fit it with method="REML", or leave the option out.'
         )
-    root = np.hstack([found.inverse.root, extra_root(model)])
-    if root.shape[1] > len(root):
-        root = np.linalg.qr(root.T, mode="r").T
+    extra = extra_root(model)
+    if extra.shape[1] > len(extra):
+        extra = np.transpose(np.linalg.qr(extra.T, mode="r"))
+    root = np.hstack([extra, found.inverse.root])
     return replace(model, estimate=replace(found, inverse=replace(found.inverse, root=root)))
 
 

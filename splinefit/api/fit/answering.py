@@ -15,7 +15,6 @@ from splinefit.data.columns import Column, Dates
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError, counted, doubt, require_choice
 from splinefit.plots import wording
-from splinefit.results.bands import Band
 from splinefit.results.contrasts import default_reference, require_ratio
 from splinefit.results.derivatives import Derivative, require_curve
 from splinefit.results.intervals import (
@@ -27,6 +26,7 @@ from splinefit.results.intervals import (
 )
 from splinefit.results.model import FittedModel
 from splinefit.results.sections import stored
+from splinefit.results.selection_uncertainty import band_for
 
 
 class Answering(FitCore):
@@ -41,7 +41,7 @@ class Answering(FitCore):
         scale: str = "response",
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """The fitted mean along one variable, with the others held fixed.
 
@@ -61,8 +61,9 @@ class Answering(FitCore):
         level : float, default 0.95
         band : {"pointwise", "simultaneous"}
             A simultaneous band holds the whole curve over the training range, in all groups.
-        smoothing_uncertainty : bool, default False
-            Whether to allow for the smoothing parameters having been estimated.
+        smoothing_uncertainty : bool, optional
+            Whether to allow for the smoothing parameters having been estimated. By default only a
+            simultaneous band does.
 
         Returns
         -------
@@ -72,7 +73,8 @@ class Answering(FitCore):
         """
         require_choice("scale", scale, SCALES)
         model = self._model
-        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        asked = band_for(model, level, band, smoothing_uncertainty)
+        question = ask(model, variable, at, by, given, asked)
         columns = question.intervals(question.section.estimates)
         if scale == "response":
             columns = on_response_scale(columns, model.estimate.model)
@@ -91,7 +93,7 @@ class Answering(FitCore):
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """The change in the fit when a variable moves from `ref` to each value in `at`.
 
@@ -116,7 +118,8 @@ class Answering(FitCore):
             that one point. It shows only the held columns on which the answer depends.
         """
         model = self._model
-        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        asked = band_for(model, level, band, smoothing_uncertainty)
+        question = ask(model, variable, at, by, given, asked)
         axis = question.axis
         reference = _reference(question, axis.name, ref)
         if at is None and not axis.is_discrete:
@@ -137,7 +140,7 @@ class Answering(FitCore):
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """Each group's curve along a variable, less that of the group `ref`.
 
@@ -160,7 +163,8 @@ class Answering(FitCore):
             As for `contrast`.
         """
         model = self._model
-        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        asked = band_for(model, level, band, smoothing_uncertainty)
+        question = ask(model, variable, at, by, given, asked)
         if not question.groups:
             raise SplinefitError("difference needs by=, the column whose groups are compared.")
         name, values = next(iter(question.groups.items()))
@@ -186,7 +190,7 @@ class Answering(FitCore):
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """The derivative of the fit, per unit of a column of the data, or per day for dates.
 
@@ -208,7 +212,8 @@ class Answering(FitCore):
         if isinstance(order, bool) or order not in (1, 2):
             raise SplinefitError(f"order must be 1 or 2, not {order!r}.")
         model = self._model
-        question = ask(model, variable, at, by, given, Band(level, band, smoothing_uncertainty))
+        asked = band_for(model, level, band, smoothing_uncertainty)
+        question = ask(model, variable, at, by, given, asked)
         axis = question.axis
         question = question.changing_with(axis.name, scale)
         require_curve(question.section, axis, question.points, "slope")

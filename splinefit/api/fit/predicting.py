@@ -22,7 +22,7 @@ from splinefit.results.bands import Band
 from splinefit.results.intervals import SCALES
 from splinefit.results.prediction_tables import prediction_columns
 from splinefit.results.predictive import new_group_variables, require_distribution
-from splinefit.results.selection_uncertainty import widened
+from splinefit.results.selection_uncertainty import band_for, widened
 
 
 class Predicting(FitCore):
@@ -64,7 +64,7 @@ class Predicting(FitCore):
         interval: str = "confidence",
         weights: Any = None,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """Predict the mean of each row, with its standard error and confidence interval.
 
@@ -83,8 +83,9 @@ class Predicting(FitCore):
             default they are read from `data` as they were in training.
         band : {"pointwise", "simultaneous"}
             Simultaneous confidence intervals hold the means of all the rows of `data` at once.
-        smoothing_uncertainty : bool, default False
-            Whether to allow for the smoothing parameters having been estimated.
+        smoothing_uncertainty : bool, optional
+            Whether to allow for the smoothing parameters having been estimated. By default only a
+            simultaneous band does.
 
         Returns
         -------
@@ -93,7 +94,7 @@ class Predicting(FitCore):
         """
         require_choice("scale", scale, SCALES)
         require_choice("interval", interval, ("confidence", "prediction"))
-        asked, precisions = Band(level, band, smoothing_uncertainty), None
+        asked, precisions = band_for(self._model, level, band, smoothing_uncertainty), None
         if interval == "prediction":
             require_distribution(self._model.family)
             if scale == "link":
@@ -117,7 +118,7 @@ class Predicting(FitCore):
         *,
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> pd.DataFrame:
         """One term's effect on the link scale, centred to mean zero over the training rows.
 
@@ -132,8 +133,9 @@ class Predicting(FitCore):
         level : float, default 0.95
         band : {"pointwise", "simultaneous"}
             A simultaneous band holds the whole term over the training range, and at `at`.
-        smoothing_uncertainty : bool, default False
-            Whether to allow for the smoothing parameters having been estimated.
+        smoothing_uncertainty : bool, optional
+            Whether to allow for the smoothing parameters having been estimated. By default only a
+            simultaneous band does.
 
         Returns
         -------
@@ -141,7 +143,8 @@ class Predicting(FitCore):
             The term's variables, then ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
             `splinefit.plot` draws it.
         """
-        asked, block = Band(level, band, smoothing_uncertainty), self._model.design.find(term)
+        asked = band_for(self._model, level, band, smoothing_uncertainty)
+        block = self._model.design.find(term)
         view, index = self._view(block, at)
         columns = partial_effects.effect_columns(self._model, view, asked, is_grid=at is None)
         table = tidy_table(view.points.shown, columns, index)
