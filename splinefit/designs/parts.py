@@ -222,7 +222,7 @@ class Spline(Curve):
 
     def local(self, frame: Table, *, large: bool = False) -> Local:
         if large:
-            values = np.empty((self.width, frame.n_rows))
+            values: Floats = np.empty((self.width, frame.n_rows))
             first = self.write_local(frame, values)
         else:
             first, by_row = self.basis.local(self.variables[0].values(frame))
