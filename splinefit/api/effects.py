@@ -11,7 +11,7 @@ import pandas as pd
 
 from splinefit.api.questions import read, read_one
 from splinefit.api.tables import value_text
-from splinefit.data.columns import Column
+from splinefit.data.columns import Column, Numbers
 from splinefit.data.frames import to_pandas
 from splinefit.designs.blocks import Block
 from splinefit.designs.design import variables_of
@@ -22,7 +22,7 @@ from splinefit.results.contrasts import default_reference, require_ratio
 from splinefit.results.degeneracy import is_separated
 from splinefit.results.model import FittedModel
 from splinefit.results.sections import Axis, stored
-from splinefit.results.variable_tests import tests_of_term, tests_of_variable
+from splinefit.results.variable_tests import is_indivisible, tests_of_term, tests_of_variable
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
 _COLUMNS = ["variable", "contrast", "given", *_RESULTS, "df", "p_overall", "p_nonlinear"]
@@ -67,7 +67,7 @@ def effects_table(
         tests = asdict(tests_of_variable(model, name, own))
         rows += [{**row, **tests} for row in _contrasts(model, contrast, name, own, choices)]
     for block in model.design.terms:
-        if isinstance(block.parts[0], Signal):
+        if is_indivisible(block):
             labels = {"variable": block.label, "contrast": "", "given": ""}
             rows.append({**labels, **asdict(tests_of_term(model, block))})
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
@@ -89,9 +89,10 @@ def _contrasts(
     blocks: list[Block],
     choices: EffectChoices,
 ) -> Iterator[dict[str, Any]]:
-    at, ref = _ends(model, Axis.of(model, name, model.design.terms), choices)
+    axes = {n: Axis.of(model, n, model.design.terms) for n in columns_of(variables_of(blocks))}
+    at, ref = _ends(model, axes[name], choices)
     may_be_unbounded = is_separated(model).any()
-    for held in _strata(model, name, blocks, choices.given):
+    for held in _strata(model, [axes[n] for n in axes if n != name], choices.given):
         table = contrast(
             name,
             to_pandas(at),
@@ -100,12 +101,14 @@ def _contrasts(
             exponentiate=choices.exponentiate,
             level=choices.level,
         )[_RESULTS]
-        if may_be_unbounded:
+        if not any(model.edf_of(block) for block in blocks):  # other terms take all its effect
+            table = table * np.nan
+        elif may_be_unbounded:
             errors = table["std_error"] / (table["estimate"] if choices.exponentiate else 1)
             table = table.where(errors < _UNBOUNDED_ERROR)
-        given = ", ".join(f"{other} = {value_text(value)}" for other, value in held.items())
+        given = ", ".join(f"{other} = {_text(axes[other], held[other])}" for other in held)
         for j, results in enumerate(table.to_numpy()):
-            versus = f"{value_text(at.take(slice(j, j + 1)))} vs {value_text(ref)}"
+            versus = f"{_text(axes[name], at.take(slice(j, j + 1)))} vs {_text(axes[name], ref)}"
             labels = {"variable": name, "contrast": versus, "given": given}
             yield {**labels, **dict(zip(_RESULTS, results, strict=True))}
 
@@ -133,16 +136,23 @@ def _quartiles(axis: Axis) -> tuple[Column, Column]:
     return upper, lower
 
 
+def _text(axis: Axis, value: Column) -> str:
+    """A number to a thousandth of its interquartile range, and anything else in full."""
+    if axis.is_discrete or not isinstance(value, Numbers) or not np.isfinite(value.values[0]):
+        return value_text(value)
+    upper, lower = _quartiles(axis)
+    places = 3 - math.floor(math.log10(stored(upper)[0] - stored(lower)[0]))
+    return f"{round(float(value.values[0]), max(places, 0)):.15g}"
+
+
 def _strata(
-    model: FittedModel, name: str, blocks: list[Block], given: Mapping[str, Any]
+    model: FittedModel, axes: list[Axis], given: Mapping[str, Any]
 ) -> Iterator[dict[str, Column]]:
     """Values of the columns that interact with this one: a few levels each, or a typical one."""
     values: dict[str, Column] = {}
-    for other in columns_of(variables_of(blocks)):
-        axis = Axis.of(model, other, model.design.terms)
+    for axis in axes:
+        other = axis.name
         n_strata = math.prod(map(len, values.values())) * axis.profile.n_distinct
-        if other == name:
-            continue
         if other in given:
             values[other] = read_one(model, axis, given[other], "given")
         elif axis.is_discrete and n_strata <= _MOST_STRATA:

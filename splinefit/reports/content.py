@@ -119,7 +119,7 @@ def _effect_captions(effects: pd.DataFrame) -> Iterator[str]:
     if effects["p_nonlinear"].notna().any():
         yield "p non-linear tests that its effect is a straight line on the link scale."
     if (effects["estimate"].isna() & (effects["contrast"] != "")).any():
-        yield "A contrast is not estimable where the outcomes are separated."
+        yield "A contrast is not estimable where the outcomes are separated or a term is aliased."
 
 
 def _estimate(row: dict[Any, Any]) -> tuple[str, str]:

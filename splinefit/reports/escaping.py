@@ -7,7 +7,8 @@ import unicodedata
 from splinefit.summaries.text import _printable as printable
 
 _MARKDOWN_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]|#$~^@]|^[-+:=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]|:(?=//)")
+_MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]|#$~^@]|:(?=//)")
+_MARKDOWN_LISTS = re.compile(r"^(\d+(?=[.)])|(?=[-+]))(.)(?=[ -])")
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "#$%&{}"},
     "_": r"\_\allowbreak{}",
@@ -35,6 +36,7 @@ def as_html(text: str) -> str:
 
 def as_markdown(text: str) -> str:
     marked = _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
+    marked = _MARKDOWN_LISTS.sub(r"\1\\\2", marked)
     return marked.translate(str.maketrans(_MARKDOWN_ENTITIES))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from splinefit.designs.blocks import Block
 from splinefit.designs.local import local_trend
-from splinefit.designs.parts import Indicators, Linear, Part
+from splinefit.designs.parts import Indicators, Linear, Part, Signal, Spline
 from splinefit.errors import counted
 from splinefit.plots.wording import link_scale
 from splinefit.results.contrasts import ratio_name
@@ -79,43 +79,45 @@ def _term(model: FittedModel, blocks: Sequence[Block]) -> str:
     """A term of the formula, which has a block for each level of a ``by=`` factor."""
     block = blocks[0]
     parts = [part for part in block.parts if part is not block.by]
-    names = _joined([_names(part) for part in parts])
     if block.kind == "parametric":
-        df = f"{model.edf_of(block):.0f} df"
-        if len(parts) > 1:
-            return f"the interaction {block.label} ({df})"
-        if block.description == "linear":
-            return f"a linear term in {names}"
-        if levels := parts[0].variables[0].levels:
-            return f"{names} as a factor with {len(levels):,} levels"
-        return f"{_with_article(block.description)} in {names} ({df})"
+        return _parametric(block, f"{model.edf_of(block):.0f} df")
     if block.kind == "random":
         groups = _joined([_names(part) for part in parts if isinstance(part, Indicators)])
         slopes = "".join(f" in {_names(part)}" for part in parts if isinstance(part, Linear))
         text = f"a random {'slope' if slopes else 'intercept'}{slopes} for {groups}"
         return f"{text}{_by(block)} ({counted(block.size, 'level')})"
-    edf = _joined([decimals(model.edf_of(each), 1) for each in blocks])
+    names = _joined([_names(part) for part in parts])
+    edf = _joined([decimals(model.edf_of(each), 1) for each in blocks]) + " edf"
     if trend := local_trend(block):
-        return (
-            f"a local regression on {names} (degree {trend.degree}, span {trend.span:g}, {edf} edf)"
-        )
-    bases = " by ".join(dict.fromkeys(part.description for part in parts))
-    sizes = " by ".join(str(part.size + block.label.startswith("ti(")) for part in parts)
-    kind = "smooth"
+        return f"a local regression on {names} (degree {trend.degree}, span {trend.span:g}, {edf})"
+    kind = "smooth signal regression on" if isinstance(parts[0], Signal) else "smooth of"
     if len(parts) > 1:
-        kind = "tensor-product interaction" if block.label.startswith("ti(") else "tensor product"
-    return (
-        f"a {kind} of {names}{_by(block)} ({bases} basis, k = {sizes}, {_penalty(block)}{edf} edf)"
-    )
+        kind = f"tensor-product {'interaction' if block.label.startswith('ti(') else 'smooth'} of"
+    bases = " by ".join(dict.fromkeys(curve.basis.description for curve in block.curves))
+    sizes = " by ".join(str(part.size) for part in parts)
+    details = f"{bases} basis of dimension {sizes}, {_penalty(block)}{edf}"
+    return f"a {kind} {names}{_by(block)} ({details})"
+
+
+def _parametric(block: Block, df: str) -> str:
+    part, names = block.parts[0], _names(block.parts[0])
+    if len(block.parts) > 1:
+        return f"the interaction {block.label} ({df})"
+    if isinstance(part, Signal):
+        return f"a signal regression on {names} ({part.basis.description} basis, {df})"
+    if isinstance(part, Spline):
+        degree = part.basis.polynomials.shape[1] - 1
+        return f"a regression spline in {names} ({part.description} basis of degree {degree}, {df})"
+    if isinstance(part, Linear):
+        return f"a linear term in {names}"
+    if levels := part.variables[0].levels:
+        return f"{names} as a factor with {len(levels):,} levels"
+    return f"a {part.description} in {names} ({df})"
 
 
 def _names(part: Part) -> str:
     labels = [variable.label for variable in part.variables]
     return _joined(labels) if len(labels) <= 5 else f"{labels[0]} to {labels[-1]}"
-
-
-def _with_article(description: str) -> str:
-    return f"{'an' if description[0] in 'aeiou' else 'a'} {description} basis"
 
 
 def _by(block: Block) -> str:
@@ -176,7 +178,7 @@ def _inference(model: FittedModel, level: float, exponentiated: bool) -> Iterato
     )
     yield text + (" and take the smoothness as known." if is_penalized else ".")
     if any(block.kind == "random" for block in model.design.terms):
-        yield "Effects are conditional on random effects of zero."
+        yield "Effects are conditional on the random effects, and not averaged over them."
     if is_penalized or model.has_local_terms:
         yield "The p-values are approximate."
     else:

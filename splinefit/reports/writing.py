@@ -31,7 +31,7 @@ _LATEX = _Format("report.tex", escaping.as_latex, "pdf")
 _FORMATS = {".html": _HTML, ".htm": _HTML, ".md": _MARKDOWN, ".markdown": _MARKDOWN, ".tex": _LATEX}
 _FIGURE_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "splinefit", "pdf.fonttype": 42}
 """The reader's fonts draw an SVG's text, in any script, and the same fit gives the same file."""
-_LETTERS_A_LINE = 96
+_LETTERS_A_LINE = 104
 
 
 def checked_path(path: object) -> Path:
@@ -82,12 +82,12 @@ def _drawing(picture: Picture, kind: str, mark: str) -> bytes:
             figure.savefig(file, format=kind, dpi=150, metadata={"Creator": mark, **undated})
         finally:
             plt.close(figure)
-    for text in dict.fromkeys(str(warning.message) for warning in heard):
-        if not text.startswith("Glyph"):
-            doubt(text)
+    others = [warning for warning in heard if not str(warning.message).startswith("Glyph")]
+    for warning in others:
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
     if kind == "svg":  # XML cannot hold control codes
         return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
-    if any(str(warning.message).startswith("Glyph") for warning in heard):
+    if len(others) < len(heard):
         doubt(
             "The figures' font lacks some letters of the names, which show as boxes. Add a font "
             'that has them to matplotlib.rcParams["font.family"].'

@@ -15,6 +15,7 @@ from splinefit.designs.blocks import Block
 from splinefit.designs.design import variables_of
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.local import local_trend
+from splinefit.designs.parts import Linear
 from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import SplinefitError
 from splinefit.linalg import scale_rows
@@ -37,6 +38,11 @@ class VariableTests:
     p_nonlinear: float = np.nan
 
 
+def is_indivisible(block: Block) -> bool:
+    """Whether a term cannot drop one variable and keep the rest, as a thin plate cannot."""
+    return any(len(part.variables) > 1 and not isinstance(part, Linear) for part in block.parts)
+
+
 def tests_of_term(model: FittedModel, block: Block) -> VariableTests:
     overall, nonlinear = term_test(model, block), nonlinearity_test(model, block)
     return VariableTests(model.edf_of(block), overall.p_value, nonlinear.p_value)
@@ -44,9 +50,11 @@ def tests_of_term(model: FittedModel, block: Block) -> VariableTests:
 
 def tests_of_variable(model: FittedModel, name: str, blocks: Sequence[Block]) -> VariableTests:
     """`blocks` are the terms that use the column, without random effects."""
-    if len(blocks) == 1 and blocks[0].data_columns == (name,):
+    # Without an intercept, a parametric term may hold the level of the response too.
+    is_centred = model.design.has_intercept or blocks[0].kind == "smooth"
+    if len(blocks) == 1 and blocks[0].data_columns == (name,) and is_centred:
         return tests_of_term(model, blocks[0])
-    if is_exact(model) or any(map(local_trend, blocks)):
+    if is_exact(model) or any(local_trend(block) or is_indivisible(block) for block in blocks):
         return VariableTests()
     try:
         frames, along = _probes(model, name, blocks)
@@ -114,18 +122,24 @@ def _joint_test(model: FittedModel, positions: np.ndarray, rows: Floats) -> tupl
     """The edf of ``rows @ coefficients``, and the p-value that they are zero.
 
     It is Wald's test if there is no penalty. Otherwise each direction's chi-square is weighted by
-    the share of its posterior variance that is sampling variance (Wood 2013, Biometrika 100, 1005).
+    its edf e, as in Wood (2013, Biometrika 100, 1005). Smoothness that is estimated follows the
+    noise, which doubled the rate of false rejections, so the weight is then the upper df, 2e - e^2.
     """
     if not len(rows):
         return 0.0, np.nan
     found = model.estimate
     axes, R = np.linalg.qr((rows @ found.inverse.root[positions]).T)
     scores = np.linalg.solve(R.T, rows @ found.coefficients[positions])
-    smooths = [block for block in model.design.blocks if block.kind != "random"]
-    fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
-    held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
-    weights = np.maximum(np.linalg.eigvalsh(np.eye(len(rows)) - held.T @ held), 0)
+    weights = np.ones(len(rows))
+    if model.penalty[positions].any():
+        smooths = [block for block in model.design.blocks if block.kind != "random"]
+        fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
+        held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
+        weights = np.maximum(np.linalg.eigvalsh(np.eye(len(rows)) - held.T @ held), 0)
     if weights[-1] < 1e-13:
         return 0.0, np.nan
     total = float(scores @ scores) / model.scale
-    return float(weights.sum()), chi_square_sum_tail(total, weights, 1.0, df_resid=model.test_df)
+    edf = float(weights.sum())
+    if found.is_estimated.any():
+        weights = weights * (2 - weights)
+    return edf, chi_square_sum_tail(total, weights, 1.0, df_resid=model.test_df)

@@ -16,9 +16,16 @@ CURVES = "y ~ s(x) + s(z) + g"
 SETTINGS = {
     "gaussian": (CURVES, "gaussian", 300, lambda rng, eta, d: eta + rng.normal(0, 0.5, len(d))),
     "gaussian, 60 rows": (CURVES, "gaussian", 60, lambda rng, eta, d: rng.normal(eta, 0.5)),
+    "gaussian, skewed x": (
+        "y ~ s(x) + s(exp(z)) + g",
+        "gaussian",
+        300,
+        lambda rng, eta, d: rng.normal(eta, 0.5),
+    ),
     "binomial": (CURVES, "binomial", 400, lambda rng, eta, d: rng.logistic(eta) > 0),
     "binomial, rare": (CURVES, "binomial", 800, lambda rng, eta, d: rng.logistic(eta) > 3.5),
     "poisson": (CURVES, "poisson", 300, lambda rng, eta, d: rng.poisson(np.exp(eta))),
+    "poisson, sparse": (CURVES, "poisson", 600, lambda rng, eta, d: rng.poisson(np.exp(eta - 3))),
     "quasipoisson": (CURVES, "quasipoisson", 300, lambda rng, eta, d: 2 * rng.poisson(np.exp(eta))),
     "gamma": (CURVES, "gamma", 300, lambda rng, eta, d: rng.gamma(2, np.exp(eta) / 2)),
     "random intercepts": (

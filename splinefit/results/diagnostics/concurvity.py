@@ -33,6 +33,9 @@ def check_concurvity(model: FittedModel) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for j, (block, effect) in enumerate(zip(blocks, effects, strict=True)):
         rivals = [i for i, other in enumerate(blocks) if _are_apart(block, other)]
+        if rivals and not model.edf_of(block) and block.kind == "parametric":
+            finding = f"Earlier terms repeat {block.label} exactly."
+            outcomes.append(Verdict(CHECK, block.label, 1.0, finding=finding, remedy="Remove it."))
         if not rivals or not effect.any():
             continue
         related = ~np.isin(owners, rivals)

@@ -59,8 +59,9 @@ def check_variance(rows: FittedRows) -> list[Outcome]:
         return [Skipped(CHANGING_VARIANCE, "there are too few rows")]
     residuals = rows.standardised(chosen)
     # Without a distribution, only the squares are known to have the same mean in every row.
-    sizes = np.abs(residuals) if has_distribution(rows.model.family) else residuals**2
-    tests = {name: _levene(groups, sizes, residuals) for name, groups in _groupings(rows, chosen)}
+    power = 1 if has_distribution(rows.model.family) else 2
+    sizes = np.abs(residuals) ** power
+    tests = {name: _levene(groups, sizes, power) for name, groups in _groupings(rows, chosen)}
     fired = [
         name
         for name, (p_value, ratio) in tests.items()
@@ -90,7 +91,7 @@ def _groupings(rows: FittedRows, chosen: Integers) -> Iterator[tuple[str, Intege
             yield variable.label, variable.codes(rows.frame)[chosen]
 
 
-def _levene(groups: Integers, sizes: Floats, residuals: Floats) -> tuple[float, float]:
+def _levene(groups: Integers, sizes: Floats, power: int) -> tuple[float, float]:
     """The p-value, and the ratio of the greatest standard deviation to the least."""
     used = np.bincount(groups)[groups] >= _LEAST_ROWS_A_GROUP
     _, groups, counts = np.unique(groups[used], return_inverse=True, return_counts=True)
@@ -100,8 +101,7 @@ def _levene(groups: Integers, sizes: Floats, residuals: Floats) -> tuple[float, 
     means = sums_by(groups, sizes, len(counts)) / counts
     within = max(np.sum((sizes - means[groups]) ** 2), 1e-100) / (len(sizes) - df - 1)
     statistic = counts @ (means - sizes.mean()) ** 2 / df / within
-    variances = sums_by(groups, residuals[used] ** 2, len(counts)) / counts
-    ratio = np.sqrt(variances.max() / max(variances.min(), 1e-12))
+    ratio = (means.max() / max(means.min(), 1e-6)) ** (1 / power)
     return float(special.fdtrc(df, len(sizes) - df - 1, statistic)), float(ratio)
 
 

@@ -1,0 +1,106 @@
+import base64
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import splinefit as sf
+from splinefit.reports.escaping import as_latex, as_markdown
+
+LEVELS = ["<script>alert(1)</script>", "$5_a% & b|c", "back\\slash\nline", "年齢"]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"g_$": rng.choice(LEVELS, 80), "y%": rng.normal(size=80)})
+    return sf.gam("`y%` ~ `g_$`", data)
+
+
+@pytest.fixture(scope="module")
+def bare():
+    model = sf.gam("mpg ~ s(weight)", sf.datasets.load("auto"))._model
+    return sf.Fit(replace(model, training=None, kept_profiles=model.profiles), None)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += text
+
+
+def test_html_is_one_page_in_which_names_stay_text(fit, tmp_path):
+    open_figures = plt.get_fignums()
+    page = Page(fit.report(tmp_path / "a.html", title="<i>Trial</i>"))
+    assert [path.name for path in tmp_path.iterdir()] == ["a.html"]
+    assert plt.get_fignums() == open_figures
+    assert not page.tags & {"script", "link", "i"}
+    for text in (
+        *LEVELS,
+        "<i>Trial</i>",
+        fit.effects().attrs["methods"],
+        f"numpy {np.__version__}",
+    ):
+        assert text.replace("\n", "\\n") in page.text
+    prefix = "data:image/svg+xml;base64,"
+    terms, _ = (
+        ElementTree.fromstring(base64.b64decode(s.removeprefix(prefix))) for s in page.links
+    )
+    assert "年齢" in "".join(terms.itertext())
+
+
+def test_markdown_keeps_its_tables_whole(fit, tmp_path):
+    text = fit.report(tmp_path / "a.md").read_text(encoding="utf-8")
+    assert "<" not in text and r"\$5\_a% &amp; b\|c" in text
+    for table in (block for block in text.split("\n\n") if block.startswith("|")):
+        assert len({line.replace(r"\|", "").count("|") for line in table.splitlines()}) == 1
+    assert "(a-residuals.svg)" in text and (tmp_path / "a-residuals.svg").is_file()
+
+
+def test_latex_escapes_names_and_warns_of_letters_that_figures_lack(fit, tmp_path):
+    with pytest.warns(sf.FitWarning, match="font"), plt.rc_context({"font.family": "DejaVu Sans"}):
+        text = fit.report(tmp_path / "a b%.tex").read_text(encoding="utf-8")
+    assert r"a\% \& b\textbar{}c" in text and r"back\textbackslash{}slash" in text
+    assert r"\standin{年}{5E74}" in text and r"\fitted{a-b-terms1.pdf}" in text
+    assert (tmp_path / "a-b-terms1.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_escapes():
+    assert as_latex(r"\input{x}--[1]") == r"\textbackslash{}input\{x\}-{}-{[}1{]}"
+    assert as_latex("-1.5 to -0.2") == "$-$1.5 to $-$0.2"
+    assert as_markdown("1. [a](b) `c`") == r"1\. \[a\](b) \`c\`"
+    assert as_markdown("- a") == r"\- a" and as_markdown("-1.5") == "-1.5"
+
+
+def test_a_report_replaces_only_its_own_figures(bare, tmp_path):
+    (tmp_path / "a-terms1.svg").write_text("mine")
+    first = bare.report(tmp_path / "a.md").read_bytes()
+    assert bare.report(tmp_path / "a.md").read_bytes() == first
+    bare.report(tmp_path / "a!.md")
+    assert (tmp_path / "a-terms1.svg").read_text() == "mine"
+    assert len(list(tmp_path.glob("*.svg"))) == 3
+
+
+def test_a_report_without_rows_says_what_it_leaves_out(bare, tmp_path):
+    page = Page(bare.report(str(tmp_path / "a.HTML")))
+    assert "left out, as the model was saved without its rows" in page.text
+    assert len(page.links) == 1
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a", "missing/a.html"])
+def test_a_bad_path_is_refused(fit, tmp_path, name):
+    with pytest.raises(sf.SplinefitError):
+        fit.report(tmp_path / name)
+    assert not list(tmp_path.iterdir())
