@@ -123,7 +123,7 @@ def _conclude(
         lams=penalties.lams(trial.log_lams),
         is_estimated=penalties.is_free,
         log_lam_hessian=solution.optimum.hessian if is_likelihood else None,
-        criterion=solution.criterion.conventional(trial.value),
+        criterion=_reported_criterion(solution),
         edf=edf,
         goodness=goodness,
         converged=_check_convergence(solution, local) and has_optimum,
@@ -131,6 +131,13 @@ def _conclude(
         remainders=remainders,
         remainder_edf=remainder_edf,
     )
+
+
+def _reported_criterion(solution: Solution) -> tuple[str, float]:
+    """REML's flat prior is on the formula's own coefficients, not on the whitened ones."""
+    name, value = solution.criterion.conventional(solution.optimum.trial.value)
+    stretches = np.abs(solution.likelihood.passes.layout.whitening.diagonal())
+    return name, value - (name == "REML") * float(np.log(stretches[stretches > 0]).sum())
 
 
 def _edf(design: Design, shares: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The part of REML and ML that holds the scale parameter, minimised over it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class ScaleProfile:
     n_rows: int
     n_integrated: int
     gamma: float
-    _parabola: tuple[float, float, float, float] | None = None
+    _parabola: tuple[float, float, float, float] | None = field(default=None, init=False)
 
     def at(self, deviance: float) -> Profiled:
         known = self.family.known_scale

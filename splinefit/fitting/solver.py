@@ -11,6 +11,7 @@ from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import Layout
 from splinefit.designs.parts import is_large
+from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, counted
 from splinefit.families import ResponseModel
 from splinefit.fitting.criteria import Criterion, MarginalLikelihood, PredictionError
@@ -62,19 +63,37 @@ def solve(
     family = model.family
     if family.free_shape is None:
         return solver.solve(model)
+    first = solver.solve(model)
     solutions: dict[float, Solution] = {}
 
     def criterion(shape: float) -> float:
-        nearest = min(solutions, key=lambda other: abs(other - shape), default=None)
+        nearest = min(solutions, key=lambda other: abs(other - shape), default=shape)
         shaped = replace(model, family=family.with_free_shape(shape))
-        solutions[shape] = solver.solve(shaped, None if nearest is None else solutions[nearest])
+        solutions[shape] = solver.solve(shaped, solutions.get(nearest, first))
         return solutions[shape].optimum.trial.value
 
-    shape, settled = best_shape(criterion, family)
+    shape, settled = best_shape(criterion, family.with_free_shape(_shape_at_fitted_means(first)))
     best = solutions[shape]
     deviance = null_deviance(design, frames, best.likelihood.model, solver.totals)
     likelihood = replace(best.likelihood, null_deviance=deviance)
     return replace(best, likelihood=likelihood, settled=settled and best.settled)
+
+
+def _shape_at_fitted_means(solution: Solution) -> float:
+    """The best shape if the means stayed as they are: a close start that needs no refitting."""
+    likelihood, criterion = solution.likelihood, solution.criterion
+    assert isinstance(criterion, MarginalLikelihood)
+
+    def at(shape: float) -> float:
+        family = likelihood.model.family.with_free_shape(shape)
+        model = replace(likelihood.model, family=family)
+        deviance = likelihood.passes.total_at(
+            solution.optimum.trial.fit.coefficients,
+            lambda frame, eta: model.deviance_rows(y_of(frame), eta, weights_of(frame)).sum(),
+        )
+        return replace(criterion.scale, family=family).at(deviance + likelihood.noise).value
+
+    return best_shape(at, likelihood.model.family)[0]
 
 
 class _Solver:

@@ -1,5 +1,6 @@
 """Row-wise functions of numbers."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -31,7 +32,7 @@ def _power(x: Floats, y: Floats) -> Floats:
     return np.where(np.isnan(x) | np.isnan(y), np.nan, x ** (y[0] if len(y) == 1 else y))
 
 
-def _log(x: Floats, base: Value = np.e) -> Floats:
+def _log(x: Floats, base: Value = math.e) -> Floats:
     base = number_setting("base", base)
     if base in (2, 10):  # exact at the powers of the base
         return np.log2(x) if base == 2 else np.log10(x)
