@@ -1,6 +1,7 @@
 """Splines and generalized additive models from a formula and a DataFrame."""
 
 from splinefit import datasets
+from splinefit.api.anova import anova
 from splinefit.api.cross_validation import cross_validate
 from splinefit.api.design import Design, design
 from splinefit.api.diagnostics import Diagnostics
@@ -30,6 +31,7 @@ __all__ = [
     "Summary",
     "Tweedie",
     "WaveletFit",
+    "anova",
     "cross_validate",
     "datasets",
     "design",

@@ -64,7 +64,8 @@ def test_against_mgcv(r_values, family):
         # mgcv reports the statistic for one sign of the cross term, which is at most this large.
         assert found.statistic == close(term["statistic"], 0.15)
     term = fit["factor"]
-    found = wald_test(*arrays(term), df_resid=term["df_resid"])
+    b, V = arrays(term)
+    found = wald_test(b, np.linalg.cholesky(V), V[:, :0], df_resid=term["df_resid"])
     assert vars(found) == close({name: term[name] for name in vars(found)}, 1e-6)
 
 
@@ -98,18 +99,19 @@ def test_smooth_test_is_continuous_in_the_rank_and_ends_at_wald(term):
     assert smooth_test(*term, rank=6, df_resid=None).statistic == close(b @ np.linalg.solve(V, b))
 
 
-def test_wald_test_with_bad_scales_and_an_aliased_column(term):
+def test_wald_test_with_bad_scales(term):
     b, V, _ = term
     units = np.logspace(-20, 20, 6)
-    found = wald_test(
-        np.append(b * units, 0), np.pad(V * np.outer(units, units), (0, 1)), df_resid=9
-    )
+    found = wald_test(b * units, units[:, None] * np.linalg.cholesky(V), V[:, :0], df_resid=9)
     f = b @ np.linalg.solve(V, b) / 6
     assert (found.statistic, found.p_value, found.ref_df) == close((f, stats.f.sf(f, 6, 9), 6))
 
 
 def test_a_term_without_variance_has_no_p_value():
     b, V = np.zeros(2), np.zeros((2, 2))
-    for found in [wald_test(b, V, df_resid=5), smooth_test(b, V, V, rank=0, df_resid=None)]:
+    for found in [
+        wald_test(b[:0], V[:0], V[:0, :0], df_resid=5),
+        smooth_test(b, V, V, rank=0, df_resid=None),
+    ]:
         assert np.isnan(found.p_value)
         assert found.ref_df == 0

@@ -1,6 +1,7 @@
 """Fits and coefficients whose standard errors are rounding error, or have no finite value."""
 
 import numpy as np
+from scipy import linalg
 
 from splinefit.arrays import Booleans
 from splinefit.linalg import row_dots
@@ -28,6 +29,9 @@ def is_separated(model: FittedModel) -> Booleans:
         return np.zeros(size, dtype=bool)
     if found.goodness.n_certain > 0.99 * found.goodness.n_rows:
         return found.active[:size]
+    kept, root = np.flatnonzero(found.active[:size]), found.inverse.root[:size]
+    whitened = linalg.solve_triangular(found.whitening[np.ix_(kept, kept)], root[kept])
+    _, spreads, axes = np.linalg.svd(whitened, full_matrices=False)
     mean_weight = found.information.corner.diagonal()[:size].max()
-    variances = row_dots(found.inverse.root[:size], found.inverse.root[:size])
-    return variances * mean_weight > _UNBOUNDED * row_dots(found.whitening, found.whitening)
+    unbounded = root @ axes[spreads**2 * mean_weight > _UNBOUNDED].T
+    return row_dots(unbounded, unbounded) > row_dots(root, root) / 2

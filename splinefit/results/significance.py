@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.results.chi_square_sums import chi_square_sum_tail
@@ -22,16 +23,29 @@ class Significance:
 NO_TEST = Significance(np.nan, np.nan, 0.0)
 
 
-def wald_test(coefficients: Floats, covariance: Floats, *, df_resid: float | None) -> Significance:
-    """The Wald test, on as many df as the covariance has rank.
-
-    `df_resid` is None when the scale is known.
-    """
-    if not np.isfinite(covariance).all():
+def chi_square_test(total: float, df: float, df_resid: float | None) -> Significance:
+    """Of a sum of squares over the scale. `df_resid` is None when the scale is known."""
+    if not df > 1e-6:
         return NO_TEST
-    kept, errors, correlation = _unit_diagonal(covariance)
-    scores = _standard_scores(coefficients[kept] / errors, correlation)
-    return _whole_rank_test(scores, df_resid)
+    return reported(total, chi_square_sum_tail(total, 1.0, df, df_resid=df_resid), df, df_resid)
+
+
+def wald_test(
+    coefficients: Floats, root: Floats, allowed: Floats, *, df_resid: float | None
+) -> Significance:
+    """The Wald test that the coefficients are a combination of the columns of `allowed`.
+
+    Their covariance is ``root @ root.T``. It is never formed, so raw powers keep their digits.
+    """
+    n_allowed = allowed.shape[1]
+    if len(coefficients) <= n_allowed:
+        return NO_TEST
+    R = np.linalg.qr(root.T, mode="r")
+    standard = linalg.solve_triangular(
+        R, np.column_stack([allowed, coefficients]), trans="T", check_finite=False
+    )
+    left = np.linalg.qr(standard, mode="r")[n_allowed, n_allowed]
+    return chi_square_test(float(left**2), float(len(coefficients) - n_allowed), df_resid)
 
 
 def smooth_test(
@@ -61,16 +75,8 @@ def smooth_test(
     scores = _standard_scores(root @ coefficients[kept], root @ covariance[kept][:, kept] @ root.T)
     whole, fraction = divmod(min(max(float(rank), 1.0), len(scores)), 1)
     if fraction == 0:
-        return _whole_rank_test(scores[: int(whole)], df_resid)
+        return chi_square_test(float(np.sum(scores[: int(whole)] ** 2)), whole, df_resid)
     return _fractional_rank_test(scores[: int(whole) + 1], fraction, df_resid)
-
-
-def _whole_rank_test(scores: Floats, df_resid: float | None) -> Significance:
-    if not len(scores):
-        return NO_TEST
-    total = float(scores @ scores)
-    p_value = chi_square_sum_tail(total, 1.0, len(scores), df_resid=df_resid)
-    return reported(total, p_value, float(len(scores)), df_resid)
 
 
 def _fractional_rank_test(scores: Floats, fraction: float, df_resid: float | None) -> Significance:

@@ -7,11 +7,16 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.polynomial import PolynomialBasis
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Curve
-from splinefit.results.chi_square_sums import chi_square_sum_tail
 from splinefit.results.degeneracy import is_exact
 from splinefit.results.model import FittedModel
-from splinefit.results.significance import NO_TEST, Significance, reported, smooth_test
-from splinefit.results.variance_tests import coefficient_test, eliminated_test
+from splinefit.results.significance import (
+    NO_TEST,
+    Significance,
+    chi_square_test,
+    smooth_test,
+    wald_test,
+)
+from splinefit.results.variance_tests import bend_test, variance_test
 
 _STRAIGHT = 1e-9  # the most that a straight line's values are off, as a share of their length
 
@@ -22,11 +27,15 @@ def term_test(model: FittedModel, block: Block) -> Significance:
     active = found.active[own]
     if is_exact(model):
         return NO_TEST
-    if block is model.design.eliminated:
-        return eliminated_test(model, block)
-    is_free = ~block.is_penalized[active]
-    if is_free.all() or not is_free.any():
-        return coefficient_test(model, block, np.empty((len(is_free), 0)))
+    if remainder := model.remainder_of(block):
+        return chi_square_test(
+            remainder.whole.rise / model.scale, remainder.whole.df, model.test_df
+        )
+    is_penalized = block.is_penalized[active]
+    if not is_penalized.any():
+        return _wald_test(model, block, np.empty((len(is_penalized), 0)))
+    if is_penalized.all():
+        return variance_test(model, block)
     root = found.inverse.root[own][active]
     return smooth_test(
         found.coefficients[own][active],
@@ -39,9 +48,14 @@ def term_test(model: FittedModel, block: Block) -> Significance:
 
 def nonlinearity_test(model: FittedModel, block: Block) -> Significance:
     """The test that a curve of one variable is a straight line in that variable."""
+    if is_exact(model):
+        return NO_TEST
+    if remainder := model.remainder_of(block):
+        bend = remainder.nonlinear
+        return chi_square_test(bend.rise / model.scale, bend.df, model.test_df)
     curve, *others = block.parts
     is_alone = all(part is block.by for part in others)
-    if not (isinstance(curve, Curve) and len(curve.variables) == 1 and is_alone) or is_exact(model):
+    if not (isinstance(curve, Curve) and len(curve.variables) == 1 and is_alone):
         return NO_TEST
     active = model.estimate.active[model.design.slices[block.label]]
     lines = _straight_lines(block, curve, active)
@@ -49,16 +63,25 @@ def nonlinearity_test(model: FittedModel, block: Block) -> Significance:
         return NO_TEST
     if has_given_df(block):
         return _given_df_test(model, block, active, lines)
-    return coefficient_test(model, block, lines)
+    if block.is_penalized.any():
+        return bend_test(model, block, lines)
+    return _wald_test(model, block, lines)
 
 
 def has_given_df(block: Block) -> bool:
     return any(penalty.df is not None for penalty in block.penalties)
 
 
+def _wald_test(model: FittedModel, block: Block, allowed: Floats) -> Significance:
+    found, own = model.estimate, model.design.slices[block.label]
+    at = own.start + np.flatnonzero(found.active[own])
+    root = np.sqrt(model.scale) * found.inverse.root[at]
+    return wald_test(found.coefficients[at], root, allowed, df_resid=model.test_df)
+
+
 def _upper_edf(model: FittedModel, own: slice) -> float:
     """A term's share of tr(2F - FF), without the work of every other term's."""
-    root = model.estimate.inverse.root
+    root = model.estimate.penalized_inverse.root
     columns = root @ root[own].T
     shrunk = model.penalty @ columns**2 @ model.penalty[own]
     return float(model.estimate.active[own].sum() - shrunk)
@@ -117,6 +140,4 @@ def _given_df_test(
         gram = gram - np.outer(corner[0, at], corner[0, at]) / corner[0, 0]
     bend = b - lines @ np.linalg.solve(lines.T @ gram @ lines, lines.T @ gram @ b)
     total = float(bend @ gram @ bend + 2 * model.penalty[at] @ b**2) / model.scale
-    df = model.edf_of(block) - lines.shape[1]
-    p_value = chi_square_sum_tail(total, 1.0, df, df_resid=model.test_df)
-    return reported(total, p_value, df, model.test_df)
+    return chi_square_test(total, model.edf_of(block) - lines.shape[1], model.test_df)

@@ -78,6 +78,8 @@ def _method(model: FittedModel) -> str:
         fitting = "least squares"
     else:
         fitting = "maximum likelihood" if model.family.has_likelihood else "quasi-likelihood"
+    if model.has_local_terms:
+        fitting += " with backfitting"
     if not model.penalty.any():
         return fitting
     if not found.is_estimated.any():
@@ -124,7 +126,7 @@ def _terms(model: FittedModel, terms: Sequence[TermRow]) -> Section:
             term.block.label,
             term.block.description,
             f"{term.block.size:,}",
-            decimals(term.edf) if term.block.penalties else df_text(term.edf),
+            df_text(term.edf) if term.block.kind == "parametric" else decimals(term.edf),
             df_text(term.test.ref_df) if term.test.ref_df else "",
             decimals(term.test.statistic),
             p_text(term.test.p_value),
@@ -132,15 +134,17 @@ def _terms(model: FittedModel, terms: Sequence[TermRow]) -> Section:
         )
         for term in terms
     ]
-    return _section("Terms", header, rows, tuple(_term_captions(terms)), n_labels=2)
+    return _section("Terms", header, rows, tuple(_term_captions(model, terms)), n_labels=2)
 
 
-def _term_captions(terms: Sequence[TermRow]) -> Iterator[str]:
+def _term_captions(model: FittedModel, terms: Sequence[TermRow]) -> Iterator[str]:
     if any(term.test.ref_df for term in terms):
         yield "p_value tests the hypothesis that the term has no effect, given the other terms."
     if any(term.nonlinearity.ref_df for term in terms):
         yield "p_nonlinear tests the hypothesis that the curve is a straight line."
     for block in (term.block for term in terms):
+        if len(block.variables) > 1 and model.remainder_of(block):
+            yield f"For {block.label}, the hypothesis of p_nonlinear is a plane."
         if isinstance(block.by, Linear):
             name = block.by.variables[0].label
             yield f"In {block.label}, {name} is a multiplier: the term is a slope for {name}."
