@@ -189,7 +189,7 @@ def footer(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
 def _name_entries(key: Any, entries: Sequence[tuple[Any, str]]) -> None:
     """Afterwards, since matplotlib may drop an entry whose label starts with "_"."""
     for text, (_, name) in zip(key.get_texts(), entries, strict=True):
-        text.set_text(as_text(name, 34, lines=2))
+        text.set_text(as_text(name, 40, lines=2))
 
 
 def group_colours(ax: Axes, count: int) -> list[Any]:

@@ -127,7 +127,7 @@ def scatter(ax: Axes, x: ArrayLike, y: ArrayLike, *, colour: Any = GREY, **style
     if len(x) > _MOST_DOTS:
         rows, counts = thinned(x, y)
         x, y = x[rows], y[rows]
-        usual["color"] = _shades(colour, counts, faintest=0.15, darkest=0.6)
+        usual["color"] = _shades(colour, counts, faintest=0.15, darkest=0.35)
     else:
         usual |= {"color": colour, "alpha": float(np.clip(0.65 / crowding**0.25, 0.15, 0.65))}
     return ax.scatter(x, y, **{**usual, "rasterized": len(x) > _MOST_VECTOR_MARKS, **style})

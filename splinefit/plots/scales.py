@@ -71,7 +71,7 @@ def place(axis: Axis, values: Any) -> Floats:
 def whole_ticks(axis: Axis) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
 
 def _date_ticks(axis: Any, zone: Any) -> None:

@@ -103,8 +103,8 @@ def draw_contours(
     _colour_bar(ax, filled, recipe.y_label)
     if observed is not None and observed.rug:
         x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
-        opacity = 0.5 * min(1, _MOST_MARKED / max(len(x), 1)) ** 0.5
-        marks.scatter(ax, x, z, colour="black", s=3, alpha=max(opacity, 0.08))
+        some = np.random.default_rng(0).permutation(len(x))[:_MOST_MARKED]  # more hide the colours
+        marks.scatter(ax, x[some], z[some], colour="black", s=3, alpha=0.5)
     _frame(ax, surface, recipe, observed)
     is_unmasked = observed is not None and observed.predictors.empty
     return [(marks.interval_key(marker=""), _UNMASKED)] if is_unmasked else []
@@ -151,7 +151,7 @@ def draw_solid(ax: Any, surface: Surface, recipe: Recipe, levels: Floats) -> Non
     heights = np.nan_to_num(surface.heights - np.nanmean(surface.heights))
     toward = [-1 if np.sum(heights * (at - at.mean())) >= 0 else 1 for at in (x, z)]
     ax.view_init(elev=28, azim=np.degrees(np.arctan2(1.3 * toward[1], toward[0])))
-    ax.set_box_aspect(None, zoom=0.9)  # leaves room for the labels
+    ax.set_box_aspect(None, zoom=0.82)  # leaves room for the labels
     label(ax, x=recipe.x[0], y=recipe.x[1], title=recipe.title)
 
 

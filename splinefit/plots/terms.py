@@ -33,6 +33,11 @@ def axes_and_groups(table: pd.DataFrame, names: Sequence[str]) -> tuple[list[str
     return axes, [name for name in names if name not in axes]
 
 
+def _names_its_level(block: Block, table: pd.DataFrame) -> bool:
+    """In its last variable. ``s(x, by=cut(x, 2))`` does not, since that column is its axis."""
+    return isinstance(block.by, Indicators) and not is_continuous(table[variables_in(table)[-1]])
+
+
 def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str) -> Recipe:
     """For the table of a term's partial effect. `band` is such as "95% pointwise"."""
     names = variables_in(table)
@@ -52,7 +57,7 @@ def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str
         return replace(recipe, x_label=f"Position, from {first} to {last}", y_label=y_label)
     if block.kind == "random" and not any(is_continuous(table[name]) for name in names):
         return replace(recipe, kind="ranked", x=names)
-    x, by = axes_and_groups(table, names[:-1] if isinstance(block.by, Indicators) else names)
+    x, by = axes_and_groups(table, names[:-1] if _names_its_level(block, table) else names)
     return replace(recipe, x=x, by=by)
 
 
@@ -72,7 +77,7 @@ def term_panel(
             )
     observed = observed_rows(model, block.variables, table[names], recipe, dots, rug)
     observed = observed and replace(observed, are_residuals=True)
-    if not isinstance(block.by, Indicators):
+    if not _names_its_level(block, table):
         return Panel(table, recipe, observed)
     own = observed and observed.in_group(table, np.ones(len(table), dtype=bool), names[-1:])
     if own is not None and names[-1] not in own.predictors:

@@ -31,7 +31,9 @@ def class_names(model: AnyModel) -> tuple[str, str]:
         return f"{variable.label} = {variable.levels[0]}", name
     if len(model.response.outcomes) == 2:
         return model.response.outcomes[1].label, name
-    return (f"{name} = 0", f"{name} = 1") if model.response.event == "1" else (f"not {name}", name)
+    if model.response.event == "1":
+        return f"{name} = 0", f"{name} = 1"
+    return f"not ({name})" if " " in name else f"not {name}", name
 
 
 def mean_label(model: AnyModel) -> str:

@@ -28,6 +28,7 @@ from splinefit.results.grids import default_grid
 from splinefit.results.intervals import SCALES, critical_value, interval, require_flag
 from splinefit.results.model import FittedModel
 from splinefit.results.sections import Axis
+from splinefit.results.selection_uncertainty import band_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +65,7 @@ class Plotting(Answering, Predicting):
         rug: bool = True,
         level: float = 0.95,
         band: str = "pointwise",
-        smoothing_uncertainty: bool = False,
+        smoothing_uncertainty: bool | None = None,
     ) -> "Figure":
         """Draw a panel for each term, with its band.
 
@@ -103,7 +104,9 @@ class Plotting(Answering, Predicting):
         require_choice("kind", kind, KINDS)
         for name, value in {"overlay": overlay, "residuals": residuals, "rug": rug}.items():
             require_flag(name, value)
-        choices = _Choices(Band(level, band, smoothing_uncertainty), residuals, rug)
+        choices = _Choices(
+            band_for(self._model, level, band, smoothing_uncertainty), residuals, rug
+        )
         blocks = _chosen_blocks(self._model, terms)
         if scale == "response":
             return plot_panels(self._mean_panels(blocks, terms is None, choices), ax, kind)
