@@ -74,7 +74,7 @@ class LocalTerm:
         return other
 
     def smooth(self, y: Floats) -> tuple[Floats, Floats]:
-        """The remainder of `y` at each point, and the trend that was taken out, which centres it."""
+        """The remainder of `y` at each point, and the trend whose removal centres it."""
         fits, counts = self.smoother.at_points(y)[:, 0], self.smoother.hoods.points.counts
         trend = self._to_trend @ fits
         trend[0] += np.average(fits - self._basis @ trend, weights=counts)
