@@ -18,6 +18,7 @@ from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
 from splinefit.bases.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.distribution import Distribution
+from splinefit.data.source import InMemory
 from splinefit.errors import FitWarning, SplinefitError, collecting_notes
 
 tp, cr, ps, cc, ss = (SMOOTH_BASES[name] for name in ("tp", "cr", "ps", "cc", "ss"))
@@ -305,7 +306,7 @@ def test_values_that_cannot_be_used(build, values, options, message):
 
 
 def surface(points, **options):
-    return thin_plate_surface(points, points.mean(axis=0), **options)
+    return thin_plate_surface(points, InMemory(points), **options)
 
 
 def square_grid(side):

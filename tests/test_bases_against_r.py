@@ -12,6 +12,7 @@ from splinefit.bases.polynomial import polynomial
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.thin_plate_surface import thin_plate_surface
 from splinefit.data.distribution import Distribution
+from splinefit.data.source import InMemory
 
 BOSTON = sf.datasets.load("boston")
 
@@ -124,6 +125,6 @@ def test_tensor_margins(r, name):
 )
 def test_thin_plate_surface(r, case, names, options):
     rows = BOSTON[names].to_numpy()
-    points, counts = np.unique(rows, axis=0, return_counts=True)
-    basis = thin_plate_surface(points, rows.mean(axis=0), counts=counts, **options)
+    points = np.unique(rows, axis=0)
+    basis = thin_plate_surface(points, InMemory(rows), **options)
     assert_same_thin_plate(basis, new_points(r, *names), r["surfaces"][case])

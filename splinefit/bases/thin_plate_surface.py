@@ -13,6 +13,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.bases.eigen import leading_eigenpairs
 from splinefit.bases.options import basis_size, whole_number
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
+from splinefit.data.chunks import add
+from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
 
 __all__ = ["MOST_POINTS", "ThinPlateSurface", "thin_plate_surface"]
@@ -59,17 +61,12 @@ class ThinPlateSurface:
 
 
 def thin_plate_surface(
-    points: Floats,
-    centre: Floats,
-    *,
-    k: object = None,
-    m: object = None,
-    counts: Integers | None = None,
+    points: Floats, rows: Source[Floats], *, k: object = None, m: object = None
 ) -> ThinPlateSurface:
     """The k leading functions on distinct `points`: the exact spline if k is their number.
 
-    Past `MOST_POINTS`, a fixed sample of the points is used. `counts`, the rows at each point,
-    give the monomials mgcv's scale, on which a penalty of the null space depends.
+    Past `MOST_POINTS`, a fixed sample of the points is used. Over the training `rows` the monomials
+    are centred and have mgcv's scale, on which a penalty of the null space depends.
     """
     dimension = points.shape[1]
     order = _order(m, dimension)
@@ -84,12 +81,17 @@ def thin_plate_surface(
     knots = _sample(points)
     _require_spread(knots, order)
     exponents = _exponents(dimension, order)
-    squares = _monomials(points - centre, exponents) ** 2
-    scales = np.sqrt(np.average(squares, axis=0, weights=counts))
+    centre = _mean(rows)
+    scales = np.sqrt(_mean(rows.map(lambda x: _monomials(x - centre, exponents) ** 2)))
     centred = knots - centre
     weights, roots = _radial_weights(centred, _monomials(centred, exponents) / scales, size, order)
     root = np.eye(len(roots), len(roots) + n_free) * roots[:, None]
     return ThinPlateSurface(knots, root, centre, order, weights, exponents, scales)
+
+
+def _mean(rows: Source[Floats]) -> Floats:
+    sums, count = rows.reduce(lambda x: (x.sum(axis=0), len(x)), add)
+    return sums / count
 
 
 def _order(m: object, dimension: int) -> int:

@@ -11,7 +11,6 @@ from splinefit.data.chunks import chunk_rows, each, total
 from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
-from splinefit.data.points import points_of
 from splinefit.data.source import InMemory, Source
 from splinefit.designs.parts import Part, is_large, product_combine, product_local
 from splinefit.designs.runs import Runs
@@ -43,11 +42,9 @@ class Sample:
     def range(self, variable: Variable) -> tuple[float, float]:
         return range_of(self.kept.map(variable.values))
 
-    def points(self, variables: Sequence[Variable], most: int) -> Floats:
-        def stacked(frame: Table) -> Floats:
-            return np.column_stack([variable.values(frame) for variable in variables])
-
-        return points_of(self.kept.map(stacked), most).rows
+    def points(self, variables: Sequence[Variable]) -> Source[Floats]:
+        """The kept rows, a column a variable."""
+        return self.kept.map(lambda frame: np.column_stack([v.values(frame) for v in variables]))
 
     def with_levels(self, variable: Variable, screen: Screen | None = None) -> Variable:
         """`variable`, knowing the levels that occur in the kept rows."""

@@ -15,11 +15,12 @@ from splinefit.bases.spline_space import combined
 from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
 from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution
+from splinefit.data.points import points_of
 from splinefit.designs.blocks import Block, Penalty
 from splinefit.designs.constraints import centre, complement, diagonalise
 from splinefit.designs.limits import require_size
 from splinefit.designs.options import constants, numeric_variable
-from splinefit.designs.parts import Curve, Linear, curve
+from splinefit.designs.parts import Curve, curve
 from splinefit.designs.random_effects import RandomPlan, plan_random
 from splinefit.designs.sample import Sample
 from splinefit.designs.smooth_options import (
@@ -152,12 +153,11 @@ class SmoothPlan:
             low, high = sample.range(variable)
             if low == high:
                 raise SplinefitError(f"{variable.label} is constant. Remove it from the term.")
-        points = self._given_points()
+        rows, points = sample.points(self.inputs), self._given_points()
         if points is None:
-            points = sample.points(self.inputs, MOST_POINTS)
-        centre = sample.means([Linear(self.inputs)])
+            points = points_of(rows, MOST_POINTS).rows
         k, m = self.options.get("k"), self.options.get("m")
-        return curve(self.inputs, thin_plate_surface(points, centre, k=k, m=m))
+        return curve(self.inputs, thin_plate_surface(points, rows, k=k, m=m))
 
     def _given_points(self) -> np.ndarray | None:
         by_variable = tuple(self.settings.knots.get(variable.label) for variable in self.inputs)
