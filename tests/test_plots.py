@@ -130,7 +130,7 @@ def test_levels_share_a_scale_or_a_panel_and_their_names_stay_text(data):
     fit = sf.gam("y ~ g + s(x, by=g, k=5)", data)
     assert len({ax.get_ylim() for ax in fit.plot("s(x):g").axes}) == 1
     figure = fit.plot("s(x):g", overlay=True)
-    assert [key.split(",")[0] for key in keys(figure)[:3]] == [r"\$a\$", "_b", "c"]
+    assert [key.split()[0] for key in keys(figure)[:3]] == [r"\$a\$", "_b", "c"]
     for line, label in zip(estimates(figure.axes[0]), fit.edf.index[2:], strict=True):
         assert_allclose(line.get_ydata(), fit.partial_effect(label).estimate)
 

@@ -94,7 +94,7 @@ def overlaid(model: FittedModel, title: str, levels: Mapping[Block, Panel]) -> P
         part.table[level].iloc[0]: wording.size_text(model.edf_of(block))
         for block, part in levels.items()
     }
-    names = {name: f"{name}, {size}" for name, size in names.items()}
+    names = {name: f"{name} ({size})" for name, size in names.items()}
     table[level] = table[level].cat.rename_categories(names)
     recipe = replace(first.recipe, by=[*first.recipe.by, level], title=title)
     seen = [part.observed for part in parts if part.observed is not None]
