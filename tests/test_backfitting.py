@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 import splinefit as sf
-from splinefit.api.fit.converging import Converging
 from splinefit.fitting import backfitting
 from splinefit.results.estimates import term_estimates
 from splinefit.results.predictions import new_frame
@@ -268,25 +267,21 @@ def test_a_stretch_without_events_is_named_and_stays_finite():
     assert abs(fit.fittedvalues[data.x > 0.6].mean() - data.event[data.x > 0.6].mean()) < 0.03
 
 
-def record_of(fit):
-    return Converging(fit._model, None).convergence
-
-
 def test_the_record_of_convergence(monkeypatch):
     data = simulated()
     fit = sf.gam("count ~ lo(x) + lo(z)", data, family="poisson")
-    record = record_of(fit)
+    record = fit.convergence
     assert list(record) == ["round", "cycles", "deviance", "change"]
     assert record.change.iloc[-1] < 1e-5 < 1 < record.change.iloc[0]
     assert_allclose(record.deviance.iloc[-1], fit.deviance)
     plain = sf.gam("y ~ s(x)", data)
-    assert record_of(plain).deviance.tolist() == [plain.deviance]
+    assert plain.convergence.deviance.tolist() == [plain.deviance]
 
     monkeypatch.setattr(backfitting, "_MOST_ITERATIONS", 2)
     with pytest.warns(sf.FitWarning, match="backfitting had not settled"):
         cut_short = sf.gam("count ~ lo(x) + lo(z)", data, family="poisson")
     assert not cut_short.converged
-    assert len(record_of(cut_short)) == 2
+    assert len(cut_short.convergence) == 2
 
 
 def test_interpolation_is_noted_and_close(monkeypatch):

@@ -2,6 +2,7 @@
 
 from splinefit.api.fit.answering import Answering
 from splinefit.api.fit.checking import Checking
+from splinefit.api.fit.converging import Converging
 from splinefit.api.fit.describing import Describing
 from splinefit.api.fit.locating import Locating
 from splinefit.api.fit.plotting import Plotting
@@ -21,6 +22,7 @@ class Fit(
     Answering,
     Selecting,
     Studying,
+    Converging,
     Describing,
     Locating,
     Scoring,
