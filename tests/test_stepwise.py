@@ -69,6 +69,11 @@ def test_drop1_of_a_penalized_fit_is_the_anova_of_two_fits(noisy, term):
     assert [row.df, row.statistic] == pytest.approx([want.df, want.statistic])
 
 
+def test_drop1_tests_a_random_effect_as_the_summary_does(noisy):
+    fit = sf.gam('y ~ s(x) + s(g, bs="re")', noisy.assign(y=noisy.y + 0.15 * (noisy.g == "a")))
+    assert fit.drop1().p_value.iloc[1] == fit.summary().terms.p_value["s(g)"]
+
+
 def test_drop1_with_an_estimated_shape_tests_the_likelihood(noisy):
     data = noisy.assign(
         y=np.random.default_rng(0).negative_binomial(3, 3 / (3 + np.exp(3 * noisy.x)))

@@ -10,9 +10,15 @@ import pandas as pd
 from splinefit.api.arguments import public, training_table, weights_expression
 from splinefit.api.gam import selection, smooth_settings
 from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.data.frames import column_names, read_column, read_table, row_index
+from splinefit.data.frames import (
+    column_names,
+    is_dask,
+    read_column,
+    read_table,
+    row_index,
+)
 from splinefit.data.levels import as_labels
-from splinefit.data.source import InMemory, in_memory
+from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted
@@ -84,6 +90,8 @@ def cross_validate(
     [24.23, 19.25]
     """
     n_folds = _fold_count(folds, seed)
+    if is_dask(data):
+        refuse_dask(folding.PURPOSE)
     with collecting_notes():
         parsed = _read_formulas(formulas, column_names(data), context)
         shared = Specification(

@@ -2,14 +2,16 @@
 
 import math
 
-from scipy import special
-
 from splinefit.errors import collecting_notes, doubt, listing
+from splinefit.formula.syntax import Term
 from splinefit.formula.writing import with_terms
 from splinefit.progress import progress
+from splinefit.results.comparison import analysis_of_deviance
 from splinefit.results.marginality import droppable
 from splinefit.results.model import FittedModel
-from splinefit.results.selection_uncertainty import corrected_df, information_criterion
+from splinefit.results.selection_uncertainty import information_criterion
+from splinefit.results.significance import NO_TEST
+from splinefit.results.term_tests import term_test
 from splinefit.results.trials import CommonRows, training_tables, with_formula
 
 COLUMNS = ("df", "deviance", "aic", "statistic", "p_value")
@@ -25,7 +27,7 @@ def drop_each(model: FittedModel) -> dict[str, tuple[float, ...]]:
         for term in terms:
             rest = with_terms(formula, [other for other in formula.terms if other != term])
             smaller = rows.fit(with_formula(specification, rest, [formula]))
-            results[term.label] = _row(smaller, model)
+            results[term.label] = _row(term, smaller, model)
             if model.estimate.converged and not smaller.estimate.converged:
                 unsettled.append(term.label)
             advance()
@@ -34,16 +36,16 @@ def drop_each(model: FittedModel) -> dict[str, tuple[float, ...]]:
     return results
 
 
-def _row(smaller: FittedModel, model: FittedModel) -> tuple[float, ...]:
-    small, large = smaller.estimate.goodness, model.estimate.goodness
-    df, loss = corrected_df(model) - corrected_df(smaller), small.deviance - large.deviance
-    if model.family.free_shape is not None:
-        loss = 2 * (large.log_likelihood - small.log_likelihood) * model.scale
-    statistic = p_value = math.nan
-    if df > 0.5 and model.test_df is None:
-        statistic = max(loss, 0) / model.scale
-        p_value = special.chdtrc(df, statistic)
-    elif df > 0.5:
-        statistic = max(loss, 0) / df / model.scale
-        p_value = special.fdtrc(df, model.test_df, statistic)
-    return df, small.deviance, information_criterion(smaller), statistic, p_value
+def _row(term: Term, smaller: FittedModel, model: FittedModel) -> tuple[float, ...]:
+    with collecting_notes(warn=False):  # its reasons for giving no test speak of numbered fits
+        analysis = analysis_of_deviance([smaller, model])
+    df, statistic, p_value = (analysis[name][1] for name in ("df", "statistic", "p_value"))
+    blocks = [block for block in model.design.terms if block.term == term.label]
+    if all(block.is_penalized.all() for block in blocks):
+        # No effect is then a variance of zero, at which the deviance is not chi-squared.
+        test = term_test(model, blocks[0]) if len(blocks) == 1 else NO_TEST
+        statistic, p_value = test.statistic, test.p_value
+    elif df < 0:
+        statistic = p_value = math.nan
+    deviance = smaller.estimate.goodness.deviance
+    return df, deviance, information_criterion(smaller), statistic, p_value

@@ -96,7 +96,8 @@ class Selecting(FitCore):
         pandas.DataFrame
             Indexed by term. ``df`` is what the term costs; ``deviance`` and ``aic`` are those of
             the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
-            estimated, and otherwise chi-squared.
+            estimated, and otherwise chi-squared. A term that can shrink to nothing, such as a
+            random effect, has the test of `summary`.
         """
         with collecting_notes():
             rows = drop_each(self._model)
