@@ -46,6 +46,11 @@ def as_latex(text: str) -> str:
     return re.sub(r"([-,])(?=\1)", r"\1{}", signed)  # a pair would become a dash or a quote
 
 
+def latex_width(text: str) -> int:
+    """In letters, allowing for the stand-ins of those past Latin and Greek."""
+    return sum(1 if character < "\u0400" else 10 for character in text)
+
+
 def latex_stand_ins(source: str) -> dict[str, tuple[str, str]]:
     """For each character beyond ASCII, its code and what pdfLaTeX may print if it lacks it."""
     return {c: (f"{ord(c):04X}", _stand_in(c)) for c in sorted(set(source)) if not c.isascii()}

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from splinefit.errors import SplinefitError, doubt, listing
 from splinefit.reports import escaping
@@ -29,7 +30,7 @@ _HTML = _Format("report.html", escaping.as_html, "svg", embeds=True)
 _MARKDOWN = _Format("report.md", escaping.as_markdown, "svg")
 _LATEX = _Format("report.tex", escaping.as_latex, "pdf")
 _FORMATS = {".html": _HTML, ".htm": _HTML, ".md": _MARKDOWN, ".markdown": _MARKDOWN, ".tex": _LATEX}
-_FIGURE_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "splinefit", "pdf.fonttype": 42}
+_FIGURE_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "splinefit", "pdf.fonttype": 42}
 """The reader's fonts draw an SVG's text, in any script, and the same fit gives the same file."""
 _LETTERS_A_LINE = 104
 
@@ -136,7 +137,7 @@ def _rendered(report: Report, form: _Format, sources: dict[str, str]) -> str:
 def _latex_columns(table: Section) -> str:
     """If the table would be too wide for the page, its columns of words wrap."""
     columns = zip(table.header, *table.rows, strict=True)
-    widths = [max(len(cell.encode()) for cell in column) + 2 for column in columns]
+    widths = [max(map(escaping.latex_width, column)) + 2 for column in columns]
     words, numbers = widths[: table.n_labels], widths[table.n_labels :]
     room = max(_LETTERS_A_LINE - sum(numbers), 12 * len(words))
     if sum(words) <= room:

@@ -28,11 +28,11 @@ def checks_document(examination: Examination) -> Document:
     )
     rows = tuple(_row(verdict) for own in by_check.values() for verdict in _shown(own))
     header = ("check", "term", "result", "size", "p_value")
-    captions = ("A check fires if a fault is both beyond chance and large enough to matter.",)
+    captions = ["A check fires if a fault is both beyond chance and large enough to matter."]
     if len(rows) < len(examination.verdicts):
-        captions += ("Where all the terms passed a check, the one that came nearest is shown.",)
+        captions.append("Where all the terms passed a check, the one that came nearest is shown.")
     title = f"{len(facts) or 'None'} of {len(by_check)} checks fired"
-    table = Section("Checks", header, rows, captions, n_labels=4)
+    table = Section("Checks", header, rows, tuple(captions), n_labels=4)
     return Document(title, facts, (table,), examination.omissions)
 
 

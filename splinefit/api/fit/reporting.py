@@ -55,9 +55,9 @@ class Reporting(Checking, Plotting, Tidying):
         pandas.DataFrame
             ``variable``, ``contrast`` and ``given`` as text. Then the contrast's ``estimate``,
             ``std_error``, ``conf_low``, ``conf_high`` and ``p_value``, which are NaN if it
-            is not estimable. Then the variable's ``df``, ``p_overall`` and ``p_nonlinear``, across all
-            the terms that use it. ``attrs["methods"]`` is a paragraph that describes the analysis,
-            and ``attrs["effect"]`` says what the estimates are.
+            is not estimable. Then the variable's ``df``, ``p_overall`` and ``p_nonlinear``, across
+            all the terms that use it. ``attrs["methods"]`` is a paragraph that describes the
+            analysis, and ``attrs["effect"]`` says what the estimates are.
         """
         model, level = self._model, require_level(level)
         exponentiate = ratio_name(model) is not None if exponentiate is None else exponentiate

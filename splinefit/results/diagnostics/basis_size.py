@@ -161,7 +161,7 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
         shared = shared + sums
         groups.append(own)
     ends = np.cumsum([cells.count for cells in grids])
-    covariances = [root @ root.T for root in np.split(shared, ends[:-1])]
+    covariances: list[Floats] = [root @ root.T for root in np.split(shared, ends[:-1])]
     if model.design.eliminated is not None:
         memberships = sparse.vstack(groups)
         for Z, covariance in zip(by_cell, covariances, strict=True):
@@ -213,9 +213,10 @@ def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
     """Those that are beyond chance, large enough to matter, and no echo of another term's."""
     effects = rows.eta - rows.model.design.offset(rows.frame)
     explained = rows.information @ (effects - np.average(effects, weights=rows.information)) ** 2
-    ratio = explained / (rows.pearson @ rows.pearson)
+    ratio = float(explained / (rows.pearson @ rows.pearson))
     least = max(_MATERIAL * min(ratio, 1), _NEVER_MATERIAL)
-    faults, left = [], rows.pearson.copy()
+    faults: list[_Misfit] = []
+    left = rows.pearson.copy()
     for misfit in sorted(misfits, key=lambda misfit: (len(misfit.cells.variables), -misfit.share)):
         if misfit.p_value * len(misfits) > FALSE_ALARMS or misfit.share < least:
             continue

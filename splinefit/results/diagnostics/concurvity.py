@@ -79,7 +79,8 @@ def _coordinates(model: FittedModel, blocks: list[Block]) -> tuple[list[Floats],
     kept = np.flatnonzero(found.active[: design.n_parametric])
     whitening = found.whitening[np.ix_(kept, kept)]
     columns[:, kept] = np.linalg.solve(whitening.T, columns[:, kept].T).T
-    bases, effects = [], []
+    bases: list[Floats] = []
+    effects: list[Floats] = []
     for block in blocks:
         own = design.slices[block.label]
         active = columns[:, own][:, found.active[own]]
