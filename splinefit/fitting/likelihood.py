@@ -157,11 +157,11 @@ class DataLikelihood:
         model, layout = self.model, self.passes.layout
         local = layout.to_rows(coefficients)
 
-        @np.errstate(over="ignore", invalid="ignore")
         def summarise(batch: Batch) -> tuple[float, Floats, Arrow]:
-            eta = batch.rows.times(local) + batch.offset
-            deviance, score, weight = model.working(batch.y, eta, batch.weights, observed=observed)
-            return deviance, batch.rows.transpose_times(score), batch.rows.cross(weight)
+            with np.errstate(over="ignore", invalid="ignore"):  # a decorator would not pickle
+                y, eta = batch.y, batch.rows.times(local) + batch.offset
+                deviance, score, weight = model.working(y, eta, batch.weights, observed=observed)
+                return deviance, batch.rows.transpose_times(score), batch.rows.cross(weight)
 
         deviance, score, cross = self.passes.total(summarise)
         if not (np.isfinite(score).all() and np.isfinite(cross.corner).all()):
