@@ -109,3 +109,13 @@ def test_a_seed_gives_the_same_curves_for_any_rows(fit, wage):
     assert not np.allclose(drawn.tail(2), fit.draws(wage.tail(2), size=3, seed=8))
     with pytest.raises(sf.SplinefitError, match="seed"):
         fit.draws(NEW, seed="one")
+
+
+def test_a_local_term_leaves_aic_its_charge_for_choosing_smoothness(wage):
+    def charge(formula):
+        fit = sf.gam(formula, wage.head(800))
+        return (fit.aic + 2 * fit.llf) / 2 - fit.edf.sum() - 1
+
+    beside_a_line = charge("wage ~ year + s(age)")
+    assert beside_a_line > 0.2
+    assert charge("wage ~ lo(year, span=0.7) + s(age)") == pytest.approx(beside_a_line, rel=0.2)

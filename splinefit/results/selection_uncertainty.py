@@ -22,8 +22,8 @@ _WEAK_PRECISION = 0.1
 
 def upper_edf(model: FittedModel) -> Floats:
     """The diagonal of 2F - FF, where F = I - VS has the edf on its own (Wood 2013)."""
-    VSV = model.estimate.inverse.matrix.sandwich(model.penalty)
-    return model.estimate.active - VSV.diagonal() * model.penalty
+    VSV = model.estimate.penalized_inverse.matrix.sandwich(model.penalty)
+    return model.estimate.active - VSV.diagonal() * model.penalty + model.estimate.remainder_edf
 
 
 def corrected_df(model: FittedModel) -> float:
@@ -31,9 +31,9 @@ def corrected_df(model: FittedModel) -> float:
     edf = float(model.estimate.edf.sum())
     if not _is_uncertain(model):
         return edf
-    V, penalties = model.estimate.inverse.matrix, _penalty_slopes(model)
+    V, penalties = model.estimate.penalized_inverse.matrix, _penalty_slopes(model)
     pulls = penalties * model.estimate.coefficients
-    moves = model.estimate.inverse.solve(pulls.T)
+    moves = model.estimate.penalized_inverse.solve(pulls.T)
     # X'WX is H - S, and H @ moves is the pulls.
     spread = (pulls @ moves - moves.T @ scale_rows(model.penalty, moves)) / model.scale
     bends = V.pair_traces(V.minus(V.sandwich(model.penalty)), penalties) / 4
@@ -51,7 +51,7 @@ def information_criterion(model: FittedModel, *, bayesian: bool = False) -> floa
 
 def extra_root(model: FittedModel) -> Floats:
     """Columns to put beside the root of V, so that it includes that uncertainty."""
-    inverse = model.estimate.inverse
+    inverse = model.estimate.penalized_inverse
     if not _is_uncertain(model):
         return inverse.root[:, :0]
     penalties = _penalty_slopes(model)
