@@ -43,6 +43,8 @@ def by_partition(method: Method) -> Method:
         of_partition = functools.partial(method, bare, **options)
         meta = of_partition(data._meta)  # so that bad options and columns are refused at once
         names = list(columns_of(fit._model.design.variables))
+        if options.get("interval") == "prediction":  # cbind(yes, no) gives the trials
+            names += columns_of(fit._model.response.variables)
         given = weights_expression(weights, data, None) if isinstance(weights, str) else None
         for expression in filter(None, (given, fit._model.specification.weights)):
             names += columns_used(expression)

@@ -104,15 +104,18 @@ _CURVES = {
 }
 
 
+def true_effects(job, data):
+    """The linear predictor, without any random effects."""
+    curves = [(_CURVES[name], data[name]) for name in job.columns if name in _CURVES]
+    eta = sum(curve(x) - curve(np.linspace(0, 1)).mean() for curve, x in curves)
+    return eta + np.sin(6 * data["x"] * data["z"]) if job.terms[0][0] == "te" else eta
+
+
 def simulated(job, rows, seed=0):
     """Uniform predictors, each with a curve of its own, and the response `y`."""
     rng = np.random.default_rng(seed)
     data = {name: rng.random(rows) for name in job.columns if name in _CURVES}
-    eta = sum(
-        _CURVES[name](x) - _CURVES[name](np.linspace(0, 1)).mean() for name, x in data.items()
-    )
-    if job.terms[0][0] == "te":
-        eta += np.sin(6 * data["x"] * data["z"])
+    eta = true_effects(job, data)
     if job.levels:
         levels = max(job.levels * rows // job.rows, 2)
         codes = rng.permutation(rows) % levels
