@@ -18,7 +18,7 @@ from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
 from splinefit.plots.ranked import draw_ranked
-from splinefit.plots.recipe import Recipe
+from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.plots.scales import coordinates, is_continuous
 from splinefit.plots.surfaces import Surface
 
@@ -52,14 +52,14 @@ class Panel:
         return self.is_surface or has_dots or has_bars
 
 
-def plot_table(
-    table: pd.DataFrame, recipe: Recipe, ax: Any = None, kind: str = "contour"
-) -> Figure:
+def table_panel(table: pd.DataFrame) -> Panel:
+    """From a table that the user gives back."""
+    recipe = recipe_of(table)
     if missing := [name for name in (*recipe.x, recipe.y, *recipe.by) if name not in table]:
         raise SplinefitError(f"The plot needs {listing(missing)}. Keep the table's columns.")
     if table.empty:
         raise SplinefitError("The table has no rows, so there is nothing to draw.")
-    return plot_panels([Panel(table, recipe)], ax, kind)
+    return Panel(table, recipe)
 
 
 def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -> Figure:
@@ -82,7 +82,7 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
         if ax is None and (len(wanted) > 1 or panel.is_crowded):
             shared_keys, keys = shared_keys + keys, []
         beside = ax is None and panel.is_crowded and bool(panel.recipe.by)
-        legend(own, entries + keys, title=", ".join(panel.recipe.by), beside=beside)
+        legend(own, entries + keys, title=", ".join(filter(None, panel.recipe.by)), beside=beside)
     if ax is None:
         footer(figure, shared_keys)
         make_room(figure, axes)

@@ -17,7 +17,7 @@ from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
 from splinefit.designs.parts import Indicators, Signal
 from splinefit.designs.variables import columns_of
-from splinefit.errors import SplinefitError, require_choice
+from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.plots import wording
 from splinefit.plots.means import mean_panel, predictors_of
 from splinefit.plots.tables import KINDS, Panel, plot_panels
@@ -116,6 +116,16 @@ class Plotting(Answering, Predicting):
         if terms is None and ax is None and self._is_one_curve():
             panels.append(self._mean_panel(predictors_of(blocks), choices))
         return plot_panels(panels, ax, kind)
+
+    def _fitted_panel(self) -> Panel:
+        """The fitted mean over the data, to draw beside other fits."""
+        names = predictors_of(self._model.design.terms)
+        if len(names) != 1:
+            raise SplinefitError(
+                f"{self.formula} has {counted(len(names), 'predictor')}, so it is not one curve. "
+                'Give a table in its place, such as fit.curve("x") or fit.partial_effect("x").'
+            )
+        return self._mean_panel(names, _Choices(Band(0.95), residuals=False, rug=True))
 
     def _term_panel(self, block: Block, choices: _Choices) -> Panel:
         band, is_coefficient = choices.band, bool(wording.multipliers(block))

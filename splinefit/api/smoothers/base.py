@@ -19,6 +19,7 @@ from splinefit.designs.predictors import require_plain
 from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, require_choice
 from splinefit.families import ResponseModel
+from splinefit.plots.tables import Panel
 from splinefit.results.intervals import SCALES
 from splinefit.results.model import Specification
 from splinefit.results.predictions import new_frame
@@ -139,6 +140,10 @@ class SmootherFit(ABC, Generic[Learned]):
     @abstractmethod
     def _smoothness(self) -> str:
         """In a few words, for a title."""
+
+    @abstractmethod
+    def _fitted_panel(self) -> Panel:
+        """The fitted mean over the data."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.formula!r}: {self.nobs:,} rows, {self._smoothness}>"

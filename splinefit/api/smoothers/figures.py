@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,14 @@ from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.formula import evaluate
 from splinefit.plots import wording
-from splinefit.plots.fitted import plot_fitted
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
+from splinefit.plots.tables import Panel
 from splinefit.results.intervals import Columns
 from splinefit.results.smoothers.model import SmoothedModel
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def plot_smoother(
+def smoother_panel(
     model: SmoothedModel[Any],
     shown: Table,
     columns: Columns,
@@ -29,9 +27,7 @@ def plot_smoother(
     title: str,
     band: str = "",
     scale: str = "response",
-    kind: str = "contour",
-    ax: Any = None,
-) -> Figure:
+) -> Panel:
     """`columns` are the fit at the points `shown`. Predictors past the second make panels."""
     table = tidy_table(shown, columns)
     names = list(table.columns[: len(shown.columns)])
@@ -39,7 +35,7 @@ def plot_smoother(
     y_label = wording.mean_label(model) if is_mean else wording.link_scale(model)
     recipe = Recipe("effect", names[:2], y_label, by=names[2:], title=title, band=band)
     if model.training is None:
-        return plot_fitted(table, recipe, None, ax, kind)
+        return Panel(table, recipe)
     rows = model.training.observed
     counts = rows.weights > 0
     predictors = tidy_table(_as_shown(model, shown).take(counts), {}).set_axis(names, axis=1)
@@ -47,7 +43,7 @@ def plot_smoother(
     is_binary = is_mean and model.family.takes_trials and np.isin(y, (0, 1)).all()
     classes = wording.class_names(model) if is_binary else None
     observed = Observed(predictors, y if is_mean else None, classes)
-    return plot_fitted(table, recipe, observed, ax, kind)
+    return Panel(table, replace(recipe, kind="probability") if classes else recipe, observed)
 
 
 def _as_shown(model: SmoothedModel[Any], shown: Table) -> Table:

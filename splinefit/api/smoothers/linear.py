@@ -9,11 +9,12 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.lazy import by_partition
 from splinefit.api.smoothers.base import SmootherFit
-from splinefit.api.smoothers.figures import plot_smoother
+from splinefit.api.smoothers.figures import smoother_panel
 from splinefit.api.weights import new_weights
 from splinefit.arrays import Floats
 from splinefit.data.frames import row_index
 from splinefit.errors import SplinefitError, collecting_notes, require_choice
+from splinefit.plots.tables import Panel, plot_panels
 from splinefit.results.bands import Band
 from splinefit.results.intervals import SCALES, Columns, on_response_scale
 from splinefit.results.predictive import Predictive, require_distribution
@@ -115,17 +116,20 @@ class LinearSmootherFit(SmootherFit[Learned]):
         -------
         matplotlib.figure.Figure
         """
+        return plot_panels([self._fitted_panel(level, scale, band)], ax, kind)
+
+    def _fitted_panel(
+        self, level: float = 0.95, scale: str = "response", band: str = "pointwise"
+    ) -> Panel:
         model, wanted = self._model, Band(level, band)
         grid = model.grid(self.df)
-        return plot_smoother(
+        return smoother_panel(
             model,
             grid.shown,
             self._columns(points_in(model.design, grid.frame), scale, wanted),
             title=self._smoothness,
             band=wanted.label,
             scale=scale,
-            kind=kind,
-            ax=ax,
         )
 
     @property

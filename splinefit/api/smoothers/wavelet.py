@@ -11,13 +11,14 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.smoothers.base import SmootherFit, smooth_formula
-from splinefit.api.smoothers.figures import plot_smoother
+from splinefit.api.smoothers.figures import smoother_panel
 from splinefit.api.summary import Summary
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError, counted
 from splinefit.families import response_model
 from splinefit.plots.smoothers import plot_wavelet_levels
+from splinefit.plots.tables import Panel, plot_panels
 from splinefit.results.profiles import like
 from splinefit.results.smoothers import smooths
 from splinefit.summaries.smoothers import wavelet_document
@@ -76,11 +77,14 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
         -------
         matplotlib.figure.Figure
         """
+        return plot_panels([self._fitted_panel()], ax)
+
+    def _fitted_panel(self) -> Panel:
         model, fit = self._model, self._model.smooth.fit
         shown = Table(
             {model.design.variables[0].label: like(model.smooth.times, fit.t)}, len(fit.t)
         )
-        return plot_smoother(model, shown, {"estimate": fit.fitted}, title=self._smoothness, ax=ax)
+        return smoother_panel(model, shown, {"estimate": fit.fitted}, title=self._smoothness)
 
     @public
     def plot_coefficients(self, *, ax: Any = None) -> Figure:
