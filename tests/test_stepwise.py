@@ -180,3 +180,14 @@ def test_a_quasi_family_has_tests_but_no_search(noisy):
     assert fit.drop1().p_value["x"] < 1e-6
     with pytest.raises(sf.SplinefitError, match="no likelihood"):
         fit.step()
+
+
+def test_a_fit_as_the_scope_offers_its_terms(auto):
+    data = auto[["mpg", "weight", "year", "acceleration"]]
+    empty = sf.gam("mpg ~ 1", data)
+    written = empty.step(scope="~ weight + year + acceleration", direction="forward", data=data)
+    full = sf.gam("mpg ~ .", data)
+    assert empty.step(scope=full, direction="forward", data=data).formula == written.formula
+    curved = sf.gam("mpg ~ ns(weight, knots=at)", data, context={"at": [2500, 3500]})
+    chosen = empty.step(scope={"lower": empty, "upper": curved}, data=data)
+    assert chosen.deviance == pytest.approx(curved.deviance)

@@ -109,7 +109,7 @@ class Selecting(FitCore):
         self,
         *,
         direction: str | None = None,
-        scope: str | Mapping[str, str] | None = None,
+        scope: str | FitCore | Mapping[str, str | FitCore] | None = None,
         criterion: str = "AIC",
         data: Any = None,
         context: Mapping[str, object] | None = None,
@@ -123,9 +123,10 @@ class Selecting(FitCore):
         ----------
         direction : {"backward", "forward", "both"}, optional
             By default "both" if there is a `scope`, and otherwise "backward".
-        scope : str or dict, optional
+        scope : str, Fit or dict, optional
             The terms that may be added, as in ``"~ . + s(x) + z"``, where the dot is this fit's
             terms. Or ``{"lower": "~ x", "upper": "~ .^2"}``, whose lower terms are never dropped.
+            A fit stands for its terms, so that of ``"y ~ ."`` offers every column.
         criterion : {"AIC", "BIC"}
         data : DataFrame or dict of columns, optional
             Needed if `scope` has columns that this fit does not use.
@@ -151,7 +152,8 @@ class Selecting(FitCore):
             search = Search(*self._scope(scope, data, context), direction, criterion)
             if direction == "forward" and len(search.upper) == len(start.formula.terms):
                 raise SplinefitError(
-                    'A forward search needs terms to add. Give them as scope="~ . + s(x) + z".'
+                    'A forward search needs terms to add. Give them as scope="~ . + s(x) + z", '
+                    'where the dot is this fit, or for every column as scope=gam("y ~ .", data).'
                 )
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
@@ -179,9 +181,12 @@ class Selecting(FitCore):
         own = self._model.specification.formula
         texts = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
         ends: dict[str, tuple[Term, ...]] = {"lower": (), "upper": ()}
-        for end, text in texts.items():
+        for end, given in texts.items():
             require_choice("scope", end, ends)
-            formula = revising.revised_formula(self._model, text, data, context)
+            if isinstance(given, FitCore):
+                formula = given._model.specification.formula
+            else:
+                formula = revising.revised_formula(self._model, given, data, context)
             if response_of(formula).expression != response_of(own).expression:
                 raise SplinefitError('scope has another response. Start it with "~", or ". ~".')
             if not set(formula.offsets) <= set(own.offsets):
