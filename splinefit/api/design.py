@@ -18,7 +18,7 @@ from splinefit.designs.layout import stacked_columns
 from splinefit.designs.learn import learn_design
 from splinefit.designs.limits import require_matrix
 from splinefit.designs.training import formula_columns, read_formula
-from splinefit.errors import collecting_notes
+from splinefit.errors import collecting_notes, counted
 from splinefit.results.predictions import new_frame
 
 
@@ -47,7 +47,8 @@ class Block:
 
     def __repr__(self) -> str:
         block = self._block
-        return f"<Block {block.label}: {block.size} columns, {len(block.penalties)} penalties>"
+        penalties = f"{len(block.penalties)} penalt{'y' if len(block.penalties) == 1 else 'ies'}"
+        return f"<Block {block.label}: {counted(block.size, 'column')}, {penalties}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +88,7 @@ class Design:
         return pd.DataFrame(values, index=row_index(data), columns=design.column_names, copy=False)
 
     def __repr__(self) -> str:
-        return f"<Design {' + '.join(self.blocks)}: {self._design.size:,} columns>"
+        return f"<Design {' + '.join(self.blocks)}: {counted(self._design.size, 'column')}>"
 
 
 @public
