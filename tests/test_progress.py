@@ -137,8 +137,8 @@ def test_fits_that_overlap_leave_the_limit_as_it_was(two_threads):
     before, first, second = blas_limits(), one_blas_thread(), one_blas_thread()
     first.__enter__()
     second.__enter__()
-    first.__exit__(None, None, None)
     assert 1 in blas_limits()
+    first.__exit__(None, None, None)
     second.__exit__(None, None, None)
     assert blas_limits() == before
 

@@ -20,6 +20,7 @@ from splinefit.data.tasks import (
     combine,
     replies_to,
 )
+from splinefit.data.threads import one_blas_thread
 from splinefit.data.turns import in_turns, served
 from splinefit.errors import SplinefitError
 from splinefit.progress import READING, progress
@@ -61,7 +62,8 @@ class Partitions(StaysHome):
             groups = [keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN)]
             keys = add_tasks("merge", combine, groups)
         compute = get_scheduler(collections=[self.frame])  # type: ignore[no-untyped-call]
-        with progress(READING, "passes") as advance:
+        # A scheduler's threads in this process share its BLAS.
+        with progress(READING, "passes") as advance, one_blas_thread():
             (replies,) = compute(graph, keys)
             advance()
         return replies or replies_to(requests, self.frame._meta)
