@@ -353,3 +353,27 @@ def test_what_cannot_be_drawn_is_refused(data):
 def test_importing_the_package_does_not_import_matplotlib():
     code = "import sys, splinefit; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_key_to_a_boundary_in_the_users_axes_hides_none_of_it(data):
+    figure, ax = plt.subplots(layout="constrained")
+    sf.gam("sick ~ x + z", data, family="binomial").plot(scale="response", ax=ax)
+    figure.draw_without_rendering()
+    key = ax.get_legend().get_window_extent()
+    assert 0 <= key.y0 < key.y1 <= ax.xaxis.label.get_window_extent().y0
+
+
+def test_wavelet_coefficients_are_drawn_within_the_series():
+    days = pd.date_range("2020-01-01", periods=256, tz="Europe/Paris")
+    series = {"day": days, "y": np.random.default_rng(0).normal(size=256)}
+    (ax,) = sf.wavelet_smooth("y ~ day", series).plot_coefficients().axes
+    assert 240 < np.ptp(ax.dataLim.intervalx) <= 255
+
+
+def test_a_folded_title_keeps_each_held_value_beside_its_name(data):
+    fit = sf.gam("y ~ s(x) + z + w + h", data)
+    for inches in (2.5, 3, 3.5):
+        ax = plt.subplots(figsize=(inches, 3))[1]
+        sf.plot(fit.curve("x"), ax=ax)
+        assert "\n" in ax.get_title() or inches > 2.5
+        assert ax.get_title().count(" = ") == 3

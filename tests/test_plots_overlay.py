@@ -66,3 +66,13 @@ def test_what_cannot_share_a_panel_is_refused(auto):
     ]:
         with pytest.raises(sf.SplinefitError, match=words):
             sf.plot(given)
+
+
+def test_error_bars_of_two_paths_stand_side_by_side(auto):
+    tables = {
+        basis: sf.cross_validate([f"mpg ~ {basis}(weight, {df})" for df in range(1, 7)], auto)
+        for basis in ("ns", "poly")
+    }
+    left, right = (line.get_xdata() for line in sf.plot(tables).axes[0].lines[:2])
+    assert (left < right).all()
+    assert_allclose((left + right) / 2, range(2, 8))

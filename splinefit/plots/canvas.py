@@ -25,6 +25,7 @@ _PANEL_INCHES = (3.7, 3.0)
 _MOST_PANELS = 60
 _LETTERS_AN_INCH = 13
 _BESIDE = "legend beside"
+_GLUED = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
 
 
 def panels(
@@ -95,7 +96,8 @@ def as_text(value: object, width: int | None = None, *, lines: int = 3) -> str:
     """Text that is never read as mathematics, folded to `width` letters and cut after `lines`."""
     text = str(value)
     if width is not None:
-        folded = [part for line in text.splitlines() for part in _folded(line, width)]
+        glued = text.replace(" = ", _GLUED).splitlines()  # a name stays beside its value
+        folded = [part.replace(_GLUED, " = ") for line in glued for part in _folded(line, width)]
         if len(folded) > lines:  # names tend to differ at their ends
             folded = [*folded[: lines - 1], "…" + " ".join(folded[lines - 1 :])[1 - width :]]
         text = "\n".join(folded)
@@ -148,13 +150,29 @@ def label(ax: Axes, *, x: str = "", y: str = "", title: str = "") -> None:
 
 
 def legend(
-    ax: Axes, entries: Sequence[tuple[Any, str]], *, title: str = "", beside: bool = False
+    ax: Axes,
+    entries: Sequence[tuple[Any, str]],
+    *,
+    title: str = "",
+    beside: bool = False,
+    below: bool = False,
 ) -> None:
     """A key of artists and their plain text. A long one always stands `beside` the panel."""
+    from matplotlib.transforms import offset_copy
+
     if not entries:
         return
     beside = beside or len(entries) > 6
     position: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
+    columns = math.ceil(len(entries) / 16)
+    if below:
+        under_label = offset_copy(ax.transAxes, ax.figure.figure, y=-32, units="points")
+        position = {
+            "loc": "upper center",
+            "bbox_to_anchor": (0.5, 0),
+            "bbox_transform": under_label,
+        }
+        columns = 2
     key = ax.legend(
         [artist for artist, _ in entries],
         [" "] * len(entries),
@@ -164,7 +182,7 @@ def legend(
         alignment="left",
         edgecolor="none",
         framealpha=0.7,
-        ncols=math.ceil(len(entries) / 16),
+        ncols=columns,
         **{"loc": "best", **position},
     )
     key.set_gid(_BESIDE if beside else "legend")

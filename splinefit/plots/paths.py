@@ -9,8 +9,8 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.plots import marks
-from splinefit.plots.canvas import label
-from splinefit.plots.effects import Entries, along, draw_marks, finish, groups_of
+from splinefit.plots.canvas import GREY, label
+from splinefit.plots.effects import Entries, along, dodges, draw_marks, finish, groups_of
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, is_continuous, place
 
@@ -29,7 +29,10 @@ def draw_path(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
         return _draw_list(ax, table, recipe)
     x, y = place(ax.xaxis, values), coordinates(table[recipe.y])
     errors, entries = _errors(table), []
-    for group in groups_of(ax, table, recipe.by):
+    groups = groups_of(ax, table, recipe.by)
+    if np.isfinite(errors).any():  # else one group's bars would hide another's
+        x = x + dodges(x, groups)
+    for group in groups:
         rows = np.flatnonzero(group.rows)[np.argsort(x[group.rows], kind="stable")]
         bars = (y - errors)[rows], (y + errors)[rows]
         if len(rows) <= _MOST_MARKERS:
@@ -38,7 +41,7 @@ def draw_path(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
             line = marks.curve(ax, x[rows], y[rows], bars, colour=group.colour)
         entries += [(line, group.name)] if recipe.by else []
     if np.isfinite(errors).any():
-        entries.append((marks.interval_key(group.colour), _ERROR_BARS))
+        entries.append((marks.interval_key(GREY if recipe.by else group.colour), _ERROR_BARS))
     entries += draw_marks(ax, x, y, table, recipe)
     finish(ax, table, recipe)
     return entries

@@ -145,6 +145,9 @@ def draw_solid(ax: Any, surface: Surface, recipe: Recipe, levels: Floats) -> Non
     ax.plot_surface(x, z, surface.supported, **style)
     ax.set(xlim=surface.x[[0, -1]], ylim=surface.z[[0, -1]], zlim=levels[[0, -1]])
     ax.zaxis.set_major_locator(MaxNLocator(5))
+    for axis in (ax.xaxis, ax.yaxis):  # foreshortened, so they have room for few numbers
+        if isinstance(locator := axis.get_major_locator(), MaxNLocator):
+            locator.set_params(nbins=4)
     ax.set_zlabel(as_text(recipe.y_label, room(ax)[1] * 2 // 3))
     ax.tick_params(labelsize="small")
     # From the lowest quarter, so that the surface rises away from the eye and hides the least.

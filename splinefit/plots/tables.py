@@ -82,7 +82,8 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
         if ax is None and (len(wanted) > 1 or panel.is_crowded):
             shared_keys, keys = shared_keys + keys, []
         beside = ax is None and panel.is_crowded and bool(panel.recipe.by)
-        legend(own, entries + keys, title=", ".join(filter(None, panel.recipe.by)), beside=beside)
+        title = ", ".join(filter(None, panel.recipe.by))
+        legend(own, entries + keys, title=title, beside=beside, below=panel.is_surface)
     if ax is None:
         footer(figure, shared_keys)
         make_room(figure, axes)

@@ -90,6 +90,8 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
     def plot_coefficients(self, *, ax: Any = None) -> Figure:
         """Draw the detail coefficients as spikes, a row for each level, with those kept in colour.
 
+        Those of the reflection beyond the ends are left out.
+
         Parameters
         ----------
         ax : matplotlib Axes, optional
@@ -99,7 +101,10 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
         matplotlib.figure.Figure
         """
         table, label = self.coefficients(), self._model.design.variables[0].label
-        return plot_wavelet_levels(table[table["kind"] == "detail"], label, ax)
+        smooth = self._model.smooth
+        first, last = to_pandas(like(smooth.times, smooth.fit.t[[0, -1]]))
+        shown = (table["kind"] == "detail") & table["position"].between(first, last)
+        return plot_wavelet_levels(table[shown], label, ax)
 
     def summary(self) -> Summary:
         """An account of the fit, with the threshold and the coefficients kept at each level."""
