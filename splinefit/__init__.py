@@ -7,6 +7,7 @@ from splinefit.api.design import Design, design
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
+from splinefit.api.load import load
 from splinefit.api.plot import plot
 from splinefit.api.ranges import significant_ranges
 from splinefit.api.smoothers.loess import LoessFit, loess
@@ -36,6 +37,7 @@ __all__ = [
     "datasets",
     "design",
     "gam",
+    "load",
     "loess",
     "plot",
     "significant_ranges",

@@ -1,7 +1,34 @@
 """A fit in a file."""
 
-from splinefit.api.fit.core import FitCore
+import os
+from typing import Any
+
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.bases.options import flag
+from splinefit.storage.files import write_model
 
 
-class Saving(FitCore):
-    pass
+class Saving:
+    """For every kind of fit."""
+
+    _model: Any
+    _index: "pd.Index[Any] | None"
+
+    @public
+    def save(self, path: str | os.PathLike[str], *, rows: bool = False) -> None:
+        """Write the fit to one file, which `splinefit.load` opens in this and every later release.
+
+        The file holds JSON and arrays, and no code. An earlier file is replaced only once the new
+        one is whole.
+
+        Parameters
+        ----------
+        path : str or path
+            Any name will do. ``.splinefit`` is the usual ending.
+        rows : bool, default False
+            Keep the training rows and their index too, which residuals, checks and refitting need.
+            Without them a file still holds some data values, such as knots and levels.
+        """
+        write_model(path, self._model, self._index, rows=flag("rows", rows))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public, training_table, weights_expression
+from splinefit.api.fit.saving import Saving
 from splinefit.api.lazy import by_partition
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
@@ -60,7 +61,7 @@ def smooth_formula(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SmootherFit(ABC, Generic[Learned]):
+class SmootherFit(Saving, ABC, Generic[Learned]):
     _model: SmoothedModel[Learned]
     _index: pd.Index[Any] | None
     """Of the training data, dropped rows included."""

@@ -1,0 +1,41 @@
+"""Why a model cannot be written or read."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+class RefusalError(Exception):
+    """Whole sentences with a cause and a remedy. The caller adds the name of the file."""
+
+
+class DamageError(Exception):
+    """A clause that says what is wrong with a file's contents."""
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise DamageError(f"there is a fault in {what}")
+
+
+def require_within(count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise RefusalError(f"It has {count:,} {unit}, which is past the limit of {most:,}.")
+
+
+def require_shapes(record: object, known: dict[str, int] | None = None, **shapes: str) -> None:
+    """Each field's shape is given as a letter an axis. A letter always stands for one length.
+
+    A field that is None has any shape.
+    """
+    lengths = dict(known or {})
+    for name, letters in shapes.items():
+        array: NDArray[Any] | None = getattr(record, name)
+        if array is not None:
+            require(array.ndim == len(letters), f"the shape of {name}")
+            for letter, length in zip(letters, array.shape, strict=True):
+                require(lengths.setdefault(letter, length) == length, f"the shape of {name}")
+
+
+def require_between(values: NDArray[Any], low: int, high: int, what: str) -> None:
+    require(not values.size or low <= int(values.min()) <= int(values.max()) <= high, what)

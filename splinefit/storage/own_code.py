@@ -1,0 +1,146 @@
+"""The user's own functions and families. A file holds their names and some of their values.
+
+The code comes back through ``context=``, and must give those values again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.checks import Kind
+from splinefit.data.columns import Column, Labels, Numbers, Table
+from splinefit.designs.variables import Variable
+from splinefit.errors import SplinefitError, listing
+from splinefit.families import Family
+from splinefit.formula.evaluation import operand_of
+from splinefit.formula.operands import value_of
+from splinefit.formula.syntax import ContextCall, columns_used, walk
+from splinefit.results.profiles import Profile
+from splinefit.storage.faults import RefusalError
+
+_TRIAL_NUMBERS = np.array([-10, -1, 0, 0.01, 0.3, 0.5, 0.9, 1, 2, 7, 30, 250, 1e4, 1e6])
+_N_TRIALS = 101
+_TOLERANCE = 1e-9  # libraries differ in the last bits of such functions as exp
+
+
+@dataclass(frozen=True)
+class OwnFunction:
+    name: str
+
+    def found_in(self, context: Mapping[str, object]) -> Callable[..., Any]:
+        if not callable(function := context[self.name]):
+            raise RefusalError(f"context[{self.name!r}] must be a function, not {function!r}.")
+        return function
+
+
+def function_name(call: ContextCall) -> str:
+    """Its key in the context, which the label starts with."""
+    return call.label.lstrip("(").partition("(")[0].strip("`")
+
+
+@dataclass(frozen=True)
+class OwnFamily:
+    name: str
+    free_shape: float | None
+    values: Floats
+
+    @classmethod
+    def of(cls, family: Family) -> "OwnFamily":
+        return cls(family.name, family.free_shape, _family_values(family))
+
+    def found_in(self, context: Mapping[str, object]) -> Family:
+        """Any shape that was estimated is put back."""
+        if not isinstance(family := context[self.name], Family):
+            raise RefusalError(
+                f"context[{self.name!r}] must be an instance of your Family, not {family!r}."
+            )
+        if self.free_shape is not None and family.free_shape not in (None, self.free_shape):
+            family = family.with_free_shape(self.free_shape)
+        if not _are_close(_family_values(family), self.values):
+            raise RefusalError(
+                f"context[{self.name!r}] differs from the family that was fitted, in its variance, "
+                "deviance or scale. Give that family, with the same parameters."
+            )
+        return family
+
+
+@np.errstate(all="ignore")
+def _family_values(family: Family) -> Floats:
+    """At means that suit proportions and positive responses alike."""
+    mu = np.array([0.05, 0.3, 0.6, 0.9] + [2.5, 40.0] * (not family.takes_trials))
+    traits = [family.known_scale or np.nan, family.has_likelihood, family.free_shape is None]
+    return np.hstack([family.variance(mu), family.unit_deviance(mu[::-1], mu), traits], dtype=float)
+
+
+def require_context(names: Iterable[str], context: Mapping[str, object]) -> None:
+    if absent := [name for name in dict.fromkeys(names) if name not in context]:
+        example = ", ".join(f"{name!r}: ..." for name in absent[:10])
+        raise RefusalError(
+            f"The model uses your own function or family {listing(absent)}, and a file holds no "
+            f"code. Give the same again: load(path, context={{{example}}})."
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a call of the user's function gave, for rows that are made up."""
+
+    call: ContextCall
+    table: Table
+    result: Column
+
+    def repeat(self) -> None:
+        try:
+            if _agree(operand_of(self.call, self.table).column, self.result):
+                return
+            finding = f"{self.call.label} gives other values than when the model was saved."
+        except SplinefitError as error:
+            finding = f"{error}."
+        raise RefusalError(f"{finding} Give context= the function that the model was fitted with.")
+
+
+def trials_of(
+    variables: Iterable[Variable], profiles: Mapping[str, Profile], kinds: Mapping[str, Kind]
+) -> Iterator[Trial]:
+    """The rows are made of what the file holds anyway, so that they reveal nothing more."""
+    nodes = (node for variable in variables for node in walk(variable.expression))
+    for call in dict.fromkeys(node for node in nodes if isinstance(node, ContextCall)):
+        names, rng = columns_used(call), np.random.default_rng(0)
+        if all(name in profiles or kinds[name].holds == "numbers" for name in names):
+            columns = {name: _trial_column(profiles.get(name), rng) for name in names}
+            table = Table(columns, _N_TRIALS)
+            table = table.take(np.array([_works(call, table, row) for row in range(_N_TRIALS)]))
+            yield Trial(call, table, operand_of(call, table).column)
+
+
+def _trial_column(profile: Profile | None, rng: np.random.Generator) -> Column:
+    """The response and the weights have no profile."""
+    values = Numbers(_TRIAL_NUMBERS) if profile is None else profile.values
+    positions = np.linspace(0, len(values) - 1, _N_TRIALS).round().astype(int)
+    return values.take(rng.permutation(positions))
+
+
+def _works(call: ContextCall, table: Table, row: int) -> bool:
+    """A function may refuse a row that the data never had."""
+    try:
+        operand_of(call, table.take(slice(row, row + 1)))
+    except SplinefitError:
+        return False
+    return True
+
+
+def _agree(found: Column, saved: Column) -> bool:
+    if isinstance(found, Labels) or isinstance(saved, Labels):
+        return value_of(found) == value_of(saved)
+    return type(found) is type(saved) and _are_close(found.values, saved.values)
+
+
+def _are_close(found: Floats, saved: Floats) -> bool:
+    if found.shape != saved.shape:
+        return False
+    sizes = np.abs(saved[np.isfinite(saved)])
+    floor = _TOLERANCE * np.median(sizes) if sizes.size else 0.0
+    return np.allclose(found, saved, rtol=_TOLERANCE, atol=floor, equal_nan=True)
