@@ -28,6 +28,12 @@ def test_the_logistic_band_is_the_transformed_band_of_the_log_odds(lab):
     assert_allclose(lab.chance.curve("age")[ends], 1 / (1 + np.exp(-log_odds)))
 
 
+def test_a_steep_logistic_polynomial_is_not_said_to_lack_an_estimate(wage):
+    with pytest.warns(sf.FitWarning, match="infinite or huge"):
+        fit = sf.gam("I(wage > 250) ~ poly(age, 10)", wage, family="binomial")
+    assert fit.deviance == pytest.approx(695.8891, abs=1e-3)  # R's glm converges to this
+
+
 def test_the_steps_are_the_means_of_their_bins(lab):
     means = lab.wage.wage.groupby(np.searchsorted([33.5, 49, 64.5], lab.wage.age)).mean()
     assert_allclose(lab.steps.params, [means[0], *(means[1:] - means[0])])

@@ -32,8 +32,8 @@ def doubt_separation(
     if explained < 0.9 * goodness.n_certain:
         doubt(
             f"Separation: {_steepest(design, solution)} splits the outcomes of {response.label}, "
-            f"with {counted(goodness.n_certain, 'row')} fitted as certain. Its effect has no "
-            "finite estimate, and its intervals and tests mean nothing. Simplify or remove it."
+            f"with {counted(goodness.n_certain, 'row')} fitted as certain. Its estimate is "
+            "infinite or huge, and its intervals and tests mean nothing. Simplify or remove it."
         )
     return goodness.n_certain > 0.99 * goodness.n_rows
 
