@@ -79,13 +79,14 @@ class _Writer:
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
         record = value if type(value) in NAMES else OwnFamily.of(value)
-        fields = {name: getattr(record, name) for name in field_tests(type(record))}
-        _require_types(type(record), fields)
+        kind: type = type(record)
+        fields = {name: getattr(record, name) for name in field_tests(kind)}
+        _require_types(kind, fields)
         check(record)
         if isinstance(record, ContextCall):
             fields["function"] = self._named(record)
         written = {name: self.value(field) for name, field in fields.items()}
-        self.records.append({_KIND: NAMES[type(record)], **written})
+        self.records.append({_KIND: NAMES[kind], **written})
         return {"record": len(self.records) - 1}
 
     def _named(self, call: ContextCall) -> OwnFunction:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -35,6 +36,13 @@ def require_shapes(record: object, known: dict[str, int] | None = None, **shapes
             require(array.ndim == len(letters), f"the shape of {name}")
             for letter, length in zip(letters, array.shape, strict=True):
                 require(lengths.setdefault(letter, length) == length, f"the shape of {name}")
+
+
+def require_finite(record: object, *names: str) -> None:
+    """These fields, or with no `names` every array of the record."""
+    for name, value in vars(record).items():
+        if isinstance(value, np.ndarray) and (name in names or not names):
+            require(np.isfinite(value).all(), f"the values of {name}")
 
 
 def require_between(values: NDArray[Any], low: int, high: int, what: str) -> None:

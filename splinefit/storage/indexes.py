@@ -153,7 +153,7 @@ def _inner(index: Any) -> InnerIndex:
 
 
 def _time_labels(index: Any) -> TimeLabels:
-    ticks, is_regular = index.values.view("int64"), index.freq is not None
+    ticks, is_regular = index.asi8, index.freq is not None
     if isinstance(index, pd.TimedeltaIndex):
         return TimeLabels(index.name, ticks, "timedelta64", index.unit, None, is_regular)
     zone = dates_from(index[:0]).time_zone

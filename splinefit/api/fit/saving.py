@@ -1,6 +1,7 @@
 """A fit in a file."""
 
 import os
+import pickle
 from typing import Any
 
 import pandas as pd
@@ -32,3 +33,15 @@ class Saving:
             Without them a file still holds some data values, such as knots and levels.
         """
         write_model(path, self._model, self._index, rows=flag("rows", rows))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Rows with no index are in Dask, behind closures that only its own pickler can write."""
+        if self._model.training is None or self._index is not None:
+            return type(self), (self._model, self._index)
+        import cloudpickle  # type: ignore[import-untyped]
+
+        return _unpickled, (type(self), cloudpickle.dumps(self._model))
+
+
+def _unpickled(kind: type, model: bytes) -> object:
+    return kind(pickle.loads(model), None)

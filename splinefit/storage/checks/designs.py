@@ -18,7 +18,13 @@ from splinefit.designs.parts import Contrasts, Curve, Indicators, Linear, Part, 
 from splinefit.designs.response import Response
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.storage.checks.data import Checks
-from splinefit.storage.faults import require, require_between, require_shapes, require_within
+from splinefit.storage.faults import (
+    require,
+    require_between,
+    require_finite,
+    require_shapes,
+    require_within,
+)
 
 MOST_LOCAL_FUNCTIONS = 50_000_000
 """Of one term. It is a product over the term's parts, so a small file could make it any size."""
@@ -39,13 +45,15 @@ def _piecewise(basis: PiecewiseBasis) -> None:
     require(basis.polynomials.size and basis.combinations.size, "the size of a spline")
     last = len(basis.combinations) - basis.polynomials.shape[2]
     require_between(basis.first, 0, last, "the positions of a spline's functions")
-    require(np.isfinite(basis.breaks).all() and (np.diff(basis.breaks) >= 0).all(), "the breaks")
+    require_finite(basis)
+    require((np.diff(basis.breaks) >= 0).all(), "the breaks")
     start, end = basis.period or (0, 1)
     require(0 < end - start < math.inf and 0 < basis.unit < math.inf, "the units of a spline")
 
 
 def _polynomial(basis: PolynomialBasis) -> None:
     require_shapes(basis, shifts="d", couplings="d", norms="d")
+    require_finite(basis)
     require(basis.size <= MOST_DEGREE, "the degree of a polynomial")
 
 
@@ -53,6 +61,7 @@ def _surface(basis: ThinPlateSurface) -> None:
     require_shapes(
         basis, knots="kd", centre="d", weights="kr", exponents="fd", scales="f", penalty_root="rs"
     )
+    require_finite(basis)
     n_knots, dimension = basis.knots.shape
     require(basis.size == len(basis.penalty_root) + len(basis.scales), "the size of a thin plate")
     require(0 < n_knots <= MOST_POINTS, "the knots of a thin plate")
@@ -108,9 +117,11 @@ def _block(block: Block) -> None:
     product = math.prod(part.size for part in block.parts)
     own = "p" if block.transform is None else "s"
     require_shapes(block, {"p": product}, means=own, transform="ps")
+    require_finite(block)
     require(block.size and product, "the size of a term")
     for penalty in block.penalties:
         require_shapes(penalty, {"s": block.size}, roughness="s")
+        require_finite(penalty)
     if block.kind == "parametric":
         require(block.transform is None, "a parametric term")
     else:

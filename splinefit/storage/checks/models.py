@@ -21,7 +21,7 @@ from splinefit.results.model import FittedModel
 from splinefit.results.smoothers.model import SmoothedModel
 from splinefit.results.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
 from splinefit.storage.checks.data import Checks
-from splinefit.storage.faults import require, require_shapes
+from splinefit.storage.faults import require, require_finite, require_shapes
 from splinefit.storage.records import Model
 
 
@@ -39,6 +39,9 @@ def _gam(model: FittedModel) -> None:
     require_shapes(found, known, whitening="ww", lams="l", is_estimated="l", log_lam_hessian="ee")
     require_shapes(found.information, known, corner="cc", border="tc", tail="t")
     require_shapes(found.inverse, known, root="pr", tail="t")
+    require_finite(found, "coefficients", "whitening", "edf", "remainder_edf")
+    require_finite(found.information)
+    require_finite(found.inverse)
     require(found.goodness.n_rows > 0, "the count of rows")
     _remainders(model)
     _columns(model, model.training)

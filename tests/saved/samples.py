@@ -1,0 +1,107 @@
+"""A small fit of each kind of term, family and smoother, and the values that it gives."""
+
+import numpy as np
+import pandas as pd
+
+import splinefit as sf
+
+
+class InverseGaussian(sf.Family):
+    name = "inverse gaussian"
+    links = ("log",)
+
+    def variance(self, mu):
+        return mu**3
+
+    def unit_deviance(self, y, mu):
+        return (y - mu) ** 2 / (y * mu**2)
+
+
+def damped(x, rate=1.0):
+    return np.exp(-rate * x)
+
+
+CONTEXT = {"damped": damped, "inverse gaussian": InverseGaussian()}
+
+
+def table(n=48, seed=0):
+    rng = np.random.default_rng(seed)
+    x, z = rng.permutation(n) % 16 / 16, rng.permutation(n) % 12 / 12
+    mean = np.exp(np.sin(5 * x) + z)
+    return pd.DataFrame(
+        {
+            "x": x,
+            "z": z,
+            "t": np.arange(n),
+            "day": pd.Timestamp("2021-03-20", tz="Europe/Paris") + pd.to_timedelta(x * 32, "D"),
+            "g": np.resize(["b", "a", "<c>"], n),
+            "code": np.resize([2003, 2004, 2**60, 2**60 + 1], n),
+            "flag": rng.random(n) < 0.5,
+            "w": rng.integers(1, 4, n),
+            **{f"p{j}": rng.integers(0, 5, n) for j in range(1, 7)},
+            "y": np.log(mean) + rng.normal(0, 0.3, n),
+            "count": rng.poisson(mean * rng.gamma(2, 1, n)),
+            "size": mean * rng.gamma(8, 1 / 8, n),
+            "won": np.where(rng.random(n) < mean / (1 + mean), "yes", "no"),
+        }
+    )
+
+
+def gam(formula, **options):
+    return lambda data: sf.gam(formula, data, **options)
+
+
+def with_index(make):
+    """Every kind of index at once, and a row that is dropped."""
+
+    def fit(data):
+        n = len(data)
+        levels = [
+            pd.date_range("2020-01-01", periods=n, tz="Asia/Tokyo"),
+            pd.period_range("2020-01", periods=n, freq="M"),
+            pd.cut(data.x, 2),
+            data.g,
+        ]
+        return make(data.assign(y=data.y.mask(data.t == 30)).set_index(levels))
+
+    return fit
+
+
+FITS = {
+    "parametric": gam("y ~ poly(x, 2) + bs(z, df=4) + C(g, contr.sum) + flag + C(code) + w:g"),
+    "expressions": gam("log(size) ~ ns(day, df=3) + cut(z, 3) + scale(t) + I(g %in% c('a', 'b'))"),
+    "smooths": gam("y ~ s(x, k=5) + s(z, bs='cr', k=4) + s(t, bs='ps', k=5)", select=True),
+    "given_df": gam("y ~ s(x, 3) + s(z, bs='cc', k=4, period=1)", weights="w", method="GCV"),
+    "by": gam("y ~ g + s(x, by=g, k=3) + s(z, by=w, k=3)", method="ML"),
+    "surface": gam("y ~ s(p1, p2, k=6) + s(x, k=4)"),
+    "tensor": gam("y ~ te(x, z, k=3) + ti(t, p1, k=3)"),
+    "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),
+    "signal": gam("y ~ x + signal(p1, p6, k=4)"),
+    "local": gam("y ~ lo(x, span=0.7) + z"),
+    "stepwise": lambda data: sf.gam("y ~ ns(x, df=3) + z + p1", data).step(),
+    "binomial": gam("won ~ x", family="binomial", link="cloglog"),
+    "quasibinomial": gam("cbind(count, w) ~ x", family="quasibinomial"),
+    "poisson": gam("count ~ x + offset(log(w))", family="poisson"),
+    "quasipoisson": gam("count ~ x", family="quasipoisson", link="sqrt"),
+    "gamma": gam("size ~ x", family="gamma"),
+    "negative_binomial": gam("count ~ x", family="negative_binomial"),
+    "tweedie": gam("size ~ x", family="tweedie"),
+    "own_code": gam("size ~ damped(x, rate=2)", family=InverseGaussian(), context=CONTEXT),
+    "smooth_spline": lambda data: sf.smooth_spline("count ~ x", data, family="poisson"),
+    "loess": lambda data: sf.loess("y ~ x", data, span="GCV"),
+    "wavelet": lambda data: sf.wavelet_smooth("y ~ t", data, wavelet="haar"),
+    "gam_with_rows": with_index(gam("y ~ s(x, k=4) + g + flag")),
+    "loess_with_rows": lambda data: sf.loess("y ~ x + z", data, robust=True),
+}
+
+
+def values_of(fit, new, *, rows):
+    """What a file promises, as lists of numbers."""
+    found = {"predict": fit.predict(new), "scale": [fit.scale], "nobs": [fit.nobs]}
+    if not isinstance(fit, sf.WaveletFit):
+        found["std_error"] = fit.predictions(new)["std_error"]
+    if isinstance(fit, sf.Fit):
+        found |= {"params": fit.params, "edf": fit.edf, "deviance": [fit.deviance]}
+    if rows:
+        found["residuals"] = fit.residuals()
+    return {name: np.asarray(values, float).tolist() for name, values in found.items()}

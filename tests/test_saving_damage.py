@@ -1,0 +1,192 @@
+"""A file that is damaged, foreign, too new or too large is refused, and nothing in it runs."""
+
+import io
+import pickle
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import splinefit as sf
+
+SAVED = Path(__file__).parent / "saved"
+sys.path.insert(0, str(SAVED))
+from fuzz import attempt, pack, unpack  # noqa: E402
+from samples import CONTEXT  # noqa: E402
+
+
+def sample(name):
+    return SAVED / f"format_1/{name}.splinefit"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.splinefit"
+
+
+def assert_refused(path, message):
+    with pytest.raises(sf.SplinefitError, match=message) as caught:
+        sf.load(path, context=CONTEXT)
+    assert path.name in str(caught.value)
+
+
+def first(document, kind):
+    return next(record for record in document["records"] if record["is"] == kind)
+
+
+class Trap:
+    """Unpickling it makes a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_foreign_files(path):
+    for content in (b"", b"x,y\n1,2\n", b'{"format": 1}'):
+        path.write_bytes(content)
+        assert_refused(path, "not a splinefit model")
+    with path.open("wb") as file:
+        np.savez(file, x=np.ones(3))
+    assert_refused(path, "not a splinefit model")
+
+
+def test_pickles_are_never_opened(path, tmp_path):
+    trap = Trap(tmp_path / "sprung")
+    path.write_bytes(pickle.dumps(trap))
+    assert_refused(path, "not a splinefit model")
+    document, arrays = unpack(sample("gamma"))
+    pack(path, document, [np.array([trap]), *arrays[1:]])
+    assert_refused(path, "an array's type")
+    assert not trap.path.exists()
+
+
+def test_a_truncated_file(path):
+    whole = sample("gamma").read_bytes()
+    for size in [*range(4, len(whole), 97), len(whole) - 1]:
+        path.write_bytes(whole[:size])
+        assert_refused(path, "damaged or incomplete")
+
+
+def test_an_edit_breaks_the_checksum(path):
+    with zipfile.ZipFile(sample("gamma")) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"inverse link", b"log link"))
+    assert_refused(path, "checksum")
+
+
+def test_a_newer_format(path):
+    pack(path, {"format": 99, "anything": "else"}, [b"not an array"])
+    assert_refused(path, "format 99, from a newer splinefit.*Upgrade")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "field", "value", "message"),
+    [
+        ("gamma", "name", "is", "this.s", "unknown kind 'this.s'"),
+        ("gamma", "name", "__class__", "x", "the fields of the name"),
+        ("gamma", "name", "name", 3, "the type of name"),
+        ("gamma", "gam", "design", {"record": 0}, "the type of design"),
+        ("gamma", "gam", "design", {"record": -1}, "does not hold"),
+        ("gamma", "gam", "kept_profiles", None, "profiles"),
+        ("gamma", "block", "kind", "other", "the type of kind"),
+        ("own_code", "own function", "name", "eval", "your own function or family 'eval'"),
+        ("own_code", "context call", "function", "eval", "the type of function"),
+        ("expressions", "dates", "time_zone", "dateutil/zone", "time zone"),
+        ("expressions", "dates", "time_zone", "Mars/Olympus", "not known on this machine"),
+        ("surface", "thin plate surface", "order", 10**9, "order of a thin plate"),
+        ("local", "local trend part", "degree", 10**6, "local regression"),
+        ("loess_with_rows", "range index", "stop", 10**15, "length of the index"),
+        ("loess_with_rows", "table", "n_rows", 10**15, "length of a table"),
+    ],
+)
+def test_a_wrong_value(name, kind, field, value, message, path):
+    document, arrays = unpack(sample(name))
+    first(document, kind)[field] = value
+    pack(path, document, arrays)
+    assert_refused(path, message)
+    assert "this" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "field", "change", "message"),
+    [
+        ("smooths", "piecewise basis", "first", lambda a: a + 1, "positions"),
+        ("smooths", "piecewise basis", "first", lambda a: a - 1, "positions"),
+        ("smooths", "piecewise basis", "origins", lambda a: a[1:], "shape of origins"),
+        ("smooths", "piecewise basis", "breaks", lambda a: a[::-1], "breaks"),
+        ("smooths", "piecewise basis", "polynomials", lambda a: a[1:], "shape of polynomials"),
+        ("smooths", "estimate", "coefficients", lambda a: a[1:], "shape of coefficients"),
+        ("smooths", "inverse matrix", "root", lambda a: a * np.nan, "values of root"),
+        ("smooths", "estimate", "edf", lambda a: a + np.inf, "values of edf"),
+        ("random", "indicators part", "chosen", lambda a: a + 1, "levels"),
+        ("loess", "loess curve", "totals", lambda a: a[1:], "shape of totals"),
+        ("loess", "loess points", "counts", lambda a: a * 10**9, "rows behind a loess"),
+        ("local", "wobble", "weights", lambda a: a[1:], "shape of weights"),
+        ("gam_with_rows", "labels", "codes", lambda a: a + 1, "codes"),
+    ],
+)
+def test_arrays_that_would_lead_a_loop_astray(name, kind, field, change, message, path):
+    document, arrays = unpack(sample(name))
+    record = first(document, kind)
+    arrays.append(change(arrays[record[field]["array"]]))
+    record[field] = {"array": len(arrays) - 1}
+    pack(path, document, arrays)
+    assert_refused(path, message)
+
+
+@pytest.mark.parametrize("shape", [(10**12,), (0, 10**12), (-1, 0)])
+def test_an_array_that_declares_more_than_it_holds(shape, path):
+    header = io.BytesIO()
+    declared = {"descr": "<f8", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, declared)
+    pack(path, unpack(sample("gamma"))[0], [header.getvalue()])
+    assert_refused(path, "an array's s")
+
+
+def test_a_small_file_that_unpacks_to_a_large_one(path):
+    document, arrays = unpack(sample("gamma"))
+    pack(path, document, [*arrays, np.zeros(2_100_000)], zipfile.ZIP_DEFLATED)
+    assert_refused(path, "bytes when unpacked, which is past the limit of 16,000,000")
+
+
+def test_a_large_model_is_within_that_limit(path):
+    x = np.resize([0.0, 1.0, 2.0, 3.0], 1_100_000)
+    fit = sf.gam("y ~ x", {"x": x, "y": x**2})
+    fit.save(path, rows=True)
+    assert path.stat().st_size > 16_000_000
+    assert sf.load(path).residuals().equals(fit.residuals())
+
+
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_DOCUMENT_BYTES", "MOST_ARRAYS"])
+def test_writing_and_reading_have_the_same_limits(limit, path, monkeypatch):
+    fit = sf.load(sample("gamma"))
+    fit.save(path)
+    monkeypatch.setattr(f"splinefit.storage.archive.{limit}", 5)
+    assert_refused(path, "past the limit of 5")
+    with pytest.raises(sf.SplinefitError, match=r"cannot be saved.*past the limit of 5"):
+        fit.save(path)
+
+
+@pytest.mark.parametrize(("uses", "message"), [(1, "levels of nesting"), (2, "records, which")])
+def test_expressions_that_are_too_deep_or_that_double_at_each_step(uses, message, path):
+    call = {"is": "call", "function": "+", "options": [], "label": ""}
+    calls = [call | {"arguments": [{"record": n}] * uses} for n in range(300)]
+    pack(path, {"format": 1, "records": [{"is": "name", "name": "x"}, *calls]}, [])
+    assert_refused(path, message)
+
+
+@pytest.mark.parametrize(("depth", "message"), [(300, "levels of nesting"), (10**6, "damaged")])
+def test_json_that_is_too_deep(depth, message, path):
+    value = b"[" * depth + b"]" * depth
+    pack(path, b'{"format": 1, "records": [{"is": "constant", "value": ' + value + b"}]}", [])
+    assert_refused(path, message)
+
+
+def test_random_damage_raises_nothing_else(path):
+    loaded = [attempt(path, seed) is not None for seed in range(300)]
+    assert 0 < sum(loaded) < 100  # a changed number, under a right checksum, is just another model
