@@ -175,14 +175,6 @@ def test_unusual_fits(make, reloaded):
         assert str(loaded.summary()) == str(fit.summary())
 
 
-def test_an_interpolated_loess(reloaded, monkeypatch):
-    monkeypatch.setattr("splinefit.smoothers.loess.vertices.MAX_EXACT_POINTS", 50)
-    data = table(120)
-    fit = sf.loess("y ~ x + t", data)
-    assert fit._model.smooth.curve.vertices is not None
-    assert_same_values(fit, reloaded(fit), new=data)
-
-
 @given(
     seed=st.integers(0, 1000),
     terms=st.sets(

@@ -1,5 +1,7 @@
 """A small fit of each kind of term, family and smoother, and the values that it gives."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 
@@ -67,6 +69,12 @@ def with_index(make):
     return fit
 
 
+def interpolated_loess(data):
+    """The form that a loess of very many points takes."""
+    with mock.patch("splinefit.smoothers.loess.vertices.MAX_EXACT_POINTS", 10):
+        return sf.loess("y ~ x + t", data)
+
+
 FITS = {
     "parametric": gam("y ~ poly(x, 2) + bs(z, df=4) + C(g, contr.sum) + flag + C(code) + w:g"),
     "expressions": gam("log(size) ~ ns(day, df=3) + cut(z, 3) + scale(t) + I(g %in% c('a', 'b'))"),
@@ -76,6 +84,7 @@ FITS = {
     "surface": gam("y ~ s(p1, p2, k=6) + s(x, k=4)"),
     "tensor": gam("y ~ te(x, z, k=3) + ti(t, p1, k=3)"),
     "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),
+    "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),
     "local": gam("y ~ lo(x, span=0.7) + z"),
     "stepwise": lambda data: sf.gam("y ~ ns(x, df=3) + z + p1", data).step(),
@@ -89,6 +98,7 @@ FITS = {
     "own_code": gam("size ~ damped(x, rate=2)", family=InverseGaussian(), context=CONTEXT),
     "smooth_spline": lambda data: sf.smooth_spline("count ~ x", data, family="poisson"),
     "loess": lambda data: sf.loess("y ~ x", data, span="GCV"),
+    "interpolated_loess": interpolated_loess,
     "wavelet": lambda data: sf.wavelet_smooth("y ~ t", data, wavelet="haar"),
     "gam_with_rows": with_index(gam("y ~ s(x, k=4) + g + flag")),
     "loess_with_rows": lambda data: sf.loess("y ~ x + z", data, robust=True),

@@ -43,15 +43,20 @@ def _gam(model: FittedModel) -> None:
     require_finite(found.information)
     require_finite(found.inverse)
     require(found.goodness.n_rows > 0, "the count of rows")
-    _remainders(model)
+    require(not found.goodness.scale < 0, "the scale")
+    require(np.abs(found.edf).max() <= found.goodness.n_rows + design.size, "the edf")
+    require(found.active[design.n_corner :].all(), "the random effect")
+    n_active = np.count_nonzero(found.active[: design.n_corner])
+    n_extra = found.remainders[0].root.shape[1] if found.remainders else 0
+    require(found.inverse.root.shape[1] == n_active + n_extra, "the shape of root")
+    _remainders(model, n_extra)
     _columns(model, model.training)
 
 
-def _remainders(model: FittedModel) -> None:
+def _remainders(model: FittedModel, n_extra: int) -> None:
     found = model.estimate
     trends = {block.label: own for block in model.design.blocks if (own := local_trend(block))}
     require({own.label for own in found.remainders} == trends.keys(), "the lo() terms")
-    n_extra = found.inverse.root.shape[1] - np.count_nonzero(found.active[: model.design.n_corner])
     for remainder in found.remainders:
         trend, hoods = trends[remainder.label], remainder.curve.hoods
         require(len(trend.centre) == len(hoods.points.centre), "a lo() term")
