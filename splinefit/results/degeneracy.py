@@ -14,7 +14,7 @@ _UNBOUNDED = 1e6
 def is_exact(model: FittedModel) -> bool:
     """Whether no residual is left to measure uncertainty by, as also under complete separation."""
     goodness, family = model.estimate.goodness, model.family
-    if goodness.n_certain > 0.99 * goodness.n_rows:
+    if is_completely_separated(model):
         return True
     if family.known_scale is not None or family.free_shape is not None:
         return False
@@ -22,12 +22,19 @@ def is_exact(model: FittedModel) -> bool:
     return is_at_floor or goodness.deviance <= 1e-20 * goodness.null_deviance
 
 
+def is_completely_separated(model: FittedModel) -> bool:
+    """The rows nearest to the split are not quite certain, but they leave next to no deviance."""
+    goodness = model.estimate.goodness
+    is_spent = model.family.takes_trials and goodness.deviance < 1e-3 * goodness.null_deviance
+    return goodness.n_certain > (0.5 if is_spent else 0.99) * goodness.n_rows
+
+
 def is_separated(model: FittedModel) -> Booleans:
     """Whether each parametric coefficient has no finite estimate."""
     found, size = model.estimate, model.design.n_parametric
     if not (found.goodness.n_certain and size):
         return np.zeros(size, dtype=bool)
-    if found.goodness.n_certain > 0.99 * found.goodness.n_rows:
+    if is_completely_separated(model):
         return found.active[:size]
     kept, root = np.flatnonzero(found.active[:size]), found.inverse.root[:size]
     whitened = linalg.solve_triangular(found.whitening[np.ix_(kept, kept)], root[kept])

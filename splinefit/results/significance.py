@@ -44,7 +44,7 @@ def wald_test(
     standard = linalg.solve_triangular(
         R, np.column_stack([allowed, coefficients]), trans="T", check_finite=False
     )
-    left = np.linalg.qr(standard, mode="r")[n_allowed, n_allowed]
+    left = linalg.lapack.dgeqrf(standard)[0][n_allowed, n_allowed]
     return chi_square_test(float(left**2), float(len(coefficients) - n_allowed), df_resid)
 
 

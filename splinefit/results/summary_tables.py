@@ -86,11 +86,16 @@ def _random_effects(model: FittedModel, level: float) -> Labelled:
     """Standard deviations, sqrt(scale / lambda), with Wald intervals for their logs."""
     owners = [block for block in model.design.blocks for _ in block.penalties]
     at = [j for j, block in enumerate(owners) if block.kind == "random"]
-    sd = margin = np.empty(0)
+    sd: Floats = np.empty(0)
+    margin = sd
     if at:
         sd = np.sqrt(_criterion_scale(model) / model.estimate.lams[at])
         margin = critical_value(level, None) * _log_sd_errors(model)[at]
-    columns = {"estimate": sd, "conf_low": sd * np.exp(-margin), "conf_high": sd * np.exp(margin)}
+    columns: Columns = {
+        "estimate": sd,
+        "conf_low": sd * np.exp(-margin),
+        "conf_high": sd * np.exp(margin),
+    }
     return Labelled([owners[j].label for j in at], columns)
 
 

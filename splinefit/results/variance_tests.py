@@ -61,7 +61,8 @@ def variance_test(model: FittedModel, block: Block) -> Significance:
     Under the null b'V^-1 b is a weighted sum of chi-squares. The weights come from the sampling
     covariance of b, in which the other random effects vary too.
     """
-    ref_df = _random_rank(model, block) if block.kind == "random" else block.size
+    n_active = int(model.estimate.active[model.design.slices[block.label]].sum())
+    ref_df = _random_rank(model, block) if block.kind == "random" else n_active
     if ref_df == 0:
         return NO_TEST
     if block is model.design.eliminated:
@@ -116,7 +117,7 @@ def _random_penalty(model: FittedModel) -> Floats:
 
 
 def _random_rank(model: FittedModel, block: Block) -> int:
-    """The levels that have rows, less the unpenalized columns that they span, such as a constant."""
+    """The levels that have rows, less the unpenalized columns that they span."""
     found, own = model.estimate, model.design.slices[block.label]
     information, counts = found.information, found.information.diagonal()[own]
     free = np.flatnonzero(found.active & (model.penalty == 0))

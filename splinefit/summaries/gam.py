@@ -142,6 +142,8 @@ def _term_captions(model: FittedModel, terms: Sequence[TermRow]) -> Iterator[str
         yield "p_value tests the hypothesis that the term has no effect, given the other terms."
     if any(term.nonlinearity.ref_df for term in terms):
         yield "p_nonlinear tests the hypothesis that the curve is a straight line."
+    if any(term.test.ref_df and term.block.is_penalized.all() for term in terms):
+        yield "A wholly penalized term has its own null distribution: read p_value, not the statistic."
     for block in (term.block for term in terms):
         if len(block.variables) > 1 and model.remainder_of(block):
             yield f"For {block.label}, the hypothesis of p_nonlinear is a plane."
@@ -149,8 +151,8 @@ def _term_captions(model: FittedModel, terms: Sequence[TermRow]) -> Iterator[str
             name = block.by.variables[0].label
             yield f"In {block.label}, {name} is a multiplier: the term is a slope for {name}."
     for term in terms:
-        if term.edf == 0 and not term.block.penalties:
-            yield f"{term.block.label} is aliased with earlier terms, so it has no test."
+        if abs(term.edf) < 1e-9 and not (term.test.ref_df or is_exact(model)):
+            yield f"{term.block.label} is aliased with other terms, so it has no test."
 
 
 def _coefficients(model: FittedModel, tables: SummaryTables) -> Section:
