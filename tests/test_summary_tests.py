@@ -108,12 +108,12 @@ def test_a_local_term_is_tested_whole(rows):
 
 def test_null_hypotheses_are_rejected_at_their_level():
     rng, found = np.random.default_rng(2), []
-    for _ in range(150):
+    for _ in range(600):
         x, z = rng.uniform(size=(2, 80))
         data = {"x": x, "z": z, "y": 2 * z + rng.normal(size=80)}
         terms = sf.gam("y ~ s(x, bs='cr') + s(z, bs='cr')", data).summary().terms
         found.append([terms.loc["s(x)", "p_value"], terms.loc["s(z)", "p_nonlinear"]])
-    assert np.mean(np.array(found) < 0.1, axis=0) == pytest.approx([0.1, 0.1], abs=0.06)
+    assert np.mean(np.array(found) < 0.05, axis=0) == pytest.approx([0.05, 0.05], abs=0.02)
 
 
 def test_an_eliminated_random_effect_is_tested_as_a_dense_one(monkeypatch):

@@ -143,7 +143,7 @@ def _term_captions(model: FittedModel, terms: Sequence[TermRow]) -> Iterator[str
     if any(term.nonlinearity.ref_df for term in terms):
         yield "p_nonlinear tests the hypothesis that the curve is a straight line."
     if any(term.test.ref_df and term.block.is_penalized.all() for term in terms):
-        yield "A wholly penalized term has its own null distribution: read p_value, not the statistic."
+        yield "A wholly penalized term has its own null distribution: judge it by p_value alone."
     for block in (term.block for term in terms):
         if len(block.variables) > 1 and model.remainder_of(block):
             yield f"For {block.label}, the hypothesis of p_nonlinear is a plane."
