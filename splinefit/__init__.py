@@ -3,7 +3,7 @@
 from splinefit import datasets
 from splinefit.api.anova import anova
 from splinefit.api.cross_validation import cross_validate
-from splinefit.api.design import Design, design
+from splinefit.api.design import Block, Design, design
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
@@ -19,6 +19,7 @@ from splinefit.errors import FitWarning, SplinefitError
 from splinefit.families import Family, NegativeBinomial, Tweedie
 
 __all__ = [
+    "Block",
     "Design",
     "Diagnostics",
     "Family",

@@ -270,18 +270,18 @@ def test_a_stretch_without_events_is_named_and_stays_finite():
 def test_the_record_of_convergence(monkeypatch):
     data = simulated()
     fit = sf.gam("count ~ lo(x) + lo(z)", data, family="poisson")
-    record = fit.convergence
+    record = fit.convergence()
     assert list(record) == ["round", "cycles", "deviance", "change"]
     assert record.change.iloc[-1] < 1e-5 < 1 < record.change.iloc[0]
     assert_allclose(record.deviance.iloc[-1], fit.deviance)
     plain = sf.gam("y ~ s(x)", data)
-    assert plain.convergence.deviance.tolist() == [plain.deviance]
+    assert plain.convergence().deviance.tolist() == [plain.deviance]
 
     monkeypatch.setattr(backfitting, "_MOST_ITERATIONS", 2)
     with pytest.warns(sf.FitWarning, match="backfitting had not settled"):
         cut_short = sf.gam("count ~ lo(x) + lo(z)", data, family="poisson")
     assert not cut_short.converged
-    assert len(cut_short.convergence) == 2
+    assert len(cut_short.convergence()) == 2
 
 
 def test_interpolation_is_noted_and_close(monkeypatch):

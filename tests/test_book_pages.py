@@ -104,7 +104,7 @@ def test_the_cubic_spline_has_the_most_variance_at_the_ends(tour):
 
 
 def test_the_search_drops_only_the_idle_term_and_a_line_catches_little_of_the_curved_one(tour):
-    assert tour.kept.steps.term.tolist()[1:] == ["ns(alcohol, 4)"]
+    assert tour.kept.path().term.tolist()[1:] == ["ns(alcohol, 4)"]
     line = tour.kept.refit(". ~ . - ns(weight, 4) + weight")
     assert line.drop1().statistic["weight"] < tour.kept.drop1().statistic["ns(weight, 4)"] / 4
 

@@ -133,7 +133,7 @@ def test_answers_need_no_rows(name, reloaded):
 def test_anova_steps_and_report_need_no_rows(reloaded, tmp_path):
     fits = sf.gam("y ~ x", DATA), sf.gam("y ~ s(x, k=5)", DATA)
     assert_frame_equal(sf.anova(*map(reloaded, fits)), sf.anova(*fits))
-    assert_frame_equal(reloaded(fitted("stepwise")).steps, fitted("stepwise").steps)
+    assert_frame_equal(reloaded(fitted("stepwise")).path(), fitted("stepwise").path())
     reloaded(fits[1]).report(tmp_path / "report.html")
     assert "s(x)" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

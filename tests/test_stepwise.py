@@ -100,19 +100,20 @@ def test_step_ends_where_r_does(auto, r_values, name, start, options):
     assert term_set(fit.edf.index) == term_set(want["terms"])
     assert fit.aic == pytest.approx(want["aic"])
     pd.testing.assert_series_equal(sf.gam(fit.formula, auto).params, fit.params)
-    assert (np.diff(fit.steps.iloc[:, -1]) < 0).all()
+    assert (np.diff(fit.path().iloc[:, -1]) < 0).all()
 
 
 def test_the_path_and_the_note_are_kept(noisy):
     start = sf.gam("y ~ s(x) + s(z) + g", noisy)
     fit = pickle.loads(pickle.dumps(start.step(criterion="BIC")))
     assert fit.formula == "y ~ s(x)"
-    assert fit.steps.action.tolist() == ["start", "drop", "drop"]
-    assert fit.steps.bic.iloc[[0, -1]].tolist() == pytest.approx([start.bic, fit.bic])
+    assert fit.path().action.tolist() == ["start", "drop", "drop"]
+    assert fit.path().bic.iloc[[0, -1]].tolist() == pytest.approx([start.bic, fit.bic])
     assert "ignore that selection" in fit.notes[-1]
-    assert start.steps is None
-    assert fit.refit(". ~ . - s(x)").steps is None
-    (ax,) = sf.plot(fit.steps).axes
+    for unsearched in (start, fit.refit(". ~ . - s(x)")):
+        with pytest.raises(sf.SplinefitError, match="nothing was searched"):
+            unsearched.path()
+    (ax,) = sf.plot(fit.path()).axes
     assert "BIC" in (ax.get_xlabel(), ax.get_ylabel())
 
 

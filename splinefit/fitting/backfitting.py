@@ -119,7 +119,7 @@ def check_backfit(fit: Backfit) -> bool:
     """Whether it converged, with a doubt for each way in which it did not find a finite curve."""
     if not fit.converged:
         doubt(
-            "The fit did not converge: backfitting had not settled, as fit.convergence shows. Do "
+            "The fit did not converge: backfitting had not settled, as fit.convergence() shows. Do "
             "not rely on it. Try a larger span, or remove terms that nearly repeat each other."
         )
     for term, values in zip(fit.curves.terms, fit.curves.values, strict=True):

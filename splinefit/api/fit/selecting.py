@@ -136,7 +136,7 @@ class Selecting(FitCore):
         Returns
         -------
         Fit
-            The model that the search ends on, with the `steps` that led to it. Its tests and
+            The model that the search ends on, with the `path` that led to it. Its tests and
             intervals ignore the selection.
         """
         model, start = self._model, self._model.specification
@@ -159,16 +159,18 @@ class Selecting(FitCore):
             tables, index = revising.revised_rows(model, self._index, names, data)
             return type(self)(select_terms(start, tables, search), index)
 
-    @property
-    def steps(self) -> pd.DataFrame | None:
-        """The path of the search, if `step` made this fit, for `plot` to draw.
+    def path(self) -> pd.DataFrame:
+        """The models that `step` went through to reach this fit. `splinefit.plot` draws them.
 
-        A row is a model: the ``action`` and the ``term`` that led to it, its total ``edf``, its
-        ``deviance``, and its ``aic`` or ``bic``.
+        Returns
+        -------
+        pandas.DataFrame
+            A row is a model: the ``action`` and the ``term`` that led to it, its total ``edf``,
+            its ``deviance``, and its ``aic`` or ``bic``.
         """
         model = self._model
         if not isinstance(model, SelectedModel):
-            return None
+            raise SplinefitError("The terms were given, so nothing was searched. Use step().")
         name, signs = model.criterion.lower(), {"start": "start", "drop": "- ", "add": "+ "}
         index = pd.Index([signs[move.action] + move.term for move in model.path], name="step")
         table = pd.DataFrame(map(asdict, model.path), index=index).rename(columns={"score": name})
