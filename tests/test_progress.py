@@ -1,6 +1,7 @@
 """Long fits: the progress bar, Ctrl-C, and the user's limits on threads."""
 
 import _thread
+import gc
 import io
 import signal
 import subprocess
@@ -101,10 +102,12 @@ def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(two_threads):
 
     # A process that was started in the background ignores Ctrl-C.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()  # Python drops an interrupt that arrives inside a callback of the collector
     try:
         with pytest.raises(KeyboardInterrupt):
             list(each(work, range(2000)))
     finally:
+        gc.enable()
         signal.signal(signal.SIGINT, handler)
     assert len(done) < 1000
     assert blas_limits() == before

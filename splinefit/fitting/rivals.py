@@ -1,29 +1,42 @@
 """Look for a second minimum of the criterion.
 
 Where the data say little about a term, a straight line and a curve can both be local minima, and
-Newton's method finds the one that it happens to start near.
+Newton's method finds the one that it happens to start near. It also rests on the plateau of a huge
+lambda, from which the criterion may fall without any ridge between.
 """
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.likelihood import Quadratic
-from splinefit.fitting.newton import Objective, Optimum
+from splinefit.fitting.newton import IMMATERIAL, Objective, Optimum
 from splinefit.fitting.penalties import REACH
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""
 
 _SPACING = 1.25
-_CLOSE = 0.05
-"""How far above the bottom of a valley the grid may pass, in units of log likelihood."""
+# In units of log likelihood:
+_LEVEL = 1e-4  # a change that is no slope
+_CLOSE = 0.05  # how far above the bottom of a valley the grid may pass
+_TOO_HIGH = 5.0  # a ridge past which the search does not look
+_WORTH_CROSSING = 0.1
+"""The data cannot choose between minima that are closer. The first stays, as it does in mgcv."""
 
 
-def rival_start(objective: Objective, optimum: Optimum) -> Floats | None:
-    """Log lambdas in the lowest other valley that moving one of them finds, if it may be lower.
+class Rival(NamedTuple):
+    """Where to descend from, and how much lower that must end for it to be preferred."""
+
+    log_lams: Floats
+    least_gain: float
+
+
+def find_rival(objective: Objective, optimum: Optimum) -> Rival | None:
+    """The most promising point that moving one log lambda finds, if any may be worth a descent.
 
     The search is on the working model, so it costs no pass over the data.
     """
@@ -40,7 +53,7 @@ def rival_start(objective: Objective, optimum: Optimum) -> Floats | None:
             return math.inf
 
     here = height(found)
-    lowest, start = here + _CLOSE, None
+    lowest, rival = here + _CLOSE, None
     for j in doubtful:
         low, high = objective.lower[j] + REACH, objective.upper[j] - REACH
         grid = np.append(np.arange(low, high + 7, _SPACING), objective.upper[j])
@@ -49,9 +62,10 @@ def rival_start(objective: Objective, optimum: Optimum) -> Floats | None:
             for log_lam in side:
                 moved = np.where(np.arange(len(found)) == j, log_lam, found)
                 value = height(moved)
-                if value < min(lowest, ridge - 1e-4):
-                    lowest, start = value, moved
+                least_gain = _WORTH_CROSSING if ridge > here + _LEVEL else IMMATERIAL
+                if value < ridge - _LEVEL and value + least_gain < lowest:
+                    lowest, rival = value + least_gain, Rival(moved, least_gain)
                 ridge = max(ridge, value)
-                if value > here + 5:
+                if value > here + _TOO_HIGH:
                     break
-    return start
+    return rival

@@ -7,9 +7,9 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.likelihood import DataLikelihood, Expansion, Quadratic
-from splinefit.fitting.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
+from splinefit.fitting.newton import Objective, Optimum, Trial, minimise
 from splinefit.fitting.pirls import penalized_deviance
-from splinefit.fitting.rivals import rival_start
+from splinefit.fitting.rivals import find_rival
 
 _TOLERANCE = 1e-7
 _TOLERANCE_ON_MANY_ROWS = 1e-5
@@ -22,12 +22,12 @@ def choose_smoothness(objective: Objective, log_lams: Floats, start: Expansion) 
     """Minimise an objective that is made of the data's own likelihood."""
     best = _descend(objective, log_lams, start)
     for _ in log_lams:
-        if (elsewhere := rival_start(objective, best)) is None:
+        if (rival := find_rival(objective, best)) is None:
             break
-        rival = _descend(objective, elsewhere, best.trial.fit.last_pass)
-        if not (rival.converged and rival.trial.value < best.trial.value - IMMATERIAL):
+        other = _descend(objective, rival.log_lams, best.trial.fit.last_pass)
+        if not (other.converged and other.trial.value < best.trial.value - rival.least_gain):
             break
-        best = rival
+        best = other
     return best
 
 
