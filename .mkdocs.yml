@@ -36,8 +36,13 @@ plugins:
             show_source: false
 
 nav:
+  - index.md
+  - from-r.md
   - Fitting:
       - formulas.md
+      - terms.md
+      - families.md
+      - data.md
       - backfitting.md
       - smoothers.md
   - Results:
@@ -60,3 +65,8 @@ nav:
       - performance.md
       - agreement.md
       - coverage.md
+  - Reference:
+      - methods.md
+      - limits.md
+      - reference.md
+      - contributing.md
