@@ -7,7 +7,9 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 
 class SplinefitError(ValueError):
@@ -18,19 +20,40 @@ class FitWarning(UserWarning):
     """A doubt about a fit or a prediction. A fit also keeps its doubts in ``notes``."""
 
 
-_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+@dataclass(frozen=True)
+class Finding:
+    """A note or a doubt that other code needs to know by its topic, and not by its words."""
+
+    topic: Literal["dropped rows", "separation"]
+    statement: str
+    term: str = ""
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        heading = f"{self.topic.capitalize()}: " if self.term else ""
+        return f"{heading}{self.statement} {self.remedy}".rstrip()
+
+
+class Notes(list[str]):
+    """Lines for the user, and the `findings` that some of them tell of."""
+
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+
+
+_notes: ContextVar[Notes | None] = ContextVar("notes", default=None)
 _doubts: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
 _subject: ContextVar[str] = ContextVar("subject", default="")
 
 
 @contextlib.contextmanager
-def collecting_notes(*, warn: bool = True) -> Iterator[list[str]]:
+def collecting_notes(*, warn: bool = True) -> Iterator[Notes]:
     """Gather every note and doubt made inside the block, each once.
 
     The doubts become warnings when the block ends well, so that a call which is refused does not
     also warn. Work whose doubts are not the user's concern, such as a trial fit, turns `warn` off.
     """
-    notes: list[str] = []
+    notes = Notes()
     doubts: list[str] = []
     notes_token, doubts_token = _notes.set(notes), _doubts.set(doubts)
     try:
@@ -69,7 +92,7 @@ def current_subject() -> str:
 @contextlib.contextmanager
 def collecting_remarks(subject: str) -> Iterator[tuple[list[str], list[str]]]:
     """Gather the notes and doubts of work that is done elsewhere, for `repeat_remark`."""
-    notes: list[str] = []
+    notes = Notes()
     doubts: list[str] = []
     tokens = _notes.set(notes), _doubts.set(doubts), _subject.set(subject)
     try:
@@ -89,17 +112,20 @@ def repeat_remark(text: str, *, is_doubt: bool) -> None:
         _subject.reset(token)
 
 
-def note(text: str) -> None:
+def note(text: str | Finding) -> None:
     """Record something that the user may want to know, without a warning."""
-    _append_once(_notes.get(), _subject.get() + text)
+    notes = _notes.get()
+    _append_once(notes, f"{_subject.get()}{text}")
+    if notes is not None and isinstance(text, Finding) and text not in notes.findings:
+        notes.findings.append(text)
 
 
-def doubt(text: str) -> None:
+def doubt(text: str | Finding) -> None:
     """Record a reason to distrust the result, and warn of it."""
     note(text)
     if _doubts.get() is None:
-        _warn(_subject.get() + text)
-    _append_once(_doubts.get(), _subject.get() + text)
+        _warn(f"{_subject.get()}{text}")
+    _append_once(_doubts.get(), f"{_subject.get()}{text}")
 
 
 def _append_once(lines: list[str] | None, text: str) -> None:

@@ -132,5 +132,5 @@ def test_refusals(auto):
 def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     monkeypatch.delitem(sys.modules, "splinefit.sklearn")
-    with pytest.raises(ImportError, match=r"splinefit\[sklearn\]"):
+    with pytest.raises(ImportError, match=r"pip install .\.\[sklearn\]"):
         importlib.import_module("splinefit.sklearn")

@@ -3,24 +3,27 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from splinefit.data.columns import Table
+from splinefit.bases.options import flag, is_number
+from splinefit.data.columns import Column, Table
 from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
 from splinefit.data.partitions import partitioned_tables
 from splinefit.data.source import InMemory, Source
-from splinefit.errors import SplinefitError, counted, suggestion
+from splinefit.designs.smooth_options import SmoothSettings
+from splinefit.errors import SplinefitError, counted, require_choice, suggestion
+from splinefit.fitting.criteria import METHODS
+from splinefit.fitting.solver import Selection
 from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
+from splinefit.results.model import GIVEN_WEIGHTS
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-GIVEN_WEIGHTS = "(weights)"
-"""The name under which weights that are not a column of the data join its columns."""
 
 
 class UnknownOptionError(SplinefitError, TypeError):
@@ -41,6 +44,38 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
         return function(*args, **kwargs)
 
     return checked
+
+
+def selection(method: str, gamma: float) -> Selection:
+    method = "GCV" if method == "GCV.Cp" else method  # mgcv's name for it
+    require_choice("method", method, METHODS)
+    if not (is_number(gamma) and gamma > 0):
+        raise SplinefitError(f"gamma must be a number above 0, such as 1.4, not {gamma!r}.")
+    return Selection(method, float(gamma))
+
+
+def smooth_settings(select: bool, knots: Mapping[str, Any] | None) -> SmoothSettings:
+    if not isinstance(knots, Mapping | None):
+        raise SplinefitError('knots must be a dict by variable, such as {"age": [20, 40, 60, 80]}.')
+    by_name = {str(name): tuple(np.ravel(given).tolist()) for name, given in (knots or {}).items()}
+    return SmoothSettings(flag("select", select), by_name)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """Without None, with which the same call would give different answers."""
+    if isinstance(seed, np.random.Generator):
+        return seed
+    if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
+        raise SplinefitError(
+            f"seed must be a whole number from 0, or a NumPy Generator, not {seed!r}."
+        )
+    return np.random.default_rng(int(seed))
+
+
+def derivative_order(order: object) -> int:
+    if not (is_number(order) and order in (1, 2)):
+        raise SplinefitError(f"order must be 1 or 2, not {order!r}.")
+    return int(order)
 
 
 def weights_expression(
@@ -75,22 +110,23 @@ def training_table(data: object, names: Iterable[str], weights: object = None) -
     table = read_table(data, [name for name in names if not (are_given and name == GIVEN_WEIGHTS)])
     columns = dict(table.columns)
     if are_given:
-        columns[GIVEN_WEIGHTS] = read_column(_aligned(weights, row_index(data)), "weights")
+        columns[GIVEN_WEIGHTS] = given_column("weights", weights, data)
     return Table({name: column.owned() for name, column in columns.items()}, table.n_rows)
 
 
-def _aligned(weights: Any, index: "pd.Index[Any]") -> Any:
-    """A Series is matched to the rows by its labels, and anything else by position."""
-    if isinstance(weights, pd.Series) and not weights.index.equals(index):
-        if not (weights.index.is_unique and index.isin(weights.index).all()):
+def given_column(option: str, values: Any, data: object) -> Column:
+    """A value for each row. A Series is matched by its labels, and anything else by position."""
+    index = row_index(data)
+    if isinstance(values, pd.Series) and not values.index.equals(index):
+        if not (values.index.is_unique and index.isin(values.index).all()):
             raise SplinefitError(
-                "weights is a Series whose index does not match that of the data. Give it the "
+                f"{option} is a Series whose index does not match that of the data. Give it the "
                 "same index, or match the rows by position with .to_numpy()."
             )
-        return weights.reindex(index)
-    if np.shape(weights) != (len(index),):
+        values = values.reindex(index)
+    if np.shape(values) != (len(index),):
         raise SplinefitError(
-            f"weights must be a column's name, or one number for each of "
-            f"{counted(len(index), 'row')}, but its shape is {np.shape(weights)}."
+            f"{option} must be a column's name, or one value for each of "
+            f"{counted(len(index), 'row')}, but its shape is {np.shape(values)}."
         )
-    return weights
+    return read_column(values, option)

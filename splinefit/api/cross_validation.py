@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public, training_table, weights_expression
-from splinefit.api.gam import selection, smooth_settings
+from splinefit.api.arguments import (
+    generator,
+    given_column,
+    public,
+    selection,
+    smooth_settings,
+    training_table,
+    weights_expression,
+)
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.frames import (
     column_names,
     is_dask,
-    read_column,
     read_table,
-    row_index,
 )
 from splinefit.data.levels import as_labels
 from splinefit.data.source import InMemory, in_memory, refuse_dask
@@ -38,7 +43,7 @@ def cross_validate(
     *,
     folds: int | str = 10,
     groups: Any = None,
-    seed: int = 0,
+    seed: Any = 0,
     family: str | Family = "gaussian",
     link: str | None = None,
     weights: Any = None,
@@ -63,7 +68,7 @@ def cross_validate(
     groups : str or array-like, optional
         A column, or a label for each row. A group's rows are held out together, and "loo" leaves
         out one group at a time.
-    seed : int, default 0
+    seed : int or numpy.random.Generator, default 0
         Of the random division into folds.
     family, link, weights, method, select, gamma, knots, context
         As for `gam`.
@@ -89,7 +94,7 @@ def cross_validate(
     >>> sf.cross_validate(formulas, sf.datasets.load("auto"), folds="loo").error.round(2).tolist()
     [24.23, 19.25]
     """
-    n_folds = _fold_count(folds, seed)
+    n_folds, rng = _fold_count(folds), generator(seed)
     if is_dask(data):
         refuse_dask(folding.PURPOSE)
     with collecting_notes():
@@ -109,7 +114,7 @@ def cross_validate(
         frame = folding.observed_frame(models[0])
         counts = weights_of(frame) > 0
         units = _units(groups, data, in_memory(rows.rows, folding.PURPOSE).kept, counts)
-        fold_of = folding.assign_folds(units, n_folds, seed, "row" if groups is None else "group")
+        fold_of = folding.assign_folds(units, n_folds, rng, "row" if groups is None else "group")
         shortcut = n_folds is None and groups is None
         results = folding.held_out(models, rows, counts, fold_of, shortcut=shortcut)
 
@@ -122,9 +127,7 @@ def cross_validate(
         return _table(models, errors, std_errors, scoring)
 
 
-def _fold_count(folds: object, seed: object) -> int | None:
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise SplinefitError(f"seed must be a whole number from 0, not {seed!r}.")
+def _fold_count(folds: object) -> int | None:
     if isinstance(folds, str) and folds == "loo":
         return None
     if not isinstance(folds, Integral) or int(folds) < 2:
@@ -168,20 +171,7 @@ def _units(groups: Any, data: Any, kept: Booleans, counts: Booleans) -> Integers
     if isinstance(groups, str):
         column = read_table(data, [groups])[groups]
     else:
-        index = row_index(data)
-        if np.shape(groups) != (len(index),):
-            raise SplinefitError(
-                f"groups must be a column's name, or one label for each of "
-                f"{counted(len(index), 'row')}, but its shape is {np.shape(groups)}."
-            )
-        if isinstance(groups, pd.Series) and not groups.index.equals(index):
-            if not (groups.index.is_unique and index.isin(groups.index).all()):
-                raise SplinefitError(
-                    "groups is a Series whose index does not match that of the data. Give it the "
-                    "same index, or match the rows by position with .to_numpy()."
-                )
-            groups = groups.reindex(index)
-        column = read_column(groups, "groups")
+        column = given_column("groups", groups, data)
     codes = as_labels(column).codes[kept][counts]
     if n_missing := int(np.sum(codes < 0)):
         raise SplinefitError(

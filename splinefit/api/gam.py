@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from splinefit.api.arguments import public, training_source, weights_expression
+from splinefit.api.arguments import (
+    public,
+    selection,
+    smooth_settings,
+    training_source,
+    weights_expression,
+)
 from splinefit.api.fit import Fit
-from splinefit.bases.options import flag, is_number
 from splinefit.data.frames import column_names
-from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.training import read_formula
-from splinefit.errors import SplinefitError, collecting_notes, require_choice
+from splinefit.errors import collecting_notes
 from splinefit.families import Family, response_model
-from splinefit.fitting.criteria import METHODS
-from splinefit.fitting.solver import Selection
 from splinefit.results.model import Specification, fit_model
 
 
@@ -89,18 +89,3 @@ def gam(
         )
         tables, index = training_source(data, specification.columns, weights)
         return Fit(fit_model(specification, tables), index)
-
-
-def selection(method: str, gamma: float) -> Selection:
-    method = "GCV" if method == "GCV.Cp" else method  # mgcv's name for it
-    require_choice("method", method, METHODS)
-    if not (is_number(gamma) and gamma > 0):
-        raise SplinefitError(f"gamma must be a number above 0, such as 1.4, not {gamma!r}.")
-    return Selection(method, float(gamma))
-
-
-def smooth_settings(select: bool, knots: Mapping[str, Any] | None) -> SmoothSettings:
-    if not isinstance(knots, Mapping | None):
-        raise SplinefitError('knots must be a dict by variable, such as {"age": [20, 40, 60, 80]}.')
-    by_name = {str(name): tuple(np.ravel(given).tolist()) for name, given in (knots or {}).items()}
-    return SmoothSettings(flag("select", select), by_name)

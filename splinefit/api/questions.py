@@ -189,12 +189,3 @@ def _given(model: FittedModel, given: Any) -> dict[str, object]:
             f"given= takes a dict such as {{'year': 2005}}, not a {type(given).__name__}."
         )
     return {} if given is None else {_column(model, name): value for name, value in given.items()}
-
-
-def generator(seed: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise SplinefitError(
-            f"seed must be a whole number of zero or more, or a NumPy Generator, not {seed!r}."
-        ) from None

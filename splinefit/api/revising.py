@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from splinefit.api.arguments import GIVEN_WEIGHTS, training_source, training_table
+from splinefit.api.arguments import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.source import InMemory, Source, in_memory
@@ -16,7 +16,7 @@ from splinefit.errors import SplinefitError, listing
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, Term
 from splinefit.formula.writing import updated
-from splinefit.results.model import FittedModel
+from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
 from splinefit.results.trials import only_columns, training_tables
 
 _PURPOSE = "fitting it again without data="

@@ -7,9 +7,10 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Table
-from splinefit.data.frames import to_pandas
+from splinefit.data.frames import row_index, to_pandas
 from splinefit.data.levels import as_level, level_text
 from splinefit.plots.recipe import Recipe
+from splinefit.results.bands import Band
 
 
 def tidy_table(
@@ -37,6 +38,12 @@ def described(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
     """The table with its plot's recipe, and with its band as the heading of its columns."""
     table.columns.name = recipe.band
     return recipe.attach(table)
+
+
+def prediction_table(columns: Mapping[str, Floats], data: object, band: Band) -> pd.DataFrame:
+    """These columns are joined to data, so only a band that is not the usual one is named."""
+    table = pd.DataFrame(columns, index=row_index(data), copy=False)
+    return table if band == Band(band.level) else table.rename_axis(columns=band.label)
 
 
 def value_text(column: Column) -> str:

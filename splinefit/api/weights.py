@@ -6,21 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from splinefit.api.arguments import GIVEN_WEIGHTS, training_table, weights_expression
+from splinefit.api.arguments import training_table, weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs.variables import Variable, columns_of, make_frame
-from splinefit.errors import SplinefitError, counted
-from splinefit.results.model import FittedModel
+from splinefit.errors import SplinefitError, counted, require_choice
+from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
+from splinefit.results.predictive import require_distribution
 from splinefit.results.smoothers.model import SmoothedModel
 
 _Model = FittedModel | SmoothedModel[Any]
 
 
-def new_weights(model: _Model, data: object, weights: object) -> Floats:
-    """The `weights` that are given, or else those of the fit, times any trials of its cbind."""
+def interval_weights(
+    model: _Model, data: object, interval: str, scale: str, weights: object
+) -> Floats | None:
+    """If prediction intervals are wanted: `weights`, or else the fit's, times any trials."""
+    require_choice("interval", interval, ("confidence", "prediction"))
+    if interval == "confidence":
+        if weights is not None:
+            raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
+        return None
+    require_distribution(model.family)
+    if scale == "link":
+        raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
     if weights is None:
-        return prior_weights(model, data, None) * trials(model, data)
+        return prior_weights(model, data, None) * _trials(model, data)
     return prior_weights(model, data, weights)
 
 
@@ -44,7 +55,7 @@ def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     return np.nan_to_num(values)
 
 
-def trials(model: _Model, data: object) -> Floats | float:
+def _trials(model: _Model, data: object) -> Floats | float:
     outcomes = model.response.outcomes
     return np.nan_to_num(_as_fitted(model, data, outcomes)) if len(outcomes) == 2 else 1.0
 

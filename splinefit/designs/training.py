@@ -11,7 +11,7 @@ from splinefit.data.columns import Column, Table
 from splinefit.data.source import Source
 from splinefit.designs.signals import spell_out_signal
 from splinefit.designs.variables import Variable, columns_of, distinct, make_frame
-from splinefit.errors import SplinefitError, counted, listing, note
+from splinefit.errors import Finding, SplinefitError, counted, listing, note
 from splinefit.formula import columns_used, freeze, parse_formula
 from splinefit.formula.syntax import Factor, Formula, Term
 
@@ -108,5 +108,6 @@ def choose_rows(
             f"{listing(columns_of(v for v in variables if v.label in by_label))}."
         )
     if n_kept < n_rows:
-        note(f"{counted(n_rows - n_kept, 'row')} dropped for missing values in {causes}.")
+        statement = f"{counted(n_rows - n_kept, 'row')} dropped for missing values in {causes}."
+        note(Finding("dropped rows", statement))
     return rows, n_kept, n_rows - n_kept

@@ -19,7 +19,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.local import local_trend
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.designs.variables import Variable
-from splinefit.errors import doubt
+from splinefit.errors import Finding, doubt
 from splinefit.families import ResponseModel
 from splinefit.fitting.additive import AdditiveFit, Columns, Curves, LocalTerm
 from splinefit.fitting.likelihood import RIDGE
@@ -124,11 +124,12 @@ def check_backfit(fit: Backfit) -> bool:
         )
     for term, values in zip(fit.curves.terms, fit.curves.values, strict=True):
         if (np.abs(values[fit.is_certain]) > _RUNAWAY).any():
-            doubt(
-                f"Separation: {term.block.label} has neighbourhoods in which it splits the "
-                "outcomes, or all are the same. It has no finite estimate there, and its intervals "
-                "and tests mean nothing. Use a larger span."
+            statement = (
+                f"{term.block.label} has neighbourhoods in which it splits the outcomes, or all "
+                "are the same. It has no finite estimate there, and its intervals and tests mean "
+                "nothing."
             )
+            doubt(Finding("separation", statement, term.block.label, "Use a larger span."))
     return fit.converged
 
 

@@ -8,7 +8,7 @@ from splinefit.data.levels import level_text
 from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
 from splinefit.designs.response import Response, y_of
-from splinefit.errors import counted, doubt, listing
+from splinefit.errors import Finding, counted, doubt, listing
 from splinefit.fitting.goodness import Goodness
 from splinefit.fitting.solver import Solution
 from splinefit.linalg import Inverse
@@ -30,11 +30,13 @@ def doubt_separation(
         if block.parts and all(variable.levels for variable in block.variables):
             explained += _doubt_levels(block, response, solution)
     if explained < 0.9 * goodness.n_certain:
-        doubt(
-            f"Separation: {_steepest(design, solution)} splits the outcomes of {response.label}, "
-            f"with {counted(goodness.n_certain, 'row')} fitted as certain. Its estimate is "
-            "infinite or huge, and its intervals and tests mean nothing. Simplify or remove it."
+        term = _steepest(design, solution)
+        statement = (
+            f"{term} splits the outcomes of {response.label}, with "
+            f"{counted(goodness.n_certain, 'row')} fitted as certain. Its estimate is infinite or "
+            "huge, and its intervals and tests mean nothing."
         )
+        doubt(Finding("separation", statement, term, "Simplify or remove it."))
     return goodness.n_certain > 0.99 * goodness.n_rows
 
 
@@ -58,12 +60,13 @@ def _doubt_levels(block: Block, response: Response, solution: Solution) -> int:
             for cell in np.argwhere((at_edge & cells).reshape(shape))
         ]
         if names:
-            doubt(
-                f"Separation: {block.label} has {outcome} in {listing(names)}, so that effect has "
-                f"no finite estimate, and its interval and p-value mean nothing. The other terms "
-                f"of {response.label} are not affected. Merge that level with another, or drop "
-                "its rows."
+            statement = (
+                f"{block.label} has {outcome} in {listing(names)}, so that effect has no finite "
+                "estimate, and its interval and p-value mean nothing. The other terms of "
+                f"{response.label} are not affected."
             )
+            remedy = "Merge that level with another, or drop its rows."
+            doubt(Finding("separation", statement, block.label, remedy))
     return int(counts[at_edge].sum())
 
 

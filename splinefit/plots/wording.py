@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
+from splinefit.data.columns import Column, Dates
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Linear
 from splinefit.designs.variables import Variable
@@ -51,6 +52,13 @@ def link_scale(model: AnyModel) -> str:
         "inverse": f"1 / {mean}",
     }
     return named.get(link, f"{link} of {mean}")
+
+
+def slope_label(quantity: str, order: int, name: str, along: Column) -> str:
+    unit = "day" if isinstance(along, Dates) else f"unit of {name}"
+    if order == 1:
+        return f"Slope of {quantity}, per {unit}"
+    return f"Second derivative of {quantity}, per {unit}²"
 
 
 def multipliers(block: Block) -> list[Variable]:

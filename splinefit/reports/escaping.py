@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 
-from splinefit.summaries.text import _printable as printable
+from splinefit.summaries.text import printable
 
 _MARKDOWN_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]|#$~^@]|:(?=//)")

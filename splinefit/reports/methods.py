@@ -50,13 +50,12 @@ def _model(model: FittedModel) -> str:
     subject = response.label
     if response.event is not None:
         subject += f" (the event being {response.event})"
-    shape = ", its shape estimated" if family.free_shape is not None else ""
     text = (
-        f"We modelled {subject} with the {family.description} family{shape} and the "
+        f"We modelled {subject} with the {family.description} family and the "
         f"{model.estimate.model.link.name} link, using {counted(n_rows, 'row')}"
     )
     if response.weights is not None:
-        is_given = response.weights.label.strip("`") == "(weights)"
+        is_given = model.specification.has_given_weights
         text += " with prior weights" if is_given else f" weighted by {response.weights.label}"
     if model.n_dropped:
         text += f", after dropping {model.n_dropped:,} for missing values"

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats
+from splinefit.bases.options import flag
 from splinefit.errors import require_choice
 from splinefit.results.estimates import Estimates
-from splinefit.results.intervals import critical_value, require_flag, require_level, row_weights
+from splinefit.results.intervals import critical_value, require_level, row_weights
 
 BANDS = ("pointwise", "simultaneous")
 
@@ -35,7 +36,7 @@ class Band:
     def __post_init__(self) -> None:
         require_level(self.level)
         require_choice("band", self.kind, BANDS)
-        require_flag("smoothing_uncertainty", self.smoothing_uncertainty)
+        flag("smoothing_uncertainty", self.smoothing_uncertainty)
 
     @property
     def label(self) -> str:

@@ -27,7 +27,9 @@ _ALONE = 1e-8
 """A row whose leverage is this near to 1 is all that determines some coefficient."""
 
 
-def assign_folds(units: Integers, n_folds: int | None, seed: int, noun: str) -> Integers:
+def assign_folds(
+    units: Integers, n_folds: int | None, rng: np.random.Generator, noun: str
+) -> Integers:
     """Each row's fold. The rows of a unit stay together, and with no `n_folds` it is a fold."""
     distinct, codes = np.unique(units, return_inverse=True)
     if len(distinct) < (n_folds or 2):
@@ -36,7 +38,7 @@ def assign_folds(units: Integers, n_folds: int | None, seed: int, noun: str) -> 
         raise SplinefitError(f"{counted(len(distinct), noun)} cannot make {wanted}. {remedy}")
     if n_folds is None:
         return codes
-    return (np.random.default_rng(seed).permutation(len(distinct)) % n_folds)[codes]
+    return (rng.permutation(len(distinct)) % n_folds)[codes]
 
 
 def observed_frame(model: FittedModel) -> Table:

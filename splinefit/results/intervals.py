@@ -21,11 +21,6 @@ def require_level(level: object) -> float:
     return float(level)
 
 
-def require_flag(option: str, value: object) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise SplinefitError(f"{option} must be True or False, not {value!r}.")
-
-
 def critical_value(level: float, df: float | None) -> float:
     """Of Student's t, or of the normal if `df` is None, for a two-sided interval."""
     tail = (1 + require_level(level)) / 2

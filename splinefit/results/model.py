@@ -13,16 +13,19 @@ from splinefit.designs.learn import Training, learn_model
 from splinefit.designs.response import Response
 from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.training import formula_columns
-from splinefit.errors import SplinefitError, collecting_notes
+from splinefit.errors import Finding, SplinefitError, collecting_notes
 from splinefit.families import Family, ResponseModel
 from splinefit.fitting.estimation import Estimate, estimate
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.remainders import Remainder
 from splinefit.fitting.solver import Selection
 from splinefit.formula import columns_used
-from splinefit.formula.syntax import Expression, Formula
+from splinefit.formula.syntax import Expression, Formula, Name
 from splinefit.progress import READING, progress
 from splinefit.results.profiles import Profile, profiles_of
+
+GIVEN_WEIGHTS = "(weights)"
+"""The name under which weights that are not a column of the data join its columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class Specification:
     weights: Expression | None = None
     selection: Selection = field(default_factory=Selection)
     smooths: SmoothSettings = field(default_factory=SmoothSettings)
+
+    @property
+    def has_given_weights(self) -> bool:
+        return self.weights == Name(GIVEN_WEIGHTS)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -51,6 +58,8 @@ class FittedModel:
     estimate: Estimate
     n_dropped: int
     notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    """What some of the `notes` tell of."""
     training: Training | None
     kept_profiles: Mapping[str, Profile] | None = None
 
@@ -119,5 +128,12 @@ def fit_model(
             )
         found = estimate(design, response, training.frames, model, specification.selection)
     return FittedModel(
-        specification, design, response, found, training.n_dropped, tuple(notes), training
+        specification,
+        design,
+        response,
+        found,
+        training.n_dropped,
+        tuple(notes),
+        tuple(notes.findings),
+        training,
     )

@@ -80,10 +80,14 @@ def select_terms(start: Specification, tables: Source[Table], search: Search) ->
         )
     final = rows.fit(specified(formula), warn=True)
     # The fit itself would blame the response for the rows that other terms lack.
-    own = [line for line in final.notes if "dropped for missing values" not in line]
-    dropped = [line for line in about_rows if "dropped for missing values" in line]
+    wrong, dropped = (
+        [finding for finding in findings if finding.topic == "dropped rows"]
+        for findings in (final.findings, about_rows.findings)
+    )
+    own = [line for line in final.notes if line not in map(str, wrong)]
     state = {field.name: getattr(final, field.name) for field in fields(final)}
-    state["notes"] = (*dropped, *own, *notes)
+    state["notes"] = (*map(str, dropped), *own, *notes)
+    state["findings"] = (*dropped, *(each for each in final.findings if each not in wrong))
     return SelectedModel(**state, criterion=search.criterion, path=path)
 
 

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Curve, Signal
 from splinefit.linalg import row_dots
 from splinefit.results.degeneracy import is_exact, is_separated
-from splinefit.results.intervals import Columns, critical_value, interval
+from splinefit.results.intervals import Columns, critical_value, interval, with_tests
 from splinefit.results.model import FittedModel
 from splinefit.results.significance import Significance
 from splinefit.results.term_tests import nonlinearity_test, term_test
@@ -53,7 +52,7 @@ def summary_tables(model: FittedModel, level: float) -> SummaryTables:
     blocks = model.design.parametric
     shown = np.repeat([_is_readable(b) for b in blocks], [b.size for b in blocks]).astype(bool)
     names = [name for block in blocks if _is_readable(block) for name in block.column_names]
-    coefficients = Labelled(names, _coefficients(model, shown, level))
+    coefficients = Labelled(names, coefficient_columns(model, np.flatnonzero(shown), level))
     return SummaryTables(
         level, terms, coefficients, is_separated(model)[shown], _random_effects(model, level)
     )
@@ -64,22 +63,16 @@ def _is_readable(block: Block) -> bool:
     return not any(isinstance(part, Curve | Signal) for part in block.parts)
 
 
-def _coefficients(model: FittedModel, shown: Booleans, level: float) -> Columns:
-    found, at, df = model.estimate, np.flatnonzero(shown), model.test_df
+def coefficient_columns(model: FittedModel, at: Integers, level: float) -> Columns:
+    """Of the parametric coefficients at these positions."""
+    found, df = model.estimate, model.test_df
     estimate = np.where(found.active[at], found.coefficients[at], np.nan)
     root = found.inverse.root[at]
     std_error = np.where(found.active[at], np.sqrt(model.scale * row_dots(root, root)), np.nan)
-    ends = interval(estimate, std_error, critical_value(level, df))
-    statistic = np.full(len(at), np.nan) if is_exact(model) else estimate / std_error
-    tail = special.ndtr(-np.abs(statistic)) if df is None else special.stdtr(df, -np.abs(statistic))
-    return {
-        "estimate": estimate,
-        "std_error": std_error,
-        "statistic": statistic,
-        "p_value": 2 * tail,
-        "conf_low": ends["conf_low"],
-        "conf_high": ends["conf_high"],
-    }
+    columns = with_tests(interval(estimate, std_error, critical_value(level, df)), df)
+    if is_exact(model):
+        columns |= dict.fromkeys(("statistic", "p_value"), np.full(len(at), np.nan))
+    return columns
 
 
 def _random_effects(model: FittedModel, level: float) -> Labelled:

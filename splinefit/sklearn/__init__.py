@@ -4,7 +4,8 @@ try:
     import sklearn  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'splinefit.sklearn needs scikit-learn, an extra: pip install "splinefit[sklearn]".',
+        "splinefit.sklearn needs scikit-learn, which is the extra 'sklearn'. In splinefit's "
+        'source folder, run: pip install ".[sklearn]"',
         name="sklearn",
     ) from error
 

@@ -23,6 +23,7 @@ from splinefit.designs.response import Response
 from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.training import Evaluated
 from splinefit.designs.variables import Variable
+from splinefit.errors import Finding
 from splinefit.families import ResponseModel
 from splinefit.families.links import LINKS
 from splinefit.families.registry import FAMILIES
@@ -97,6 +98,7 @@ RECORDS: dict[str, type] = {
     # An additive model.
     "gam": FittedModel,
     "stepwise gam": SelectedModel,
+    "finding": Finding,
     "move": Move,
     "estimate": Estimate,
     "goodness": Goodness,

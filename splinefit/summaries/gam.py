@@ -12,6 +12,7 @@ from splinefit.results.model import FittedModel
 from splinefit.results.selection_uncertainty import information_criterion
 from splinefit.results.summary_tables import SummaryTables, TermRow
 from splinefit.summaries.document import Document, Section
+from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
 
 _MOST_ROWS = 60
@@ -46,30 +47,16 @@ def _title(model: FittedModel) -> str:
     return " ".join(words).strip().capitalize()
 
 
-def _facts(model: FittedModel) -> Iterator[tuple[str, str]]:
-    found, response = model.estimate, model.response
-    yield "Formula", " ".join(model.specification.formula.text.split())
-    if response.event is not None:
-        yield "Event", _event(model)
-    yield "Family", f"{model.family.description}, {found.model.link.name} link"
-    if response.weights is not None:
-        label = response.weights.label
-        yield "Weights", "given for each row" if label.strip("`") == "(weights)" else label
-    dropped = (
-        f"{model.n_dropped:,} dropped for missing values" if model.n_dropped else "none dropped"
+def _facts(model: FittedModel) -> Iterator[Fact]:
+    found = model.estimate
+    family = f"{model.family.description}, {found.model.link.name} link"
+    yield from data_facts(
+        model.specification, model.response, found.goodness.n_rows, model.n_dropped, family
     )
-    yield "Rows", f"{found.goodness.n_rows:,} used, {dropped}"
     yield "Method", f"{_method(model)}; {'converged' if found.converged else 'DID NOT CONVERGE'}"
     yield "Deviance", _deviance(model)
     if statistics := ", ".join(_statistics(model)):
         yield "Fit", statistics
-
-
-def _event(model: FittedModel) -> str:
-    label, event = model.response.label, model.response.event
-    if len(model.response.outcomes) == 2:
-        return f"counted by {event}, against {model.response.outcomes[1].label}"
-    return f"{label} is {event}"
 
 
 def _method(model: FittedModel) -> str:

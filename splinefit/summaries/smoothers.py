@@ -1,15 +1,15 @@
 """What the summary of a stand-alone smoother says."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from splinefit.results.smoothers.model import SmoothedModel
 from splinefit.results.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
 from splinefit.summaries.document import Document, Section
+from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import df_text, significant
 
-Fact = tuple[str, str]
 _DEGREES = ("constant", "linear", "quadratic")
 
 
@@ -73,21 +73,8 @@ def wavelet_document(model: SmoothedModel[WaveletSmooth]) -> Document:
 def _document(
     title: str, model: SmoothedModel[Any], facts: Iterable[Fact], *sections: Section
 ) -> Document:
-    return Document(title, (*_data_facts(model), *facts), sections, model.notes)
-
-
-def _data_facts(model: SmoothedModel[Any]) -> Iterator[Fact]:
-    response = model.response
-    yield "Formula", " ".join(model.specification.formula.text.split())
-    if len(response.outcomes) == 2:
-        yield "Event", f"counted by {response.event}, against {response.outcomes[1].label}"
-    elif response.event is not None:
-        yield "Event", f"{response.label} is {response.event}"
-    if response.weights is not None:
-        label = response.weights.label
-        yield "Weights", "given for each row" if label.strip("`") == "(weights)" else label
-    dropped = f"{model.n_dropped:,} dropped for missing values"
-    yield "Rows", f"{model.nobs:,} used, {dropped if model.n_dropped else 'none dropped'}"
+    about_data = data_facts(model.specification, model.response, model.nobs, model.n_dropped)
+    return Document(title, (*about_data, *facts), sections, model.notes)
 
 
 def _scale(scale: float, *, is_variance: bool = True) -> str:

@@ -21,7 +21,7 @@ def as_text(document: Document) -> str:
 
 
 def _facts(facts: Sequence[tuple[str, str]]) -> list[str]:
-    labels = [_printable(label) for label, _ in facts]
+    labels = [printable(label) for label, _ in facts]
     width = max(map(_width, labels), default=0)
     return [
         line
@@ -32,7 +32,7 @@ def _facts(facts: Sequence[tuple[str, str]]) -> list[str]:
 
 def _section(section: Section) -> list[str]:
     """A label that is too long for the page has a line to itself, above its numbers."""
-    rows = [[_printable(cell) for cell in row] for row in (section.header, *section.rows)]
+    rows = [[printable(cell) for cell in row] for row in (section.header, *section.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     room = max(WIDTH - sum(widths[1:]) - len(_GAP) * (len(widths) - 1), _NARROWEST_LABEL)
     widths[0] = max((_width(row[0]) for row in rows if _width(row[0]) <= room), default=0)
@@ -54,7 +54,7 @@ def _wrapped(text: str, lead: str = "") -> list[str]:
     indent = _width(lead)
     lines: list[list[str]] = [[]]
     used = indent
-    for word in _words(_printable(text), max(WIDTH - indent, _NARROWEST_LABEL)):
+    for word in _words(printable(text), max(WIDTH - indent, _NARROWEST_LABEL)):
         width = _width(word)
         if used + width > WIDTH and lines[-1]:
             lines.append([])
@@ -73,7 +73,7 @@ def _words(text: str, widest: int) -> Iterator[str]:
         yield word
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A line break or a terminal's control code in a name is shown, and not obeyed."""
     if text.isprintable():
         return text

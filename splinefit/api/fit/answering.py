@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.questions import Question, ask, read_one
 from splinefit.api.tables import value_text
-from splinefit.data.columns import Column, Dates
+from splinefit.bases.options import flag
+from splinefit.data.columns import Column
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError, counted, doubt, require_choice
 from splinefit.plots import wording
@@ -20,7 +21,6 @@ from splinefit.results.derivatives import Derivative, require_curve
 from splinefit.results.intervals import (
     SCALES,
     on_response_scale,
-    require_flag,
     transformed,
     with_tests,
 )
@@ -209,23 +209,19 @@ class Answering(FitCore):
             As for `contrast`, without ``ref``.
         """
         require_choice("scale", scale, SCALES)
-        if isinstance(order, bool) or order not in (1, 2):
-            raise SplinefitError(f"order must be 1 or 2, not {order!r}.")
-        model = self._model
+        model, order = self._model, derivative_order(order)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
         question = question.changing_with(axis.name, scale)
         require_curve(question.section, axis, question.points, "slope")
-        columns = question.intervals(Derivative(question.section, axis, int(order)).estimates)
+        columns = question.intervals(Derivative(question.section, axis, order).estimates)
         if count := int(np.sum(np.isnan(columns["estimate"]) & question.points.complete())):
             doubt(
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
             )
-        unit = "day" if isinstance(question.at, Dates) else f"unit of {axis.name}"
-        name = "Slope" if order == 1 else "Second derivative"
-        label = f"{name} of {_quantity(model, scale)}, per {unit}{'²' * (order == 2)}"
+        label = wording.slope_label(_quantity(model, scale), order, axis.name, question.at)
         return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
 
 
@@ -245,7 +241,7 @@ def _compared(
 ) -> pd.DataFrame:
     """The answer at each point, against the same point with the column `name` at `reference`."""
     require_choice("scale", scale, SCALES)
-    require_flag("exponentiate", exponentiate)
+    flag("exponentiate", exponentiate)
     model = question.model
     if exponentiate:
         label = require_ratio(model, scale).capitalize()

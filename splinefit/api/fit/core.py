@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import generator, public
 from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
-from splinefit.bases.options import whole_number
 from splinefit.data.columns import Table
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.limits import require_matrix
@@ -171,7 +170,7 @@ class FitCore:
         return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
 
     @public
-    def residuals(self, kind: str = "deviance", *, seed: int = 0) -> "pd.Series[float]":
+    def residuals(self, kind: str = "deviance", *, seed: Any = 0) -> "pd.Series[float]":
         """The residuals, on the index of the data, with NaN in rows that were dropped.
 
         Parameters
@@ -179,7 +178,7 @@ class FitCore:
         kind : {"deviance", "pearson", "response", "working", "quantile"}
             The first four are as in R, and all the same for an unweighted gaussian fit. Quantile
             residuals are standard normal if the model is right, whatever its family.
-        seed : int, default 0
+        seed : int or numpy.random.Generator, default 0
             Of the draws that spread the quantile residuals of a discrete response.
 
         Returns
@@ -187,13 +186,14 @@ class FitCore:
         pandas.Series
         """
         require_choice("kind", kind, [*residuals.RESIDUALS, "quantile"])
-        model, seed = self._model, whole_number("seed", seed, 0, 2**63)
+        model, rng = self._model, generator(seed)
+        stream = int(rng.integers(2**63) if isinstance(seed, np.random.Generator) else seed)
         if kind == "quantile":  # each partition would repeat the same draws
             in_memory(model.rows_for("residuals").rows, "quantile residuals")
 
         def of_frame(frame: Table) -> Floats:
             if kind == "quantile":
-                return quantile_residuals(model, frame, seed)
+                return quantile_residuals(model, frame, stream)
             return residuals.residuals(model, frame, kind)
 
         return self._by_row(of_frame, "residuals").rename("residual")

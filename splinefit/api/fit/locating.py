@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import generator, public
 from splinefit.api.fit.core import FitCore
-from splinefit.api.questions import Question, ask, generator, read
+from splinefit.api.questions import Question, ask, read
 from splinefit.api.tables import described
+from splinefit.bases.options import flag
 from splinefit.data.columns import Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError
@@ -17,7 +18,6 @@ from splinefit.plots.recipe import Recipe
 from splinefit.results.bands import Band
 from splinefit.results.derivatives import require_curve
 from splinefit.results.grids import cross
-from splinefit.results.intervals import require_flag
 from splinefit.results.peaks import Peak, PeakSearch, period_of
 from splinefit.results.sections import stored, with_column
 
@@ -58,7 +58,7 @@ class Locating(FitCore):
             true if it is an end of the range, ``edge_probability`` is the share of draws for which
             it is, and ``note`` says so in words. The held columns follow.
         """
-        require_flag("trough", trough)
+        flag("trough", trough)
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
         question = ask(self._model, variable, None, by, given, band)
         name, like = question.axis.name, question.axis.profile.like

@@ -11,6 +11,7 @@ from splinefit.api.fit.answering import Answering
 from splinefit.api.fit.predicting import Predicting
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Floats
+from splinefit.bases.options import flag
 from splinefit.data.frames import to_pandas
 from splinefit.data.source import in_memory
 from splinefit.designs.blocks import Block
@@ -25,7 +26,7 @@ from splinefit.plots.terms import overlaid, term_panel
 from splinefit.results import partial_effects
 from splinefit.results.bands import Band
 from splinefit.results.grids import default_grid
-from splinefit.results.intervals import SCALES, critical_value, interval, require_flag
+from splinefit.results.intervals import SCALES, critical_value, interval
 from splinefit.results.model import FittedModel
 from splinefit.results.sections import Axis
 from splinefit.results.selection_uncertainty import band_for
@@ -103,7 +104,7 @@ class Plotting(Answering, Predicting):
         require_choice("scale", scale, SCALES)
         require_choice("kind", kind, KINDS)
         for name, value in {"overlay": overlay, "residuals": residuals, "rug": rug}.items():
-            require_flag(name, value)
+            flag(name, value)
         choices = _Choices(
             band_for(self._model, level, band, smoothing_uncertainty), residuals, rug
         )

@@ -8,8 +8,8 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.lazy import by_partition
-from splinefit.api.tables import described, tidy_table
-from splinefit.api.weights import new_weights
+from splinefit.api.tables import described, prediction_table, tidy_table
+from splinefit.api.weights import interval_weights
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs.blocks import Block
@@ -18,10 +18,9 @@ from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, listing, require_choice
 from splinefit.plots.terms import term_recipe
 from splinefit.results import partial_effects, predictions
-from splinefit.results.bands import Band
 from splinefit.results.intervals import SCALES
 from splinefit.results.prediction_tables import prediction_columns
-from splinefit.results.predictive import new_group_variables, require_distribution
+from splinefit.results.predictive import new_group_variables
 from splinefit.results.selection_uncertainty import band_for, widened
 
 
@@ -93,22 +92,11 @@ class Predicting(FitCore):
             ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
         """
         require_choice("scale", scale, SCALES)
-        require_choice("interval", interval, ("confidence", "prediction"))
-        asked, precisions = band_for(self._model, level, band, smoothing_uncertainty), None
-        if interval == "prediction":
-            require_distribution(self._model.family)
-            if scale == "link":
-                raise SplinefitError(
-                    'A new observation is on the response scale. Leave out scale="link".'
-                )
-            precisions = new_weights(self._model, data, weights)
-        elif weights is not None:
-            raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
+        asked = band_for(self._model, level, band, smoothing_uncertainty)
+        precisions = interval_weights(self._model, data, interval, scale, weights)
         rows = self._new_rows(data, random_effects, observed=precisions is not None)
         columns = prediction_columns(widened(self._model, asked), *rows, asked, scale, precisions)
-        table = pd.DataFrame(columns, index=row_index(data), copy=False)
-        # These columns are joined to data, so only a band that is not the usual one is named.
-        return table if asked == Band(level) else table.rename_axis(columns=asked.label)
+        return prediction_table(columns, data, asked)
 
     @public
     def partial_effect(

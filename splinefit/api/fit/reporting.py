@@ -14,12 +14,13 @@ from splinefit.api.effects import EffectChoices, by_variable, effects_table
 from splinefit.api.fit.checking import Checking
 from splinefit.api.fit.plotting import Plotting
 from splinefit.api.fit.tidying import Tidying
+from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
 from splinefit.reports.content import Picture, compose
 from splinefit.reports.methods import describe_methods, effect_name
 from splinefit.reports.writing import checked_path, write_report
 from splinefit.results.contrasts import ratio_name
-from splinefit.results.intervals import require_flag, require_level
+from splinefit.results.intervals import require_level
 
 _PANELS_A_FIGURE = 6
 _MOST_PANELS = 60
@@ -61,7 +62,7 @@ class Reporting(Checking, Plotting, Tidying):
         """
         model, level = self._model, require_level(level)
         exponentiate = ratio_name(model) is not None if exponentiate is None else exponentiate
-        require_flag("exponentiate", exponentiate)
+        flag("exponentiate", exponentiate)
         options = {"at": at, "ref": ref, "given": given}
         at, ref, given = (by_variable(model, name, value) for name, value in options.items())
         with collecting_notes():

@@ -1,5 +1,6 @@
 """A fit in a file."""
 
+import importlib.util
 import os
 import pickle
 from typing import Any
@@ -44,4 +45,11 @@ class Saving:
 
 
 def _unpickled(kind: type, model: bytes) -> object:
+    """This is the one way to need Dask without having it: a Dask DataFrame brings its own."""
+    if importlib.util.find_spec("dask") is None:
+        raise ModuleNotFoundError(
+            "This fit was pickled with its rows in Dask, which is the extra 'dask'. In splinefit's "
+            'source folder, run: pip install ".[dask]". A file from save() needs no extra.',
+            name="dask",
+        )
     return kind(pickle.loads(model), None)

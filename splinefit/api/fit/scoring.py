@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import generator, public
 from splinefit.api.fit.predicting import Predicting
-from splinefit.api.questions import generator
 from splinefit.api.weights import prior_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import row_index

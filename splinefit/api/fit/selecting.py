@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from splinefit.api import revising
-from splinefit.api.arguments import public, weights_expression
+from splinefit.api.arguments import public, selection, smooth_settings, weights_expression
 from splinefit.api.fit.core import FitCore
 from splinefit.designs.training import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
@@ -56,8 +56,6 @@ class Selecting(FitCore):
         -------
         Fit
         """
-        from splinefit.api.gam import selection, smooth_settings  # that module imports Fit
-
         model, old = self._model, self._model.specification
         with collecting_notes():
             new = old
@@ -84,7 +82,6 @@ class Selecting(FitCore):
             tables, index = revising.revised_rows(model, self._index, new.columns, data, weights)
             return type(self)(fit_model(new, tables), index)
 
-    @public
     def drop1(self) -> pd.DataFrame:
         """Fit the model without each term in turn, on the same rows, and test the loss.
 

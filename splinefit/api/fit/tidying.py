@@ -12,13 +12,13 @@ from splinefit.api.arguments import public
 from splinefit.api.fit.describing import Describing
 from splinefit.api.fit.predicting import Predicting
 from splinefit.api.tables import free_names
+from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
 from splinefit.data.source import in_memory
 from splinefit.designs.response import y_of
 from splinefit.designs.variables import columns_of, make_frame
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.results.contrasts import require_ratio
-from splinefit.results.degeneracy import is_exact
 from splinefit.results.diagnostics.influence import cooks_distances
 from splinefit.results.diagnostics.rows import fitted_rows
 from splinefit.results.intervals import (
@@ -26,11 +26,10 @@ from splinefit.results.intervals import (
     critical_value,
     interval,
     on_response_scale,
-    require_flag,
-    with_tests,
 )
 from splinefit.results.model import FittedModel
 from splinefit.results.predictions import linear_predictor_and_error
+from splinefit.results.summary_tables import coefficient_columns
 
 _ON_RATIO_SCALE = ["estimate", "conf_low", "conf_high"]
 
@@ -61,22 +60,14 @@ class Tidying(Describing, Predicting):
             is_parametric = len(model.design.parametric) == len(model.design.blocks)
             kind = "coefficients" if is_parametric or exponentiate else "terms"
         require_choice("kind", kind, ("terms", "coefficients", "random_effects"))
-        require_flag("exponentiate", exponentiate)
+        flag("exponentiate", exponentiate)
         if kind != "coefficients":
             if exponentiate:
                 raise SplinefitError('exponentiate=True is for kind="coefficients".')
             return getattr(self.summary(level=level), kind).reset_index()
         size = model.design.n_parametric
-        columns = interval(
-            self.params.to_numpy()[:size],
-            self.bse.to_numpy()[:size],
-            critical_value(level, model.test_df),
-        )
-        table = pd.DataFrame(
-            {"term": model.design.column_names[:size], **with_tests(columns, model.test_df)}
-        )
-        if is_exact(model):
-            table[["statistic", "p_value"]] = np.nan
+        columns = coefficient_columns(model, np.arange(size), level)
+        table = pd.DataFrame({"term": model.design.column_names[:size], **columns})
         if exponentiate:
             require_ratio(model, "link")
             with np.errstate(over="ignore"):

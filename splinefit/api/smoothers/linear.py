@@ -10,14 +10,14 @@ from splinefit.api.arguments import public
 from splinefit.api.lazy import by_partition
 from splinefit.api.smoothers.base import SmootherFit
 from splinefit.api.smoothers.figures import smoother_panel
-from splinefit.api.weights import new_weights
+from splinefit.api.tables import prediction_table
+from splinefit.api.weights import interval_weights
 from splinefit.arrays import Floats
-from splinefit.data.frames import row_index
-from splinefit.errors import SplinefitError, collecting_notes, require_choice
+from splinefit.errors import collecting_notes, require_choice
 from splinefit.plots.tables import Panel, plot_panels
 from splinefit.results.bands import Band
 from splinefit.results.intervals import SCALES, Columns, on_response_scale
-from splinefit.results.predictive import Predictive, require_distribution
+from splinefit.results.predictive import Predictive
 from splinefit.results.smoothers.bands import band_columns
 from splinefit.results.smoothers.model import points_in
 from splinefit.results.smoothers.smooths import LinearSmooth
@@ -87,30 +87,30 @@ class LinearSmootherFit(SmootherFit[Learned]):
         """
         asked = Band(level, band)
         with collecting_notes():
-            precisions = self._new_weights(data, interval, scale, weights)
+            precisions = interval_weights(self._model, data, interval, scale, weights)
             columns = self._columns(self._new_points(data), scale, asked, precisions)
-        table = pd.DataFrame(columns, index=row_index(data), copy=False)
-        return table if asked == Band(level) else table.rename_axis(columns=asked.label)
+        return prediction_table(columns, data, asked)
 
     @public
     def plot(
         self,
         *,
-        level: float = 0.95,
-        scale: str = "response",
-        band: str = "pointwise",
-        kind: str = "contour",
         ax: Any = None,
+        scale: str = "response",
+        kind: str = "contour",
+        level: float = 0.95,
+        band: str = "pointwise",
     ) -> Figure:
         """Draw the curve and its band over the data, or the contours of a surface.
 
         Parameters
         ----------
-        level, scale, band
-            As for `predictions`. On a link scale that is not the response's, the data are left out.
+        ax : matplotlib Axes, optional
+            By default, a new figure.
         kind : {"contour", "surface", "slices"}
             How to draw several predictors. A third and a fourth have a panel at each quartile.
-        ax : matplotlib Axes, optional
+        scale, level, band
+            As for `predictions`. On a link scale that is not the response's, the data are left out.
 
         Returns
         -------
@@ -135,18 +135,6 @@ class LinearSmootherFit(SmootherFit[Learned]):
     @property
     def _smoothness(self) -> str:
         return f"df {self.df:,.2f}"
-
-    def _new_weights(self, data: Any, interval: str, scale: str, weights: Any) -> Floats | None:
-        """Those of new observations, if their intervals are wanted."""
-        require_choice("interval", interval, ("confidence", "prediction"))
-        if interval == "confidence":
-            if weights is not None:
-                raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
-            return None
-        if scale == "link":
-            raise SplinefitError('A new observation has no link scale. Leave out scale="link".')
-        require_distribution(self._model.family)
-        return new_weights(self._model, data, weights)
 
     def _columns(self, x: Floats, scale: str, band: Band, weights: Floats | None = None) -> Columns:
         """With prediction intervals if there are `weights`."""

@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import derivative_order, public
 from splinefit.api.smoothers.base import smooth_formula
 from splinefit.api.smoothers.linear import LinearSmootherFit
 from splinefit.api.smoothers.options import number, path_table, table_at
 from splinefit.api.smoothers.study import Smoother
 from splinefit.api.summary import Summary
 from splinefit.api.tables import described, tidy_table
-from splinefit.bases.options import is_number
 from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, collecting_notes, require_choice
 from splinefit.families import Family, response_model
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.wording import link_scale
+from splinefit.plots.wording import link_scale, slope_label
 from splinefit.results.bands import Band
 from splinefit.results.intervals import with_tests
 from splinefit.results.smoothers.linear import SplineMap
@@ -95,9 +94,7 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
             The column, then ``estimate``, ``std_error``, ``statistic`` and ``p_value`` of the test
             that it is zero at that point, ``conf_low`` and ``conf_high``.
         """
-        if not (is_number(order) and order in (1, 2)):
-            raise SplinefitError(f"order must be 1 or 2, not {order!r}.")
-        model = self._model
+        model, order = self._model, derivative_order(order)
         name, *others = columns_of(model.design.variables)
         if others:
             raise SplinefitError(
@@ -112,12 +109,9 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
             table, index = (
                 (model.grid(self.df).shown, None) if at is None else table_at(model.design, at)
             )
-            columns = with_tests(
-                slope_columns(model, table, int(order), wanted), model.smooth.test_df
-            )
+            columns = with_tests(slope_columns(model, table, order, wanted), model.smooth.test_df)
         result = tidy_table(table, columns, index)
-        what = "Slope" if order == 1 else "Second derivative"
-        y_label = f"{what} of {link_scale(model)}"
+        y_label = slope_label(link_scale(model), order, name, table[name])
         recipe = Recipe("effect", [result.columns[0]], y_label, band=wanted.label, reference=0.0)
         return described(result, recipe)
 
@@ -155,9 +149,9 @@ def smooth_spline(
     df: float | None = None,
     lam: float | None = None,
     method: str | None = None,
-    weights: Any = None,
     family: str | Family = "gaussian",
     link: str | None = None,
+    weights: Any = None,
     context: Mapping[str, object] | None = None,
 ) -> SplineFit:
     """Fit the natural cubic smoothing spline, with a knot at every distinct x.
@@ -177,7 +171,7 @@ def smooth_spline(
         In the predictor's own units, with dates in days. Zero interpolates.
     method : {"GCV", "LOOCV", "REML"}, optional
         How `lam` is chosen. By default GCV for least squares, and REML for any other likelihood.
-    weights, family, link, context
+    family, link, weights, context
         As for `gam`. A family's shape must be given, as in ``NegativeBinomial(theta=2)``.
 
     Returns

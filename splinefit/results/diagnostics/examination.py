@@ -109,14 +109,13 @@ def _convergence(model: FittedModel) -> Verdict:
 
 
 def _separation(model: FittedModel) -> list[Verdict]:
-    """The fitter looks for it, and its notes end with the remedy."""
-    n_certain, verdicts = float(model.estimate.goodness.n_certain), []
-    for note in model.notes:
-        if note.startswith("Separation: "):
-            finding, _, remedy = note.removeprefix("Separation: ").rpartition(". ")
-            labels = [b.label for b in model.design.terms if finding.startswith(f"{b.label} ")]
-            term = max(labels, key=len, default="")
-            verdicts.append(Verdict("separation", term, n_certain, np.nan, f"{finding}.", remedy))
+    """The fitter looks for it."""
+    n_certain = float(model.estimate.goodness.n_certain)
+    verdicts = [
+        Verdict("separation", found.term, n_certain, np.nan, found.statement, found.remedy)
+        for found in model.findings
+        if found.topic == "separation"
+    ]
     family = model.family
     with np.errstate(all="ignore"):
         has_edge = family.in_range(np.zeros(1))[0] and family.variance(np.zeros(1))[0] == 0

@@ -15,6 +15,7 @@ from splinefit.linalg import row_dots
 from splinefit.results.estimates import term_estimates
 from splinefit.results.model import FittedModel
 from splinefit.results.predictions import by_chunks
+from splinefit.results.predictive import has_distribution
 from splinefit.results.residuals import RESIDUALS, fitted_link
 
 _FAR_TAIL = 1e-10
@@ -126,10 +127,6 @@ def precisions_of(frame: Table, family: Family) -> Floats:
     if family.is_discrete and (y_of(frame) % 1 == 0).all():
         return np.ones(frame.n_rows)
     return weights_of(frame)
-
-
-def has_distribution(family: Family) -> bool:
-    return type(family).cdf is not Family.cdf
 
 
 def quantile_residuals(model: FittedModel, frame: Table, seed: int) -> Floats:

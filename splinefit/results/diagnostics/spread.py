@@ -7,8 +7,9 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.linalg import sums_by
-from splinefit.results.diagnostics.rows import FittedRows, has_distribution, quantile_bins
+from splinefit.results.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.results.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
+from splinefit.results.predictive import has_distribution
 
 OVERDISPERSION, CHANGING_VARIANCE = "overdispersion", "changing variance"
 _MATERIAL_DISPERSION = 1.2

@@ -9,7 +9,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.designs.response import weights_of
 from splinefit.linalg import sums_by
 from splinefit.results.diagnostics.influence import Influence
-from splinefit.results.diagnostics.rows import FittedRows, has_distribution, quantile_bins
+from splinefit.results.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.results.predictive import has_distribution
 
 _MOST_DRAWN = 100_000
 _MOST_LAGS = 30

@@ -1,0 +1,26 @@
+"""What the summary of every kind of fit says of its data."""
+
+from collections.abc import Iterator
+
+from splinefit.designs.response import Response
+from splinefit.results.model import Specification
+
+Fact = tuple[str, str]
+
+
+def data_facts(
+    specification: Specification, response: Response, n_rows: int, n_dropped: int, family: str = ""
+) -> Iterator[Fact]:
+    yield "Formula", " ".join(specification.formula.text.split())
+    if len(response.outcomes) == 2:
+        yield "Event", f"counted by {response.event}, against {response.outcomes[1].label}"
+    elif response.event is not None:
+        yield "Event", f"{response.label} is {response.event}"
+    if family:
+        yield "Family", family
+    if specification.has_given_weights:
+        yield "Weights", "given for each row"
+    elif response.weights is not None:
+        yield "Weights", response.weights.label
+    dropped = f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped"
+    yield "Rows", f"{n_rows:,} used, {dropped}"
