@@ -1,7 +1,7 @@
 # mkdocs build --strict -f .mkdocs.yml
 site_name: splinefit
 use_directory_urls: false  # so that the built pages also work as files
-exclude_docs: example.py
+exclude_docs: "*.py"
 
 theme:
   name: readthedocs
@@ -27,6 +27,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [docs/grouped_parameters.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
