@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -99,15 +100,17 @@ class Block:
         product = product_columns(self.parts, frame, large=large)
         return product if self.transform is None else self.transform.T @ product
 
-    def effect(self, frame: Table, coefficients: Floats, *, large: bool = False) -> Floats:
-        """``coefficients @ columns``. In a large job the columns are not formed."""
-        if not (large and self.parts):
-            return coefficients @ self.columns(frame)
+    def effect(self, coefficients: Floats) -> Callable[[Table], Floats]:
+        """For a large job: ``coefficients @ columns(frame)``, without forming the columns."""
+        parts = self.parts
+        if not parts:
+            return lambda frame: np.full(frame.n_rows, coefficients[0])
         own = coefficients if self.transform is None else self.transform @ coefficients
         if self._spline is not None:
-            curve = self._spline.pieces.times(own[:, None])
-            return curve.columns(self.variables[0].values(frame))[0]
-        return Runs.of([self.parts], frame).times(product_local_coefficients(self.parts, own))
+            curve, variable = self._spline.pieces.times(own[:, None]), self.variables[0]
+            return lambda frame: curve.columns(variable.values(frame))[0]
+        local = product_local_coefficients(parts, own)
+        return lambda frame: Runs.of([parts], frame).times(local)
 
     @property
     def _spline(self) -> Spline | None:

@@ -7,6 +7,7 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.designs import kernels
+from splinefit.linalg import sums_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,7 @@ class Pieces:
 
     def evaluate(self, x: Floats, out: Floats) -> Integers:
         """Write the functions into the first rows of `out`, and give the interval of each x."""
-        basis = self.basis
-        x, intervals = np.array(basis.wrap(x)), np.zeros(len(x), dtype=np.uint32)
-        kernels.find_intervals.compiled(x, self.padded_breaks, intervals)
+        basis, (x, intervals) = self.basis, self._locate(x)
         kernels.evaluate_pieces.compiled(x, intervals, basis.origins, basis.unit, self.table, out)
         return intervals
 
@@ -42,3 +41,21 @@ class Pieces:
         values = np.empty((self.table.shape[1], len(x)))
         self.evaluate(x, values)
         return values
+
+    def power_sums(self, x: Floats) -> Floats:
+        """For each interval, the sums of the powers of the x that lie in it."""
+        basis, (n_intervals, _, n_powers) = self.basis, self.table.shape
+        sums = np.zeros((n_intervals, n_powers))
+        kernels.sum_powers.compiled(*self._locate(x), basis.origins, basis.unit, sums)
+        return sums
+
+    def local_sums(self, power_sums: Floats) -> Floats:
+        """The sums of the basis's local functions over the same x."""
+        positions = self.basis.first[:, None] + np.arange(self.table.shape[1])
+        by_interval = np.einsum("ifp,ip->if", self.table, power_sums)
+        return sums_by(positions.ravel(), by_interval.ravel(), len(self.basis.combinations))
+
+    def _locate(self, x: Floats) -> tuple[Floats, Integers]:
+        x, intervals = np.array(self.basis.wrap(x)), np.zeros(len(x), dtype=np.uint32)
+        kernels.find_intervals.compiled(x, self.padded_breaks, intervals)
+        return x, intervals

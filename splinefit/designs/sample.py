@@ -12,7 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
 from splinefit.data.source import InMemory, Source
-from splinefit.designs.parts import Part, is_large, product_combine, product_local
+from splinefit.designs.parts import Part, Spline, is_large, product_combine, product_local
 from splinefit.designs.runs import Runs
 from splinefit.designs.variables import Variable
 
@@ -71,17 +71,25 @@ class Sample:
         if not parts:
             return np.ones(1)
         rows = self.encoded([variable for part in parts for variable in part.variables])
-        n_local = math.prod(part.n_local for part in parts)
-        width = math.prod(part.width for part in parts)
-        large = is_large(self.n_rows, width)
-
-        def sums(frame: Table) -> Floats:
-            if large and width < n_local:
-                return Runs.of([parts], frame).transpose_times(np.ones(frame.n_rows))
-            return product_local(parts, frame, large=large).sums(n_local)
-
-        local = total(rows, sums, rows=max(chunk_rows(width), n_local // width)) / self.n_rows
+        local = _local_sums(parts, rows, self.n_rows) / self.n_rows
         return product_combine(parts, local[:, None])[:, 0]
+
+
+def _local_sums(parts: Sequence[Part], rows: Source[Table], n_rows: int) -> Floats:
+    """Of each product of the parts' local functions, over the rows."""
+    n_local = math.prod(part.n_local for part in parts)
+    width = math.prod(part.width for part in parts)
+    large = is_large(n_rows, width)
+    if large and len(parts) == 1 and isinstance(parts[0], Spline):
+        pieces, x = parts[0].pieces, parts[0].variables[0]
+        return pieces.local_sums(total(rows, lambda frame: pieces.power_sums(x.values(frame))))
+
+    def sums(frame: Table) -> Floats:
+        if large and width < n_local:
+            return Runs.of([parts], frame).transpose_times(np.ones(frame.n_rows))
+        return product_local(parts, frame, large=large).sums(n_local)
+
+    return total(rows, sums, rows=max(chunk_rows(width), n_local // width))
 
 
 def range_of(values: Source[Floats]) -> tuple[float, float]:

@@ -48,10 +48,9 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness
             int((variance < least_variance).sum()),
         )
 
+    predicted = likelihood.passes.predicted(fit.coefficients)
     with np.errstate(over="ignore"):
-        deviance, pearson, skew, n_certain = likelihood.passes.total_at(
-            fit.coefficients, scale_sums
-        )
+        deviance, pearson, skew, n_certain = predicted.total(scale_sums)
     of_criterion = _criterion_scale(solution)
     if of_criterion and totals.n_rows > edf:
         of_criterion *= 1 + offset_edf / (totals.n_rows - edf)
@@ -65,9 +64,8 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness
     )
     log_likelihood = math.nan
     if family.has_likelihood:
-        log_likelihood = likelihood.passes.total_at(
-            fit.coefficients,
-            lambda frame, eta: _log_likelihood(family, frame, model.mean(eta), plugged_in),
+        log_likelihood = predicted.total(
+            lambda frame, eta: _log_likelihood(family, frame, model.mean(eta), plugged_in)
         )
     return Goodness(
         totals.n_rows, deviance, likelihood.null_deviance, pearson, scale, log_likelihood, n_certain

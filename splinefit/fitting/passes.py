@@ -14,6 +14,7 @@ from splinefit.designs.parts import Curve
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.rows import Rows
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_COSTLY_CELLS_KEPT = 50_000_000
@@ -47,15 +48,15 @@ class _Chunk:
             self._kept = batch
         return batch
 
-    def predictor(self, coefficients: Floats) -> Floats:
-        layout, design = self.layout, self.layout.design
-        if self.keep:
-            batch = self.load()
-            return batch.rows.times(layout.to_rows(coefficients)) + batch.offset
-        own, eta = layout.unwhitened(coefficients), design.offset(self.frame)
-        for block in design.blocks:
-            eta = eta + block.effect(self.frame, own[design.slices[block.label]], large=True)
-        return eta
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """Frames beside their linear predictors, for passes that need no model matrix."""
+
+    chunks: Source[list[tuple[Table, Floats]]]
+
+    def total(self, summarise: Callable[[Table, Floats], Result]) -> Result:
+        return _total(self.chunks, lambda chunk: summarise(*chunk))
 
 
 class Passes:
@@ -67,23 +68,38 @@ class Passes:
         self.layout, self.frames, self.n_rows, self._advance = layout, frames, n_rows, advance
         cells = n_rows * layout.design.n_corner
         keep = not layout.large or (_is_costly(layout) and cells <= _MOST_COSTLY_CELLS_KEPT)
+        self._keep = keep
         self._chunks = frames.map(
             lambda frame: [_Chunk(part, layout, keep) for part in split(frame, layout.chunk_rows)]
         )
 
     def total(self, summarise: Callable[[Batch], Result]) -> Result:
-        return self._total(lambda chunk: summarise(chunk.load()))
-
-    def total_at(
-        self, coefficients: Floats, summarise: Callable[[Table, Floats], Result]
-    ) -> Result:
-        """A pass that needs only each frame and its linear predictor, which is cheaper."""
-        return self._total(lambda chunk: summarise(chunk.frame, chunk.predictor(coefficients)))
-
-    def _total(self, summarise: Callable[[_Chunk], Result]) -> Result:
-        result = self._chunks.reduce(lambda chunks: reduce(add, each(summarise, chunks)), add)
+        result = _total(self._chunks, lambda chunk: summarise(chunk.load()))
         self._advance()
         return result
+
+    def predicted(self, coefficients: Floats) -> Predicted:
+        predict = (_from_rows if self._keep else _from_effects)(self.layout, coefficients)
+        return Predicted(
+            self._chunks.map(
+                lambda chunks: list(each(lambda one: (one.frame, predict(one)), chunks))
+            )
+        )
+
+
+def _total(chunks: Source[list[Item]], summarise: Callable[[Item], Result]) -> Result:
+    return chunks.reduce(lambda own: reduce(add, each(summarise, own)), add)
+
+
+def _from_rows(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Floats]:
+    local = layout.to_rows(coefficients)
+    return lambda chunk: chunk.load().rows.times(local) + chunk.load().offset
+
+
+def _from_effects(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Floats]:
+    design, own = layout.design, layout.unwhitened(coefficients)
+    effects = [block.effect(own[design.slices[block.label]]) for block in design.blocks]
+    return lambda chunk: sum((f(chunk.frame) for f in effects), design.offset(chunk.frame))
 
 
 def _is_costly(layout: Layout) -> bool:

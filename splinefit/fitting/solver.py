@@ -83,13 +83,13 @@ def _shape_at_fitted_means(solution: Solution) -> float:
     """The best shape if the means stayed as they are: a close start that needs no refitting."""
     likelihood, criterion = solution.likelihood, solution.criterion
     assert isinstance(criterion, MarginalLikelihood)
+    predicted = likelihood.passes.predicted(solution.optimum.trial.fit.coefficients)
 
     def at(shape: float) -> float:
         family = likelihood.model.family.with_free_shape(shape)
         model = replace(likelihood.model, family=family)
-        deviance = likelihood.passes.total_at(
-            solution.optimum.trial.fit.coefficients,
-            lambda frame, eta: model.deviance_rows(y_of(frame), eta, weights_of(frame)).sum(),
+        deviance = predicted.total(
+            lambda frame, eta: model.deviance_rows(y_of(frame), eta, weights_of(frame)).sum()
         )
         return replace(criterion.scale, family=family).at(deviance + likelihood.noise).value
 

@@ -75,7 +75,7 @@ def term_sum(
     for block in blocks:
         coefficients = model.estimate.coefficients[model.design.slices[block.label]]
         if large:
-            values += block.effect(frame, coefficients, large=True)
+            values += block.effect(coefficients)(frame)
             values -= centred * (block.means @ coefficients)
         else:
             values += _times(block, frame, coefficients, centred=centred, large=False)
