@@ -28,6 +28,8 @@ class Finding:
     statement: str
     term: str = ""
     remedy: str = ""
+    levels: tuple[str, ...] = ()
+    """Those of the term that it concerns, as text."""
 
     def __str__(self) -> str:
         heading = f"{self.topic.capitalize()}: " if self.term else ""

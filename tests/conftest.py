@@ -26,6 +26,18 @@ def page():
     return functools.cache(lambda path: run_page(ROOT / path))
 
 
+@pytest.fixture(scope="session")
+def reloaded(tmp_path_factory):
+    """Save a fit, without its rows unless they are asked for, and load it."""
+    path = tmp_path_factory.mktemp("saved") / "fit.splinefit"
+
+    def reload(fit, **options):
+        fit.save(path, **options)
+        return sf.load(path)
+
+    return reload
+
+
 @pytest.fixture
 def wage():
     return sf.datasets.load("wage")

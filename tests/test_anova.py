@@ -1,7 +1,5 @@
 """Comparisons of nested fits."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,12 +63,11 @@ def test_the_order_of_fits_and_of_rows_does_not_matter(wage):
         ({"link": "log"}, "family or link"),
     ],
 )
-def test_fits_that_cannot_be_compared(wage, change, message, has_rows):
+def test_fits_that_cannot_be_compared(wage, change, message, has_rows, reloaded):
     options = {"formula": "wage ~ age + year", "rows": slice(0, 500), **change}
     small = sf.gam("wage ~ age", wage[:500])
     if not has_rows:
-        bare = replace(small._model, training=None, kept_profiles=small._model.profiles)
-        small = replace(small, _model=bare)
+        small = reloaded(small)
     assert sf.anova(small, sf.gam("wage ~ age + year", wage[:500]))["p_value"].iloc[1] > 0
     with pytest.raises(sf.SplinefitError, match=message):
         sf.anova(small, sf.gam(options.pop("formula"), wage[options.pop("rows")], **options))

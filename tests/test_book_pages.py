@@ -57,7 +57,11 @@ def test_the_additive_models_have_the_books_tests_and_deviance(lab):
 def test_the_level_without_events_is_named_and_leaves_the_other_terms_alone(lab):
     assert "no events in '1. < HS Grad'" in lab.everyone.notes[0]
     assert not lab.graduates.notes
-    assert lab.everyone.partial_effect("education").std_error.min() > 100
+    effects = lab.everyone.partial_effect("education")
+    assert effects.std_error[0] > 100
+    assert_allclose(
+        effects.iloc[1:, 1:], lab.graduates.partial_effect("education").iloc[:, 1:], atol=1e-3
+    )
     assert lab.graduates.partial_effect("education").std_error.max() < 0.5
     with_, without = (fit.contrast("age", [30, 60], 45) for fit in (lab.everyone, lab.graduates))
     assert_allclose(with_.estimate, without.estimate, atol=1e-3)

@@ -1,7 +1,6 @@
 """Each check fires on data built to have its fault, and on no other."""
 
 import re
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -176,6 +175,14 @@ def test_variance_that_grows_with_the_mean_suggests_gamma():
     assert fired(SMOOTHS, data, family="gamma", link="log") == []
 
 
+def test_counts_whose_variance_changes_are_not_told_to_take_weights():
+    data, rng = sample(1500)
+    shape = np.where(data["g"] == "a", 1, 50)
+    data["y"] = rng.poisson(rng.gamma(shape, 20 * np.exp(data["eta"]) / shape))
+    row = row_of(sf.gam("y ~ s(x) + g", data, family="negative_binomial"), "changing variance")
+    assert row["fired"] and "involves g" in row["remedy"] and "weights" not in row["remedy"]
+
+
 @pytest.mark.parametrize("rho", [0.6, -0.4])
 def test_autocorrelation_is_measured(rho):
     data, _ = sample(1000)
@@ -253,10 +260,9 @@ def test_an_exact_fit_has_no_residuals_to_check():
     assert checks.findings.empty and "exactly" in checks.notes[0]
 
 
-def test_a_model_without_rows_says_what_it_cannot_check():
+def test_a_model_without_rows_says_what_it_cannot_check(reloaded):
     fit = sf.gam(SMOOTHS, sample()[0])
-    bare = replace(fit._model, training=None, kept_profiles=fit._model.profiles)
-    checks = sf.Fit(bare, None).check()
+    checks = reloaded(fit).check()
     assert set(checks.table["check"]) == {"convergence", "concurvity"}
     assert "without its rows: basis size" in repr(checks)
     with pytest.raises(sf.SplinefitError, match="rows=True"):

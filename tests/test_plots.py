@@ -1,6 +1,5 @@
 """Figures, by what their artists hold."""
 
-import dataclasses
 import subprocess
 import sys
 
@@ -67,11 +66,6 @@ def keys(figure):
 
 def titles(figure):
     return [words(ax.get_title()) for ax in figure.axes]
-
-
-def without_rows(fit):
-    model = dataclasses.replace(fit._model, training=None, kept_profiles=fit._model.profiles)
-    return sf.Fit(model, None)
 
 
 def test_each_term_has_a_panel_in_the_order_of_the_formula(wage):
@@ -263,14 +257,51 @@ def test_the_decision_boundary_is_where_the_probability_is_a_half(data):
     assert_allclose(events, data.loc[data.sick == "yes", ["x", "z"]])
 
 
-def test_without_its_rows_a_fit_draws_the_same_curves_and_says_what_is_missing(data):
+def test_without_its_rows_a_fit_draws_the_same_curves_and_says_what_is_missing(data, reloaded):
     fit = sf.gam("y ~ s(x) + te(z, w, k=3)", data)
-    figure = without_rows(fit).plot()
+    figure = reloaded(fit).plot()
     assert_allclose(estimates(figure.axes[0])[0].get_ydata(), fit.partial_effect("x").estimate)
     assert "rug: percentiles" in keys(figure)
     assert any("not masked" in key for key in keys(figure))
     with pytest.raises(sf.SplinefitError, match="rows are needed for partial residuals"):
-        without_rows(fit).plot(residuals=True)
+        reloaded(fit).plot(residuals=True)
+
+
+@pytest.mark.parametrize(
+    ("terms", "jumps"),
+    [
+        ("I(x > 0.5) * poly(x, 2)", [0.5]),
+        ("cut(x, c(-1, 0.3, 0.6, 2)) * x", [0.3, 0.6]),
+        ("bs(x, knots=c(0.4, 0.4), degree=1)", [0.4]),
+        ("bs(x, knots=0.4, degree=1)", []),
+        ("cut(x, 4)", []),
+        ("s(x)", []),
+    ],
+)
+def test_a_curve_is_not_joined_across_a_jump_unless_it_is_all_steps(data, terms, jumps):
+    fit = sf.gam(f"y ~ {terms}", data)
+    for figure in (fit.plot(scale="response"), sf.plot(fit.contrast("x")), sf.plot({"a": fit})):
+        x, y = estimates(figure.axes[0])[0].get_xydata().T
+        assert_allclose(x[np.isnan(y)], jumps, atol=0.006)
+
+
+def test_a_cycle_is_drawn_over_its_whole_period(data):
+    fit = sf.gam("y ~ s(hour, bs='cc', period=24)", data.assign(hour=np.floor(24 * data.x)))
+    for ax in fit.plot().axes:
+        first, *_, last = estimates(ax)[0].get_xydata()
+        assert_allclose(last - first, [24, 0], atol=1e-9)
+
+
+def test_a_level_without_events_leaves_the_others_readable(wage):
+    with pytest.warns(sf.FitWarning, match="no events"):
+        fit = sf.gam("I(wage > 250) ~ education", wage, family="binomial")
+    odds = (wage.wage > 250).groupby(wage.education).agg(lambda y: y.sum() / (~y).sum())[1:]
+    centred = np.log(odds) - np.average(
+        np.log(odds), weights=wage.education.value_counts()[odds.index]
+    )
+    figure = fit.plot()
+    assert_allclose(estimates(figure.axes[0])[0].get_ydata()[1:], centred, atol=1e-5)
+    assert np.ptp(figure.axes[0].get_ylim()) < 3 * np.ptp(centred)
 
 
 def test_ratios_have_a_log_axis_and_a_line_at_one(data):

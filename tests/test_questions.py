@@ -1,7 +1,5 @@
 """Curves, contrasts and differences between groups."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -130,9 +128,8 @@ def test_names_of_results_are_kept_for_the_results(wage):
     assert list(fit.contrast("estimate")) == ["estimate_", "ref", *RESULTS, "ref_"]
 
 
-def test_no_answer_needs_the_rows(grouped):
-    model = grouped._model
-    bare = replace(grouped, _model=replace(model, training=None, kept_profiles=model.profiles))
+def test_no_answer_needs_the_rows(grouped, reloaded):
+    bare = reloaded(grouped)
     for method in ("curve", "contrast", "difference", "slopes", "peak"):
         ours, theirs = (
             getattr(fit, method)("age", by="jobclass", smoothing_uncertainty=True)

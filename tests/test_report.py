@@ -1,5 +1,4 @@
 import base64
-from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -22,9 +21,8 @@ def fit():
 
 
 @pytest.fixture(scope="module")
-def bare():
-    model = sf.gam("mpg ~ s(weight)", sf.datasets.load("auto"))._model
-    return sf.Fit(replace(model, training=None, kept_profiles=model.profiles), None)
+def bare(reloaded):
+    return reloaded(sf.gam("mpg ~ s(weight)", sf.datasets.load("auto")))
 
 
 class Page(HTMLParser):

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -98,12 +97,11 @@ def test_a_response_without_noise(smooth, data, slope):
     assert "nan" not in str(fit.summary())
 
 
-def test_copies_and_a_fit_without_its_rows(smooth, data):
+def test_copies_and_a_fit_without_its_rows(smooth, data, reloaded):
     fit = smooth("y ~ I(x / 2)", data)
     for other in (pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit)):
         assert_same(other, fit)
-    model = replace(fit._model, training=None, kept_profiles=fit._model.profiles)
-    bare = type(fit)(model, None)
+    bare = reloaded(fit)
     assert bare.predict(data).equals(fit.predict(data))
     assert str(bare.summary()) == str(fit.summary())
     assert bare.plot().axes[0].lines

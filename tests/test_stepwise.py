@@ -44,6 +44,23 @@ def test_drop1_agrees_with_r_on_the_rows_of_the_fit(holed, r_values, family, for
 
 
 @pytest.mark.parametrize(
+    ("family", "start"),
+    [
+        ("gamma", "mpg ~ ns(weight, 3)"),
+        ("quasipoisson", "cylinders ~ ns(weight, 3)"),
+        ("quasibinomial", "mpg > 25 ~ weight"),
+    ],
+)
+def test_drop1_with_an_estimated_scale_has_the_f_of_r_anova(auto, r_values, family, start):
+    fit = sf.gam(f"{start} + acceleration + factor(origin)", auto, family=family)
+    table, want = fit.drop1(), pd.DataFrame(r_values("selection")["estimated_scale"][family])
+    shared = ["deviance", "statistic", "p_value"]
+    np.testing.assert_allclose(table[shared], want[shared], rtol=1e-4)
+    by_mean_deviance = table["statistic"] * fit.scale / (fit.deviance / fit.df_resid)
+    np.testing.assert_allclose(by_mean_deviance, want["drop1"], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
     ("terms", "droppable"),
     [
         ("x * g + z", ["z", "x:g"]),

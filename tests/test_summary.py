@@ -1,7 +1,6 @@
 """What a summary says, and how it is laid out."""
 
 import unicodedata
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -120,7 +119,6 @@ def test_complete_separation_has_no_small_p_value(family, term):
     assert not (summary.coefficients["p_value"] < 0.05).any()
 
 
-def test_it_needs_no_rows(wage):
+def test_it_needs_no_rows(wage, reloaded):
     fit = sf.gam("wage ~ ns(age, 3) + s(year, 3) + s(logwage) + s(race, bs='re')", wage[:300])
-    bare = replace(fit, _model=replace(fit._model, training=None))
-    assert str(bare.summary()) == str(fit.summary())
+    assert str(reloaded(fit).summary()) == str(fit.summary())

@@ -20,6 +20,7 @@ from splinefit.results.bands import Band
 from splinefit.results.estimates import Estimates
 from splinefit.results.grids import cross
 from splinefit.results.intervals import Columns, interval
+from splinefit.results.jumps import jumps_between
 from splinefit.results.model import FittedModel
 from splinefit.results.predictions import by_chunks, complete_chunks, doubt_extrapolation
 from splinefit.results.sections import Axis, Section, blocks_for, joined, stored
@@ -78,6 +79,7 @@ class Question:
             by=[names[name] for name in self.groups],
             title=self.title,
             band=self.band.label,
+            jumps=jumps_between(self.section.blocks, self.axis.name, self.at),
             **drawing,
         )
         return described(table, recipe)

@@ -16,6 +16,7 @@ _TERMS_BELOW_PEAK, _TERMS = 56, 128
 _RATES_AT_ONCE = 256
 # Past this rate the sum is normal, to within the rounding of the series.
 _NORMAL_RATE = 1e10
+_NEGLIGIBLE = 1e-16
 
 # The series has no singularity within pi / (1 + shape) of the real line of log rate, so on pieces
 # of width _PIECE_WIDTH / (1 + shape) a polynomial through these nodes is right to about 1e-13.
@@ -78,7 +79,11 @@ def cdf(ratio: Floats, rate: Floats, shape: float) -> Floats:
         j = first[rows] + term * stride[rows]
         chance = np.exp(-stirling_remainder(j) - _half_deviance(j, rate[rows]))
         below = special.gammainc(j * shape, ratio[rows] * rate[rows] * shape)
-        total[rows] += stride[rows] * chance * below
+        added = stride[rows] * chance * below
+        total[rows] += added
+        # `below` falls with j and bounds all the later terms. Past the rate the chances fall too.
+        rest = np.where(j > rate[rows], added, below)
+        rows = rows[rest > _NEGLIGIBLE * total[rows]]
         term += 1
     return np.where(np.isnan(ratio), np.nan, np.minimum(total, 1.0))
 

@@ -66,7 +66,7 @@ def _doubt_levels(block: Block, response: Response, solution: Solution) -> int:
                 f"{response.label} are not affected."
             )
             remedy = "Merge that level with another, or drop its rows."
-            doubt(Finding("separation", statement, block.label, remedy))
+            doubt(Finding("separation", statement, block.label, remedy, tuple(names)))
     return int(counts[at_edge].sum())
 
 

@@ -59,6 +59,19 @@ def along(table: pd.DataFrame, recipe: Recipe) -> pd.Series[Any]:
     return table[recipe.x[0]] if recipe.x else table.index.to_flat_index().to_series()
 
 
+def with_gaps(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """With a row of no results at each jump, where a line then breaks. Steps stay joined."""
+    if not recipe.jumps or marks.moves_in_steps(coordinates(table[recipe.y])):
+        return table
+    x = coordinates(along(table, recipe))
+    steps = np.unique(x[np.isfinite(x)])
+    if len(steps) < _FEWEST_FOR_A_CURVE:
+        return table
+    starts = steps[1:][np.diff(np.searchsorted(recipe.jumps, steps)) > 0]
+    blanks = table.loc[np.isin(x, starts), [*recipe.x, *recipe.by]]
+    return pd.concat([blanks, table], ignore_index=True)
+
+
 def interval_of(table: pd.DataFrame, prefix: str = "conf") -> tuple[Floats, Floats] | None:
     if not {f"{prefix}_low", f"{prefix}_high"} <= set(table.columns):
         return None

@@ -34,13 +34,17 @@ def curve(
     **style: Any,
 ) -> Any:
     """A line over its band. Returns the line, for a legend."""
-    changes = np.diff(np.asarray(y, dtype=float))
-    is_steps = np.sum(changes == 0) > 0.75 * len(changes)
+    is_steps = moves_in_steps(y)
     if interval is not None:
         band: dict[str, Any] = {"alpha": _BAND_OPACITY, "step": "mid" if is_steps else None}
         ax.fill_between(x, *_drawable(interval), color=colour, linewidth=0, zorder=2, **band)
     usual = {"color": colour, "linewidth": 1.6, "drawstyle": "steps-mid" if is_steps else "default"}
     return ax.plot(x, y, **{**usual, "zorder": 3, **style})[0]
+
+
+def moves_in_steps(y: ArrayLike) -> bool:
+    changes = np.diff(np.asarray(y, dtype=float))
+    return bool(np.sum(changes == 0) > 0.75 * len(changes))
 
 
 def _drawable(interval: Interval) -> tuple[Floats, Floats]:
@@ -85,7 +89,15 @@ def interval_key(colour: Any = GREY, marker: str = "|") -> Any:
 def off_scale_key() -> Any:
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], color=GREY, marker=r"$\updownarrow$", markersize=8, linestyle="none")
+    return Line2D(
+        [],
+        [],
+        color=GREY,
+        marker=r"$\updownarrow$",
+        markersize=11,
+        markeredgewidth=0.2,
+        linestyle="none",
+    )
 
 
 def reference(ax: Axes, height: float) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.errors import SplinefitError, listing
+from splinefit.plots.effects import with_gaps
 from splinefit.plots.observed import Observed
 from splinefit.plots.tables import Panel
 
@@ -32,10 +33,12 @@ def overlay(panels: Mapping[str, Panel]) -> Panel:
         recipes[0],
         by=[_NAME, *recipes[0].by],
         title="",
+        jumps=[],
         y_label=_either(recipe.y_label for recipe in recipes),
         band=_either(recipe.band for recipe in recipes),
     )
-    return Panel(_stacked({name: p.table for name, p in panels.items()}), recipe, _rows(panels))
+    tables = {name: with_gaps(panel.table, panel.recipe) for name, panel in panels.items()}
+    return Panel(_stacked(tables), recipe, _rows(panels))
 
 
 def _either(texts: Iterable[str]) -> str:

@@ -37,6 +37,8 @@ class Recipe:
     """A legend entry for each boolean column, whose true rows are marked."""
     x_label: str = ""
     """By default, the name of the column."""
+    jumps: list[float] = field(default_factory=list)
+    """Places along the first of `x` across which a curve is not joined."""
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         table.attrs[_KEY] = asdict(self)

@@ -13,7 +13,7 @@ from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, listing, require_choice
 from splinefit.plots import surfaces
 from splinefit.plots.canvas import footer, legend, make_room, panels
-from splinefit.plots.effects import Entries, draw_effect, finish, group_rows
+from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, with_gaps
 from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
@@ -114,7 +114,8 @@ def _arranged(panel: Panel) -> Panel:
     if not few:
         return panel
     rest = [name for name in recipe.x if name != few[-1]]
-    return replace(panel, recipe=replace(recipe, x=rest, by=[few[-1], *recipe.by]))
+    jumps = recipe.jumps if rest[0] == recipe.x[0] else []
+    return replace(panel, recipe=replace(recipe, x=rest, by=[few[-1], *recipe.by], jumps=jumps))
 
 
 def _sliced(panel: Panel) -> Panel:
@@ -137,6 +138,7 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
         return (entries, []) if recipe.by else ([], entries)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
+    table = with_gaps(table, recipe)
     groups, entries, keys = draw_effect(ax, table, recipe)
     if observed is not None:
         keys += draw_observed(ax, table, recipe, observed, groups)

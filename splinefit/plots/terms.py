@@ -8,7 +8,7 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Labels, Table
-from splinefit.data.frames import to_pandas
+from splinefit.data.frames import read_column, to_pandas
 from splinefit.data.source import InMemory
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Indicators, Signal
@@ -19,6 +19,7 @@ from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
+from splinefit.results.jumps import jumps_between
 from splinefit.results.model import FittedModel
 
 
@@ -58,7 +59,8 @@ def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str
     if block.kind == "random" and not any(is_continuous(table[name]) for name in names):
         return replace(recipe, kind="ranked", x=names)
     x, by = axes_and_groups(table, names[:-1] if _names_its_level(block, table) else names)
-    return replace(recipe, x=x, by=by)
+    jumps = jumps_between([block], x[0], read_column(table[x[0]], x[0]))
+    return replace(recipe, x=x, by=by, jumps=jumps)
 
 
 def term_panel(

@@ -3,7 +3,10 @@
 import numpy as np
 from scipy import linalg
 
-from splinefit.arrays import Booleans
+from splinefit.arrays import Booleans, Floats
+from splinefit.data.columns import Labels, Table
+from splinefit.data.levels import level_text
+from splinefit.designs.blocks import Block
 from splinefit.linalg import row_dots
 from splinefit.results.model import FittedModel
 
@@ -27,6 +30,30 @@ def is_completely_separated(model: FittedModel) -> bool:
     goodness = model.estimate.goodness
     is_spent = model.family.takes_trials and goodness.deviance < 1e-3 * goodness.null_deviance
     return goodness.n_certain > (0.5 if is_spent else 0.99) * goodness.n_rows
+
+
+def separated_levels(model: FittedModel, block: Block) -> Booleans:
+    """If the term is one factor, whether each of its levels has no finite effect."""
+    levels = block.variables[0].levels if len(block.parts) == 1 else None
+    named = {name for found in model.findings if found.term == block.label for name in found.levels}
+    return np.array([level_text(level) in named for level in levels or ()] if named else [], bool)
+
+
+def centre_of(model: FittedModel, block: Block) -> Floats:
+    """The means of a term's columns, over the training rows in which its effect is finite.
+
+    A mean that took in a separated level would be infinite, and so would every other level's
+    distance from it.
+    """
+    is_infinite = separated_levels(model, block)
+    if is_infinite.all() or not is_infinite.any():
+        return block.means
+    variable, size = block.variables[0], len(is_infinite)
+    each_level = Labels(np.arange(size), variable.levels or (), declared=True)
+    coding = block.columns(Table({variable.key: each_level}, size))
+    shares = linalg.lstsq(np.vstack([np.ones(size), coding]), np.append(1, block.means))[0]
+    shares[is_infinite] = 0
+    return coding @ shares / shares.sum()
 
 
 def is_separated(model: FittedModel) -> Booleans:

@@ -12,6 +12,7 @@ from splinefit.designs.blocks import Block
 from splinefit.designs.local import local_trend
 from splinefit.designs.parts import product_local
 from splinefit.linalg import row_dots
+from splinefit.results.degeneracy import centre_of
 from splinefit.results.model import FittedModel
 
 
@@ -74,11 +75,12 @@ def term_sum(
     values = np.zeros(frame.n_rows)
     for block in blocks:
         coefficients = model.estimate.coefficients[model.design.slices[block.label]]
+        centre = centre_of(model, block) if centred else None
         if large:
             values += block.effect(coefficients)(frame)
-            values -= centred * (block.means @ coefficients)
+            values -= 0.0 if centre is None else centre @ coefficients
         else:
-            values += _times(block, frame, coefficients, centred=centred, large=False)
+            values += _times(block, frame, coefficients, centre, large=False)
         if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
             values += remainder.values(trend.standardised(frame))
     return values
@@ -99,7 +101,8 @@ def term_estimates(
     for block in blocks:
         own = model.design.slices[block.label]
         right = np.column_stack([found.coefficients[own], sd * found.inverse.root[own]])
-        stacked += _times(block, frame, right, centred=centred, large=large)
+        centre = centre_of(model, block) if centred else None
+        stacked += _times(block, frame, right, centre, large=large)
         if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
             x, first = trend.standardised(frame), stacked.shape[1] - remainder.root.shape[1]
             stacked[:, 0] += remainder.values(x)
@@ -111,11 +114,13 @@ def term_estimates(
     return Estimates(stacked[:, 0], stacked[:, 1:], groups)
 
 
-def _times(block: Block, frame: Table, right: Floats, *, centred: bool, large: bool) -> Floats:
+def _times(
+    block: Block, frame: Table, right: Floats, centre: Floats | None, *, large: bool
+) -> Floats:
     if block.kind == "random":
-        return _memberships(block, frame) @ right - centred * (block.means @ right)
+        return _memberships(block, frame) @ right - (0.0 if centre is None else centre @ right)
     columns = block.columns(frame, large=large).T
-    return (columns - block.means if centred else columns) @ right
+    return (columns if centre is None else columns - centre) @ right
 
 
 def _memberships(block: Block, frame: Table) -> sparse.csr_array:

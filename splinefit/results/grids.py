@@ -1,14 +1,17 @@
 """Where to evaluate a term when the user does not say: a grid over what it saw in training."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.data.columns import Column, Labels, Table
+from splinefit.designs.blocks import Block
+from splinefit.designs.parts import Spline
 from splinefit.designs.variables import Variable, make_frame
 from splinefit.errors import SplinefitError
+from splinefit.formula.syntax import Name
 from splinefit.results.profiles import Profile
 
 _POINTS_BY_DIMENSION = {1: 200, 2: 50}
@@ -24,11 +27,26 @@ class Points:
     frame: Table
 
 
-def default_grid(variables: Sequence[Variable], profiles: Mapping[str, Profile]) -> Points:
+def period_of(blocks: Collection[Block], name: str) -> tuple[float, float] | None:
+    """The one period with which all these terms repeat along a column, if there is one."""
+    periods = {
+        part.basis.period if isinstance(part, Spline) and v.expression == Name(name) else None
+        for block in blocks
+        for part in block.parts
+        for v in part.variables
+        if name in v.columns
+    }
+    return periods.pop() if len(periods) == 1 else None
+
+
+def default_grid(
+    variables: Sequence[Variable], profiles: Mapping[str, Profile], blocks: Collection[Block] = ()
+) -> Points:
     """Every level, crossed with even steps over two numbers and the quartiles of any others.
 
     The axes are the user's own columns, so ``s(log(x))`` is shown against x. A variable that is
-    made of several columns is an axis itself.
+    made of several columns is an axis itself. Where the `blocks` are cyclic, the steps span the
+    period.
     """
     swept = {v.columns[0]: profiles[v.columns[0]] for v in variables if _sweeps_column(v, profiles)}
     own = [v for v in variables if not (len(v.columns) == 1 and v.columns[0] in swept)]
@@ -42,7 +60,7 @@ def default_grid(variables: Sequence[Variable], profiles: Mapping[str, Profile])
             axes[variable.key] = Labels(
                 np.arange(len(variable.levels)), variable.levels, declared=True
             )
-    crossed = cross(_spread(axes))
+    crossed = cross(_spread(axes, blocks))
     frame = make_frame([v for v in variables if v not in own], crossed)
     names = {v.key: v.columns[0] if len(v.columns) == 1 and v.levels else v.label for v in own}
     return Points(
@@ -59,7 +77,7 @@ def _sweeps_column(variable: Variable, profiles: Mapping[str, Profile]) -> bool:
     return variable.levels is None or profile.n_distinct > len(variable.levels)
 
 
-def _spread(axes: Mapping[str, Profile | Column]) -> dict[str, Column]:
+def _spread(axes: Mapping[str, Profile | Column], blocks: Collection[Block]) -> dict[str, Column]:
     numeric = [
         key for key, axis in axes.items() if isinstance(axis, Profile) and axis.is_continuous
     ]
@@ -71,7 +89,7 @@ def _spread(axes: Mapping[str, Profile | Column]) -> dict[str, Column]:
         elif key in numeric[2:]:
             columns[key] = axis.quantiles(_FURTHER_QUANTILES)
         else:
-            columns[key] = axis.grid(size)
+            columns[key] = axis.grid(size, period_of(blocks, key))
     return columns
 
 

@@ -62,7 +62,7 @@ def own_variables(block: Block) -> tuple[Variable, ...]:
 def view_on_grid(model: FittedModel, block: Block) -> TermView:
     if isinstance(signal := block.parts[0], Signal):
         return TermView(block, _impulses(signal), centred=False)
-    return _with_by(block, default_grid(own_variables(block), model.profiles))
+    return _with_by(block, default_grid(own_variables(block), model.profiles, [block]))
 
 
 def view_at(model: FittedModel, block: Block, table: Table) -> TermView:

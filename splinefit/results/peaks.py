@@ -6,8 +6,6 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
-from splinefit.designs.parts import Spline
-from splinefit.formula.syntax import Name
 from splinefit.results.bands import posterior_draws
 from splinefit.results.estimates import Estimates
 from splinefit.results.sections import Axis, Section, stored, with_column
@@ -28,18 +26,6 @@ class Peak:
     edge: str
     """The end at which it lies, "lower" or "upper", or else empty."""
     edge_probability: float
-
-
-def period_of(section: Section, name: str) -> tuple[float, float] | None:
-    """The one period with which every term of this column repeats, if there is one."""
-    periods = {
-        part.basis.period if isinstance(part, Spline) and v.expression == Name(name) else None
-        for block in section.blocks
-        for part in block.parts
-        for v in part.variables
-        if name in v.columns
-    }
-    return periods.pop() if len(periods) == 1 and not section.offsets else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,12 +35,13 @@ class Profile:
         values = numbers_of(self.values, "A quantile's variable")
         return self.like(Distribution(values, self.counts).quantiles(probabilities))
 
-    def grid(self, size: int) -> Column:
-        """Evenly spaced values over the range, or each level."""
+    def grid(self, size: int, ends: tuple[float, float] | None = None) -> Column:
+        """Evenly spaced values between the `ends` or over the range, or else each level."""
         if not self.is_continuous:
             return self.values
         values = numbers_of(self.values, "")
-        return self.like(np.linspace(values[0], values[-1], size))
+        low, high = ends or (values[0], values[-1])
+        return self.like(np.linspace(low, high, size))
 
     def typical(self) -> Column:
         """The median, or the commonest of some levels or of two numbers."""

@@ -12,11 +12,12 @@ from splinefit.designs.design import variables_of
 from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import SplinefitError, doubt
 from splinefit.results.estimates import Estimates, term_estimates
+from splinefit.results.grids import period_of
 from splinefit.results.intervals import row_weights
 from splinefit.results.model import FittedModel
 from splinefit.results.profiles import Profile, like
 
-CURVE_POINTS = 200
+_CURVE_POINTS = 200
 _MOST_VALUES_AS_GROUPS = 5
 
 
@@ -28,13 +29,16 @@ class Axis:
     profile: Profile
     is_factor: bool
     """Whether the model knows only the values that it saw, as it does those of ``C(year)``."""
+    period: tuple[float, float] | None
+    """With which the model repeats along it."""
 
     @classmethod
     def of(cls, model: FittedModel, name: str, blocks: Collection[Block]) -> "Axis":
         profile = model.profiles[name]
         n_levels = [len(v.levels or ()) for v in variables_of(blocks) if v.columns == (name,)]
         is_factor = not profile.is_continuous or profile.n_distinct <= max(n_levels, default=0)
-        return cls(name, profile, is_factor)
+        period = None if name in columns_of(model.design.offsets) else period_of(blocks, name)
+        return cls(name, profile, is_factor, period)
 
     @property
     def is_discrete(self) -> bool:
@@ -43,8 +47,8 @@ class Axis:
     def typical(self) -> Column:
         return self.profile.commonest() if self.is_factor else self.profile.typical()
 
-    def grid(self) -> Column:
-        return self.profile.values if self.is_discrete else self.profile.grid(CURVE_POINTS)
+    def grid(self, size: int = _CURVE_POINTS) -> Column:
+        return self.profile.values if self.is_discrete else self.profile.grid(size, self.period)
 
     def groups(self) -> Column:
         """Each level, each of a few numbers, or else the quartiles."""

@@ -29,6 +29,19 @@ dropped <- function(fit, test) {
     statistic = table[[ncol(table) - 1]], p_value = table[[ncol(table)]]
   )
 }
+# drop1 scales F by the mean deviance, and anova by the Pearson statistic.
+both_tests <- function(formula, family) {
+  fit <- glm(formula, family, auto, control = list(epsilon = 1e-13))
+  table <- drop1(fit, test = "F")[-1, ]
+  pairs <- lapply(rownames(table), function(term) {
+    smaller <- glm(update(formula, paste(". ~ . -", term)), family, auto, control = fit$control)
+    anova(smaller, fit, test = "F")[2, ]
+  })
+  list(
+    deviance = table$Deviance, drop1 = table[["F value"]],
+    statistic = sapply(pairs, `[[`, "F"), p_value = sapply(pairs, `[[`, "Pr(>F)")
+  )
+}
 stepped <- function(fit) list(terms = I(attr(terms(fit), "term.labels")), aic = AIC(fit))
 
 wide <- mpg ~ ns(horsepower, 3) + ns(weight, 3) + displacement + year + factor(origin) + cylinders +
@@ -45,6 +58,11 @@ write_values(list(
   drop1 = list(
     gaussian = dropped(lm(mpg ~ ns(weight, 3) + acceleration + year * factor(origin), holed), "F"),
     binomial = dropped(glm(mpg > 25 ~ ns(weight, 2) + acceleration + year, binomial, holed), "Chisq")
+  ),
+  estimated_scale = list(
+    gamma = both_tests(mpg ~ ns(weight, 3) + acceleration + factor(origin), Gamma),
+    quasipoisson = both_tests(cylinders ~ ns(weight, 3) + acceleration + factor(origin), quasipoisson),
+    quasibinomial = both_tests(mpg > 25 ~ weight + acceleration + factor(origin), quasibinomial)
   ),
   step = list(
     backward = stepped(step(lm(wide, auto), trace = 0)),

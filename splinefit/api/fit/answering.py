@@ -50,7 +50,8 @@ class Answering(FitCore):
         variable : str
             A column of the data that the model uses.
         at : value or sequence, optional
-            Its values. By default each level, or 200 points over the training range.
+            Its values. By default each level, or 200 points over the training range, or over the
+            period of a cyclic term.
         by : str, list of str or dict, optional
             Columns that give a curve for each level, or for each quartile of a number. A dict
             chooses the values, as in ``{"year": [2003, 2009]}``.

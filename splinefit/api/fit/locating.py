@@ -18,7 +18,7 @@ from splinefit.plots.recipe import Recipe
 from splinefit.results.bands import Band
 from splinefit.results.derivatives import require_curve
 from splinefit.results.grids import cross
-from splinefit.results.peaks import Peak, PeakSearch, period_of
+from splinefit.results.peaks import Peak, PeakSearch
 from splinefit.results.sections import stored, with_column
 
 
@@ -99,7 +99,7 @@ def _search(question: Question, trough: bool, within: object) -> PeakSearch:
     section = question.section.changing_with(axis.name)
     require_curve(section, axis, question.points, "trough" if trough else "peak")
     sign = 1.0 if model.estimate.model.link.is_increasing != trough else -1.0
-    known, period = stored(axis.profile.values), period_of(section, axis.name)
+    known, period = stored(axis.profile.values), axis.period
     search = PeakSearch(section, axis, sign, period or (known[0], known[-1]), period is not None)
     if within is None:
         return search

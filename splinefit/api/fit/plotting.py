@@ -191,7 +191,7 @@ class Plotting(Answering, Predicting):
         at, is_surface = None, bool(others) and not others[0].is_discrete
         if is_surface:
             at, by[others[0].name] = (
-                to_pandas(axis.profile.grid(_SURFACE_POINTS)) for axis in (first, others[0])
+                to_pandas(axis.grid(_SURFACE_POINTS)) for axis in (first, others[0])
             )
         table = self.curve(first.name, at, by=by, **choices.band_options)
         if first.is_factor:  # even if its levels are numbers

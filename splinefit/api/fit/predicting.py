@@ -110,14 +110,18 @@ class Predicting(FitCore):
     ) -> pd.DataFrame:
         """One term's effect on the link scale, centred to mean zero over the training rows.
 
+        A factor's level that is separated has no finite effect, so its rows are left out of that
+        mean.
+
         Parameters
         ----------
         term : str
             A label from `edf`, or a column that only one term uses.
         at : DataFrame, dict of columns or sequence, optional
             Values of the term's columns; a sequence if it has only one. By default, a grid over
-            the training range. Without values of its multiplier, a varying coefficient is shown as
-            that coefficient, uncentred. So, on its default grid, is a signal.
+            the training range, or over a cyclic term's period. Without values of its multiplier,
+            a varying coefficient is shown as that coefficient, uncentred. So, on its default
+            grid, is a signal.
         level : float, default 0.95
         band : {"pointwise", "simultaneous"}
             A simultaneous band holds the whole term over the training range, and at `at`.

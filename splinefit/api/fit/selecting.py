@@ -95,6 +95,11 @@ class Selecting(FitCore):
             the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
             estimated, and otherwise chi-squared. A term that can shrink to nothing, such as a
             random effect, has the test of `summary`.
+
+        Notes
+        -----
+        F divides by the fit's `scale`, as R's ``anova`` does. For a gamma or quasi family, R's
+        ``drop1`` divides by the mean deviance instead, which is too small when counts are low.
         """
         with collecting_notes():
             rows = drop_each(self._model)

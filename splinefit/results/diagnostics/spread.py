@@ -110,11 +110,15 @@ def _remedy(rows: FittedRows, name: str, rises: bool) -> str:
     family, weighting = rows.model.family, "weights= in proportion to 1 / variance"
     if family.takes_trials:
         return f"Look for a missing term, or a random effect, that acts where {name} is extreme."
-    if name != _FITTED:
-        return f"Give {weighting}, which a fit of the squared residuals on {name} estimates."
-    if family.is_discrete:
+    if family.is_discrete:  # a count's variance is set by its mean, and not by a weight
+        if name != _FITTED:
+            return (
+                f"Look for a missing term, an interaction or a random effect that involves {name}."
+            )
         other = "negative_binomial" if rises and family.name != "negative binomial" else "tweedie"
         return f'Try family="{other}", whose variance follows the mean differently.'
+    if name != _FITTED:
+        return f"Give {weighting}, which a fit of the squared residuals on {name} estimates."
     if rises and rows.y.min() > 0 and family.name != "gamma":
         return 'Try family="gamma" with link="log", or model the log of the response.'
     if rows.y.min() >= 0 and family.name != "tweedie" and rises == (family.name != "gamma"):
