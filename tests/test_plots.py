@@ -382,7 +382,7 @@ def test_what_cannot_be_drawn_is_refused(data):
 
 
 def test_importing_the_package_does_not_import_matplotlib():
-    code = "import sys, splinefit; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys; from splinefit import *; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

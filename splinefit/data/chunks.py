@@ -14,7 +14,7 @@ from splinefit.data.threads import allowed_threads, one_blas_thread
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CHUNK_CELLS = 600_000
+CHUNK_CELLS = 1_200_000
 """Entries of the model matrix in a chunk: enough to hide Python's overhead, few enough to cache."""
 
 _borrowed_threads: ContextVar[int | None] = ContextVar("borrowed_threads", default=None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from splinefit.arrays import Floats
+from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.blocks import Block
@@ -122,7 +123,8 @@ def fit_model(
     """`tables` hold the specification's columns, and no one else may change them."""
     formula, model = specification.formula, specification.model
     with collecting_notes(warn=warn) as notes:
-        with progress(READING, "passes"):
+        # After any call, BLAS's threads spin for a while on the cores that the passes need.
+        with progress(READING, "passes"), borrowing_blas_threads():
             design, response, training = learn_model(
                 formula, tables, specification.smooths, model.family, specification.weights
             )

@@ -3,8 +3,8 @@
     python tests/benchmarks/differential.py [--problems 500] [--rscript PATH] [--keep FOLDER]
 
 Two fits agree if every fitted value is within 0.1 of mgcv's standard errors. Where they do not, and
-each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still differ,
-mgcv is run at our smoothing parameters, so that its own criterion judges the two optima.
+each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still
+differ, mgcv is run at our smoothing parameters, so that its own criterion judges the two optima.
 """
 
 import argparse

@@ -7,6 +7,7 @@ Every run has a process of its own. It needs Linux, whose /proc gives the peak m
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -21,8 +22,15 @@ from pathlib import Path
 from speed_jobs import IN_R, JOBS, OURS, PEERS, data_of
 from speed_tables import report
 
+import splinefit
+
 HERE = Path(__file__).parent
 ROWS_COMPARED = 500
+IMPORTS = (
+    "import splinefit",
+    "from splinefit import gam",  # names are imported on first use, so this is what a fit pays
+    "import pandas, scipy.linalg, formulaic",
+)
 
 
 def parse_options():
@@ -106,17 +114,15 @@ def run_job(name, options):
 
 
 def import_times(repeats):
-    """The best times of importing splinefit and of importing what it stands on, taken in turn."""
+    """The best time of each of `IMPORTS`, taken in turn, from compiled bytecode."""
 
-    def seconds(modules):
-        code = f"from time import perf_counter as t; a = t(); import {modules}; print(t() - a)"
+    def seconds(statement):
+        code = f"from time import perf_counter as t; a = t(); {statement}; print(t() - a)"
         return float(subprocess.check_output([sys.executable, "-c", code]))
 
-    pairs = [
-        (seconds("splinefit"), seconds("pandas, scipy.linalg, formulaic"))
-        for _ in range(2 * repeats + 1)
-    ]
-    return [min(times) for times in zip(*pairs, strict=True)]
+    compileall.compile_dir(Path(splinefit.__file__).parent, quiet=1)
+    rounds = [[seconds(statement) for statement in IMPORTS] for _ in range(2 * repeats + 1)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def hardware(threads):

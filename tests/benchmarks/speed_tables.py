@@ -105,10 +105,11 @@ def _speed_targets(results):
 
 def _other_targets(results, imports):
     if imports:
-        ours, theirs = imports
-        measured = f"{_seconds(ours)} against {_seconds(theirs)}: {ours / theirs:.2f}x"
-        target = "within 1.3x of pandas, scipy.linalg and formulaic"
-        yield _target("import splinefit", measured, target, ours <= 1.3 * theirs)
+        bare, used, theirs = imports
+        for title, ours in (("`import splinefit`", bare), ("The same, and loading `gam`", used)):
+            measured = f"{_seconds(ours)} against {_seconds(theirs)}: {ours / theirs:.2f}x"
+            target = "within 1.3x of pandas, scipy.linalg and formulaic"
+            yield _target(title, measured, target, ours <= 1.3 * theirs)
     done = {name: runs for name, runs in results.items() if "warm" in runs[OURS]}
     for name, runs in done.items():
         yield from _accuracy_and_memory(JOBS[name], _title(name, runs), runs)

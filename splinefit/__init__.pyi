@@ -1,0 +1,47 @@
+from . import datasets
+from .api.anova import anova
+from .api.cross_validation import cross_validate
+from .api.design import Block, Design, design
+from .api.diagnostics import Diagnostics
+from .api.fit import Fit
+from .api.gam import gam
+from .api.load import load
+from .api.plot import plot
+from .api.ranges import significant_ranges
+from .api.smoothers.loess import LoessFit, loess
+from .api.smoothers.spline import SplineFit, smooth_spline
+from .api.smoothers.study import Smoother
+from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
+from .api.summary import Summary
+from .errors import FitWarning, SplinefitError
+from .families import Family, NegativeBinomial, Tweedie
+
+__version__: str
+
+__all__ = [
+    "Block",
+    "Design",
+    "Diagnostics",
+    "Family",
+    "Fit",
+    "FitWarning",
+    "LoessFit",
+    "NegativeBinomial",
+    "Smoother",
+    "SplineFit",
+    "SplinefitError",
+    "Summary",
+    "Tweedie",
+    "WaveletFit",
+    "anova",
+    "cross_validate",
+    "datasets",
+    "design",
+    "gam",
+    "load",
+    "loess",
+    "plot",
+    "significant_ranges",
+    "smooth_spline",
+    "wavelet_smooth",
+]
