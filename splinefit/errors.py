@@ -16,6 +16,10 @@ class SplinefitError(ValueError):
     """Input that cannot be used. The message gives the column or term, the cause and a remedy."""
 
 
+class UnknownColumnError(SplinefitError):
+    """A name in a formula that is not in the data."""
+
+
 class FitWarning(UserWarning):
     """A doubt about a fit or a prediction. A fit also keeps its doubts in ``notes``."""
 

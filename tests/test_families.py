@@ -186,7 +186,7 @@ def test_a_family_with_only_a_variance_and_a_deviance_is_complete():
         rtol=1e-6,
     )
     assert least.family.log_likelihood(y, least.mean(eta), weights, 1.0) is None
-    assert least.family.scale_has_closed_form
+    assert least.family._scale_has_closed_form
 
 
 def test_default_variance_derivatives_suit_any_units_and_boundary():

@@ -27,7 +27,7 @@ def test_deviance_score_and_likelihoods_agree_with_r(r_values):
         saturated = family.saturated_log_likelihood(y, weights, 0.7)
         assert saturated == pytest.approx(fit["saturated"], rel=1e-9), label
 
-        scale = family.likelihood_scale(
+        scale = family._likelihood_scale(
             deviance=deviance,
             n_rows=len(y),
             total_weight=weights.sum(),
@@ -137,7 +137,7 @@ def test_negative_binomial_tends_smoothly_to_poisson():
 def test_the_closed_form_is_claimed_only_where_it_holds(name):
     family, y, weights = FAMILIES[name](), np.array([0.2, 0.5, 1.0]), np.array([5.0, 2.0, 1.0])
     at_1, at_4 = (family.saturated_log_likelihood(y, weights, scale) for scale in (1.0, 4.0))
-    assert family.scale_has_closed_form == np.isclose(at_1 - at_4, 1.5 * np.log(4))
+    assert family._scale_has_closed_form == np.isclose(at_1 - at_4, 1.5 * np.log(4))
 
 
 @pytest.mark.parametrize(

@@ -2,48 +2,58 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from splinefit.bases.options import flag, is_number
-from splinefit.data.columns import Column, Table
-from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
-from splinefit.data.partitions import partitioned_tables
-from splinefit.data.source import InMemory, Source
 from splinefit.designs.smooth_options import SmoothSettings
-from splinefit.errors import SplinefitError, counted, require_choice, suggestion
+from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.criteria import METHODS
 from splinefit.fitting.solver import Selection
-from splinefit.formula import parse_expression
-from splinefit.formula.syntax import Expression, Name
-from splinefit.results.model import GIVEN_WEIGHTS
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class UnknownOptionError(SplinefitError, TypeError):
-    """A keyword that the function does not have."""
+class CallError(SplinefitError, TypeError):
+    """Arguments that do not fit the function's signature."""
 
 
 def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Refuse an unknown keyword with the nearest known one."""
-    names = [name for name in inspect.signature(function).parameters if name != "self"]
+    """Refuse a call that does not fit the signature, and say how to write it."""
+    parameters = inspect.signature(function).parameters
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        for name in kwargs:
-            if name not in names:
-                raise UnknownOptionError(
-                    f"{function.__name__}() has no option {name!r}. {suggestion(name, names)}"
-                )
+        if fault := _fault_in_call(parameters, len(args), kwargs):
+            raise CallError(f"{function.__name__}() {fault}")
         return function(*args, **kwargs)
 
     return checked
+
+
+def _fault_in_call(
+    parameters: Mapping[str, inspect.Parameter], n_positional: int, keywords: Collection[str]
+) -> str:
+    placed = [name for name, p in parameters.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    options = [name for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY]
+    names = [name for name in placed + options if name != "self"]
+    for name in keywords:
+        if name not in names:
+            return f"has no option {name!r}. {suggestion(name, names)}"
+    takes_any_number = len(placed + options) < len(parameters)
+    if n_positional > len(placed) and not takes_any_number:
+        first = [name for name in placed if name != "self"]
+        remedy = f" Give {listing(options, len(options))} by name." if options else ""
+        return f"takes {f'only {listing(first)}' if first else 'nothing'} by position.{remedy}"
+    for name in names:
+        is_given = name in keywords or name in placed[:n_positional]
+        if not is_given and parameters[name].default is inspect.Parameter.empty:
+            return f"needs {name}=."
+    return ""
 
 
 def selection(method: str, gamma: float) -> Selection:
@@ -78,55 +88,8 @@ def derivative_order(order: object) -> int:
     return int(order)
 
 
-def weights_expression(
-    weights: object, data: object, context: Mapping[str, object] | None
-) -> Expression | None:
-    """From a column's name, an expression of columns, or values."""
-    if not isinstance(weights, str):
-        return None if weights is None else Name(GIVEN_WEIGHTS)
-    names = column_names(data)
-    return Name(weights) if weights in names else parse_expression(weights, names, context)
-
-
-def training_source(
-    data: Any, names: Iterable[str], weights: Any = None
-) -> tuple[Source[Table], "pd.Index[Any] | None"]:
-    """These columns of any data, and the index of the rows if they are in memory."""
-    if not is_dask(data):
-        return InMemory(training_table(data, names, weights)), row_index(data)
-    if not (weights is None or isinstance(weights, str)):
-        if not hasattr(weights, "map_partitions"):
-            raise SplinefitError(
-                "With a Dask DataFrame, weights must be a column's name, an expression of columns "
-                f"or a Dask Series, not {type(weights).__name__}."
-            )
-        data = data.assign(**{GIVEN_WEIGHTS: weights})
-    return partitioned_tables(data, list(names)), None
-
-
-def training_table(data: object, names: Iterable[str], weights: object = None) -> Table:
-    """A copy of these columns, so that a fit stays as it is when the user's data change."""
-    are_given = not (weights is None or isinstance(weights, str))
-    table = read_table(data, [name for name in names if not (are_given and name == GIVEN_WEIGHTS)])
-    columns = dict(table.columns)
-    if are_given:
-        columns[GIVEN_WEIGHTS] = given_column("weights", weights, data)
-    return Table({name: column.owned() for name, column in columns.items()}, table.n_rows)
-
-
-def given_column(option: str, values: Any, data: object) -> Column:
-    """A value for each row. A Series is matched by its labels, and anything else by position."""
-    index = row_index(data)
-    if isinstance(values, pd.Series) and not values.index.equals(index):
-        if not (values.index.is_unique and index.isin(values.index).all()):
-            raise SplinefitError(
-                f"{option} is a Series whose index does not match that of the data. Give it the "
-                "same index, or match the rows by position with .to_numpy()."
-            )
-        values = values.reindex(index)
-    if np.shape(values) != (len(index),):
-        raise SplinefitError(
-            f"{option} must be a column's name, or one value for each of "
-            f"{counted(len(index), 'row')}, but its shape is {np.shape(values)}."
-        )
-    return read_column(values, option)
+def number(option: str, value: object) -> float:
+    """One number, which may be infinite."""
+    if is_number(value) or (isinstance(value, float) and np.isinf(value)):
+        return float(value)
+    raise SplinefitError(f"{option} must be one number, not {value!r}.")

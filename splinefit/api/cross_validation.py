@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import (
-    generator,
-    given_column,
-    public,
-    selection,
-    smooth_settings,
-    training_table,
-    weights_expression,
-)
+from splinefit.api.arguments import generator, public, selection, smooth_settings
+from splinefit.api.inputs import given_column, training_table, weights_expression
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.frames import (
     column_names,
@@ -142,6 +135,8 @@ def _fold_count(folds: object) -> int | None:
 def _read_formulas(
     formulas: Any, columns: Sequence[str], context: Mapping[str, object] | None
 ) -> list[Formula]:
+    if isinstance(formulas, Mapping):
+        raise SplinefitError("formulas must be a list, not a dict. The formulas label the table.")
     is_several = isinstance(formulas, Iterable) and not isinstance(formulas, str)
     texts = formulas if is_several else [formulas]
     parsed = [read_formula(text, columns, context) for text in texts]

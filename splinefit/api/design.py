@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public, smooth_settings, training_source
+from splinefit.api.arguments import public, smooth_settings
+from splinefit.api.inputs import training_source
 from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, split
 from splinefit.data.frames import column_names, row_index

@@ -3,14 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from splinefit.api.arguments import (
-    public,
-    selection,
-    smooth_settings,
-    training_source,
-    weights_expression,
-)
+from splinefit.api.arguments import public, selection, smooth_settings
 from splinefit.api.fit import Fit
+from splinefit.api.inputs import training_source, weights_expression
 from splinefit.data.frames import column_names
 from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes

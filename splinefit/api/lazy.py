@@ -11,7 +11,7 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import weights_expression
+from splinefit.api.inputs import weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.frames import is_dask

@@ -138,7 +138,7 @@ def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
     """Values of one column, as it was in training. Only `at` may have missing ones."""
     if isinstance(values, Mapping | set) or hasattr(values, "columns"):
         raise SplinefitError(
-            f"{option}= takes a list of values of {axis.name}, not a {type(values).__name__}. "
+            f"{option}= takes a list of values of {axis.name}, not {type(values).__name__}. "
             "Set other columns with by= or given=."
         )
     table = model.design.read({axis.name: values}, [axis.name])
@@ -188,6 +188,6 @@ def _groups(model: FittedModel, by: Any) -> dict[str, object]:
 def _given(model: FittedModel, given: Any) -> dict[str, object]:
     if not (given is None or isinstance(given, Mapping | pd.Series)):
         raise SplinefitError(
-            f"given= takes a dict such as {{'year': 2005}}, not a {type(given).__name__}."
+            f"given= takes a dict such as {{'year': 2005}}, not {type(given).__name__}."
         )
     return {} if given is None else {_column(model, name): value for name, value in given.items()}

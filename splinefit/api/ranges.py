@@ -1,7 +1,6 @@
 """The stretches of a curve along which its band excludes no effect."""
 
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.tables import free_names
 from splinefit.arrays import Floats
+from splinefit.bases.options import is_number
 from splinefit.data.columns import Dates, Numbers
 from splinefit.data.frames import read_column, to_pandas
 from splinefit.errors import SplinefitError, listing
@@ -38,13 +38,13 @@ def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.
     """
     recipe, x = _curve_of(table)
     null = recipe.reference if null is None else null
-    if not (isinstance(null, Real) and np.isfinite(null)):
+    if not is_number(null):
         raise SplinefitError("Give null=, the number that the band is to exclude.")
     low, high = (table[end].to_numpy(float) - null for end in ("conf_low", "conf_high"))
-    groups = np.zeros(len(table))
+    groups: np.ndarray = np.zeros(len(table))
     if recipe.by:
         groups = table.groupby(recipe.by, observed=True, sort=False).ngroup().to_numpy()
-    found: list[tuple[int, float, float, str]] = []
+    found: list[tuple[Any, ...]] = []
     for group in np.unique(groups):
         rows = np.flatnonzero((groups == group) & ~np.isnan(x.values + low + high))
         rows = rows[np.argsort(x.values[rows])]
@@ -58,7 +58,7 @@ def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.
         "direction": pd.Categorical(directions, categories=["below", "above"]),
     }
     shown = table[recipe.by].iloc[firsts].rename(columns=free_names(recipe.by, results))
-    ranges = pd.DataFrame({**{name: shown[name].array for name in shown}, **results})
+    ranges = pd.DataFrame({str(name): shown[name].array for name in shown} | results)
     return ranges.rename_axis(columns=recipe.band)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from splinefit.api.arguments import training_source, training_table
+from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.source import InMemory, Source, in_memory
 from splinefit.designs.signals import spell_out_signal
-from splinefit.errors import SplinefitError, listing
+from splinefit.errors import SplinefitError, UnknownColumnError, listing
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, Term
 from splinefit.formula.writing import updated
@@ -47,7 +47,7 @@ def revised_formula(
 
 def needing_data(error: SplinefitError, model: FittedModel, data: Any) -> SplinefitError:
     """`error`, and what to do if its cause is a column that the fit did not keep."""
-    if data is not None or not str(error).startswith("There is no column"):
+    if data is not None or not isinstance(error, UnknownColumnError):
         return error
     kept = listing(available_columns(model, None))
     return SplinefitError(f"{error}\nThe fit kept only the columns {kept}. Others need data=.")

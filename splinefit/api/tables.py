@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import row_index, to_pandas
 from splinefit.data.levels import as_level, level_text
@@ -44,6 +45,16 @@ def prediction_table(columns: Mapping[str, Floats], data: object, band: Band) ->
     """These columns are joined to data, so only a band that is not the usual one is named."""
     table = pd.DataFrame(columns, index=row_index(data), copy=False)
     return table if band == Band(band.level) else table.rename_axis(columns=band.label)
+
+
+def path_table(
+    tuning: Mapping[str, Floats], df: Floats, score: Floats, chosen: Booleans, method: str
+) -> pd.DataFrame:
+    """A criterion at each value of a smoothing parameter, ready to be drawn against df."""
+    score = np.where(np.isfinite(score), score, np.nan)
+    table = pd.DataFrame({**tuning, "df": df, "score": score, "chosen": chosen})
+    recipe = Recipe("path", ["df"], method, y="score", log_x=True, marks={"chosen": "chosen"})
+    return recipe.attach(table.sort_values("df", kind="stable", ignore_index=True))
 
 
 def value_text(column: Column) -> str:

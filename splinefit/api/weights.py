@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from splinefit.api.arguments import training_table, weights_expression
+from splinefit.api.inputs import training_table, weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs.variables import Variable, columns_of, make_frame

@@ -159,7 +159,7 @@ class Family(abc.ABC):
             return None
         return weights * self.log_density(y, mu, np.ones_like(weights), scale)
 
-    def likelihood_scale(
+    def _likelihood_scale(
         self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
     ) -> float:
         """The scale at which a fit's log likelihood and AIC are reported.
@@ -181,7 +181,7 @@ class Family(abc.ABC):
         return float(np.sum(np.log(weights)) - len(y) * np.log(scale)) / 2
 
     @property
-    def scale_has_closed_form(self) -> bool:
+    def _scale_has_closed_form(self) -> bool:
         """Whether `saturated_log_likelihood` is -n / 2 * log(scale) plus a constant."""
         return not self.has_likelihood
 

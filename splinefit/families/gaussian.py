@@ -42,12 +42,12 @@ class Gaussian(Family):
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self.log_density(y, mu, weights, scale)
 
-    def likelihood_scale(
+    def _likelihood_scale(
         self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
     ) -> float:
         """The maximum likelihood estimate, kept above zero for a fit that is exact."""
         return max(deviance / n_rows, TINY)
 
     @property
-    def scale_has_closed_form(self) -> bool:
+    def _scale_has_closed_form(self) -> bool:
         return True

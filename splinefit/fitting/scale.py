@@ -38,7 +38,7 @@ class ScaleProfile:
         known = self.family.known_scale
         scale = known or deviance / (self.n_rows - self.gamma * self.n_integrated)
         saturated, bend = self._saturated_at_one, 0.0
-        if known is None and self.family.scale_has_closed_form:
+        if known is None and self.family._scale_has_closed_form:
             saturated -= self.n_rows / 2 * math.log(scale)
         elif known is None:
             scale, saturated, bend = self._search(deviance, scale)
@@ -50,7 +50,7 @@ class ScaleProfile:
 
     @cached_property
     def _saturated_at_one(self) -> float:
-        if self.family.known_scale is None and not self.family.scale_has_closed_form:
+        if self.family.known_scale is None and not self.family._scale_has_closed_form:
             return math.nan
         return self._saturated((self.family.known_scale or 1.0,))[0]
 

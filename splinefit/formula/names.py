@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from splinefit.errors import SplinefitError, suggestion
+from splinefit.errors import SplinefitError, UnknownColumnError, suggestion
 from splinefit.formula.arguments import MAX_VALUES, require_short
 from splinefit.formula.coding import contrast_named
 from splinefit.formula.evaluation import ROW_FUNCTIONS
@@ -134,7 +134,7 @@ class Scope:
         advice = suggestion(name, [*self.columns, *self.context])
         if not advice.startswith("Did you mean"):
             advice += " Text goes in quotes, and a Python value in context=."
-        raise self.error(phrase, f"There is no column {name!r}. {advice}")
+        raise UnknownColumnError(*self.error(phrase, f"There is no column {name!r}. {advice}").args)
 
     def _call(self, phrase: Phrase, whole: bool) -> Expression:
         written = phrase.head

@@ -48,7 +48,8 @@ class Recipe:
 def recipe_of(table: object) -> Recipe:
     if not isinstance(table, pd.DataFrame) or _KEY not in table.attrs:
         raise SplinefitError(
-            "plot needs a table as splinefit returned it, such as fit.contrast(...), or some of "
-            "its rows. For a fit's terms use fit.plot()."
+            "plot draws a curve, a contrast or a path as splinefit returned it, such as "
+            "fit.curve(...), or some of its rows. Give several as a dict by name. For a fit's "
+            "terms use fit.plot()."
         )
     return Recipe(**table.attrs[_KEY])

@@ -125,6 +125,8 @@ class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
         For its summary, plots and intervals.
     """
 
+    classes_: NDArray[Any]
+
     def __init__(
         self,
         formula: str | None = None,

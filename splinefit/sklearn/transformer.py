@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from splinefit.api.design import design
+from splinefit.api.design import Design, design
 from splinefit.arrays import Floats
 from splinefit.designs.blocks import INTERCEPT
 from splinefit.errors import SplinefitError, collecting_notes
@@ -32,6 +32,8 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     design_ : splinefit.Design
     """
+
+    design_: Design
 
     def __init__(
         self,

@@ -72,7 +72,7 @@ def _training(model: Model) -> Training:
 def _as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise SplinefitError(
-            f"path must be a file's name, such as 'model.splinefit', not a {type(path).__name__}."
+            f"path must be a file's name, such as 'model.splinefit', not {type(path).__name__}."
         )
     return Path(path).expanduser()
 

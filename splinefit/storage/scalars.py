@@ -53,6 +53,6 @@ def tagged(value: object) -> dict[str, str]:
         if isinstance(value, scalar.kind):
             return {tag: scalar.write(value)}
     raise RefusalError(
-        f"It holds {value!r}, and a file cannot hold a {type(value).__name__}. If that is in the "
+        f"It holds {value!r}, and a file cannot hold any {type(value).__name__}. If that is in the "
         "data's index, leave out rows=True, or fit the model after reset_index()."
     )

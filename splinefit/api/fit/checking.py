@@ -1,5 +1,6 @@
 """A fit's diagnostics."""
 
+from splinefit.api.arguments import public
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit.core import FitCore
 from splinefit.arrays import Integers
@@ -7,6 +8,7 @@ from splinefit.results.diagnostics.examination import examine
 
 
 class Checking(FitCore):
+    @public
     def check(self) -> Diagnostics:
         """Look for the faults that make a fit misleading, and say what to do about each.
 

@@ -4,10 +4,12 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 
 
 class Converging(FitCore):
+    @public
     def convergence(self) -> pd.DataFrame:
         """The iterations of local scoring.
 

@@ -128,6 +128,7 @@ class FitCore:
         variances = self.scale * self._model.estimate.inverse.matrix.diagonal()
         return self._by_coefficient(np.sqrt(variances), "std_error")
 
+    @public
     def cov_params(self) -> pd.DataFrame:
         """The Bayesian covariance of `params`, which without penalties is the usual one."""
         found, names = self._model.estimate, self._model.design.column_names

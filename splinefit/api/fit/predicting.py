@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
+from splinefit.api.inputs import as_points
 from splinefit.api.lazy import by_partition
 from splinefit.api.tables import described, prediction_table, tidy_table
 from splinefit.api.weights import interval_weights
@@ -15,7 +15,7 @@ from splinefit.data.frames import column_names, row_index
 from splinefit.designs.blocks import Block
 from splinefit.designs.parts import Linear
 from splinefit.designs.variables import columns_of
-from splinefit.errors import SplinefitError, listing, require_choice
+from splinefit.errors import about, require_choice
 from splinefit.plots.terms import term_recipe
 from splinefit.results import partial_effects, predictions
 from splinefit.results.intervals import SCALES
@@ -178,10 +178,8 @@ class Predicting(FitCore):
         if at is None:
             return partial_effects.view_on_grid(self._model, block), None
         names = columns_of(partial_effects.own_variables(block))
-        if not isinstance(at, dict) and np.ndim(at) <= 1 and not hasattr(at, "columns"):
-            if len(names) > 1:
-                raise SplinefitError(f"{block.label} needs at= to be a table of {listing(names)}.")
-            at = {names[0]: at}
+        with about(block.label):
+            at = as_points(at, names)
         if isinstance(block.by, Linear) and set(block.data_columns) <= set(column_names(at)):
             names = block.data_columns
         table = self._model.design.read(at, names)

@@ -1,6 +1,5 @@
 """How well a fit predicts rows that it has not seen, and draws of what it predicts."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.predicting import Predicting
+from splinefit.api.inputs import new_responses
 from splinefit.api.weights import prior_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import row_index
 from splinefit.designs.limits import require_matrix
 from splinefit.designs.response import weights_of, y_of
-from splinefit.designs.variables import columns_of, make_frame
 from splinefit.errors import require_choice
 from splinefit.results.bands import Band, posterior_draws
 from splinefit.results.intervals import SCALES
@@ -56,10 +55,7 @@ class Scoring(Predicting):
             lower is better; and the ``coverage`` and mean ``width`` of the prediction intervals.
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
-        outcomes = model.response.outcomes
-        observed = replace(model.response, weights=None).observe(
-            make_frame(outcomes, model.design.read(data, columns_of(outcomes)))
-        )
+        observed = new_responses(model, data)
         precisions = weights_of(observed) * prior_weights(model, data, weights)
         frame, blocks = self._new_rows(data, random_effects, observed=True)
         found = scores(model, frame, blocks, y_of(observed), precisions, level)

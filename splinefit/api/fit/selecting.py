@@ -8,8 +8,9 @@ from typing import Any, Self
 import pandas as pd
 
 from splinefit.api import revising
-from splinefit.api.arguments import public, selection, smooth_settings, weights_expression
+from splinefit.api.arguments import public, selection, smooth_settings
 from splinefit.api.fit.core import FitCore
+from splinefit.api.inputs import weights_expression
 from splinefit.designs.training import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.families import Family, response_model
@@ -82,6 +83,7 @@ class Selecting(FitCore):
             tables, index = revising.revised_rows(model, self._index, new.columns, data, weights)
             return type(self)(fit_model(new, tables), index)
 
+    @public
     def drop1(self) -> pd.DataFrame:
         """Fit the model without each term in turn, on the same rows, and test the loss.
 
@@ -161,6 +163,7 @@ class Selecting(FitCore):
             tables, index = revising.revised_rows(model, self._index, names, data)
             return type(self)(select_terms(start, tables, search), index)
 
+    @public
     def path(self) -> pd.DataFrame:
         """The models that `step` went through to reach this fit. `splinefit.plot` draws them.
 

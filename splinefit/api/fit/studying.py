@@ -1,11 +1,13 @@
 """A fit's linear smoother."""
 
+from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.smoothers.study import Smoother
 from splinefit.results.smoothers.linear import ModelMap
 
 
 class Studying(FitCore):
+    @public
     def smoother(self) -> Smoother:
         """The linear smoother behind the fit, at its smoothing parameters and final weights.
 

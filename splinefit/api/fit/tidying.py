@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,13 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit.describing import Describing
 from splinefit.api.fit.predicting import Predicting
+from splinefit.api.inputs import new_responses
 from splinefit.api.tables import free_names
 from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
 from splinefit.data.source import in_memory
 from splinefit.designs.response import y_of
-from splinefit.designs.variables import columns_of, make_frame
+from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.results.contrasts import require_ratio
 from splinefit.results.diagnostics.influence import cooks_distances
@@ -74,6 +74,7 @@ class Tidying(Describing, Predicting):
                 table[_ON_RATIO_SCALE] = np.exp(table[_ON_RATIO_SCALE])
         return table
 
+    @public
     def glance(self) -> pd.DataFrame:
         """The fit in one row, with the same columns for every model, so that rows can be stacked.
 
@@ -124,11 +125,8 @@ class Tidying(Describing, Predicting):
             frame = _as_pandas(data)
             predicted = self.predictions(data, level=level)
             added = {name: predicted[name].to_numpy() for name in predicted.columns}
-            names = columns_of(model.response.outcomes)
-            if set(names) <= set(column_names(data)):
-                outcomes = make_frame(model.response.outcomes, model.design.read(data, names))
-                y = y_of(replace(model.response, weights=None).observe(outcomes))
-                added["residual"] = y - added["estimate"]
+            if set(columns_of(model.response.outcomes)) <= set(column_names(data)):
+                added["residual"] = y_of(new_responses(model, data)) - added["estimate"]
         free = free_names(added, map(str, frame.columns))
         return frame.assign(**{free[name]: values for name, values in added.items()})
 

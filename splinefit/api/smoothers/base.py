@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public, training_table, weights_expression
+from splinefit.api.arguments import public
 from splinefit.api.fit.saving import Saving
+from splinefit.api.inputs import training_table, weights_expression
 from splinefit.api.lazy import by_partition
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index

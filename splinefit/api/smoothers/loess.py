@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import number, public
 from splinefit.api.smoothers.base import smooth_formula
 from splinefit.api.smoothers.linear import LinearSmootherFit
-from splinefit.api.smoothers.options import number, path_table
 from splinefit.api.smoothers.study import Smoother
 from splinefit.api.summary import Summary
+from splinefit.api.tables import path_table
 from splinefit.bases.options import flag, is_number
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.families import response_model
@@ -43,6 +43,7 @@ class LoessFit(LinearSmootherFit[LoessSmooth]):
         path = self._model.smooth.path
         return None if path is None else path.method
 
+    @public
     def path(self) -> pd.DataFrame:
         """The criterion at each span that the search tried. `splinefit.plot` draws it.
 
@@ -57,10 +58,12 @@ class LoessFit(LinearSmootherFit[LoessSmooth]):
         chosen = path.spans == self.span
         return path_table({"span": path.spans}, path.df, path.criterion, chosen, path.method)
 
+    @public
     def smoother(self) -> Smoother:
         """The linear smoother behind the fit: for a robust one, that at the final weights."""
         return Smoother(LoessMap.of(self._model), self._index)
 
+    @public
     def summary(self) -> Summary:
         """An account of the fit, which prints as text and shows as HTML in a notebook."""
         return Summary(loess_document(self._model))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import derivative_order, public
+from splinefit.api.arguments import derivative_order, number, public
+from splinefit.api.inputs import table_at
 from splinefit.api.smoothers.base import smooth_formula
 from splinefit.api.smoothers.linear import LinearSmootherFit
-from splinefit.api.smoothers.options import number, path_table, table_at
 from splinefit.api.smoothers.study import Smoother
 from splinefit.api.summary import Summary
-from splinefit.api.tables import described, tidy_table
+from splinefit.api.tables import described, path_table, tidy_table
 from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, collecting_notes, require_choice
 from splinefit.families import Family, response_model
@@ -40,8 +40,9 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
 
     @property
     def method(self) -> str | None:
-        """What chose `lam`: "GCV", "UBRE", "LOOCV" or "REML", or None if df or lam was given."""
-        return self._model.smooth.method
+        """What chose `lam`: "GCV", "LOOCV" or "REML", or None if df or lam was given."""
+        criterion = self._model.smooth.method
+        return "GCV" if criterion == "UBRE" else criterion
 
     @property
     def family(self) -> Family:
@@ -115,6 +116,7 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
         recipe = Recipe("effect", [result.columns[0]], y_label, band=wanted.label, reference=0.0)
         return described(result, recipe)
 
+    @public
     def path(self) -> pd.DataFrame:
         """The criterion at each lam that the search tried. `splinefit.plot` draws it.
 
@@ -124,18 +126,20 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
             ``lam``, ``df``, ``score`` (lower is better) and ``chosen``, in order of df. If the
             first row is chosen, the fit is the straight line that it approaches.
         """
-        path = self._model.smooth.path
-        if self.method is None:
+        path, criterion = self._model.smooth.path, self._model.smooth.method
+        if criterion is None:
             raise SplinefitError("df or lam was given, so nothing was searched. Leave them out.")
         if path is None:
             raise SplinefitError("The data left nothing to choose, so no lam was tried. See notes.")
         chosen = np.arange(len(path.lam)) == np.argmin(path.score)
-        return path_table({"lam": path.lam}, path.df, path.score, chosen, self.method)
+        return path_table({"lam": path.lam}, path.df, path.score, chosen, criterion)
 
+    @public
     def smoother(self) -> Smoother:
         """The linear smoother behind the fit: for a likelihood, that at the final weights."""
         return Smoother(SplineMap.of(self._model), self._index)
 
+    @public
     def summary(self) -> Summary:
         """An account of the fit, which prints as text and shows as HTML in a notebook."""
         return Summary(spline_document(self._model))
@@ -171,6 +175,7 @@ def smooth_spline(
         In the predictor's own units, with dates in days. Zero interpolates.
     method : {"GCV", "LOOCV", "REML"}, optional
         How `lam` is chosen. By default GCV for least squares, and REML for any other likelihood.
+        Where the scale is known, "GCV" is UBRE.
     family, link, weights, context
         As for `gam`. A family's shape must be given, as in ``NegativeBinomial(theta=2)``.
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import public
-from splinefit.api.smoothers.options import number, table_at
+from splinefit.api.arguments import number, public
+from splinefit.api.inputs import table_at
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Integers
 from splinefit.bases.options import is_number
@@ -49,6 +49,7 @@ class Smoother:
         """
         return self._map.lam
 
+    @public
     def matrix(self) -> pd.DataFrame:
         """S itself, for at most 5,000 rows.
 
@@ -93,6 +94,7 @@ class Smoother:
         }
         return self._curves(results, frame.n_rows)
 
+    @public
     def eigenvalues(self) -> pd.DataFrame:
         """The eigenvalues of S that a finite lam leaves above zero. `splinefit.plot` draws them.
 
@@ -154,6 +156,7 @@ class Smoother:
         """The smoothing parameter that would give S this trace: the inverse of `df_at`."""
         return self._map.lam_at(number("df", df))
 
+    @public
     def df_path(self) -> pd.DataFrame:
         """How df falls as the smoothing grows. `splinefit.plot` draws it.
 

@@ -40,6 +40,7 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
         """The variance of the noise, from the median size of the finest coefficients."""
         return self._model.smooth.fit.noise**2
 
+    @public
     def coefficients(self) -> pd.DataFrame:
         """The wavelet coefficients of the series, before and after shrinkage.
 
@@ -106,6 +107,7 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
         shown = (table["kind"] == "detail") & table["position"].between(first, last)
         return plot_wavelet_levels(table[shown], label, ax)
 
+    @public
     def summary(self) -> Summary:
         """An account of the fit, with the threshold and the coefficients kept at each level."""
         return Summary(wavelet_document(self._model))
@@ -116,6 +118,7 @@ class WaveletFit(SmootherFit[smooths.WaveletSmooth]):
             f"{_NOT_LINEAR} standard errors or bands. Use predict, or smooth_spline for a band."
         )
 
+    @public
     def smoother(self) -> NoReturn:
         """Raise an error: a wavelet smooth is not a linear smoother."""
         raise SplinefitError(f"{_NOT_LINEAR} smoother matrix. Study its coefficients() instead.")

@@ -1,0 +1,99 @@
+"""From the data, weights and points that users pass to tables of typed columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.data.columns import Column, Table
+from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
+from splinefit.data.partitions import partitioned_tables
+from splinefit.data.source import InMemory, Source
+from splinefit.designs.design import Design, variables_of
+from splinefit.designs.variables import columns_of, make_frame
+from splinefit.errors import SplinefitError, counted, listing
+from splinefit.formula import parse_expression
+from splinefit.formula.syntax import Expression, Name
+from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
+from splinefit.results.predictions import doubt_extrapolation
+
+
+def weights_expression(
+    weights: object, data: object, context: Mapping[str, object] | None
+) -> Expression | None:
+    """From a column's name, an expression of columns, or values."""
+    if not isinstance(weights, str):
+        return None if weights is None else Name(GIVEN_WEIGHTS)
+    names = column_names(data)
+    return Name(weights) if weights in names else parse_expression(weights, names, context)
+
+
+def training_source(
+    data: Any, names: Iterable[str], weights: Any = None
+) -> tuple[Source[Table], "pd.Index[Any] | None"]:
+    """These columns of any data, and the index of the rows if they are in memory."""
+    if not is_dask(data):
+        return InMemory(training_table(data, names, weights)), row_index(data)
+    if not (weights is None or isinstance(weights, str)):
+        if not hasattr(weights, "map_partitions"):
+            raise SplinefitError(
+                "With a Dask DataFrame, weights must be a column's name, an expression of columns "
+                f"or a Dask Series, not {type(weights).__name__}."
+            )
+        data = data.assign(**{GIVEN_WEIGHTS: weights})
+    return partitioned_tables(data, list(names)), None
+
+
+def training_table(data: object, names: Iterable[str], weights: object = None) -> Table:
+    """A copy of these columns, so that a fit stays as it is when the user's data change."""
+    are_given = not (weights is None or isinstance(weights, str))
+    table = read_table(data, [name for name in names if not (are_given and name == GIVEN_WEIGHTS)])
+    columns = dict(table.columns)
+    if are_given:
+        columns[GIVEN_WEIGHTS] = given_column("weights", weights, data)
+    return Table({name: column.owned() for name, column in columns.items()}, table.n_rows)
+
+
+def given_column(option: str, values: Any, data: object) -> Column:
+    """A value for each row. A Series is matched by its labels, and anything else by position."""
+    index = row_index(data)
+    if isinstance(values, pd.Series) and not values.index.equals(index):
+        if not (values.index.is_unique and index.isin(values.index).all()):
+            raise SplinefitError(
+                f"{option} is a Series whose index does not match that of the data. Give it the "
+                "same index, or match the rows by position with .to_numpy()."
+            )
+        values = values.reindex(index)
+    if np.shape(values) != (len(index),):
+        raise SplinefitError(
+            f"{option} must be a column's name, or one value for each of "
+            f"{counted(len(index), 'row')}, but its shape is {np.shape(values)}."
+        )
+    return read_column(values, option)
+
+
+def as_points(at: Any, names: Sequence[str]) -> Any:
+    """`at` as a table of these columns. If there is only one, it may be that column's values."""
+    if isinstance(at, Mapping) or hasattr(at, "columns"):
+        return at
+    if len(names) != 1:
+        raise SplinefitError(f"at= must be a table of {listing(names)}.")
+    return {names[0]: at}
+
+
+def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
+    """The points at which to evaluate all the terms, and their index."""
+    names = columns_of(variables_of(design.blocks))
+    at = as_points(at, names)
+    table = design.read(at, names)
+    doubt_extrapolation(design, table)
+    return table, row_index(at)
+
+
+def new_responses(model: FittedModel, data: Any) -> Table:
+    """The response in rows that were not fitted, weighted only by any trials."""
+    outcomes = model.response.outcomes
+    frame = make_frame(outcomes, model.design.read(data, columns_of(outcomes)))
+    return replace(model.response, weights=None).observe(frame)
