@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import inspect
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
@@ -58,6 +59,7 @@ def collecting_notes(*, warn: bool = True) -> Iterator[Notes]:
 
     The doubts become warnings when the block ends well, so that a call which is refused does not
     also warn. Work whose doubts are not the user's concern, such as a trial fit, turns `warn` off.
+    Within another such block, the doubts wait for that one to end.
     """
     notes = Notes()
     doubts: list[str] = []
@@ -69,7 +71,7 @@ def collecting_notes(*, warn: bool = True) -> Iterator[Notes]:
         _doubts.reset(doubts_token)
     if warn:
         for text in doubts:
-            _warn(text)
+            _warn_or_hold(text)
 
 
 @contextlib.contextmanager
@@ -85,9 +87,14 @@ def about(subject: str, *, nested: bool = False) -> Iterator[None]:
     try:
         yield
     except SplinefitError as error:
-        raise SplinefitError(f"{subject}: {error}") from None
+        raise SplinefitError(_headed(f"{subject}: ", str(error))) from None
     finally:
         _subject.reset(token)
+
+
+def _headed(heading: str, text: str) -> str:
+    """A text that opens with its own subject needs no heading."""
+    return text if text.startswith(heading.removesuffix(": ") + " ") else heading + text
 
 
 def current_subject() -> str:
@@ -121,7 +128,7 @@ def repeat_remark(text: str, *, is_doubt: bool) -> None:
 def note(text: str | Finding) -> None:
     """Record something that the user may want to know, without a warning."""
     notes = _notes.get()
-    _append_once(notes, f"{_subject.get()}{text}")
+    _append_once(notes, _headed(_subject.get(), str(text)))
     if notes is not None and isinstance(text, Finding) and text not in notes.findings:
         notes.findings.append(text)
 
@@ -129,9 +136,13 @@ def note(text: str | Finding) -> None:
 def doubt(text: str | Finding) -> None:
     """Record a reason to distrust the result, and warn of it."""
     note(text)
+    _warn_or_hold(_headed(_subject.get(), str(text)))
+
+
+def _warn_or_hold(text: str) -> None:
     if _doubts.get() is None:
-        _warn(f"{_subject.get()}{text}")
-    _append_once(_doubts.get(), f"{_subject.get()}{text}")
+        _warn(text)
+    _append_once(_doubts.get(), text)
 
 
 def _append_once(lines: list[str] | None, text: str) -> None:
@@ -149,11 +160,19 @@ def _warn(text: str) -> None:
     warnings.warn(text, FitWarning, stacklevel=level)
 
 
+def folded(text: str) -> str:
+    """What is the same in texts that differ only by case, spacing or Unicode form."""
+    if not (text.isascii() and text.isprintable()):
+        letters = unicodedata.normalize("NFKC", text)
+        text = "".join(letter for letter in letters if letter.isprintable() or letter.isspace())
+    return " ".join(text.casefold().split())
+
+
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence with the known name nearest to a misspelt one, or else with the known names."""
     names = [str(candidate) for candidate in known]
-    by_folded = {candidate.casefold().strip(): candidate for candidate in reversed(names)}
-    nearest = difflib.get_close_matches(str(name).casefold().strip(), by_folded, n=1)
+    by_folded = {folded(candidate): candidate for candidate in reversed(names)}
+    nearest = difflib.get_close_matches(folded(str(name)), by_folded, n=1)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {listing(names)}." if names else "There are none to choose from."

@@ -22,11 +22,11 @@ from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted
 from splinefit.families import Family, ResponseModel, response_model
 from splinefit.families.gaussian import Gaussian
-from splinefit.formula.syntax import Formula
+from splinefit.formula.syntax import Formula, response_of
 from splinefit.plots.recipe import Recipe
 from splinefit.results import folds as folding
 from splinefit.results.model import FittedModel, Specification
-from splinefit.results.trials import CommonRows, response_of, with_formula
+from splinefit.results.trials import CommonRows, with_formula
 
 
 @public
@@ -154,7 +154,7 @@ def _read_formulas(
 
 def _fit_whole(rows: CommonRows, specification: Specification) -> FittedModel:
     try:
-        return rows.fit(specification)
+        return rows.fit(specification, warn=True)
     except SplinefitError as error:
         raise SplinefitError(f"In {specification.formula.text}: {error}") from None
 

@@ -5,7 +5,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.bases.options import interval, require_variation, sorted_numbers, whole_number
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, note
+from splinefit.errors import SplinefitError, counted, doubt, note
 
 
 def spread_through(values: Floats, count: int) -> Floats:
@@ -22,13 +22,19 @@ def thinned(values: Floats, most: int) -> Floats:
     return values[np.rint(np.linspace(0, len(values) - 1, most)).astype(np.intp)]
 
 
-def require_inside(knots: Floats, low: float, high: float, *, strictly: bool) -> None:
+def knots_inside(knots: Floats, low: float, high: float, *, strictly: bool) -> Floats:
+    """Without those that no data lie beyond, which could add nothing to the fit.
+
+    They are not refused, since any subset of the rows, such as a fold, may fall short of a knot.
+    """
     outside = (knots <= low) | (knots >= high) if strictly else (knots < low) | (knots > high)
     if outside.any():
-        raise SplinefitError(
-            f"the knot at {knots[outside][0]:.10g} is not inside the boundary, which runs from "
-            f"{low:.10g} to {high:.10g}. Give interior knots only."
+        doubt(
+            f"left out {counted(int(outside.sum()), 'knot')} not inside the range {low:.10g} to "
+            f"{high:.10g}, such as {knots[outside][0]:.10g}. Give interior knots only, in the "
+            "variable's units."
         )
+    return knots[~outside]
 
 
 def regression_knots(
@@ -39,8 +45,9 @@ def regression_knots(
     boundary_knots: object,
     degree: int,
     df_without_knots: int,
+    strictly: bool = False,
 ) -> tuple[Floats, float, float]:
-    """The interior knots and the two boundary knots of ``bs`` and ``ns``."""
+    """The interior and boundary knots of ``bs`` and ``ns``, which `strictly` keeps apart."""
     require_variation(x)
     low, high = x.low, x.high
     if boundary_knots is not None:
@@ -53,8 +60,7 @@ def regression_knots(
         interior = _knots_by_count(inside, count, low, high, degree, df_without_knots)
         return interior, low, high
 
-    interior = sorted_numbers("knots", knots)
-    require_inside(interior, low, high, strictly=False)
+    interior = knots_inside(sorted_numbers("knots", knots), low, high, strictly=strictly)
     if _most_repeats(interior) > degree + 1:
         raise SplinefitError(f"knots may hold the same value at most {degree + 1} times.")
     if df is not None and df != len(interior) + df_without_knots:

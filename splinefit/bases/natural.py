@@ -1,6 +1,6 @@
 """``ns``: the natural cubic regression spline."""
 
-from splinefit.bases.knots import regression_knots, require_inside
+from splinefit.bases.knots import regression_knots
 from splinefit.bases.options import flag
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spline_space import b_splines, clamped, made_natural, without_first
@@ -24,7 +24,7 @@ def natural_spline(
         boundary_knots=boundary_knots,
         degree=3,
         df_without_knots=1 + intercept,
+        strictly=True,
     )
-    require_inside(interior, low, high, strictly=True)
     cubic = b_splines(clamped(interior, low, high, 3), 3, "natural spline")
     return made_natural(cubic if intercept else without_first(cubic))

@@ -9,6 +9,8 @@ from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, counted, note
 
 MOST_FUNCTIONS = 2000
+ROUNDING = 1e-14
+"""Values that are closer than this fraction of their range count as one."""
 
 
 def is_number(value: object) -> TypeGuard[float]:
@@ -46,8 +48,8 @@ def sorted_numbers(option: str, value: object) -> Floats:
 
 
 def distinct_knots(value: object, least: int) -> Floats:
-    knots = sorted_numbers("knots", value)
-    repeated = knots[1:][np.diff(knots) == 0]
+    knots = sorted_numbers("knots", () if value is None else value)
+    repeated = knots[1:][np.diff(knots) <= ROUNDING * (knots[-1:] - knots[:1])]
     if len(repeated):
         raise SplinefitError(f"knots has {repeated[0]:.10g} more than once. Give each knot once.")
     if len(knots) < least:
@@ -67,6 +69,15 @@ def require_variation(x: Distribution) -> None:
         raise SplinefitError("the variable has no values that are not missing. Remove the term.")
     if x.n_distinct == 1:
         raise SplinefitError(f"the variable is constant (always {x.low:.10g}). Remove the term.")
+
+
+def without_rounding_ties(x: Distribution) -> Distribution:
+    """With values such as 0.3 and 0.1 + 0.2 as one, since knots on both would be degenerate."""
+    is_apart = np.diff(x.values) > ROUNDING * (x.high - x.low)
+    if is_apart.all():
+        return x
+    starts = np.flatnonzero(np.append(True, is_apart))
+    return Distribution(np.append(x.values[starts[:-1]], x.high), np.add.reduceat(x.counts, starts))
 
 
 def require_curve(x: Distribution) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.errors import SplinefitError
 
 # Pieces are held as powers, which lose a factor of about 3 in accuracy with each degree.
 MOST_DEGREE = 20
@@ -21,6 +22,11 @@ def b_splines(sequence: Floats, degree: int, description: str) -> PiecewiseBasis
     unit = float(knots[-1] - knots[0])
     spans = degree + np.flatnonzero(knots[1:] > knots[:-1])
     breaks = np.append(sequence[spans], knots[-1])
+    if (np.diff(breaks).min() / unit) ** max(degree, 2) < 1e-140:  # the pieces would overflow
+        raise SplinefitError(
+            f"two knots are only {np.diff(breaks).min():.3g} apart, in a range of {unit:.3g}. "
+            "Transform the variable, as with log(), or give other knots."
+        )
     origins = np.concatenate([breaks[:1], breaks])
     spans = np.concatenate([spans[:1], spans, spans[-1:]])
     nearby = sequence[spans[:, None] + np.arange(1 - degree, degree + 1)]

@@ -3,6 +3,7 @@
 The kernel measures distance in the variables' own units, as mgcv's does, so they should share one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb, factorial, gamma, pi
@@ -13,7 +14,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.bases.eigen import leading_eigenpairs
 from splinefit.bases.options import basis_size, whole_number
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
-from splinefit.data.chunks import add
+from splinefit.data.chunks import add, chunk_rows
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
 
@@ -81,16 +82,20 @@ def thin_plate_surface(
     knots = _sample(points)
     _require_spread(knots, order)
     exponents = _exponents(dimension, order)
-    centre = _mean(rows)
-    scales = np.sqrt(_mean(rows.map(lambda x: _monomials(x - centre, exponents) ** 2)))
+    centre = _mean(rows, np.asarray, dimension)
+    scales = np.sqrt(_mean(rows, lambda x: _monomials(x - centre, exponents) ** 2, n_free))
     centred = knots - centre
     weights, roots = _radial_weights(centred, _monomials(centred, exponents) / scales, size, order)
     root = np.eye(len(roots), len(roots) + n_free) * roots[:, None]
     return ThinPlateSurface(knots, root, centre, order, weights, exponents, scales)
 
 
-def _mean(rows: Source[Floats]) -> Floats:
-    sums, count = rows.reduce(lambda x: (x.sum(axis=0), len(x)), add)
+def _mean(rows: Source[Floats], columns_of: Callable[[Floats], Floats], width: int) -> Floats:
+    def sums_of(x: Floats) -> tuple[Floats, int]:
+        chunks = np.array_split(x, len(x) // chunk_rows(width) + 1)
+        return np.sum([columns_of(chunk).sum(axis=0) for chunk in chunks], axis=0), len(x)
+
+    sums, count = rows.reduce(sums_of, add)
     return sums / count
 
 

@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.bases.knots import require_inside
+from splinefit.bases.knots import knots_inside
 from splinefit.bases.options import (
     MOST_FUNCTIONS,
     distinct_knots,
@@ -28,7 +28,7 @@ from splinefit.errors import SplinefitError
 
 
 def truncated_power(
-    x: Distribution, *, knots: object, degree: object = 3, natural: object = False
+    x: Distribution, *, knots: object = None, degree: object = 3, natural: object = False
 ) -> PiecewiseBasis:
     """x, ..., x^degree, then (x - knot)^degree from each knot on.
 
@@ -42,7 +42,7 @@ def truncated_power(
         if degree != 3:
             raise SplinefitError(f"natural=True needs degree=3, not degree={degree}.")
         return _natural_truncated_power(distinct_knots(knots, least=2))
-    interior = _interior_knots(x, knots)
+    interior = _interior_knots(x, knots, degree)
     sequence = clamped(interior, x.low, x.high, degree)
     columns = [_power(sequence, degree, 0.0, power) for power in range(1, degree + 1)]
     columns += [_truncated(sequence, degree, knot) for knot in interior]
@@ -50,7 +50,7 @@ def truncated_power(
 
 
 def piecewise_polynomial(
-    x: Distribution, *, knots: object, degree: object = 3, continuity: object = None
+    x: Distribution, *, knots: object = None, degree: object = 3, continuity: object = None
 ) -> PiecewiseBasis:
     """Polynomials between the knots, whose derivatives up to `continuity` join at them.
 
@@ -60,7 +60,7 @@ def piecewise_polynomial(
     continuity = degree - 1 if continuity is None else continuity
     repeats = degree - whole_number("continuity", continuity, -1, degree - 1)
     require_variation(x)
-    interior = np.repeat(_interior_knots(x, knots), repeats)
+    interior = np.repeat(_interior_knots(x, knots, degree), repeats)
     if len(interior) + degree > MOST_FUNCTIONS:
         raise SplinefitError(
             f"these knots make {len(interior) + degree:,} columns, past the limit of "
@@ -70,9 +70,10 @@ def piecewise_polynomial(
     return without_first(b_splines(sequence, degree, "piecewise polynomial"))
 
 
-def _interior_knots(x: Distribution, knots: object) -> Floats:
-    interior = distinct_knots(knots, least=1)
-    require_inside(interior, x.low, x.high, strictly=True)
+def _interior_knots(x: Distribution, knots: object, degree: int) -> Floats:
+    interior = knots_inside(distinct_knots(knots, least=1), x.low, x.high, strictly=True)
+    if len(interior) + degree == 0:
+        raise SplinefitError("degree=0 with no knots inside the range is a constant. Move them.")
     return interior
 
 

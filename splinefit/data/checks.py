@@ -13,10 +13,11 @@ from splinefit.data.columns import Column, Dates, Labels, Level, Logicals, Numbe
 from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of
 from splinefit.data.levels import as_labels, level_text, occurring
 from splinefit.data.misread import is_missing_spelt, misreading_of
-from splinefit.errors import SplinefitError, doubt, listing
+from splinefit.errors import SplinefitError, doubt, folded, listing
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 _MOST_GROUPS_SHOWN = 5
+_EXTREME = 1e60
 
 
 def numbers_of(column: Column, label: str) -> Floats:
@@ -55,18 +56,31 @@ def doubt_similar_levels(levels: Sequence[Level], label: str) -> None:
         return
     groups: dict[str, list[Level]] = {}
     for level in levels:
-        groups.setdefault(level_text(level).strip().casefold(), []).append(level)
-    if alike := [listing(group) for group in groups.values() if len(group) > 1]:
+        groups.setdefault(folded(level_text(level)).removesuffix("."), []).append(level)
+    if alike := [group for group in groups.values() if len(group) > 1]:
+        how, remedy = "case or outer spaces", "use .str.strip().str.lower()"
+        if any(len({str(level).strip().lower() for level in group}) > 1 for group in alike):
+            how = "case, spacing, a full stop or Unicode form"
+            remedy = "give them one spelling with .replace"
+        shown = "; ".join(map(listing, alike[:_MOST_GROUPS_SHOWN]))
         more = "; and others" if len(alike) > _MOST_GROUPS_SHOWN else ""
         doubt(
-            f"{label} has levels that differ only by case or outer spaces: "
-            f"{'; '.join(alike[:_MOST_GROUPS_SHOWN])}{more}. They are treated as different. To "
-            "merge them, use .str.strip().str.lower()."
+            f"{label} has levels that differ only by {how}: {shown}{more}. They are treated as "
+            f"different. To merge them, {remedy}."
         )
     if blanks := [level for level in levels if is_missing_spelt(level)]:
         doubt(
             f"{label} has levels that look like missing values: {listing(blanks)}. They are "
             "treated as categories. To drop their rows, replace them with None."
+        )
+
+
+def require_moderate(largest: float, label: str) -> None:
+    """Refuse values whose squares and cubes, which fits and penalties need, leave float64."""
+    if largest > _EXTREME or 0 < largest < 1 / _EXTREME:
+        raise SplinefitError(
+            f"The largest size of {label} is {largest:.3g}, and the limits are {1 / _EXTREME:g} "
+            f"and {_EXTREME:g}. Rescale it, or check it for wrong values."
         )
 
 

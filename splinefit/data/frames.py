@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.data.columns import Column, Table
+from splinefit.data.misread import column_advice
 from splinefit.data.series import read_column, to_pandas
 from splinefit.data.source import refuse_dask
 from splinefit.errors import SplinefitError, counted, suggestion
@@ -47,7 +48,8 @@ def read_table(data: object, names: Iterable[str]) -> Table:
 def _read(frame: _Frame, name: str) -> Column:
     count = frame.names.count(name)
     if count == 0:
-        raise SplinefitError(f"The data have no column {name!r}. {suggestion(name, frame.names)}")
+        advice = column_advice(name, frame.names) or suggestion(name, frame.names)
+        raise SplinefitError(f"The data have no column {name!r}. {advice}")
     if count > 1:
         raise SplinefitError(
             f"The data have {count} columns named {name!r}. Drop or rename all but one."

@@ -1,10 +1,12 @@
 """Recognising numbers, dates and missing values that were read from a file as text."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from splinefit.data.columns import Level
+from splinefit.errors import suggestion
 
 _SPELLINGS_OF_MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "na", "n/a", "n.a.", "<na>"}
@@ -23,7 +25,8 @@ _DIGITS = (
     r"|\d{1,3}([\s'\N{RIGHT SINGLE QUOTATION MARK}]\d{3})+([.,]\d+)?)"
 )
 _AMOUNT = rf"{_SIGN}({_UNIT})?{_SIGN}{_DIGITS}({_UNIT})?"
-_NUMBER = re.compile(rf"{_AMOUNT}|\({_AMOUNT}\)")
+_NUMBER = re.compile(rf"{_AMOUNT}|\({_AMOUNT}\)|{_DIGITS}-")
+_MEASURE = re.compile(rf"{_SIGN}{_DIGITS}\s?(?P<unit>°?[^\W\d][\w/]*\.?|°)")
 _MARK = re.compile(r"[,\s'\N{RIGHT SINGLE QUOTATION MARK}]|\..*\.")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -68,8 +71,41 @@ def misreading_of(levels: Sequence[Level]) -> Misreading | None:
         )
     dates, words = _split([level for level in values if isinstance(level, str)], _DATE)
     if _prevail(dates, words):
-        return Misreading(
-            f"dates as text, such as {dates[0]!r}", "Convert it with pd.to_datetime and its format="
+        finding = f"dates as text, such as {dates[0]!r}"
+        if others := words + blanks:
+            finding += f", and {others[0]!r} is among them"
+        return Misreading(finding, "Convert it with pd.to_datetime and its format=")
+    return _misread_measures(words)
+
+
+def _misread_measures(texts: list[Level]) -> Misreading | None:
+    """Many numbers with one unit, as in '71 kg'. A few, as in '5 mg' and '10 mg', are groups."""
+    matches = [_MEASURE.fullmatch(str(text).strip()) for text in _split(texts, _MEASURE)[0]]
+    measures = [match for match in matches if match]
+    for unit, count in Counter(match["unit"] for match in measures).most_common(1):
+        if count >= _FEWEST_AMONG_BANDS and len(texts) - count <= _MOST_WORDS_A_VALUE * count:
+            return _with_unit(next(match[0] for match in measures if match["unit"] == unit))
+    return None
+
+
+def _with_unit(example: str) -> Misreading:
+    return Misreading(
+        f"numbers as text with a unit, such as {example!r}",
+        "Remove the unit with .str.replace, then convert it with pd.to_numeric",
+    )
+
+
+def column_advice(name: str, columns: Collection[str]) -> str | None:
+    """Why there is no such column, if the names show that a file was read wrongly."""
+    for column in columns:
+        for mark in ";\t|,":
+            if mark in column and name in (part.strip(' "') for part in column.split(mark)):
+                return f"It is part of the name {column!r}, so read the file with sep={mark!r}."
+    unnamed = [column for column in columns if column.startswith("Unnamed: ")]
+    if set(unnamed) - {"Unnamed: 0"} and not suggestion(name, columns).endswith("?"):
+        return (
+            f"There are names such as {unnamed[-1]!r}, so the file's first line may not be its "
+            "header. Read it with skiprows= or header=."
         )
     return None
 
@@ -97,10 +133,7 @@ def _misread_numbers(numbers: list[str], others: list[Level]) -> Misreading:
     """Spelling comes first, since coercing '12,5' to a number would lose it without a word."""
     spelt = [text for text in numbers if not _PLAIN.fullmatch(text.strip())]
     if with_unit := [text for text in spelt if re.search(_UNIT, text)]:
-        return Misreading(
-            f"numbers as text with a unit, such as {with_unit[0]!r}",
-            "Remove the unit with .str.replace, then convert it with pd.to_numeric",
-        )
+        return _with_unit(with_unit[0])
     if marked := [text for text in spelt if _MARK.search(text.strip())]:
         return Misreading(
             f"numbers as text with a decimal comma or a thousands separator, such as {marked[0]!r}",
@@ -109,7 +142,7 @@ def _misread_numbers(numbers: list[str], others: list[Level]) -> Misreading:
     if spelt:
         return Misreading(
             f"numbers as text with an unusual sign, such as {spelt[0]!r}",
-            "Write the sign as '-', then convert it with pd.to_numeric",
+            "Write the sign as a '-' in front, then convert it with pd.to_numeric",
         )
     if others:
         return Misreading(

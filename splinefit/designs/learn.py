@@ -1,8 +1,10 @@
 """Learn a formula's design and response from its training data."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from splinefit.designs.blocks import INTERCEPT, Block
 from splinefit.designs.design import ELIMINATED_FROM, Design
 from splinefit.designs.limits import MOST_BORDER_CELLS, require_size
 from splinefit.designs.parts import Indicators, Linear, Signal, Spline
-from splinefit.designs.plans import plan_terms
+from splinefit.designs.plans import Plan, plan_terms
 from splinefit.designs.response import Response, check_response, learn_response, plan_response
 from splinefit.designs.sample import Sample, range_of
 from splinefit.designs.smooth_options import SmoothSettings
@@ -23,7 +25,7 @@ from splinefit.designs.variables import Variable, columns_of, distinct
 from splinefit.errors import SplinefitError, about, doubt, suggestion
 from splinefit.families import Family
 from splinefit.formula import columns_used, freeze
-from splinefit.formula.syntax import Expression, Formula, Name
+from splinefit.formula.syntax import Call, Expression, Formula, Name, Term, response_of, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,11 @@ class Training:
     n_dropped: int
 
 
+Learned: TypeAlias = tuple[Design, Training, Sample]
+RightSide: TypeAlias = Callable[[Formula, Source[Table], Table, Sequence[Variable]], Learned]
+"""Learns from a frozen formula, the data, their schema, and what else a row needs to be kept."""
+
+
 def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettings) -> Design:
     """The right-hand side alone, from the rows that a fit would keep."""
     schema = schema_of(tables)
@@ -43,7 +50,7 @@ def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettin
         Variable(Name(name), "category" if isinstance(schema[name], Labels) else "number")
         for name in (columns_used(formula.response.expression) if formula.response else ())
     ]
-    return _learn(freeze_formula(formula, tables), tables, schema, settings, observed)[0]
+    return _learn(freeze_formula(formula, tables), tables, schema, observed, settings)[0]
 
 
 def learn_model(
@@ -53,48 +60,71 @@ def learn_model(
     family: Family,
     weights: Expression | None,
 ) -> tuple[Design, Response, Training]:
-    """Both sides. The frames then hold the response and the weights too."""
-    schema = schema_of(tables)
-    formula = freeze_formula(formula, tables)
-    if formula.response is None:
-        raise SplinefitError(
-            f"{formula.text!r} has no response. Put one before the ~, as in y ~ x."
-        )
+    return learn_both_sides(formula, tables, family, weights, partial(_learn, settings=settings))
+
+
+def learn_both_sides(
+    formula: Formula,
+    tables: Source[Table],
+    family: Family,
+    weights: Expression | None,
+    right_side: RightSide,
+) -> tuple[Design, Response, Training]:
+    """The frames then hold the response and the weights too."""
+    schema, formula = schema_of(tables), freeze_formula(formula, tables)
     weights = None if weights is None else freeze(weights, tables)
-    planned = plan_response(formula.response, weights, family, schema)
-    design, training, sample = _learn(formula, tables, schema, settings, planned.variables)
+    planned = plan_response(response_of(formula), weights, family, schema)
+    design, training, sample = right_side(formula, tables, schema, planned.variables)
     response = learn_response(planned, sample, family)
     frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
     check_response(response, frames, family)
-    return design, response, Training(training.rows, frames, training.n_kept, training.n_dropped)
+    return design, response, replace(training, frames=frames)
+
+
+def draw_sample(variables: Sequence[Variable], tables: Source[Table]) -> tuple[Training, Sample]:
+    rows, n_kept, n_dropped = choose_rows(variables, tables)
+    kept = rows.map(lambda part: part.only_kept(part.frame))
+    sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
+    return Training(rows, kept, n_kept, n_dropped), sample
 
 
 def _learn(
     formula: Formula,
     tables: Source[Table],
     schema: Table,
-    settings: SmoothSettings,
     also_needed: Sequence[Variable],
-) -> tuple[Design, Training, Sample]:
+    settings: SmoothSettings,
+) -> Learned:
     plans = plan_terms(formula, schema, settings)
+    blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
     offsets = tuple(Variable(offset.expression) for offset in formula.offsets)
     inputs = [variable for _, plan in plans for variable in plan.variables]
-    rows, n_kept, n_dropped = choose_rows([*also_needed, *inputs, *offsets], tables)
-    kept = rows.map(lambda part: part.only_kept(part.frame))
-    sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
-    smooths = [plan for _, plan in plans if isinstance(plan, SmoothPlan)]
-    sample.sort_ahead(distinct(variable for plan in smooths for variable in plan.knotted))
-    blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
-    learned = tables.ask_each(lambda plan: plan.learn(sample), [plan for _, plan in plans])
-    for (term, _), made in zip(plans, learned, strict=True):
-        blocks += [block.made_by(term.label) for block in made]
-        _require_room(blocks)
+    training, sample = draw_sample([*also_needed, *inputs, *offsets], tables)
+    blocks += _learn_terms(plans, sample, len(blocks))
     _check_blocks(blocks, sample, settings)
     kinds = {name: kind_of(column) for name, column in schema.columns.items()}
     bent = [name for name in _bent_columns(blocks) if isinstance(schema[name], Numbers | Dates)]
+    rows = training.rows
     ranges = dict(zip(bent, rows.ask_each(lambda name: _range(rows, name), bent), strict=True))
-    design = Design(_in_order(blocks), offsets, kinds, ranges)
-    return design, Training(rows, sample.encoded(design.variables), n_kept, n_dropped), sample
+    return Design(_in_order(blocks), offsets, kinds, ranges), training, sample
+
+
+def _learn_terms(plans: Sequence[tuple[Term, Plan]], sample: Sample, n_before: int) -> list[Block]:
+    """The costly bases come last, so that a model which is too large is refused before them."""
+    by_cost = sorted(plans, key=lambda pair: pair[1].least_size)
+    n_other = n_before + sum(plan.least_size for _, plan in plans)
+    if len(plans) > 1:  # one term has a better message of its own
+        _require_room([], n_other, at_least=True)
+    smooths = [plan for _, plan in plans if isinstance(plan, SmoothPlan)]
+    sample.sort_ahead(distinct(variable for plan in smooths for variable in plan.knotted))
+    blocks: list[Block] = []
+    learned = sample.kept.ask_each(lambda plan: plan.learn(sample), [plan for _, plan in by_cost])
+    for (term, plan), made in zip(by_cost, learned, strict=True):
+        blocks += [block.made_by(term.label) for block in made]
+        n_other -= plan.least_size
+        _require_room(blocks, n_other, at_least=n_other > n_before)
+    position = {term.label: i for i, (term, _) in enumerate(plans)}
+    return sorted(blocks, key=lambda block: position[block.term])
 
 
 def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
@@ -111,11 +141,12 @@ def _in_order(blocks: Sequence[Block]) -> tuple[Block, ...]:
     return tuple(sorted(blocks, key=lambda block: (block.kind != "parametric", block is last)))
 
 
-def _require_room(blocks: Sequence[Block]) -> None:
+def _require_room(blocks: Sequence[Block], n_other: int, *, at_least: bool) -> None:
     last = _largest_random(blocks)
-    n_corner = sum(block.size for block in blocks if block is not last)
+    n_corner = n_other + sum(block.size for block in blocks if block is not last)
     with about("The model"):
-        require_size(n_corner, "Use fewer or smaller terms. One random effect is not counted.")
+        remedy = "Use fewer or smaller terms. One random effect is not counted."
+        require_size(n_corner, remedy, at_least=at_least)
     if last is not None and last.size * n_corner > MOST_BORDER_CELLS:
         raise SplinefitError(
             f"{last.label} has {last.size:,} coefficients beside {n_corner:,} others, and the "
@@ -168,12 +199,18 @@ def _doubt_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> None
 
 def _bent_columns(blocks: Sequence[Block]) -> tuple[str, ...]:
     """The columns whose effect beyond the data is an artefact of a basis or a transformation."""
-    bent = []
+    bent: list[Variable] = []
     for part in (part for block in blocks for part in block.parts):
         is_cyclic = isinstance(part, Spline) and part.basis.period is not None
         is_plain = isinstance(part, Linear | Signal) and all(
             isinstance(variable.expression, Name) for variable in part.variables
         )
         if not (is_cyclic or is_plain):
-            bent += [variable for variable in part.variables if variable.role != "group"]
-    return columns_of(bent)
+            bent += part.variables
+    # Bins take in values beyond the range. Any other new value of a category is a new level.
+    return columns_of(v for v in bent if v.role == "number" or _is_binned(v))
+
+
+def _is_binned(variable: Variable) -> bool:
+    calls = (node for node in walk(variable.expression) if isinstance(node, Call))
+    return variable.role == "category" and any(call.function != "factor" for call in calls)

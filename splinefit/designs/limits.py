@@ -1,5 +1,6 @@
 """The largest models that are attempted. Past these, a fit would exhaust memory or patience."""
 
+from splinefit.bases.options import MOST_FUNCTIONS, is_number
 from splinefit.errors import SplinefitError
 
 MOST_COEFFICIENTS = 5_000
@@ -15,9 +16,17 @@ MOST_MATRIX_CELLS = 500_000_000
 """Entries of a model matrix or a covariance matrix that is handed to the user whole."""
 
 
-def require_size(size: int, remedy: str, *, most: int = MOST_COEFFICIENTS) -> None:
+def asked_size(option: object, default: int = 1) -> int:
+    """The functions that ``k=`` or ``df=`` asks for. The basis itself refuses any other value."""
+    return int(option) if is_number(option) and 1 <= option <= MOST_FUNCTIONS else default
+
+
+def require_size(
+    size: int, remedy: str, *, most: int = MOST_COEFFICIENTS, at_least: bool = False
+) -> None:
     if size > most:
-        raise SplinefitError(f"this needs {size:,} coefficients; the limit is {most:,}. {remedy}")
+        needed = f"{'at least ' * at_least}{size:,} coefficients"
+        raise SplinefitError(f"this needs {needed}; the limit is {most:,}. {remedy}")
 
 
 def require_matrix(n_rows: int, n_columns: int, remedy: str) -> None:

@@ -63,6 +63,7 @@ class LocalPlan:
     variables: tuple[Variable, ...]
     span: float
     degree: int
+    least_size = 1
 
     def learn(self, sample: Sample) -> list[Block]:
         with about(self.label):

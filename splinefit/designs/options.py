@@ -3,12 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from splinefit.data.checks import doubt_similar_levels, refuse_numbers_as_text
-from splinefit.data.columns import Labels, Level, Logicals, Table
+from splinefit.data.checks import (
+    conform,
+    doubt_similar_levels,
+    kind_of,
+    numbers_of,
+    refuse_numbers_as_text,
+)
+from splinefit.data.columns import Dates, Labels, Level, Logicals, Table
 from splinefit.designs.sample import Sample
 from splinefit.designs.variables import Variable
 from splinefit.errors import SplinefitError
 from splinefit.formula import columns_used, evaluate, label_of
+from splinefit.formula.operands import column_of
 from splinefit.formula.syntax import Constant, Expression, Name
 
 
@@ -28,6 +35,23 @@ def numeric_variable(expression: Expression | None) -> Variable:
     if expression is None or not columns_used(expression):
         raise SplinefitError("this needs a column of the data as its first argument, unquoted.")
     return Variable(expression)
+
+
+def along(variable: Variable, value: Any, schema: Table) -> Any:
+    """An option's value, with the dates that it has as text in the days that `variable` counts."""
+    if isinstance(value, tuple):
+        return tuple(along(variable, item, schema) for item in value)
+    if not isinstance(value, str) or not isinstance(
+        x := evaluate(variable.expression, schema), Dates
+    ):
+        return value
+    try:
+        return float(numbers_of(conform(column_of(value), kind_of(x), variable.label), value)[0])
+    except SplinefitError:
+        zone = "" if x.time_zone else ", with no time zone"
+        raise SplinefitError(
+            f"{value!r} is not a date like those of {variable.label}. Write '2024-01-31'{zone}."
+        ) from None
 
 
 def is_category(expression: Expression, schema: Table) -> bool:

@@ -14,8 +14,9 @@ from splinefit.bases.protocol import Basis
 from splinefit.bases.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.columns import Table
 from splinefit.designs.blocks import Block
-from splinefit.designs.limits import require_size
+from splinefit.designs.limits import asked_size, require_size
 from splinefit.designs.options import (
+    along,
     constants,
     is_category,
     is_plain_text,
@@ -53,6 +54,10 @@ class BasisFactor:
     variables: tuple[Variable]
     construct: Callable[..., Basis]
     options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def least_size(self) -> int:
+        return asked_size(self.options.get("df")) if self.options.get("knots") is None else 1
 
     def learn(self, sample: Sample, full: bool) -> Part:
         x = sample.distribution(self.variables[0], before_dropping=True)  # as R does
@@ -102,7 +107,10 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
         aliases = {alias: name for alias, name in _ALIASES.items() if name in parameters}
         arguments = bind(expression, ("x", *parameters), aliases=aliases)
         variable = numeric_variable(arguments.pop("x", None))
-        return BasisFactor((variable,), construct, constants(arguments))
+        options = constants(arguments)
+        for name in options.keys() & {"knots", "boundary_knots"}:
+            options[name] = along(variable, options[name], schema)
+        return BasisFactor((variable,), construct, options)
     if isinstance(expression, Call) and expression.function == "C":
         aliases = {"contr": "contrasts", "contrast": "contrasts", "object": "x"}
         arguments = bind(expression, ("x", "contrasts"), aliases=aliases)
@@ -135,8 +143,14 @@ class ParametricPlan:
     def variables(self) -> tuple[Variable, ...]:
         return tuple(variable for factor in self.factors for variable in factor.variables)
 
+    @property
+    def least_size(self) -> int:
+        return math.prod(f.least_size for f in self.factors if isinstance(f, BasisFactor))
+
     def learn(self, sample: Sample) -> list[Block]:
         labels = tuple(factor.label for factor in self.term.factors)
+        with about(self.label):
+            require_size(self.least_size, "Use a smaller interaction.", at_least=True)
         parts = []
         for label, factor, full in zip(labels, self.factors, self.full, strict=True):
             with about(label):

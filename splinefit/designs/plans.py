@@ -1,7 +1,9 @@
 """What each term of a formula asks for, before any rows are seen."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
 
 from splinefit.data.columns import Table
 from splinefit.designs.blocks import Block
@@ -12,12 +14,19 @@ from splinefit.designs.signals import plan_signal
 from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.smooths import plan_smooth
 from splinefit.designs.variables import Variable
-from splinefit.errors import SplinefitError, about
+from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import full_coding
 from splinefit.formula.syntax import Call, Factor, Formula, Term
 
 
 class Plan(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def least_size(self) -> int:
+        """The coefficients that its options call for, so that too many are refused at once."""
+
     @property
     def variables(self) -> tuple[Variable, ...]:
         """All that the term reads from a row."""
@@ -41,9 +50,31 @@ def plan_terms(
 ) -> list[tuple[Term, Plan]]:
     """A plan for each term of a frozen formula. `schema` is the data without their rows."""
     whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
+    whole |= _told_apart({term: plan for term, plan in whole.items() if plan})
     others = [term for term, plan in whole.items() if plan is None]
     parametric = iter(_plan_parametric(others, formula.intercept, schema))
     return [(term, plan or next(parametric)) for term, plan in whole.items()]
+
+
+def _told_apart(plans: Mapping[Term, Any]) -> dict[Term, Plan]:
+    """Terms of one variable, such as a trend and a season, keep their options in their labels."""
+    alike = defaultdict(list)
+    for term, plan in plans.items():
+        alike[plan.label, *(variable.label for variable in plan.variables)].append(term)
+    clashes = [terms for terms in alike.values() if len(terms) > 1]
+    for terms in clashes:
+        if len(set(map(_kind_of_curve, terms))) < len(terms):
+            raise SplinefitError(
+                f"{listing(term.label for term in terms)} are the same kind of term of the same "
+                "variables. Keep one."
+            )
+    return {term: replace(plans[term], label=term.label) for terms in clashes for term in terms}
+
+
+def _kind_of_curve(term: Term) -> tuple[object, ...]:
+    call = term.factors[0].expression
+    assert isinstance(call, Call)
+    return tuple(map(dict(call.options).get, ("bs", "period")))
 
 
 def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | None:

@@ -12,15 +12,14 @@ from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source, in_memory
 from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
+from splinefit.designs.learn import Learned, Training, draw_sample, learn_both_sides
 from splinefit.designs.parts import Linear
-from splinefit.designs.response import Response, check_response, learn_response, plan_response
-from splinefit.designs.sample import Sample
-from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
+from splinefit.designs.response import Response
+from splinefit.designs.training import Evaluated
 from splinefit.designs.variables import Variable, columns_of, distinct
 from splinefit.errors import SplinefitError, listing
 from splinefit.families import Family
-from splinefit.formula import evaluate, freeze
+from splinefit.formula import evaluate
 from splinefit.formula.syntax import Expression, Formula
 
 
@@ -43,24 +42,17 @@ def learn_predictors(
     formula: Formula, tables: Source[Table], family: Family, weights: Expression | None
 ) -> tuple[Design, Response, Training]:
     """As `learn_model`, where the design's only block holds the predictors as they are."""
-    if formula.response is None:
-        raise SplinefitError(
-            f"{formula.text!r} has no response. Put one before the ~, as in y ~ x."
-        )
-    schema, formula = schema_of(tables), freeze_formula(formula, tables)
-    assert formula.response is not None
-    planned = plan_response(formula.response, weights and freeze(weights, tables), family, schema)
+    return learn_both_sides(formula, tables, family, weights, _learn)
+
+
+def _learn(
+    formula: Formula, tables: Source[Table], schema: Table, also_needed: Sequence[Variable]
+) -> Learned:
     predictors = _predictors(formula)
     for variable in predictors:
         _require_numbers(variable, schema, tables)
-    rows, n_kept, n_dropped = choose_rows([*planned.variables, *predictors], tables)
-    kept = rows.map(lambda part: part.only_kept(part.frame))
-    sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
-    response = learn_response(planned, sample, family)
-    frames = sample.encoded(response.variables).map(response.observe)
-    check_response(response, frames, family)
-    design = _design(predictors, in_memory(rows, "a smoother"))
-    return design, response, Training(rows, frames, n_kept, n_dropped)
+    training, sample = draw_sample([*also_needed, *predictors], tables)
+    return _design(predictors, in_memory(training.rows, "a smoother")), training, sample
 
 
 def _predictors(formula: Formula) -> tuple[Variable, ...]:

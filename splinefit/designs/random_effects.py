@@ -23,6 +23,7 @@ class RandomPlan:
     inputs: tuple[Variable, ...]
     by: By | None
     options: dict[str, Any]
+    least_size = 0
 
     @property
     def variables(self) -> tuple[Variable, ...]:

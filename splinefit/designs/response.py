@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.data.checks import doubt_similar_levels
 from splinefit.data.chunks import add
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.levels import level_text
@@ -85,6 +86,8 @@ def plan_response(
 ) -> Response:
     expression, label = factor.expression, factor.label
     prior = None if weights is None else Variable(weights)
+    if prior and isinstance(evaluate(prior.expression, schema), Dates):
+        raise SplinefitError(f"{_named('weights', prior)} are dates. Give numbers.")
     if isinstance(expression, Call) and expression.function == "cbind":
         if not family.takes_trials or len(expression.arguments) != 2 or expression.options:
             raise SplinefitError(
@@ -122,7 +125,14 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
         )
     if len(levels) == 1:
         raise _one_class(response, level_text(levels[0]))
-    return replace(response, outcomes=(outcome,), event=level_text(levels[1]))
+    doubt_similar_levels(levels, response.label)
+    other, event = map(level_text, levels)
+    if other < event and other.casefold() > event.casefold():
+        doubt(
+            f"The event in {response.label} is {event!r}, since capitals sort first. To choose "
+            f"it yourself, write I({response.label} == {other!r}) or use a Categorical."
+        )
+    return replace(response, outcomes=(outcome,), event=event)
 
 
 def check_response(response: Response, frames: Source[Table], family: Family) -> None:
@@ -142,9 +152,13 @@ def _refuse_negative(response: Response, frames: Source[Table], variable: Variab
     what = "weights" if variable is response.weights else "counts"
     if found := _offenders(frames.map(variable.values), lambda values: values < 0):
         raise SplinefitError(
-            f"The {what} {variable.label} must be zero or more, but are negative in {found}. "
+            f"{_named(what, variable)} must be zero or more, but are negative in {found}. "
             "Correct or drop those rows."
         )
+
+
+def _named(what: str, variable: Variable) -> str:
+    return f"The {what} {variable.label}".removesuffix(f" ({what})")
 
 
 def _check_range(response: Response, frames: Source[Table], family: Family) -> None:

@@ -55,6 +55,7 @@ class SignalPlan:
     variables: tuple[Variable, ...]
     options: dict[str, Any]
     select: bool
+    least_size = 1
 
     def learn(self, sample: Sample) -> list[Block]:
         positions = Distribution.of(np.arange(1.0, len(self.variables) + 1))

@@ -100,15 +100,22 @@ class By:
     def multiplies(self) -> bool:
         return self.variable.role == "number"
 
+    def with_levels(self, sample: Sample, size: int, *, at_least: bool = False) -> Variable:
+        """The category, if there is room for `size` coefficients for each of its levels."""
+        remedy = f"Use a smaller k, or fewer levels of {self.variable.label}."
+        return learn_levels(
+            self.variable,
+            sample,
+            plain_text=self.plain_text,
+            check_count=lambda n_levels: require_size(n_levels * size, remedy, at_least=at_least),
+        )
+
     def apply(self, block: Block, sample: Sample) -> list[Block]:
         if self.multiplies:
             self._note_if_coded(sample)
             return [_times(block, Linear((self.variable,)), self.variable.label, sample)]
-        variable = learn_levels(self.variable, sample, plain_text=self.plain_text)
+        variable = self.with_levels(sample, block.size)
         levels = variable.levels or ()
-        require_size(
-            len(levels) * block.size, f"Use a smaller k, or fewer levels of {variable.label}."
-        )
         return [
             _times(
                 block,
@@ -121,7 +128,7 @@ class By:
 
     def _note_if_coded(self, sample: Sample) -> None:
         values, name = sample.distribution(self.variable).values, self.variable.label
-        if len(values) <= 5 and (values == np.round(values)).all():
+        if 2 <= len(values) <= 5 and (values == np.round(values)).all():
             note(
                 f"{name} is numeric, so it is a multiplier of one curve. "
                 f"For a curve for each of its {len(values)} values, use by=factor({name})."

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from splinefit.bases.margins import tensor_margin
-from splinefit.bases.options import is_number
+from splinefit.bases.options import is_number, without_rounding_ties
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.spline_space import combined
@@ -18,8 +18,8 @@ from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
 from splinefit.designs.blocks import Block, Penalty
 from splinefit.designs.constraints import centre, complement, diagonalise
-from splinefit.designs.limits import require_size
-from splinefit.designs.options import constants, numeric_variable
+from splinefit.designs.limits import asked_size, require_size
+from splinefit.designs.options import along, constants, numeric_variable
 from splinefit.designs.parts import Curve, curve
 from splinefit.designs.random_effects import RandomPlan, plan_random
 from splinefit.designs.sample import Sample
@@ -65,7 +65,16 @@ def plan_smooth(call: Call, schema: Table, settings: SmoothSettings) -> "SmoothP
     label = f"{call.function}({', '.join(map(label_of, arguments))})"
     if call.function == "s" and options.get("bs") == "re":
         return plan_random(label, variables, by, options, schema)
-    return SmoothPlan(label, call.function, variables, by, options, settings)
+    for name in options.keys() & {"knots", "period"}:
+        options[name] = _along_each(variables, options[name], schema)
+    knots = {v.label: along(v, settings.knots.get(v.label), schema) for v in variables}
+    return SmoothPlan(label, call.function, variables, by, options, replace(settings, knots=knots))
+
+
+def _along_each(variables: Sequence[Variable], value: Any, schema: Table) -> Any:
+    if len(variables) > 1 and _has_gaps_or_lists(value) and len(value) == len(variables):
+        return tuple(along(*pair, schema) for pair in zip(variables, value, strict=True))
+    return along(variables[0], value, schema)
 
 
 @dataclass(frozen=True)
@@ -86,8 +95,22 @@ class SmoothPlan:
         """The variables whose distributions place the knots."""
         return () if self.function == "s" and len(self.inputs) > 1 else self.inputs
 
+    @property
+    def least_size(self) -> int:
+        if self.function == "s":
+            return max(asked_size(self.options.get("k")) - 2, 1)  # less a cycle's end, and centred
+        with about(self.label):
+            sizes = per_margin("k", self.options.get("k"), len(self.inputs))
+            names = per_margin("bs", self.options.get("bs"), len(self.inputs))
+        margins = zip(sizes, names, strict=True)
+        lost = self.function == "ti"
+        size = math.prod(max(asked_size(k, 3) - (bs == "cc") - lost, 1) for k, bs in margins)
+        return size if lost else size - 1
+
     def learn(self, sample: Sample) -> list[Block]:
         with about(self.label):
+            if self.by and not self.by.multiplies:
+                self.by.with_levels(sample, self.least_size, at_least=True)
             block = self._block(self._parts(sample), sample)
             return self.by.apply(block, sample) if self.by else [block]
 
@@ -111,16 +134,20 @@ class SmoothPlan:
             options["knots"] = self.settings.knots.get(variable.label)
         if name != "cc" and options.pop("period") is not None:
             raise SplinefitError('period= is for a cyclic smooth. Add bs="cc".')
-        return construct(x, **options)
+        basis = construct(without_rounding_ties(x), **options)
+        if basis.period is None and (basis.knots[0] >= x.high or basis.knots[-1] <= x.low):
+            raise SplinefitError(
+                f"the knots run from {basis.knots[0]:.10g} to {basis.knots[-1]:.10g}, but the "
+                f"values from {x.low:.10g} to {x.high:.10g}. Give knots in the variable's units."
+            )
+        return basis
 
     def _margins(self, sample: Sample) -> tuple[Curve, ...]:
         count = len(self.inputs)
         names = per_margin("bs", self.options.get("bs", "cr"), count)
         given = {key: self._for_margins(key, names) for key in ("k", "m", "knots", "period")}
-        sizes = [k if is_number(k) else _MARGIN_SIZE for k in given["k"]]
-        require_size(
-            round(math.prod(min(k, 10**9) for k in sizes)), "Use fewer margins or smaller k."
-        )
+        sizes = map(_margin_size, names, given["k"], given["knots"])
+        require_size(math.prod(sizes), "Use fewer margins or smaller k.")
         margins = []
         for j, (name, variable) in enumerate(zip(names, self.inputs, strict=True)):
             x = sample.distribution(variable)
@@ -208,6 +235,12 @@ class SmoothPlan:
                 "line enter the variable alone, and for no penalty use lam=0."
             )
         return Penalty(roughness, df=float(df))
+
+
+def _margin_size(name: str, k: object, knots: object) -> int:
+    if is_number(k):
+        return round(min(k, 10**9))
+    return len(knots) if isinstance(knots, tuple) and name in ("cr", "ss") else _MARGIN_SIZE
 
 
 def _known_basis(name: object) -> str:

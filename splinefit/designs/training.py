@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from splinefit.arrays import Booleans
+from splinefit.data.checks import require_moderate
 from splinefit.data.chunks import add
-from splinefit.data.columns import Column, Table
+from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
 from splinefit.designs.signals import spell_out_signal
 from splinefit.designs.variables import Variable, columns_of, distinct, make_frame
@@ -94,12 +95,17 @@ def choose_rows(
         frame = make_frame(variables, table)
         return Evaluated(table, frame, frame.complete())
 
-    def count(rows: Evaluated) -> tuple[int, int, np.ndarray]:
-        missing = [rows.frame[variable.key].missing().sum() for variable in variables]
-        return int(rows.kept.sum()), len(rows.kept), np.array(missing, dtype=int)
+    def count(rows: Evaluated) -> tuple[int, int, np.ndarray, np.ndarray]:
+        columns = [rows.frame[variable.key] for variable in variables]
+        missing = np.array([column.missing().sum() for column in columns], dtype=int)
+        return int(rows.kept.sum()), len(rows.kept), missing, np.array([*map(_largest, columns)])
 
     rows = tables.map(evaluate)
-    n_kept, n_rows, missing = rows.reduce(count, add)
+    n_kept, n_rows, missing, largest = rows.reduce(
+        count, lambda a, b: (*add(a[:3], b[:3]), np.maximum(a[3], b[3]))
+    )
+    for variable, size in zip(variables, largest, strict=True):
+        require_moderate(size, variable.label)
     by_label = {variable.label: n for variable, n in zip(variables, missing, strict=True) if n}
     causes = ", ".join(f"{label} ({n:,})" for label, n in list(by_label.items())[:10])
     if n_kept == 0:
@@ -111,3 +117,9 @@ def choose_rows(
         statement = f"{counted(n_rows - n_kept, 'row')} dropped for missing values in {causes}."
         note(Finding("dropped rows", statement))
     return rows, n_kept, n_rows - n_kept
+
+
+def _largest(column: Column) -> float:
+    if isinstance(column, Labels):
+        return 0.0
+    return max(np.fmax.reduce(column.values, initial=0), -np.fmin.reduce(column.values, initial=0))

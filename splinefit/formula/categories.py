@@ -114,6 +114,7 @@ def interval_labels(edges: Floats, digits: int, *, right: bool, closed: bool) ->
 CATEGORIES = {
     "factor": RowFunction(_factor, Signature(settings=("levels", "labels", "ordered"))),
     "interaction": RowFunction(_interaction, Signature(None, ("sep", "drop"))),
+    "<labels>": RowFunction(lambda x: x.labels),
     "<in order>": RowFunction(_in_order),
     "<level number>": RowFunction(_level_number),
     "<bins>": RowFunction(_bins),

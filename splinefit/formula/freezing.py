@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from splinefit.data.columns import Column, Dates, Labels, Table
+from splinefit.data.chunks import add
+from splinefit.data.columns import Column, Dates, Labels, Logicals, Table
 from splinefit.data.levels import as_labels, levels_of
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, about, doubt, listing, suggestion
@@ -27,13 +28,25 @@ def freeze(expression: Expression, source: Source[Table]) -> Expression:
         return expression
     call = replace(
         expression,
-        arguments=tuple(freeze(inner, source) for inner in expression.arguments),
+        arguments=_frozen_arguments(expression, source),
         options=tuple((name, freeze(inner, source)) for name, inner in expression.options),
     )
     with about(call.label), np.errstate(all="ignore"):
         if isinstance(call, ContextCall):
             return _frozen_context_call(call, source)
         return replace(_frozen_call(call, source), label=call.label)
+
+
+def _frozen_arguments(call: Call | ContextCall, source: Source[Table]) -> tuple[Expression, ...]:
+    """A list is refused as soon as it is too long, before the rest of it is made."""
+    frozen, n_values = [], 0
+    for inner in call.arguments:
+        frozen.append(last := freeze(inner, source))
+        if isinstance(call, Call) and call.function in SEQUENCES and isinstance(last, Constant):
+            n_values += len(flattened(last.value))
+            with about(call.label):
+                require_short(n_values)
+    return tuple(frozen)
 
 
 def _frozen_call(call: Call, source: Source[Table]) -> Constant | Call:
@@ -47,7 +60,6 @@ def _frozen_call(call: Call, source: Source[Table]) -> Constant | Call:
             raise SplinefitError(
                 f"A list is made of constants, but {label_of(varying[0])} varies by row."
             )
-        require_short(sum(len(flattened(value)) for value in values))
         make, _ = SEQUENCES[call.function]
         return Constant(make(*values, **settings_of(call)))
     if call.function not in ROW_FUNCTIONS:
@@ -103,23 +115,27 @@ def _frozen_context_call(call: ContextCall, source: Source[Table]) -> Expression
         return Constant(
             tuple(result.ravel().tolist()) if result.ndim else result.item(), call.label
         )
-    if not source.reduce(partial(_is_row_wise, call), min):
+    n_dependent, n_text, n_logical = source.reduce(partial(_try_on_sample, call), add)
+    if n_dependent:
         raise SplinefitError(
             "The function's value in a row depends on the other rows, so predictions would be "
             "wrong. Pass it what it needs, as in f(x, mean(x)), or make the result a column."
         )
+    # Terms are planned without rows, when the function is not called, so its kind is kept here.
+    if n_text or n_logical:
+        return Call("<labels>" if n_text else "as.logical", (call,), label=call.label)
     return call
 
 
-def _is_row_wise(call: ContextCall, table: Table) -> bool:
-    """Whether some rows get the same values alone as they do among others."""
+def _try_on_sample(call: ContextCall, table: Table) -> tuple[int, int, int]:
+    """Whether rows get other values alone than among others, and if they are text or logical."""
     sample = table.take(slice(None, None, max(table.n_rows // 1000, 1)))
     together = operand_of(call, sample).column
-    for rows in (slice(0, 1), slice(-1, None), slice(None, None, -2)):
-        alone = operand_of(call, sample.take(rows)).column
-        if not _agree(alone, together.take(rows)):
-            return False
-    return True
+    is_row_wise = all(
+        _agree(operand_of(call, sample.take(rows)).column, together.take(rows))
+        for rows in (slice(0, 1), slice(-1, None), slice(None, None, -2))
+    )
+    return not is_row_wise, isinstance(together, Labels), isinstance(together, Logicals)
 
 
 def _agree(first: Column, second: Column) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from splinefit.data.misread import column_advice
 from splinefit.errors import SplinefitError, UnknownColumnError, suggestion
 from splinefit.formula.arguments import MAX_VALUES, require_short
 from splinefit.formula.coding import contrast_named
@@ -123,7 +124,7 @@ class Scope:
             return Name(name)
         if name in self.context:
             try:
-                return Constant(_plain(self.context[name]), name)
+                return Constant(plain_value(self.context[name]), name)
             except SplinefitError as error:
                 raise self.error(phrase, f"{name!r} in the context: {error}") from None
         for spelling in (name, _PACKAGE.sub("", name)):
@@ -134,7 +135,16 @@ class Scope:
         advice = suggestion(name, [*self.columns, *self.context])
         if not advice.startswith("Did you mean"):
             advice += " Text goes in quotes, and a Python value in context=."
+        advice = self._needs_backticks(phrase) or column_advice(name, self.columns) or advice
         raise UnknownColumnError(*self.error(phrase, f"There is no column {name!r}. {advice}").args)
+
+    def _needs_backticks(self, phrase: Phrase) -> str | None:
+        """Advice, if the phrase only starts a column's name, such as net-income or size (cm)."""
+        for name in self.columns:
+            is_longer = len(name.rstrip()) > len(phrase.head)
+            if is_longer and self.text.startswith(name, phrase.position):
+                return f"The name {name!r} needs backticks, as in `{name}`."
+        return None
 
     def _call(self, phrase: Phrase, whole: bool) -> Expression:
         written = phrase.head
@@ -162,8 +172,8 @@ class Scope:
         own = [key for key, value in self.context.items() if callable(value)]
         known = [key for key in (*_SIGNATURES, *_SYNONYMS) if key[0].isalpha()]
         advice = suggestion(name, [*TERM_FUNCTIONS, *own, *known])
-        message = f"There is no function {written!r}. {advice} Your own functions go in context=."
-        raise self.error(phrase, message)
+        advice = self._needs_backticks(phrase) or f"{advice} Your own functions go in context=."
+        raise self.error(phrase, f"There is no function {written!r}. {advice}")
 
     def _term(self, name: str, phrase: Phrase, whole: bool) -> Expression:
         if whole:
@@ -236,7 +246,7 @@ def _date_as_text(side: Expression) -> Expression:
     return side
 
 
-def _plain(value: object, depth: int = 0) -> Value:
+def plain_value(value: object, depth: int = 0) -> Value:
     """A value from the context as plain data, which no later change to the original can reach."""
     if isinstance(value, np.datetime64):
         value = pd.Timestamp(value)
@@ -251,7 +261,7 @@ def _plain(value: object, depth: int = 0) -> Value:
     if isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index) and depth < 2:
         items = list(itertools.islice(value, MAX_VALUES + 1))
         require_short(len(items))
-        return tuple(_plain(item, depth + 1) for item in items)
+        return tuple(plain_value(item, depth + 1) for item in items)
     raise SplinefitError(
         f"A {type(value).__name__} cannot be a value in a formula. Give a number, text or a list."
     )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from splinefit.errors import SplinefitError
+
 Value: TypeAlias = "bool | int | float | str | tuple[Value, ...] | None"
 
 
@@ -73,6 +75,14 @@ class Formula:
     intercept: bool
     terms: tuple[Term, ...]
     offsets: tuple[Factor, ...]
+
+
+def response_of(formula: Formula) -> Factor:
+    if formula.response is None:
+        raise SplinefitError(
+            f"{formula.text!r} has no response. Put one before the ~, as in y ~ x."
+        )
+    return formula.response
 
 
 def label_of(expression: Expression) -> str:

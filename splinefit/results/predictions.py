@@ -31,8 +31,9 @@ def predicting_variables(design: Design, blocks: Sequence[Block]) -> tuple[Varia
 def new_frame(design: Design, data: object, variables: Sequence[Variable]) -> Table:
     """`variables` of new data, with a doubt if any lie beyond the training range."""
     table = design.read(data, columns_of(variables))
+    frame = make_frame(variables, table)  # first, so that rows which are refused do not also warn
     doubt_extrapolation(design, table)
-    return make_frame(variables, table)
+    return frame
 
 
 def doubt_extrapolation(design: Design, table: Table) -> None:

@@ -21,7 +21,7 @@ from splinefit.designs.training import (
 from splinefit.designs.variables import Variable
 from splinefit.errors import SplinefitError
 from splinefit.formula import columns_used, freeze, label_of
-from splinefit.formula.syntax import Call, Constant, Factor, Formula, Term
+from splinefit.formula.syntax import Call, Constant, Factor, Formula, Term, response_of
 from splinefit.results.model import FittedModel, Specification, fit_model
 
 
@@ -59,14 +59,6 @@ class CommonRows:
         return replace(
             specification, formula=replace(specification.formula, response=self.response)
         )
-
-
-def response_of(formula: Formula) -> Factor:
-    if formula.response is None:
-        raise SplinefitError(
-            f"{formula.text!r} has no response. Put one before the ~, as in y ~ x."
-        )
-    return formula.response
 
 
 def training_tables(model: FittedModel, purpose: str) -> Source[Table]:

@@ -53,6 +53,7 @@ write_values(list(
   surface = case("boston", "medv ~ s(lstat, rm)"),
   tensor = case("auto", 'mpg ~ te(weight, year, k=c(5, 4), bs=c("cr", "tp"))'),
   decomposed = case("auto", "mpg ~ s(weight) + s(year) + ti(weight, year)"),
+  overlapping = case("auto", "mpg ~ s(weight) + te(weight, year)"),
   by_factor = case("wage", "wage ~ s(age, by=jobclass) + jobclass"),
   by_number = case("auto", "mpg ~ s(year, by=weight)"),
   random = case("auto", 'mpg ~ s(weight) + s(name, bs="re")'),
