@@ -152,7 +152,15 @@ def test_the_rises_are_those_of_fitting_the_smaller_models():
     (remainder,) = fit._model.estimate.remainders
     for rise, smaller in ((remainder.nonlinear, "y ~ z + x"), (remainder.whole, "y ~ z")):
         assert_allclose(rise.rise, sf.gam(smaller, data, weights="w").deviance - fit.deviance)
-    assert_allclose(remainder.nonlinear.df, fit.edf["lo(x)"] - 1)
+
+
+def test_the_df_of_a_rise_are_its_mean_under_the_null():
+    # A quadratic form's mean for white noise is its sum over the unit vectors.
+    data = simulated(30)
+    fits = [sf.gam("y ~ lo(x)", data.assign(y=unit)) for unit in np.eye(30)]
+    remainders = [fit._model.estimate.remainders[0] for fit in fits]
+    for rises in ([own.nonlinear for own in remainders], [own.whole for own in remainders]):
+        assert_allclose(rises[0].df, sum(own.rise for own in rises), rtol=1e-3)
 
 
 def test_leverage_of_one_term_is_the_response_of_a_fitted_value_to_its_own_row():

@@ -73,6 +73,26 @@ def test_bands_cover_a_true_curve():
     assert np.all(whole, axis=1).mean() > 0.9
 
 
+def test_a_curve_shrunk_to_a_line_has_the_error_of_all_plausible_smoothness():
+    x = np.linspace(0, 1, 100)
+    data = pd.DataFrame({"x": x, "y": x + np.random.default_rng(1).normal(size=100)})
+    fit = sf.gam("y ~ s(x)", data)
+    assert fit.edf["s(x)"] < 1.01
+    X, y = np.asarray(sf.design("y ~ s(x)", data).matrix(data)), data["y"].to_numpy()
+    roughness, found = fit._model.penalties.roughness[0], []
+    for log_lam in np.arange(-30, 30, 0.05):
+        penalty = np.exp(log_lam) * roughness
+        precision = X.T @ X + np.diag(penalty)
+        hat = X @ np.linalg.solve(precision, X.T)
+        volume = np.log(penalty[penalty > 0]).sum() - np.linalg.slogdet(precision)[1]
+        errors = fit.scale * hat.diagonal() + (hat @ y - fit.fittedvalues.to_numpy()) ** 2
+        found.append((np.trace(hat), (volume - y @ (y - hat @ y) / fit.scale) / 2, errors))
+    edf, reml, errors = map(np.array, zip(*found, strict=True))
+    expected = np.average(errors, axis=0, weights=np.exp(reml - reml.max()) * np.gradient(edf))
+    band = fit.predictions(data, band="simultaneous")
+    assert_allclose(band["std_error"], np.sqrt(expected), rtol=0.005)
+
+
 def test_smoothing_uncertainty_is_near_mgcvs(fit, r_values):
     want = r_values("questions")
     usual, wide = (fit.predictions(NEW, smoothing_uncertainty=flag) for flag in (False, True))
@@ -85,7 +105,7 @@ def test_smoothing_uncertainty_is_near_mgcvs(fit, r_values):
 def test_only_a_simultaneous_band_has_smoothing_uncertainty_unasked(fit, wage):
     whole = fit.curve("age", band="simultaneous")
     assert whole.columns.name == "95% simultaneous unconditional"
-    assert_allclose(whole["std_error"], fit.curve("age", smoothing_uncertainty=True)["std_error"])
+    assert (whole["std_error"] >= fit.curve("age", smoothing_uncertainty=True)["std_error"]).all()
     without = fit.curve("age", band="simultaneous", smoothing_uncertainty=False)
     assert_allclose(without["std_error"], fit.curve("age")["std_error"])
     by_gcv = sf.gam("wage ~ s(age)", wage, method="GCV").curve("age", band="simultaneous")

@@ -61,6 +61,18 @@ def test_a_variable_gets_no_credit_for_what_shares_its_terms(curves, terms, idle
     assert table.loc["x", ["p_overall", "p_nonlinear"]].max() < 1e-10
 
 
+@pytest.mark.parametrize("terms", ["te(x, z)", "s(x) + s(z) + ti(x, z)", "s(x) + g + s(z, by=g)"])
+def test_shared_terms_tell_a_slope_from_a_bend_in_any_units(curves, terms):
+    def p_values(added, unit=1):
+        data = curves.assign(y=unit * (curves["y"] + added), z=unit * curves["z"])
+        return by_variable(sf.gam(f"y ~ {terms}", data)).loc["z", ["p_overall", "p_nonlinear"]]
+
+    sloped = p_values(curves["z"])
+    assert sloped["p_overall"] < 1e-10 and sloped["p_nonlinear"] > 0.05
+    np.testing.assert_allclose(np.log([*p_values(curves["z"], 1e6)]), np.log([*sloped]), rtol=1e-3)
+    assert p_values(0.2 * np.cos(2 * np.pi * curves["z"])).max() < 1e-4
+
+
 def test_a_thin_plate_is_tested_whole(curves):
     table = by_variable(sf.gam("y ~ s(x, z)", curves))
     assert table["p_overall"].isna().tolist() == [True, True, False]

@@ -100,6 +100,17 @@ def test_straightness_ignores_the_slope_and_sees_a_bend(options):
     assert p_value(noise + np.sin(15 * x)) < 1e-4
 
 
+def test_straightness_is_tested_against_the_roughest_bend_too():
+    x = np.arange(200) % 5
+    y = np.array([1, -4, 6, -4, 1])[x] / 10 + np.random.default_rng(0).normal(size=200)
+    assert sf.gam("y ~ s(x, k=5)", {"x": x, "y": y}).summary().terms["p_nonlinear"].item() < 0.01
+
+
+def test_a_curve_that_a_factor_repeats_has_no_test_of_straightness(rows):
+    terms = sf.gam("wage ~ s(year, k=5) + C(year)", rows).summary().terms
+    assert terms["p_nonlinear"].isna().all()
+
+
 def test_a_local_term_is_tested_whole(rows):
     terms = sf.gam("wage ~ lo(age, span=0.5)", rows).summary().terms
     assert terms["ref_df"].item() > 3

@@ -145,7 +145,8 @@ def _remainder(
     curve, own = term.smoother.curve(response), term.own()
     with about(term.block.label):
         check_interpolation(curve, math.sqrt(np.average(response**2, weights=fit.weights)))
-    df = max(float(own @ term.smoother.point_weights), 0.0)
+    # The mean of the rise under the null, tr(2R - R'R). On tr(R) df, the tests reject too often.
+    df = max(float(own @ term.smoother.point_weights), 0.0) + max(factors.excess_df, 0.0)
     at_points, trend = term.smooth(response)
     n_linear = len(curve.hoods.points.scale)
     return Remainder(
@@ -157,7 +158,7 @@ def _remainder(
         wobble=factors.wobble,
         root=root,
         nonlinear=_rise(fit, j, inverse, df, n_kept=n_linear),
-        whole=_rise(fit, j, inverse, df + max(factors.excess_df, 0.0), n_kept=0),
+        whole=_rise(fit, j, inverse, df, n_kept=0),
     )
 
 

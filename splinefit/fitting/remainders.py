@@ -39,6 +39,7 @@ class Rise:
 
     rise: float
     df: float
+    """The mean of such a rise over the scale, when that thing is truly absent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +57,9 @@ class Remainder:
     root: Floats
     """The wobble's coefficients, from the same noise as the last columns of the model's root."""
     nonlinear: Rise
-    """With a straight line for the term. Its df are the smoother's trace less the line's."""
+    """With a straight line for the term."""
     whole: Rise
-    """Without the term. Its df are the mean of such a rise when the term is truly zero."""
+    """Without the term."""
 
     @property
     def df(self) -> float:

@@ -14,7 +14,9 @@ from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError
 from splinefit.linalg import scale_rows
 from splinefit.results.bands import Band
+from splinefit.results.degeneracy import is_exact
 from splinefit.results.model import FittedModel
+from splinefit.results.plausible_smoothness import shortfall_root
 
 _WEAK_PRECISION = 0.1
 """Of a prior on each log lambda, which keeps the second-order term finite where REML is flat."""
@@ -72,7 +74,10 @@ def band_for(model: FittedModel, level: float, kind: str, uncertainty: bool | No
 
 
 def widened(model: FittedModel, band: Band) -> FittedModel:
-    """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone."""
+    """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone.
+
+    A simultaneous band is lost by one missed bend, so it also gets what that expansion leaves out.
+    """
     found = model.estimate
     if not (band.smoothing_uncertainty and found.is_estimated.any()):
         return model
@@ -82,6 +87,9 @@ def widened(model: FittedModel, band: Band) -> FittedModel:
             'this fit has none. Fit it with method="REML", or leave the option out.'
         )
     extra = extra_root(model)
+    if band.kind == "simultaneous" and not is_exact(model):
+        smooths = [block for block in model.design.blocks if block.kind == "smooth"]
+        extra = np.hstack([extra, *(shortfall_root(model, block, extra) for block in smooths)])
     if extra.shape[1] > len(extra):
         extra = np.transpose(np.linalg.qr(extra.T, mode="r"))
     root = np.hstack([extra, found.inverse.root])

@@ -16,7 +16,7 @@ from splinefit.results.significance import (
     smooth_test,
     wald_test,
 )
-from splinefit.results.variance_tests import bend_test, variance_test
+from splinefit.results.variance_tests import departure_test, variance_test
 
 _STRAIGHT = 1e-9  # the most that a straight line's values are off, as a share of their length
 
@@ -64,7 +64,7 @@ def nonlinearity_test(model: FittedModel, block: Block) -> Significance:
     if has_given_df(block):
         return _given_df_test(model, block, active, lines)
     if block.is_penalized.any():
-        return bend_test(model, block, lines)
+        return departure_test(model, [block], lines)
     return _wald_test(model, block, lines)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Table
 from splinefit.designs.blocks import Block
 from splinefit.designs.design import variables_of
@@ -19,11 +19,12 @@ from splinefit.designs.parts import Linear
 from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import SplinefitError
 from splinefit.linalg import scale_rows
-from splinefit.results.chi_square_sums import chi_square_sum_tail
 from splinefit.results.degeneracy import is_exact
 from splinefit.results.model import FittedModel
 from splinefit.results.sections import Axis, stored
+from splinefit.results.significance import chi_square_test
 from splinefit.results.term_tests import nonlinearity_test, term_test
+from splinefit.results.variance_tests import departure_test
 
 _ROUNDING = 1e-8
 _POINTS_A_COEFFICIENT = 12
@@ -36,6 +37,22 @@ class VariableTests:
     df: float = np.nan
     p_overall: float = np.nan
     p_nonlinear: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class _Hypothesis:
+    """That ``rows @ coefficients`` is zero: they are a combination of the columns of `allowed`."""
+
+    rows: Floats
+    allowed: Floats
+
+    @classmethod
+    def of(cls, differences: Floats, lengths: Floats) -> "_Hypothesis":
+        """That the coefficients make none of the `differences`, which are a column each."""
+        units = np.where(lengths > 0, lengths, 1.0)[:, None]
+        vectors, sizes, _ = np.linalg.svd(differences / units, full_matrices=False)
+        is_made = sizes > _ROUNDING
+        return cls(vectors[:, is_made].T * lengths, vectors[:, ~is_made] / units)
 
 
 def is_indivisible(block: Block) -> bool:
@@ -64,15 +81,15 @@ def tests_of_variable(model: FittedModel, name: str, blocks: Sequence[Block]) ->
     active = model.estimate.active[own]
     first, second, third = (stacked_columns(tuple(blocks), frame)[active] for frame in frames)
     lengths = np.linalg.norm(second - first, axis=1)
-    changes = _directions(second - first, lengths)
-    df, p_overall = _joint_test(model, own[active], changes)
+    changes = _Hypothesis.of(second - first, lengths)
+    df, p_overall = _joint_test(model, blocks, own[active], changes)
     if along is None:
         return VariableTests(df, p_overall)
     # Three points are on a line if this determinant is zero.
     rise, run = (third - first, second - first), (along[2] - along[0], along[1] - along[0])
-    bends = _directions((rise[0] * run[1] - rise[1] * run[0]) / np.ptp(along), lengths)
-    has_line = len(bends) < len(changes)
-    p_nonlinear = _joint_test(model, own[active], bends)[1] if has_line else np.nan
+    bends = _Hypothesis.of((rise[0] * run[1] - rise[1] * run[0]) / np.ptp(along), lengths)
+    has_line = len(bends.rows) < len(changes.rows)
+    p_nonlinear = _joint_test(model, blocks, own[active], bends)[1] if has_line else np.nan
     return VariableTests(df, p_overall, p_nonlinear)
 
 
@@ -111,35 +128,20 @@ def _only_expression(name: str, variables: Sequence[Variable]) -> Variable | Non
     return using[0] if len(using) == 1 and using[0].role == "number" else None
 
 
-def _directions(differences: Floats, lengths: Floats) -> Floats:
-    """Independent combinations of the coefficients, a row each, that give all `differences`."""
-    units = np.where(lengths > 0, lengths, 1.0)
-    vectors, sizes, _ = np.linalg.svd(differences / units[:, None], full_matrices=False)
-    return vectors[:, sizes > _ROUNDING].T * lengths
-
-
-def _joint_test(model: FittedModel, positions: np.ndarray, rows: Floats) -> tuple[float, float]:
-    """The edf of ``rows @ coefficients``, and the p-value that they are zero.
-
-    It is Wald's test if there is no penalty. Otherwise each direction's chi-square is weighted by
-    its edf e, as in Wood (2013, Biometrika 100, 1005). Smoothness that is estimated follows the
-    noise, which doubled the rate of false rejections, so the weight is then the upper df, 2e - e^2.
-    """
-    if not len(rows):
+def _joint_test(
+    model: FittedModel, blocks: Sequence[Block], positions: Integers, null: _Hypothesis
+) -> tuple[float, float]:
+    """The edf of the departures from the null, and its p-value. Without a penalty it is Wald's."""
+    if not len(null.rows):
         return 0.0, np.nan
-    found = model.estimate
-    axes, R = np.linalg.qr((rows @ found.inverse.root[positions]).T)
-    scores = np.linalg.solve(R.T, rows @ found.coefficients[positions])
-    weights = np.ones(len(rows))
-    if model.penalty[positions].any():
-        smooths = [block for block in model.design.blocks if block.kind != "random"]
-        fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
-        held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
-        weights = np.maximum(np.linalg.eigvalsh(np.eye(len(rows)) - held.T @ held), 0)
-    if weights[-1] < 1e-13:
-        return 0.0, np.nan
-    total = float(scores @ scores) / model.scale
-    edf = float(weights.sum())
-    if found.is_estimated.any():
-        weights = weights * (2 - weights)
-    return edf, chi_square_sum_tail(total, weights, 1.0, df_resid=model.test_df)
+    found, n_rows = model.estimate, float(len(null.rows))
+    axes, R = np.linalg.qr((null.rows @ found.inverse.root[positions]).T)
+    if not model.penalty[positions].any():
+        scores = np.linalg.solve(R.T, null.rows @ found.coefficients[positions])
+        total = float(scores @ scores) / model.scale
+        return n_rows, chi_square_test(total, n_rows, model.test_df).p_value
+    smooths = [block for block in model.design.blocks if block.kind != "random"]
+    fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
+    held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
+    edf = max(n_rows - float(np.sum(held**2)), 0.0)
+    return edf, departure_test(model, blocks, null.allowed).p_value

@@ -1,58 +1,25 @@
 """Tests of penalized coefficients that stay valid when the penalty shrinks them to nothing.
 
-They rest on a term's score u = V^-1 b, from its coefficients b and their Bayesian covariance V.
-Unlike b, the score does not depend on the term's own smoothing parameters.
+They rest on the coefficients' `Score`, which does not depend on their own smoothing parameters.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Floats
 from splinefit.designs.blocks import Block
 from splinefit.linalg import scale_rows
 from splinefit.results.chi_square_sums import chi_square_sum_tail
 from splinefit.results.model import FittedModel
+from splinefit.results.scores import Score, standardiser
 from splinefit.results.significance import NO_TEST, Significance, chi_square_test, reported
 
-_NEGLIGIBLE = 1e-9  # of the largest eigenvalue, or of the information before others took theirs
-_BENDS = (1, 2, 4, 8, 16, 32)
-"""How many of a curve's smoothest departures from a line each of its tests takes in."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Score:
-    """Of a term's active coefficients, at unit scale."""
-
-    at: Integers
-    values: Floats
-    R: Floats
-    """R'R is the coefficients' Bayesian covariance."""
-    adjusted: Floats
-    """The term's columns less their fit by the other terms, as combinations of all the columns."""
-
-    @classmethod
-    def of(cls, model: FittedModel, block: Block) -> "_Score":
-        found, own = model.estimate, model.design.slices[block.label]
-        at, root = own.start + np.flatnonzero(found.active[own]), found.penalized_inverse.root
-        axes, R = np.linalg.qr(root[at].T)
-        inverse = linalg.lapack.dtrtri(R)[0]
-        adjusted = root @ (axes @ inverse.T)
-        adjusted[at] = np.eye(len(at))
-        kept = np.flatnonzero(found.active[: len(found.whitening)])
-        if len(kept):  # the information is in whitened coordinates
-            whitening = found.whitening[np.ix_(kept, kept)]
-            adjusted[kept] = linalg.solve_triangular(whitening, adjusted[kept], check_finite=False)
-        values = inverse @ (inverse.T @ found.coefficients[at]) / math.sqrt(model.scale)
-        return cls(at, values, R, adjusted)
-
-    def covariance(self, model: FittedModel, varying: Floats) -> Floats:
-        """Under the null, if other coefficients vary with the precisions in `varying`."""
-        varying = varying.copy()
-        varying[self.at] = 0
-        return self.adjusted.T @ (model.estimate.information.plus_diagonal(varying) @ self.adjusted)
+_NEGLIGIBLE = 1e-9  # of the largest eigenvalue
+_ALIASED = 1e-12  # of a coefficient's information, before the other terms took theirs
+_BENDS = (0, 1, 2, 4, 8, 16, 32)
+"""How many of the smoothest penalized departures from the null each test takes in."""
 
 
 def variance_test(model: FittedModel, block: Block) -> Significance:
@@ -68,7 +35,7 @@ def variance_test(model: FittedModel, block: Block) -> Significance:
     if block is model.design.eliminated:
         total, weights, dfs = _eliminated_null(model, block)
     else:
-        score = _Score.of(model, block)
+        score = Score.of(model, [block])
         total = float(np.sum((score.R @ score.values) ** 2))
         covariance = score.covariance(model, _random_penalty(model))
         weights = np.linalg.eigvalsh(score.R @ covariance @ score.R.T)
@@ -78,31 +45,69 @@ def variance_test(model: FittedModel, block: Block) -> Significance:
     return reported(total, p_value, float(ref_df), model.test_df)
 
 
-def bend_test(model: FittedModel, block: Block, lines: Floats) -> Significance:
-    """The test that a penalized curve's coefficients are a combination of the columns of `lines`.
+def departure_test(model: FittedModel, blocks: Sequence[Block], allowed: Floats) -> Significance:
+    """The test that some terms' active coefficients are a combination of the columns of `allowed`.
 
     A test at the estimated smoothness rejects too often, since the same noise chose it. So this
-    one tests the smoothest 1, 2, 4, ... bends, as in Neyman's smooth test, and joins the p-values
-    by the Cauchy rule (Liu and Xie 2020, JASA 115, 393-402), which allows for their dependence.
+    one tests the smoothest 1, 2, 4, ... departures, as in Neyman's smooth test, and joins the
+    p-values by the Cauchy rule (Liu and Xie 2020, JASA 115, 393-402), which allows for their
+    dependence. Half of the weight goes to all the terms together, and half to each alone.
     """
-    score = _Score.of(model, block)
-    values, covariance = score.values, score.covariance(model, model.penalty)
-    roughness = block.penalties[0].roughness[score.at - model.design.slices[block.label].start]
-    # What the penalty leaves free, such as a quadratic, is smoothest of all.
-    units = np.sqrt(np.maximum(roughness, 1e-2 * roughness[roughness > 0].min()))
-    before = (model.estimate.information.diagonal()[score.at] / units**2).max()
-    along = covariance @ lines
-    slopes = along @ np.linalg.pinv(lines.T @ along)
-    values, covariance = values - slopes @ (lines.T @ values), covariance - slopes @ along.T
-    variances, bends = np.linalg.eigh(covariance / np.outer(units, units))
-    least = max(_NEGLIGIBLE * variances[-1], 1e-12 * before)
-    order = np.flatnonzero(variances > least)[::-1][: len(values) - lines.shape[1]]
-    totals = np.cumsum(((values / units) @ bends[:, order]) ** 2 / variances[order])
-    tests = [
-        chi_square_test(float(totals[count - 1]), count, model.test_df)
-        for count in _BENDS
-        if count <= len(totals)
-    ]
+    score = Score.of(model, blocks)
+    information = score.information(model)
+    before = model.estimate.information.diagonal()[score.at] * (model.penalty[score.at] > 0)
+    is_left = information.diagonal() > _ALIASED * before
+    information = information * np.outer(is_left, is_left)
+    W = standardiser(information)
+    values, columns = score.values @ W, W.T @ information
+    roughness = _comparable_roughness(model.penalties.roughness[:, score.at], information)
+    null = _span(columns @ allowed)
+
+    def test_of(terms: Sequence[Block]) -> Significance:
+        own = np.isin(score.at, np.r_[tuple(model.design.slices[term.label] for term in terms)])
+        return _smoothest_first(values, null, columns[:, own], roughness[own], model.test_df)
+
+    if len(blocks) == 1:
+        return test_of(blocks)
+    return _joined([test_of(blocks), _joined([test_of([block]) for block in blocks])])
+
+
+def _smoothest_first(
+    values: Floats, null: Floats, columns: Floats, roughness: Floats, df_resid: float | None
+) -> Significance:
+    """Whether `columns` explain `values`, which are standard normal but for their part in `null`.
+
+    The columns that no penalty touches are in every test, and the first has only those.
+    """
+    is_free = roughness == 0
+    free = _span(np.hstack([null, columns[:, is_free]]))
+    n_free = free.shape[1] - null.shape[1]
+    first = np.sum(((values - null @ (values @ null)) @ free) ** 2)
+    rough = columns[:, ~is_free] / np.sqrt(roughness[~is_free])
+    bends, sizes, _ = np.linalg.svd(rough - free @ (free.T @ rough), full_matrices=False)
+    bends = bends[:, sizes**2 > _NEGLIGIBLE]
+    totals = first + np.cumsum([0, *(values @ bends) ** 2])
+    counts = np.unique(np.minimum(_BENDS, bends.shape[1]))
+    return _joined([chi_square_test(float(totals[n]), float(n_free + n), df_resid) for n in counts])
+
+
+def _comparable_roughness(penalties: Floats, information: Floats) -> Floats:
+    """Their sum, with each as strong as the data on its best determined coefficient."""
+    ratios = information.diagonal() / np.where(penalties > 0, penalties, np.inf)
+    return np.maximum(ratios.max(axis=1), 0) @ penalties
+
+
+def _span(columns: Floats) -> Floats:
+    """An orthonormal basis."""
+    lengths = np.linalg.norm(columns, axis=0)
+    units = columns[:, lengths > 0] / lengths[lengths > 0]
+    vectors, sizes, _ = np.linalg.svd(units, full_matrices=False)
+    return vectors[:, sizes > 1e-7]
+
+
+def _joined(tests: Sequence[Significance]) -> Significance:
+    """The strongest of some dependent tests, with the p-value of the Cauchy rule for them all."""
+    tests = [test for test in tests if test is not NO_TEST]
     if not tests:
         return NO_TEST
     p_values = np.clip([test.p_value for test in tests], 1e-300, 0.99)

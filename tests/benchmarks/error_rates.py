@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import splinefit as sf
+from splinefit.results.variable_tests import tests_of_variable
 
 N_ROWS = 400
 FAMILIES = {
@@ -58,7 +59,9 @@ def band_coverage(term, family, truth, seed):
             table = fit.predictions(
                 {"x": x}, scale="link", band=band, smoothing_uncertainty=uncertainty
             )
-            found.append(summarise(table["conf_low"].le(truth(x)) & table["conf_high"].ge(truth(x))))
+            found.append(
+                summarise(table["conf_low"].le(truth(x)) & table["conf_high"].ge(truth(x)))
+            )
     return found
 
 
@@ -91,15 +94,19 @@ def terms(seeds):
             yield [f"`{term}`", family], rejections(p_values)
 
 
+def variable_p_values(formula, variable, family, seed):
+    """Those of `fit.effects()`, without the time that its other rows and columns take."""
+    model = fitted(formula, family, CURVES["sine"], seed)[0]._model
+    blocks = [block for block in model.design.terms if variable in block.data_columns]
+    found = tests_of_variable(model, variable, blocks)
+    return found.p_overall, found.p_nonlinear
+
+
 def variables(seeds):
     yield ["Terms", "Variable", "Family"], ["`p_overall`", "`p_nonlinear`"]
     for formula, variable in SHARED_TERMS:
         for family in FAMILIES:
-            tables = (fitted(formula, family, CURVES["sine"], seed)[0].effects() for seed in seeds)
-            p_values = [
-                table.loc[table["variable"] == variable, ["p_overall", "p_nonlinear"]].iloc[0]
-                for table in tables
-            ]
+            p_values = [variable_p_values(formula, variable, family, seed) for seed in seeds]
             yield [f"`{formula}`", variable, family], rejections(p_values)
 
 
