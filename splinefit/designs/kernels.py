@@ -14,17 +14,25 @@ _ONE, _TWO, _THREE = np.uint64(1), np.uint64(2), np.uint64(3)
 
 
 @Kernel
-def find_intervals(x: Floats, breaks: Floats, intervals: Integers) -> None:
-    """Count the `breaks` at or below each x. They are padded to a power of two, less one.
+def find_intervals(
+    x: Floats, breaks: Floats, per_unit: float, before: Integers, intervals: Integers
+) -> None:
+    """Count the `breaks` at or below each x. They end with a NaN, which is below nothing.
 
-    All the binary searches advance together, so that none waits on a branch.
+    The line is cut into equal cells from the first break on, and `before` counts the breaks in
+    earlier cells. So only the breaks in x's own cell are searched, and most cells have none.
     """
-    step = np.uint32((len(breaks) + 1) // 2)
-    while step > 0:
-        ahead = breaks[step - 1 :]
-        for row in range(len(x)):
-            intervals[row] += step * (ahead[intervals[row]] <= x[row])
-        step = np.uint32(step // 2)
+    start, last = breaks[0], len(before) - 2.0
+    for row in range(len(x)):
+        place = (x[row] - start) * per_unit
+        cell = np.uint64(min(place, last) if place > 0 else 0.0)
+        i = np.uint64(before[cell])
+        n_left = np.uint64(before[cell + _ONE]) - i
+        while n_left > _ONE:
+            half = n_left >> _ONE
+            i += half * np.uint64(breaks[i + half - _ONE] <= x[row])
+            n_left -= half
+        intervals[row] = i + np.uint64(breaks[i] <= x[row])
 
 
 @Kernel

@@ -7,6 +7,7 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.designs import kernels
+from splinefit.designs.breaks import BreakIndex
 from splinefit.linalg import sums_by
 
 
@@ -15,15 +16,14 @@ class Pieces:
     """`table` is indexed by interval, function and power."""
 
     basis: PiecewiseBasis
-    padded_breaks: Floats
+    breaks: BreakIndex
     table: Floats
 
     @classmethod
     def of(cls, basis: PiecewiseBasis) -> "Pieces":
         """The basis's local functions."""
-        breaks = np.full(2 ** len(basis.breaks).bit_length() - 1, np.inf)
-        breaks[: len(basis.breaks)] = basis.breaks
-        return cls(basis, breaks, np.array(basis.polynomials.transpose(0, 2, 1), order="C"))
+        table = np.array(basis.polynomials.transpose(0, 2, 1), order="C")
+        return cls(basis, BreakIndex.of(basis.breaks), table)
 
     def times(self, matrix: Floats) -> "Pieces":
         """The columns of ``basis @ matrix``, which are piecewise polynomials too."""
@@ -56,6 +56,5 @@ class Pieces:
         return sums_by(positions.ravel(), by_interval.ravel(), len(self.basis.combinations))
 
     def _locate(self, x: Floats) -> tuple[Floats, Integers]:
-        x, intervals = np.array(self.basis.wrap(x)), np.zeros(len(x), dtype=np.uint32)
-        kernels.find_intervals.compiled(x, self.padded_breaks, intervals)
-        return x, intervals
+        x = np.array(self.basis.wrap(x))  # one type of array, so one compilation
+        return x, self.breaks.intervals(x)
