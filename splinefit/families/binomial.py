@@ -69,13 +69,16 @@ class Binomial(QuasiBinomial):
         return self.log_density(y, mu, weights, scale)
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
-        is_mixed = (y > 0) & (y < 1)
-        return float(np.sum(_log_probability_at_mean(y[is_mixed], weights[is_mixed])))
+        return float(np.sum(_log_probability_at_mean(y, weights)))
 
 
 def _log_probability_at_mean(y: Floats, trials: Floats) -> Floats:
-    events, others = trials * y, trials * (1 - y)
-    return stirling_remainder(trials) - stirling_remainder(events) - stirling_remainder(others)
+    y, trials = np.broadcast_arrays(y, trials)
+    logs, is_mixed = np.zeros(y.shape), (y != 0) & (y != 1)  # the other outcomes are certain
+    n, share = trials[is_mixed], y[is_mixed]
+    of_outcomes = stirling_remainder(n * share) + stirling_remainder(n * (1 - share))
+    logs[is_mixed] = stirling_remainder(n) - of_outcomes
+    return logs
 
 
 def _at_most(events: Floats, trials: Floats, mu: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from splinefit.data.chunks import add
+from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.response import weights_of, y_of
@@ -64,7 +64,7 @@ class ScaleProfile:
                 for scale in scales
             )
 
-        return self.frames.reduce(summarise, add)
+        return total(self.frames, summarise)
 
     def _search(self, deviance: float, guess: float) -> tuple[float, float, float]:
         """Newton's method on the log scale. Gives the saturated value and its curvature too."""
