@@ -39,7 +39,7 @@ class DenseRows:
     def cross(self, weights: Floats) -> Arrow:
         if (weights < 0).any():
             return Arrow.dense((self.columns * weights) @ self.columns.T)
-        scaled = self.columns * np.sqrt(weights)
+        scaled = self.columns if (weights == 1).all() else self.columns * np.sqrt(weights)
         return Arrow.dense(scaled @ scaled.T)  # BLAS does half the work for a matrix times itself
 
     def quadratic(self, matrix: Arrow) -> Floats:
