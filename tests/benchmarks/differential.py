@@ -28,6 +28,7 @@ class Mgcv:
 
     def __init__(self, rscript, folder):
         self.rscript, self.folder = rscript, folder
+        folder.mkdir(parents=True, exist_ok=True)
 
     def fit(self, problems):
         jobs = [self._job(one) for one in problems]
@@ -106,9 +107,8 @@ def judge(one, theirs, mgcv):
     if "error" in again or distance(ours, again) > AGREEMENT:
         return "differ at the same smoothing", "; ".join([details, *fit.notes])
     details += f", criterion {again['criterion']:.7g} against {theirs['criterion']:.7g}"
-    return "better optimum" if again["criterion"] < theirs[
-        "criterion"
-    ] else "worse optimum", details
+    is_better = again["criterion"] < theirs["criterion"]
+    return "better optimum" if is_better else "worse optimum", details
 
 
 def main():
