@@ -375,6 +375,7 @@ class TestOnACluster:
         workers = set(client.run(os.getpid).values())
         frame = parted(DATA).map_partitions(fragile, meta=DATA.iloc[:0])
         found = sf.gam(self.FORMULA, frame, family="binomial")
+        client.wait_for_workers(2, timeout=60)  # closing a cluster in mid-restart can hang
         assert len(workers - set(client.run(os.getpid).values())) == 1
         assert_same_fit(found, sf.gam(self.FORMULA, DATA, family="binomial"))
 

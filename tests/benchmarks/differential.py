@@ -98,9 +98,13 @@ def judge(one, theirs, mgcv):
     if (gap := distance(ours, theirs)) <= AGREEMENT:
         return "agree", ""
     if knots := sampled_knots(one):
-        theirs = mgcv.refit(one, knots=knots)
+        on_own, theirs = theirs["criterion"], mgcv.refit(one, knots=knots)
         if distance(ours, theirs) <= AGREEMENT:
-            return "agree on the same knots", f"{gap:.2f} se apart on their own"
+            quality = "better" if theirs["criterion"] < on_own else "worse"
+            details = (
+                f"{gap:.2f} se apart, criterion {theirs['criterion']:.7g} against {on_own:.7g}"
+            )
+            return f"agree on the same knots, and ours are {quality}", details
     details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
     sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
     again = mgcv.refit(one, knots=knots, sp=sp, family=family_as_fitted(one, fit.family))
