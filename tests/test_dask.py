@@ -340,7 +340,8 @@ class TestOnACluster:
 
     @pytest.fixture
     def client(self, cluster, one_task_at_a_time):
-        with dask.config.set(scheduler=cluster):
+        # By name, since a restarted worker is sent the configuration.
+        with cluster.as_current(), dask.config.set(scheduler="dask.distributed"):
             yield cluster
 
     def test_a_fit_from_parquet(self, client, tmp_path):
