@@ -164,7 +164,7 @@ def test_wavelets_win_on_spikes_and_the_spline_on_a_smooth_curve(tour):
 
 def test_the_hours_join_at_midnight_and_working_days_have_rush_hours(rentals):
     fit = rentals.fit
-    midnight = fit.curve("hr", [0, 24], by="kind").groupby("kind").estimate
+    midnight = fit.curve("hr", [0, 24], by="kind").groupby("kind", observed=True).estimate
     assert_allclose(midnight.first(), midnight.last())
     ranges = sf.significant_ranges(rentals.ratio)
     busier = ranges[ranges.direction == "above"]
