@@ -9,6 +9,7 @@ differ, mgcv is run at our smoothing parameters, so that its own criterion judge
 
 import argparse
 import json
+import re
 import subprocess
 import tempfile
 import warnings
@@ -79,6 +80,14 @@ def sampled_knots(one):
     return knots
 
 
+def from_all_points(one, ours, theirs, mgcv):
+    """How far each fit is from the one that both subsets of the points stand in for."""
+    unlimited = rf"s(\1, xt=list(max.knots={len(one.data)})"
+    whole = mgcv.refit(one, formula=re.sub(r"\bs\((x, z|[xzw])", unlimited, one.formula))
+    gaps = [distance(np.asarray(fit), whole) for fit in (ours, theirs["estimate"])]
+    return "from the fit on all points, ours is {:.2f} and mgcv's {:.2f}".format(*gaps)
+
+
 def family_as_fitted(one, family):
     if one.options["family"] == "negative_binomial":
         return f"nb(theta={family.theta})"
@@ -98,12 +107,10 @@ def judge(one, theirs, mgcv):
     if (gap := distance(ours, theirs)) <= AGREEMENT:
         return "agree", ""
     if knots := sampled_knots(one):
-        on_own, theirs = theirs["criterion"], mgcv.refit(one, knots=knots)
+        on_own, theirs = theirs, mgcv.refit(one, knots=knots)
         if distance(ours, theirs) <= AGREEMENT:
-            quality = "better" if theirs["criterion"] < on_own else "worse"
-            details = (
-                f"{gap:.2f} se apart, criterion {theirs['criterion']:.7g} against {on_own:.7g}"
-            )
+            quality = "better" if theirs["criterion"] < on_own["criterion"] else "worse"
+            details = f"{gap:.2f} se apart on their own; {from_all_points(one, ours, on_own, mgcv)}"
             return f"agree on the same knots, and ours are {quality}", details
     details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
     sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
