@@ -35,6 +35,8 @@ def field_tests(kind: type) -> dict[str, Test]:
 
 def _test_for(hint: Any) -> Test:
     origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if aliased := getattr(origin, "__value__", None):  # NumPy 2.5's NDArray is a type alias
+        return _test_for(aliased[arguments] if arguments else aliased)
     if hint is Any or isinstance(hint, TypeVar):  # what holds such a field checks it
         return lambda value: True
     if isinstance(hint, ForwardRef):  # a constant's value is the one recursive type
