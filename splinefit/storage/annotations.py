@@ -33,10 +33,16 @@ def field_tests(kind: type) -> dict[str, Test]:
     return {name: _test_for(hint) for name, hint in field_types(kind).items()}
 
 
-def _test_for(hint: Any) -> Test:
+def origin_and_arguments(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    """It sees through a `type` statement's alias, which NDArray is from NumPy 2.5 on."""
     origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if aliased := getattr(origin, "__value__", None):  # NumPy 2.5's NDArray is a type alias
-        return _test_for(aliased[arguments] if arguments else aliased)
+    if aliased := getattr(origin, "__value__", None):
+        return origin_and_arguments(aliased[arguments] if arguments else aliased)
+    return origin, arguments
+
+
+def _test_for(hint: Any) -> Test:
+    origin, arguments = origin_and_arguments(hint)
     if hint is Any or isinstance(hint, TypeVar):  # what holds such a field checks it
         return lambda value: True
     if isinstance(hint, ForwardRef):  # a constant's value is the one recursive type

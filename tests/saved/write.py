@@ -11,11 +11,10 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args, get_origin
 
 from samples import FITS, table, values_of
 
-from splinefit.storage.annotations import field_types
+from splinefit.storage.annotations import field_types, origin_and_arguments
 from splinefit.storage.migrations import current_format
 from splinefit.storage.records import NAMES, RECORDS
 
@@ -31,7 +30,7 @@ def layout():
 
 
 def _described(hint):
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    origin, arguments = origin_and_arguments(hint)
     if "ndarray" in str(origin):
         return re.search("floating|integer|bool", str(arguments[1]))[0] + " array"
     if origin is Callable:
