@@ -171,3 +171,9 @@ def test_weights_that_are_refused(data):
         sf.gam("y ~ x", data, weights=data["two"] - 0.5)
     with pytest.raises(sf.SplinefitError, match="weights day are dates"):
         sf.gam("y ~ x", data, weights="day")
+
+
+@pytest.mark.parametrize("spline", ["bs", "ns"])
+def test_boundary_knots_that_hold_no_data_are_refused(spline, wage):
+    with pytest.raises(sf.SplinefitError, match="no value lies between the boundary_knots"):
+        sf.gam(f"wage ~ {spline}(age, Boundary.knots=c(1e-300, 2e-300))", wage)

@@ -156,3 +156,16 @@ def test_coverage_shows_the_overdispersion_that_rmse_hides(bikeshare):
     assert poisson["rmse"] < wider["rmse"]
     assert poisson["log_score"] > wider["log_score"]
     assert poisson["coverage"] < 0.6 < 0.88 < wider["coverage"] < 0.95
+
+
+def test_weights_do_not_multiply_the_trials_of_a_new_observation():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.random(300), "n": rng.integers(5, 20, 300), "w": 3})
+    data["k"] = rng.binomial(data["n"], 0.2 + 0.6 * data["x"])
+    fit = sf.gam("cbind(k, n - k) ~ x", data, family="binomial", weights="w")
+    exact = stats.binom.logpmf(data["k"], data["n"], fit.fittedvalues)
+    for weights in (None, 1, "n"):
+        score = fit.score(data, weights=weights)
+        assert score["log_score"].item() == pytest.approx(-exact.mean(), rel=0.01)
+    counts = fit.predictions(data, interval="prediction")[BOUNDS].mul(data["n"], axis=0)
+    assert_allclose(counts, counts.round(), atol=1e-9)

@@ -165,3 +165,18 @@ def test_ranges_of_ratios_are_against_one_and_by_group(wage):
         sf.significant_ranges(fit.curve("age"))
     with pytest.raises(sf.SplinefitError, match="one number or date"):
         sf.significant_ranges(fit.contrast("jobclass"))
+
+
+@pytest.mark.parametrize("days", [300, 730, 3650])
+@pytest.mark.parametrize("cycle", ["sin(2 * pi * t)", 's(t, bs="cc", period=1)'])
+def test_a_daily_cycle_is_not_lost_in_a_long_range(days, cycle):
+    rng = np.random.default_rng(0)
+    t = rng.uniform(0, days, 2000)
+    y = np.sin(2 * np.pi * t) + t * (2 - 2 * t / days) / 30 + rng.normal(0, 0.1, len(t))
+    fit = sf.gam(f"y ~ poly(t, 2) + {cycle}", {"t": t, "y": y})
+    at = np.linspace(10, days - 10, 37)
+    nearby = (fit.predict({"t": at + 1e-4}) - fit.predict({"t": at - 1e-4})) / 2e-4
+    assert_allclose(fit.slopes("t", at)["estimate"], nearby, atol=1e-4)
+    with pytest.warns(sf.FitWarning, match="turns too often.*within="):
+        fit.peak("t")
+    assert fit.peak("t", within=(100, 101))["estimate"].item() == pytest.approx(100.25, abs=0.02)

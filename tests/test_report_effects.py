@@ -124,3 +124,13 @@ def test_methods_claim_only_what_was_done(curves):
     assert not any(word in methods(plain) for word in ("REML", "dropping", "stepwise", "Bayesian"))
     assert "smoothness fixed at 4.0 edf" in methods(fixed) and "REML" not in methods(fixed)
     assert "stepwise AIC" in methods(plain.step())
+
+
+def test_a_rate_ratio_leaves_out_an_offset_of_the_same_variable():
+    rng = np.random.default_rng(1)
+    exposure = rng.uniform(1, 10, 500)
+    data = {"e": exposure, "count": rng.poisson(2 * exposure)}
+    fit = sf.gam("count ~ e + offset(log(e))", data, family="poisson")
+    lower, upper = np.quantile(exposure, [0.25, 0.75])
+    expected = np.exp(fit.params["e"] * (upper - lower))
+    assert fit.effects()["estimate"].item() == pytest.approx(expected)

@@ -21,7 +21,7 @@ _Model = FittedModel | SmoothedModel[Any]
 def interval_weights(
     model: _Model, data: object, interval: str, scale: str, weights: object
 ) -> Floats | None:
-    """If prediction intervals are wanted: `weights`, or else the fit's, times any trials."""
+    """If prediction intervals are wanted: `weights`, or else the fit's trials or weights."""
     require_choice("interval", interval, ("confidence", "prediction"))
     if interval == "confidence":
         if weights is not None:
@@ -30,18 +30,19 @@ def interval_weights(
     require_distribution(model.family)
     if scale == "link":
         raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
-    if weights is None:
-        return prior_weights(model, data, None) * _trials(model, data)
+    if weights is None and counts_trials(model):
+        return np.nan_to_num(_as_fitted(model, data, model.response.outcomes, "number of trials"))
     return prior_weights(model, data, weights)
 
 
 def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     """A missing weight is zero."""
     fitted, n_rows = model.response.weights, len(row_index(data))
-    if weights is None:
-        values = _as_fitted(model, data, [fitted]) if fitted else np.broadcast_to(1.0, n_rows)
-    elif isinstance(weights, Real):
-        values = np.broadcast_to(float(weights), n_rows)
+    if weights is None and fitted:
+        are_trials = model.family.takes_trials and not counts_trials(model)
+        values = _as_fitted(model, data, [fitted], "number of trials" if are_trials else "weight")
+    elif weights is None or isinstance(weights, Real):
+        values = np.broadcast_to(1.0 if weights is None else float(weights), n_rows)
     else:
         expression = weights_expression(weights, data, None)
         assert expression is not None
@@ -55,16 +56,15 @@ def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     return np.nan_to_num(values)
 
 
-def _trials(model: _Model, data: object) -> Floats | float:
-    outcomes = model.response.outcomes
-    return np.nan_to_num(_as_fitted(model, data, outcomes)) if len(outcomes) == 2 else 1.0
+def counts_trials(model: _Model) -> bool:
+    """With ``cbind(yes, no)`` a prior weight repeats a row, and leaves its distribution alone."""
+    return len(model.response.outcomes) == 2
 
 
-def _as_fitted(model: _Model, data: object, variables: Sequence[Variable]) -> Floats:
+def _as_fitted(model: _Model, data: object, variables: Sequence[Variable], what: str) -> Floats:
     """The sum of `variables` in new data."""
     names = columns_of(variables)
     if absent := [name for name in names if name not in column_names(data)]:
-        what = "number of trials" if model.family.takes_trials else "weight"
         where = "" if GIVEN_WEIGHTS in absent else f", and the data have no column {absent[0]!r}"
         raise SplinefitError(
             f"The spread of a new observation depends on its {what}{where}. Give weights=: a "

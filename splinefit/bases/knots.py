@@ -49,14 +49,16 @@ def regression_knots(
 ) -> tuple[Floats, float, float]:
     """The interior and boundary knots of ``bs`` and ``ns``, which `strictly` keeps apart."""
     require_variation(x)
-    low, high = x.low, x.high
+    low, high, inside = x.low, x.high, x
     if boundary_knots is not None:
         low, high = interval("boundary_knots", boundary_knots)
+        inside = x.within(low, high)
+        if not inside.n_distinct:
+            raise SplinefitError("no value lies between the boundary_knots. Widen them.")
     if df is not None:
         df = whole_number("df", df, max(df_without_knots, 1))
     if knots is None:
         count = 0 if df is None else df - df_without_knots
-        inside = x if boundary_knots is None else x.within(low, high)
         interior = _knots_by_count(inside, count, low, high, degree, df_without_knots)
         return interior, low, high
 
@@ -73,8 +75,6 @@ def _knots_by_count(
 ) -> Floats:
     if count == 0:
         return np.empty(0)
-    if x.n_distinct == 0:
-        raise SplinefitError("no value lies between the boundary_knots. Widen them.")
 
     def quantiles(count: int) -> Floats:
         return x.quantiles(np.arange(1, count + 1) / (count + 1))

@@ -16,6 +16,7 @@ from splinefit.designs.design import ELIMINATED_FROM, Design
 from splinefit.designs.limits import MOST_BORDER_CELLS, require_size
 from splinefit.designs.parts import Indicators, Linear, Signal, Spline
 from splinefit.designs.plans import Plan, plan_terms
+from splinefit.designs.random_effects import RandomPlan, tell_guessed_groups
 from splinefit.designs.response import Response, check_response, learn_response, plan_response
 from splinefit.designs.sample import Sample, range_of
 from splinefit.designs.smooth_options import SmoothSettings
@@ -102,6 +103,7 @@ def _learn(
     training, sample = draw_sample([*also_needed, *inputs, *offsets], tables)
     blocks += _learn_terms(plans, sample, len(blocks))
     _check_blocks(blocks, sample, settings)
+    tell_guessed_groups([plan for _, plan in plans if isinstance(plan, RandomPlan)])
     kinds = {name: kind_of(column) for name, column in schema.columns.items()}
     bent = [name for name in _bent_columns(blocks) if isinstance(schema[name], Numbers | Dates)]
     rows = training.rows

@@ -1,6 +1,7 @@
 """Random intercepts and slopes, ``s(g, bs="re")``: a coefficient a level, with a ridge penalty."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from splinefit.designs.parts import Indicators, Linear, Part
 from splinefit.designs.sample import Sample
 from splinefit.designs.smooth_options import By, make_penalties
 from splinefit.designs.variables import Variable
-from splinefit.errors import SplinefitError, about
+from splinefit.errors import SplinefitError, about, doubt, note
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class RandomPlan:
     inputs: tuple[Variable, ...]
     by: By | None
     options: dict[str, Any]
+    is_group_guessed: bool
+    """Whether the inputs are several numbers, so that only their order tells which holds ids."""
     least_size = 0
 
     @property
@@ -55,12 +58,26 @@ def plan_random(
     if options.get("lam") == 0:
         raise SplinefitError("with lam=0 the effects are not random. Use C(...) instead.")
     is_group = [is_category(variable.expression, schema) for variable in variables]
+    is_guessed = len(variables) > 1 and not any(is_group)
     is_group[0] = is_group[0] or not any(is_group)
     inputs = tuple(
         Variable(variable.expression, "group" if group else "number")
         for variable, group in zip(variables, is_group, strict=True)
     )
-    return RandomPlan(label, inputs, by, options)
+    return RandomPlan(label, inputs, by, options, is_guessed)
+
+
+def tell_guessed_groups(plans: Sequence[RandomPlan]) -> None:
+    """In mgcv the ids are factors, so their place in the term does not matter. Here it does."""
+    groups = {v.label for plan in plans for v in plan.inputs if v.role == "group"}
+    for plan in (plan for plan in plans if plan.is_group_guessed):
+        group, *slopes = (variable.label for variable in plan.inputs)
+        for slope in slopes:
+            tell = doubt if slope in groups else note
+            tell(
+                f"{plan.label} is a slope in {slope} for each level of {group}. Put factor() "
+                "around the columns that hold ids, to confirm or to change that."
+            )
 
 
 def _part(variable: Variable, sample: Sample) -> Part:

@@ -25,6 +25,8 @@ class Goodness:
     null_deviance: float
     pearson: float
     scale: float
+    criterion_scale: float
+    """The one that REML or ML estimated beside the smoothing parameters, or else `scale`."""
     log_likelihood: float
     """NaN if the family has no likelihood."""
     n_certain: int
@@ -68,7 +70,14 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> Goodness
             lambda frame, eta: _log_likelihood(family, frame, model.mean(eta), plugged_in)
         )
     return Goodness(
-        totals.n_rows, deviance, likelihood.null_deviance, pearson, scale, log_likelihood, n_certain
+        n_rows=totals.n_rows,
+        deviance=deviance,
+        null_deviance=likelihood.null_deviance,
+        pearson=pearson,
+        scale=scale,
+        criterion_scale=of_criterion or scale,
+        log_likelihood=log_likelihood,
+        n_certain=n_certain,
     )
 
 

@@ -18,8 +18,8 @@ from splinefit.results.intervals import row_weights
 from splinefit.results.sections import Axis, Section, stored, with_column
 
 _WIDTH = 5
-_LADDER = 8.0 ** -np.arange(2, 14)
-"""Steps, as shares of the range."""
+_LADDER = np.exp(-np.arange(4.5, 29, 2))
+"""Steps, as shares of the range. They are irrational, so that no two skip whole cycles."""
 _ROUNDING = 100 * np.finfo(float).eps
 _SETTLED, _UNSETTLED = 1e-7, 0.02
 """Relative errors at which the search stops, and past which there is taken to be no derivative."""
@@ -56,8 +56,9 @@ class Derivative:
     def estimates(self, points: Table) -> Estimates:
         """NaN where the curve jumps or is vertical."""
         x, span = stored(points[self.axis.name]), np.ptp(stored(self.axis.profile.values))
-        # Powers of two are added to x without rounding, however far x is from zero.
-        ladder = np.maximum(2 ** np.floor(np.log2(span)) * _LADDER[:, None], np.spacing(np.abs(x)))
+        # Steps are rounded to what x can be moved by, however far it is from zero.
+        far = np.abs(x)
+        ladder = np.maximum((far + span * _LADDER[:, None]) - far, np.spacing(far))
         previous, height = self._differenced(points, ladder[0])
         # The derivative may be zero, so errors are set against the largest size that it suggests.
         unit = height / span**self.order + np.finfo(float).tiny
@@ -72,7 +73,9 @@ class Derivative:
             better = relative < least
             chosen[better], least[better] = coarse[better], relative[better]
             is_zero[better] = (size <= error)[better]
-            if ((least <= _SETTLED) | (~better & (least <= _UNSETTLED))).all():
+            # A worse rung is no reason to stop, since it may be the first to see a short cycle.
+            is_lost_in_rounding = (least <= _UNSETTLED) & (rounding >= least * unit)
+            if ((least <= _SETTLED) | is_lost_in_rounding).all():
                 break
             previous = current
         factors = np.where(least > _UNSETTLED, np.nan, ~is_zero)

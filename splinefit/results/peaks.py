@@ -1,11 +1,13 @@
 """Where a curve is highest or lowest, and how that place moves among posterior draws."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
+from splinefit.errors import doubt
 from splinefit.results.bands import posterior_draws
 from splinefit.results.estimates import Estimates
 from splinefit.results.sections import Axis, Section, stored, with_column
@@ -13,6 +15,7 @@ from splinefit.results.sections import Axis, Section, stored, with_column
 _GRID = 301
 _BATCHES, _BATCH = 10, 1000
 _ZOOM = 201
+_MOST_MISSED = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class PeakSearch:
         """`group` is one row of the columns that are neither held nor searched."""
         grid = self._grid()
         curve = self._along(group, grid)
+        self._doubt_resolution(group, grid, curve)
         best = int(np.argmax(curve.values))
         near = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], _ZOOM)
         place = float(near[np.argmax(self._along(group, near).values)])
@@ -66,6 +70,17 @@ class PeakSearch:
         even, apart = np.linspace(low, high, _GRID), 1e-9 * (high - low)
         grid = np.union1d(even, following[(following > low + apart) & (following < high - apart)])
         return grid[np.diff(grid, prepend=-np.inf) > apart]
+
+    def _doubt_resolution(self, group: Table, grid: Floats, curve: Estimates) -> None:
+        """A short cycle on a long trend falls between the grid's points."""
+        between = grid[:-1] + np.diff(grid) / math.e  # not halfway, which may be whole cycles on
+        missed = self._along(group, between).values - np.interp(between, grid, curve.values)
+        size = np.ptp(curve.values) + np.median(curve.std_errors())
+        if np.median(np.abs(missed)) > _MOST_MISSED * size:
+            doubt(
+                f"The curve in {self.axis.name} turns too often for a search of the whole range, "
+                "which may miss its extreme. Search a few cycles at a time with within=."
+            )
 
     def _along(self, group: Table, x: Floats) -> Estimates:
         repeated = group.take(np.zeros(len(x), dtype=np.intp))

@@ -16,7 +16,7 @@ from splinefit.results.predictions import by_chunks, complete_chunks, link_estim
 from splinefit.results.predictive import Predictive, has_distribution, new_group_variance
 
 # No variable's key can be one of these.
-_Y, _WEIGHTS = "y", "weights"
+_Y, _WEIGHTS, _PRECISIONS = "y", "weights", "precisions"
 _NAMES = ("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
 _SCORES = ("rmse", "mae", "mean_deviance", "log_score", "coverage", "width")
 
@@ -46,7 +46,7 @@ def prediction_columns(
     multiplier = band.multiplier(model.test_df, every_row)
     if weights is None:
         return dict(zip(_NAMES, by_chunks(model, frame, of_chunk, 4), strict=False))
-    weighted = Table({**frame.columns, _WEIGHTS: Numbers(weights)}, frame.n_rows)
+    weighted = Table({**frame.columns, _PRECISIONS: Numbers(weights)}, frame.n_rows)
     return dict(zip(_NAMES, by_chunks(model, weighted, of_chunk, 6), strict=True))
 
 
@@ -56,11 +56,15 @@ def scores(
     blocks: Sequence[Block],
     y: Floats,
     weights: Floats,
+    precisions: Floats,
     level: float,
 ) -> dict[str, float]:
-    """Over the complete rows that have weight. The errors are weighted; the rest count rows."""
+    """Over the complete rows that have weight. The errors are weighted; the rest count rows.
+
+    `precisions` are the weights or trials that set the spread of each row's distribution.
+    """
     response, family = model.estimate.model, model.family
-    observed = {_Y: Numbers(y), _WEIGHTS: Numbers(weights)}
+    observed = {_Y: Numbers(y), _WEIGHTS: Numbers(weights), _PRECISIONS: Numbers(precisions)}
     frame = Table({**frame.columns, **observed}, frame.n_rows)
     frame = frame.take(frame.complete() & (weights > 0))
     _check_held_out(model, frame)
@@ -111,7 +115,7 @@ def _predictive(
     model: FittedModel, blocks: Sequence[Block], chunk: Table, estimates: Estimates
 ) -> Predictive:
     variance = estimates.std_errors() ** 2 + new_group_variance(model, blocks, chunk)
-    rows = estimates.values, np.sqrt(variance), _numbers(chunk, _WEIGHTS)
+    rows = estimates.values, np.sqrt(variance), _numbers(chunk, _PRECISIONS)
     return Predictive(model.estimate.model, model.scale, model.df_resid, *rows)
 
 

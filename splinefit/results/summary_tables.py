@@ -82,7 +82,7 @@ def _random_effects(model: FittedModel, level: float) -> Labelled:
     sd: Floats = np.empty(0)
     margin = sd
     if at:
-        sd = np.sqrt(_criterion_scale(model) / model.estimate.lams[at])
+        sd = np.sqrt(model.estimate.goodness.criterion_scale / model.estimate.lams[at])
         margin = critical_value(level, None) * _log_sd_errors(model)[at]
     columns: Columns = {
         "estimate": sd,
@@ -95,14 +95,6 @@ def _random_effects(model: FittedModel, level: float) -> Labelled:
 def _scale_df(model: FittedModel) -> int:
     is_restricted = model.specification.selection.method == "REML"
     return model.estimate.goodness.n_rows - is_restricted * model.penalties.n_unpenalized
-
-
-def _criterion_scale(model: FittedModel) -> float:
-    """A linear model's ML estimate is not the unbiased one that the fit reports."""
-    found = model.estimate
-    if not (found.model.is_linear and model.specification.selection.method == "ML"):
-        return model.scale
-    return float(found.goodness.deviance + model.penalty @ found.coefficients**2) / _scale_df(model)
 
 
 def _log_sd_errors(model: FittedModel) -> Floats:

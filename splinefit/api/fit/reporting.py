@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -67,7 +68,10 @@ class Reporting(Checking, Plotting, Tidying):
         at, ref, given = (by_variable(model, name, value) for name, value in options.items())
         with collecting_notes():
             choices = EffectChoices(at, ref, given, exponentiate, level)
-            table = effects_table(model, self.contrast, choices)
+            # An offset stays fixed even if it shares a variable, so that ratios are of rates.
+            design = replace(model.design, offsets=())
+            of_terms = replace(model, design=design, kept_profiles=model.profiles)
+            table = effects_table(model, replace(self, _model=of_terms).contrast, choices)
         table.attrs["effect"] = effect_name(model, exponentiate)
         table.attrs["methods"] = describe_methods(
             model, level=level, exponentiated=exponentiate, version=version("splinefit")

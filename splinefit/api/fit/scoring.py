@@ -8,7 +8,7 @@ import pandas as pd
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.predicting import Predicting
 from splinefit.api.inputs import new_responses
-from splinefit.api.weights import prior_weights
+from splinefit.api.weights import counts_trials, prior_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import row_index
 from splinefit.designs.limits import require_matrix
@@ -56,9 +56,11 @@ class Scoring(Predicting):
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
         observed = new_responses(model, data)
-        precisions = weights_of(observed) * prior_weights(model, data, weights)
+        trials = weights_of(observed)
+        weighting = trials * prior_weights(model, data, weights)
+        precisions = trials if counts_trials(model) else weighting
         frame, blocks = self._new_rows(data, random_effects, observed=True)
-        found = scores(model, frame, blocks, y_of(observed), precisions, level)
+        found = scores(model, frame, blocks, y_of(observed), weighting, precisions, level)
         return pd.DataFrame(found, index=pd.Index([self.formula], name="formula"))
 
     @public
