@@ -322,3 +322,11 @@ def test_names_stay_text_in_a_notebook():
     data = sample()[0].rename(columns={"x": "<script>"})
     page = sf.gam("y ~ `<script>`", data).check()._repr_html_()
     assert "&lt;script&gt;" in page and "<script>" not in page
+
+
+def test_an_influential_label_that_other_rows_share_gets_a_warning():
+    auto = sf.datasets.load("auto")[["mpg", "weight"]].set_axis(np.arange(392) % 196)
+    auto.iloc[20, 0] = 250
+    found = sf.gam("mpg ~ s(weight)", auto).check()
+    with pytest.warns(sf.FitWarning, match="Other rows share these labels"):
+        assert found.influential_rows[0] == 20

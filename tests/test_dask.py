@@ -395,3 +395,14 @@ def test_what_is_sent_to_workers_holds_no_rows():
     assert max(sizes) < 8 * len(data) / 2
     fit, few = sf.gam("y ~ s(x, bs='cr')", data), dd.from_pandas(data.head(9).copy(), npartitions=1)
     assert len(cloudpickle.dumps(dict(fit.predict(few).dask))) < 8 * len(data) / 2
+
+
+def test_a_series_of_weights_must_have_the_partitions_of_the_data():
+    halves = [half.reset_index(drop=True) for half in (DATA[:100], DATA[100:200])]
+    frame = dd.from_map(lambda i: halves[i], [0, 1], meta=DATA.iloc[:0])
+    weights = frame["weight"] + 1
+    expected = sf.gam("y ~ x", DATA[:200], weights="weight + 1")
+    assert_allclose(sf.gam("y ~ x", frame, weights=weights).params, expected.params)
+    for moved in (frame.repartition(npartitions=1), frame.sort_values("x"), frame[frame.z > 0.5]):
+        with pytest.raises(sf.SplinefitError, match="do not hold the same rows"):
+            sf.gam("y ~ x", moved, weights=weights)

@@ -177,3 +177,9 @@ def test_weights_that_are_refused(data):
 def test_boundary_knots_that_hold_no_data_are_refused(spline, wage):
     with pytest.raises(sf.SplinefitError, match="no value lies between the boundary_knots"):
         sf.gam(f"wage ~ {spline}(age, Boundary.knots=c(1e-300, 2e-300))", wage)
+
+
+@pytest.mark.parametrize("term", ["s(age)", "s(age, 4)", "lo(age)"])
+def test_centred_terms_without_an_intercept_get_a_warning(term, wage):
+    with pytest.warns(sf.FitWarning, match="forced to average zero"):
+        sf.gam(f"wage ~ 0 + {term}", wage)

@@ -169,3 +169,21 @@ def test_weights_do_not_multiply_the_trials_of_a_new_observation():
         assert score["log_score"].item() == pytest.approx(-exact.mean(), rel=0.01)
     counts = fit.predictions(data, interval="prediction")[BOUNDS].mul(data["n"], axis=0)
     assert_allclose(counts, counts.round(), atol=1e-9)
+
+
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+def test_a_table_of_frequencies_predicts_and_checks_as_its_rows_do(family):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 10, 3000)
+    y = rng.poisson(np.exp(1 + x / 10))
+    rows = pd.DataFrame({"x": x, "y": y if family == "poisson" else y > 4})
+    tallied = sf.gam("y ~ x", rows.value_counts().reset_index(), family=family, weights="count")
+    plain, new = sf.gam("y ~ x", rows, family=family), {"x": [0, 5, 9]}
+    assert_allclose(*(f.predictions(new, interval="prediction") for f in (tallied, plain)), 1e-6)
+    assert_allclose(tallied.score(rows, weights=1), plain.score(rows), rtol=1e-6)
+    if family == "poisson":
+        found, expected = (
+            fit.check().table.set_index("check").loc["overdispersion"] for fit in (tallied, plain)
+        )
+        assert found["statistic"] == pytest.approx(expected["statistic"])
+        assert found["p_value"] == pytest.approx(expected["p_value"])

@@ -103,3 +103,8 @@ def test_a_signal_keeps_its_run_of_columns():
     assert_same(fit.refit("~ . - h"), sf.gam("y ~ I(c^2) + signal(a, f, df=3)", data))
     with pytest.raises(sf.SplinefitError, match="Pass data="):
         fit.refit("~ signal(a, h, df=3)")
+
+
+def test_a_new_context_alone_changes_the_fit(wage):
+    fit = sf.gam("wage ~ ns(age, df=q)", wage, context={"q": 2})
+    assert fit.refit(context={"q": 6}).edf.sum() == pytest.approx(7)

@@ -134,3 +134,9 @@ def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "splinefit.sklearn")
     with pytest.raises(ImportError, match=r"pip install .\.\[sklearn\]"):
         importlib.import_module("splinefit.sklearn")
+
+
+def test_a_local_regression_has_no_columns_to_give(wage):
+    with pytest.raises(sf.SplinefitError, match=r"lo\(age\) is a smoother"):
+        FormulaTransformer("lo(age)").fit(wage)
+    assert "only its polynomial part" in sf.design("~ lo(age)", wage).notes[0]

@@ -17,8 +17,9 @@ from splinefit.designs import design as learned
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.learn import learn_design
 from splinefit.designs.limits import require_matrix
+from splinefit.designs.local import local_trend
 from splinefit.designs.training import formula_columns, read_formula
-from splinefit.errors import collecting_notes, counted
+from splinefit.errors import collecting_notes, counted, note
 from splinefit.results.predictions import new_frame
 
 
@@ -122,4 +123,7 @@ def design(
     with collecting_notes() as notes:
         parsed = read_formula(formula, column_names(data), context)
         tables, _ = training_source(data, formula_columns(parsed))
-        return Design(learn_design(parsed, tables, smooth_settings(select, knots)), tuple(notes))
+        found = learn_design(parsed, tables, smooth_settings(select, knots))
+        for block in filter(local_trend, found.terms):
+            note(f"{block.label}: its columns are only its polynomial part. The rest has no basis.")
+        return Design(found, tuple(notes))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from splinefit.api.arguments import public
+from splinefit.errors import doubt
 from splinefit.plots.diagnostics import plot_diagnostics
 from splinefit.results.diagnostics.examination import Examination
 from splinefit.results.diagnostics.views import residual_views
@@ -52,6 +53,15 @@ class Diagnostics:
     @property
     def influential_rows(self) -> pd.Index[Any]:
         """Their labels in the index of the data, the most influential first."""
+        labels = self._influential_labels()
+        if self._index is not None and self._index.isin(labels).sum() > len(labels):
+            doubt(
+                "Other rows share these labels, so dropping them by label would drop those too. "
+                "Fit to data.reset_index(drop=True)."
+            )
+        return labels
+
+    def _influential_labels(self) -> pd.Index[Any]:
         rows, influence = self._examination.residuals_for("influential rows")
         positions = rows.positions[influence.flagged]
         return pd.Index(positions) if self._index is None else self._index[positions]
@@ -73,7 +83,8 @@ class Diagnostics:
         matplotlib.figure.Figure
         """
         rows, influence = self._examination.residuals_for("a plot of the residuals")
-        return plot_diagnostics(residual_views(rows, influence, self.influential_rows.tolist()), ax)
+        labels = self._influential_labels().tolist()
+        return plot_diagnostics(residual_views(rows, influence, labels), ax)
 
     def __repr__(self) -> str:
         return as_text(checks_document(self._examination))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
-from splinefit.data.partitions import partitioned_tables
+from splinefit.data.partitions import only_columns, partitioned_tables
 from splinefit.data.source import InMemory, Source
 from splinefit.designs.design import Design, variables_of
 from splinefit.designs.variables import columns_of, make_frame
@@ -36,14 +36,33 @@ def training_source(
     """These columns of any data, and the index of the rows if they are in memory."""
     if not is_dask(data):
         return InMemory(training_table(data, names, weights)), row_index(data)
+    names = list(names)
     if not (weights is None or isinstance(weights, str)):
         if not hasattr(weights, "map_partitions"):
             raise SplinefitError(
                 "With a Dask DataFrame, weights must be a column's name, an expression of columns "
                 f"or a Dask Series, not {type(weights).__name__}."
             )
-        data = data.assign(**{GIVEN_WEIGHTS: weights})
-    return partitioned_tables(data, list(names)), None
+        data = _with_weights(only_columns(data, names), weights)
+    return partitioned_tables(data, names), None
+
+
+def _with_weights(frame: Any, weights: Any) -> Any:
+    """Dask's own ``assign`` would match labels, which often start again in each partition."""
+    mismatch = (
+        "weights is a Dask Series whose partitions do not hold the same rows as the data's. Keep "
+        "the weights in a column of the data, and give its name."
+    )
+
+    def joined(part: pd.DataFrame, own: "pd.Series[Any]") -> pd.DataFrame:
+        if not part.index.equals(own.index):
+            raise SplinefitError(mismatch)
+        return part.assign(**{GIVEN_WEIGHTS: own.array})
+
+    if frame.npartitions != weights.npartitions:
+        raise SplinefitError(mismatch)
+    meta = frame._meta.assign(**{GIVEN_WEIGHTS: weights._meta.array})
+    return frame.map_partitions(joined, weights, meta=meta, align_dataframes=False)
 
 
 def training_table(data: object, names: Iterable[str], weights: object = None) -> Table:

@@ -34,7 +34,8 @@ def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.
     -------
     pandas.DataFrame
         A row a range: the groups, ``start``, ``end``, and ``direction``, which is "above" or
-        "below". The ends are interpolated between the table's points.
+        "below". The band is taken as straight between neighbouring points, however far apart, so
+        cut no rows out of the middle of the table.
     """
     recipe, x = _curve_of(table)
     null = recipe.reference if null is None else null

@@ -100,5 +100,6 @@ def _own_weights(model: FittedModel, index: "pd.Index[Any] | None", data: Any) -
             return to_pandas(kept[GIVEN_WEIGHTS])
     raise SplinefitError(
         "The fit's weights were given as values for its own rows, and these data are not those "
-        "rows. Refit with weights= for them, or with weights=None."
+        "rows in memory. Refit with weights= for them, or with weights=None. Weights that are "
+        "given as a column's name carry over to any data."
     )

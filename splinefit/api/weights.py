@@ -30,16 +30,18 @@ def interval_weights(
     require_distribution(model.family)
     if scale == "link":
         raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
-    if weights is None and counts_trials(model):
-        return np.nan_to_num(_as_fitted(model, data, model.response.outcomes, "number of trials"))
-    return prior_weights(model, data, weights)
+    response = model.response
+    if weights is None and len(response.outcomes) == 2:
+        return np.nan_to_num(_as_fitted(model, data, response.outcomes, "number of trials"))
+    is_one_row = weights is None and response.weights_repeat_rows
+    return prior_weights(model, data, 1 if is_one_row else weights)
 
 
 def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     """A missing weight is zero."""
     fitted, n_rows = model.response.weights, len(row_index(data))
     if weights is None and fitted:
-        are_trials = model.family.takes_trials and not counts_trials(model)
+        are_trials = model.family.takes_trials and not model.response.weights_repeat_rows
         values = _as_fitted(model, data, [fitted], "number of trials" if are_trials else "weight")
     elif weights is None or isinstance(weights, Real):
         values = np.broadcast_to(1.0 if weights is None else float(weights), n_rows)
@@ -54,11 +56,6 @@ def prior_weights(model: _Model, data: object, weights: object) -> Floats:
             f"The weights are negative or infinite in {counted(count, 'row')}. Correct those rows."
         )
     return np.nan_to_num(values)
-
-
-def counts_trials(model: _Model) -> bool:
-    """With ``cbind(yes, no)`` a prior weight repeats a row, and leaves its distribution alone."""
-    return len(model.response.outcomes) == 2
 
 
 def _as_fitted(model: _Model, data: object, variables: Sequence[Variable], what: str) -> Floats:

@@ -17,7 +17,13 @@ from splinefit.designs.limits import MOST_BORDER_CELLS, require_size
 from splinefit.designs.parts import Indicators, Linear, Signal, Spline
 from splinefit.designs.plans import Plan, plan_terms
 from splinefit.designs.random_effects import RandomPlan, tell_guessed_groups
-from splinefit.designs.response import Response, check_response, learn_response, plan_response
+from splinefit.designs.response import (
+    Response,
+    check_response,
+    learn_response,
+    learn_weights,
+    plan_response,
+)
 from splinefit.designs.sample import Sample, range_of
 from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.smooths import SmoothPlan
@@ -79,7 +85,7 @@ def learn_both_sides(
     response = learn_response(planned, sample, family)
     frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
     check_response(response, frames, family)
-    return design, response, replace(training, frames=frames)
+    return design, learn_weights(response, frames, family), replace(training, frames=frames)
 
 
 def draw_sample(variables: Sequence[Variable], tables: Source[Table]) -> tuple[Training, Sample]:
@@ -175,6 +181,15 @@ def _check_blocks(blocks: Sequence[Block], sample: Sample, settings: SmoothSetti
             _refuse_constant(block, sample)
         if block.kind == "smooth" and isinstance(block.by, Indicators):
             _doubt_missing_main_effect(block.by.variables[0], blocks)
+    if all(map(_is_centred, blocks)):
+        doubt(
+            "Every term is centred, so without an intercept their sum is forced to average zero. "
+            "Keep the intercept."
+        )
+
+
+def _is_centred(block: Block) -> bool:
+    return block.kind == "smooth" and block.by is None and not isinstance(block.parts[0], Signal)
 
 
 def _refuse_constant(block: Block, sample: Sample) -> None:

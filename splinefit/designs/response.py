@@ -32,6 +32,8 @@ class Response:
     outcomes: tuple[Variable, ...]
     weights: Variable | None
     event: str | None = None
+    weights_repeat_rows: bool = False
+    """Whether the prior weights leave each row's own distribution as it is."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -52,6 +54,12 @@ class Response:
             columns[_WEIGHTS] = trials * columns.get(_WEIGHTS, 1.0)
         observed = {name: Numbers(values) for name, values in columns.items()}
         return Table({**frame.columns, **observed}, frame.n_rows)
+
+    def precisions(self, frame: Table) -> Floats:
+        """What divides the variance of each row of an observed frame."""
+        if (trials := trials_of(frame)) is not None:
+            return trials
+        return np.ones(frame.n_rows) if self.weights_repeat_rows else weights_of(frame)
 
 
 def y_of(frame: Table) -> Floats:
@@ -133,6 +141,15 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
             f"it yourself, write I({response.label} == {other!r}) or use a Categorical."
         )
     return replace(response, outcomes=(outcome,), event=event)
+
+
+def learn_weights(response: Response, frames: Source[Table], family: Family) -> Response:
+    """Weights on whole counts, 0/1 outcomes or ``cbind`` are repeats, and not sizes or trials."""
+    if response.weights is None or not family.is_discrete:
+        return response
+    y = frames.map(with_weight).map(y_of)
+    are_repeats = len(response.outcomes) == 2 or not _offenders(y, lambda y: y % 1 != 0)
+    return replace(response, weights_repeat_rows=are_repeats)
 
 
 def check_response(response: Response, frames: Source[Table], family: Family) -> None:

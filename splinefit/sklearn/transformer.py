@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from splinefit.api.design import Design, design
 from splinefit.arrays import Floats
 from splinefit.designs.blocks import INTERCEPT
+from splinefit.designs.local import local_trend
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
 
@@ -53,6 +54,10 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         learned = design(terms, features, knots=self.knots, context=self.context)
         if learned._design.offsets:
             raise SplinefitError("An offset has no column in a model matrix. Use GAMRegressor.")
+        for block in filter(local_trend, learned._design.terms):
+            raise SplinefitError(
+                f"{block.label} is a smoother, which has no basis. Use ns(), or GAMRegressor."
+            )
         require_complete(features, learned._design.kinds)
         self.design_ = learned
         return self

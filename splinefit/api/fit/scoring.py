@@ -8,7 +8,7 @@ import pandas as pd
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.predicting import Predicting
 from splinefit.api.inputs import new_responses
-from splinefit.api.weights import counts_trials, prior_weights
+from splinefit.api.weights import prior_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import row_index
 from splinefit.designs.limits import require_matrix
@@ -58,7 +58,8 @@ class Scoring(Predicting):
         observed = new_responses(model, data)
         trials = weights_of(observed)
         weighting = trials * prior_weights(model, data, weights)
-        precisions = trials if counts_trials(model) else weighting
+        are_repeats = model.response.weights_repeat_rows or len(model.response.outcomes) == 2
+        precisions = trials if are_repeats else weighting
         frame, blocks = self._new_rows(data, random_effects, observed=True)
         found = scores(model, frame, blocks, y_of(observed), weighting, precisions, level)
         return pd.DataFrame(found, index=pd.Index([self.formula], name="formula"))

@@ -51,7 +51,8 @@ class Selecting(FitCore):
             As for `gam`. Those left out stay as they are, except that a new family has its own
             default link. ``weights=None`` removes the weights.
         context : dict, optional
-            For new names in `formula`. The values that this fit used are remembered.
+            For new names, or new values of the formula's own. The others are remembered. To change
+            one in the weights, give `weights` again.
 
         Returns
         -------
@@ -60,8 +61,9 @@ class Selecting(FitCore):
         model, old = self._model, self._model.specification
         with collecting_notes():
             new = old
-            if formula is not None:
-                revised = revising.revised_formula(model, formula, data, context)
+            if formula is not None or context:
+                text = ". ~ ." if formula is None else formula
+                revised = revising.revised_formula(model, text, data, context)
                 new = with_formula(old, revised, [old.formula])
             if weights is not ...:
                 columns = dict.fromkeys(revising.available_columns(model, data))

@@ -9,8 +9,8 @@ from scipy import special
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
-from splinefit.designs.response import trials_of, weights_of, with_weight, y_of
-from splinefit.families import Family, ResponseModel
+from splinefit.designs.response import weights_of, with_weight, y_of
+from splinefit.families import ResponseModel
 from splinefit.linalg import row_dots
 from splinefit.results.estimates import term_estimates
 from splinefit.results.model import FittedModel
@@ -54,7 +54,7 @@ class FittedRows:
 
     @cached_property
     def precisions(self) -> Floats:
-        return precisions_of(self.frame, self.model.family)
+        return self.model.response.precisions(self.frame)
 
     @cached_property
     def pearson(self) -> Floats:
@@ -120,19 +120,10 @@ def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
     )
 
 
-def precisions_of(frame: Table, family: Family) -> Floats:
-    """What divides each row's variance. Weights on whole counts or 0/1 outcomes repeat rows."""
-    if (trials := trials_of(frame)) is not None:
-        return trials
-    if family.is_discrete and (y_of(frame) % 1 == 0).all():
-        return np.ones(frame.n_rows)
-    return weights_of(frame)
-
-
 def quantile_residuals(model: FittedModel, frame: Table, seed: int) -> Floats:
     """NaN in rows that have no weight."""
     counting, values = with_weight(frame), np.full(frame.n_rows, np.nan)
-    rows = y_of(counting), fitted_link(model, counting), precisions_of(counting, model.family)
+    rows = y_of(counting), fitted_link(model, counting), model.response.precisions(counting)
     values[weights_of(frame) > 0] = _quantile_residuals(
         model.estimate.model, model.scale, *rows, seed=seed
     )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats, Integers
+from splinefit.designs.response import weights_of
 from splinefit.linalg import sums_by
 from splinefit.results.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.results.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
@@ -32,9 +33,12 @@ def check_dispersion(rows: FittedRows) -> list[Outcome]:
     # 2 + V''/w. Rows that expect less than one event count for less, as their tails are long.
     trust = np.minimum(precisions * variance, 1)
     skew = slope * (rows.y - rows.mean) / np.maximum(variance, 1e-300)
-    spread = np.sqrt(trust**2 @ np.maximum(2 + bend / precisions, 0))
-    p_value = float(special.ndtr(-(trust @ (squares - skew - rows.slack)) / max(spread, 1e-300)))
-    dispersion = float(squares.sum() / rows.slack.sum())
+    repeats = weights_of(rows.frame) / rows.precisions
+    slack = np.maximum(repeats - rows.leverage, 1e-8)  # a row's repeats share its leverage
+    spread = np.sqrt((repeats * trust**2) @ np.maximum(2 + bend / precisions, 0))
+    excess = trust @ (repeats * (squares - skew) - slack)
+    p_value = float(special.ndtr(-excess / max(spread, 1e-300)))
+    dispersion = float(repeats @ squares / slack.sum())
     if p_value > FALSE_ALARMS or dispersion < _MATERIAL_DISPERSION:
         return [Verdict(OVERDISPERSION, "", dispersion, p_value)]
     finding = (
