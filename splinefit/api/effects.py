@@ -89,7 +89,7 @@ def _contrasts(
     blocks: list[Block],
     choices: EffectChoices,
 ) -> Iterator[dict[str, Any]]:
-    axes = {n: Axis.of(model, n, _contrasted(model)) for n in columns_of(variables_of(blocks))}
+    axes = {n: Axis.of(model, n) for n in columns_of(variables_of(blocks))}
     at, ref = _ends(model, axes[name], choices)
     may_be_unbounded = is_separated(model).any()
     for held in _strata(model, [axes[n] for n in axes if n != name], choices.given):

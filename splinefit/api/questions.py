@@ -113,8 +113,7 @@ def ask(
             f"{twice[0]} is named twice. A column is the variable, or in by=, or in given=."
         )
     # Along a number, such as the day of s(day) + s(day, bs="re"), the question is of its trend.
-    uses = (v for block in model.design.terms for v in block.variables if name in v.columns)
-    is_trend = any(variable.role == "number" for variable in uses)
+    is_trend = name in columns_of(v for v in variables_of(model.design.terms) if v.role == "number")
     blocks = blocks_for(model, [*by, *given] if is_trend else named)
     used = columns_of([*variables_of(blocks), *model.design.offsets])
     if idle := [other for other in named if other not in used]:

@@ -103,7 +103,9 @@ def plan_response(
                 'family="binomial". Fit several responses one at a time.'
             )
         successes, failures = map(Variable, expression.arguments)
-        return Response(label, (successes, failures), prior, successes.label)
+        return Response(
+            label, (successes, failures), prior, successes.label, weights_repeat_rows=True
+        )
     if isinstance(expression, Call) and expression.function == "C" and expression.arguments:
         return Response(label, (Variable(expression.arguments[0], "category"),), prior)
     column = evaluate(expression, schema)
@@ -144,12 +146,11 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
 
 
 def learn_weights(response: Response, frames: Source[Table], family: Family) -> Response:
-    """Weights on whole counts, 0/1 outcomes or ``cbind`` are repeats, and not sizes or trials."""
-    if response.weights is None or not family.is_discrete:
+    """Weights on whole counts or 0/1 outcomes are repeats, as those on ``cbind`` always are."""
+    if response.weights is None or response.weights_repeat_rows or not family.is_discrete:
         return response
-    y = frames.map(with_weight).map(y_of)
-    are_repeats = len(response.outcomes) == 2 or not _offenders(y, lambda y: y % 1 != 0)
-    return replace(response, weights_repeat_rows=are_repeats)
+    fractions = _offenders(frames.map(with_weight).map(y_of), lambda y: y % 1 != 0)
+    return replace(response, weights_repeat_rows=not fractions)
 
 
 def check_response(response: Response, frames: Source[Table], family: Family) -> None:

@@ -33,7 +33,9 @@ class Axis:
     """With which the model repeats along it."""
 
     @classmethod
-    def of(cls, model: FittedModel, name: str, blocks: Collection[Block]) -> "Axis":
+    def of(cls, model: FittedModel, name: str, blocks: Collection[Block] | None = None) -> "Axis":
+        """As these `blocks` use it. By default they are all but the random effects."""
+        blocks = blocks_for(model, ()) if blocks is None else blocks
         profile = model.profiles[name]
         n_levels = [len(v.levels or ()) for v in variables_of(blocks) if v.columns == (name,)]
         is_factor = not profile.is_continuous or profile.n_distinct <= max(n_levels, default=0)

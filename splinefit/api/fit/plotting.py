@@ -28,7 +28,7 @@ from splinefit.results.bands import Band
 from splinefit.results.grids import default_grid
 from splinefit.results.intervals import SCALES, critical_value, interval
 from splinefit.results.model import FittedModel
-from splinefit.results.sections import Axis, blocks_for
+from splinefit.results.sections import Axis
 from splinefit.results.selection_uncertainty import band_for
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ class Plotting(Answering, Predicting):
         names = columns_of(design.variables)
         if len(names) > 1 or not predictors_of(design.terms):
             return False
-        return not Axis.of(self._model, names[0], blocks_for(self._model, ())).is_discrete
+        return not Axis.of(self._model, names[0]).is_discrete
 
     def _mean_panels(self, blocks: list[Block], is_whole: bool, choices: _Choices) -> list[Panel]:
         if choices.residuals:
@@ -185,7 +185,7 @@ class Plotting(Answering, Predicting):
 
     def _mean_panel(self, names: Sequence[str], choices: _Choices) -> Panel:
         """Along the first number, or over the first two, for each level or quartile of the rest."""
-        axes = [Axis.of(self._model, name, blocks_for(self._model, ())) for name in names]
+        axes = [Axis.of(self._model, name) for name in names]
         first, *others = sorted(axes, key=lambda axis: axis.is_discrete)
         by: dict[str, Any] = dict.fromkeys(axis.name for axis in others)
         at, is_surface = None, bool(others) and not others[0].is_discrete

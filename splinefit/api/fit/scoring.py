@@ -58,8 +58,7 @@ class Scoring(Predicting):
         observed = new_responses(model, data)
         trials = weights_of(observed)
         weighting = trials * prior_weights(model, data, weights)
-        are_repeats = model.response.weights_repeat_rows or len(model.response.outcomes) == 2
-        precisions = trials if are_repeats else weighting
+        precisions = trials if model.response.weights_repeat_rows else weighting
         frame, blocks = self._new_rows(data, random_effects, observed=True)
         found = scores(model, frame, blocks, y_of(observed), weighting, precisions, level)
         return pd.DataFrame(found, index=pd.Index([self.formula], name="formula"))
