@@ -24,7 +24,7 @@ from pandas.testing import assert_frame_equal, assert_index_equal, assert_series
 import splinefit as sf
 from splinefit.storage import migrations
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 sys.path.insert(0, str(SAVED))
 from fuzz import pack, unpack  # noqa: E402
 from samples import CONTEXT, FITS, InverseGaussian, damped, table, values_of  # noqa: E402

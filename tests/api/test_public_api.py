@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 import splinefit as sf
 import splinefit.sklearn
 
-PROMISED = Path(__file__).with_name("public_api.txt")
+PROMISED = Path(__file__).parents[1] / "public_api.txt"
 
 
 def is_ours(value):

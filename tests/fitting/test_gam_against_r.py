@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import splinefit as sf
 
-CASES = json.loads((Path(__file__).parent / "r_values/gam.json").read_text())
+CASES = json.loads((Path(__file__).parents[1] / "r_values/gam.json").read_text())
 
 
 @pytest.fixture(scope="module", params=CASES)

@@ -11,6 +11,7 @@ from scipy import optimize
 import splinefit as sf
 from splinefit.data import chunks
 from splinefit.designs import parts
+from splinefit.fitting import smoothness
 
 TERMS = [
     "poly(x, 3) + g",
@@ -80,14 +81,30 @@ def test_units_of_y(terms, units):
 @given(models, st.integers(30, 300))
 @settings(max_examples=12)
 def test_chunk_size_and_compiled_code(model, rows):
+    """Searched to the end, the two paths differ by rounding alone."""
+    terms, family, seed = model
+    data = simulated(family, seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(smoothness, "_TOLERANCE", 1e-13)
+        patch.setattr(smoothness, "_TOLERANCE_ON_MANY_ROWS", 1e-13)
+        plain = sf.gam(f"y ~ {terms}", data, family=family)
+        for module, name, value in (chunks, "CHUNK_CELLS", 30 * rows), (parts, "LARGE_CELLS", 0):
+            patch.setattr(module, name, value)
+            other = sf.gam(f"y ~ {terms}", data, family=family)
+            assert_same_fit(plain, other, data, tolerance=1e-10 if family == "gaussian" else 1e-6)
+
+
+@given(models)
+@settings(max_examples=12)
+def test_the_search_on_many_rows_stops_near_the_optimum(model):
+    """A gain of g in log likelihood is a step of at most sqrt(g) standard errors."""
     terms, family, seed = model
     data = simulated(family, seed)
     plain = sf.gam(f"y ~ {terms}", data, family=family)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(chunks, "CHUNK_CELLS", 30 * rows)
-        assert_same_fit(plain, sf.gam(f"y ~ {terms}", data, family=family), data)
         patch.setattr(parts, "LARGE_CELLS", 0)
-        assert_same_fit(plain, sf.gam(f"y ~ {terms}", data, family=family), data, tolerance=1e-2)
+        large = sf.gam(f"y ~ {terms}", data, family=family)
+    assert_same_fit(plain, large, data, tolerance=np.sqrt(1e-5))
 
 
 @given(

@@ -11,7 +11,7 @@ import pytest
 
 import splinefit as sf
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 sys.path.insert(0, str(SAVED))
 from fuzz import attempt, pack, unpack  # noqa: E402
 from samples import CONTEXT  # noqa: E402

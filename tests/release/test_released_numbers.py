@@ -1,0 +1,22 @@
+"""Fits keep the numbers that version 0.1.0 gave them."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from released_fits import CASES, NUMBERS, numbers_of
+
+RELEASED = json.loads(NUMBERS.read_text())
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_fit_has_its_released_numbers(name):
+    found, released = numbers_of(name), RELEASED[name]
+    assert found.keys() == released.keys()
+    for key, values in released.items():
+        if key.startswith("p_"):
+            logs = (np.log(np.maximum(p, 1e-30)) for p in (found[key], values))
+            assert_allclose(*logs, rtol=1e-5, atol=1e-5, err_msg=key)
+        else:
+            assert_allclose(found[key], values, rtol=1e-5, atol=1e-6, err_msg=key)
