@@ -14,7 +14,7 @@ from .api.smoothers.study import Smoother
 from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
 from .api.summary import Summary
 from .errors import FitWarning, SplinefitError
-from .families import Family, NegativeBinomial, Tweedie
+from .likelihoods import Family, NegativeBinomial, Tweedie
 
 __version__: str
 

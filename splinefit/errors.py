@@ -1,4 +1,4 @@
-"""Errors, and the notes and doubts that gather while a model is built."""
+"""Errors, and the notes and warnings that gather while a model is built."""
 
 import contextlib
 import difflib
@@ -22,12 +22,12 @@ class UnknownColumnError(SplinefitError):
 
 
 class FitWarning(UserWarning):
-    """A doubt about a fit or a prediction. A fit also keeps its doubts in ``notes``."""
+    """A reason to distrust a fit or a prediction. A fit also keeps its warnings in ``notes``."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A note or a doubt that other code needs to know by its topic, and not by its words."""
+    """A note or a warning that other code needs to know by its topic, and not by its words."""
 
     topic: Literal["dropped rows", "separation"]
     statement: str
@@ -49,34 +49,34 @@ class Notes(list[str]):
 
 
 _notes: ContextVar[Notes | None] = ContextVar("notes", default=None)
-_doubts: ContextVar[list[str] | None] = ContextVar("doubts", default=None)
+_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 _subject: ContextVar[str] = ContextVar("subject", default="")
 
 
 @contextlib.contextmanager
 def collecting_notes(*, warn: bool = True) -> Iterator[Notes]:
-    """Gather every note and doubt made inside the block, each once.
+    """Gather every note and warning made inside the block, each once.
 
-    The doubts become warnings when the block ends well, so that a call which is refused does not
-    also warn. Work whose doubts are not the user's concern, such as a trial fit, turns `warn` off.
-    Within another such block, the doubts wait for that one to end.
+    The warnings are issued when the block ends well, so that a call which is refused does not
+    also warn. Work that is not the user's concern, such as a trial fit, turns `warn` off.
+    Within another such block, the warnings wait for that one to end.
     """
     notes = Notes()
-    doubts: list[str] = []
-    notes_token, doubts_token = _notes.set(notes), _doubts.set(doubts)
+    held: list[str] = []
+    notes_token, warnings_token = _notes.set(notes), _warnings.set(held)
     try:
         yield notes
     finally:
         _notes.reset(notes_token)
-        _doubts.reset(doubts_token)
+        _warnings.reset(warnings_token)
     if warn:
-        for text in doubts:
+        for text in held:
             _warn_or_hold(text)
 
 
 @contextlib.contextmanager
 def about(subject: str, *, nested: bool = False) -> Iterator[None]:
-    """Start every error, note and doubt inside the block with the term that it concerns.
+    """Start every error, note and warning inside the block with the term that it concerns.
 
     Within another such block it adds nothing, unless it is `nested` to name a part of that term.
     """
@@ -98,29 +98,29 @@ def _headed(heading: str, text: str) -> str:
 
 
 def current_subject() -> str:
-    """The start that `about` now gives to notes and doubts."""
+    """The start that `about` now gives to notes and warnings."""
     return _subject.get()
 
 
 @contextlib.contextmanager
 def collecting_remarks(subject: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Gather the notes and doubts of work that is done elsewhere, for `repeat_remark`."""
+    """Gather the notes and warnings of work that is done elsewhere, for `repeat_remark`."""
     notes = Notes()
-    doubts: list[str] = []
-    tokens = _notes.set(notes), _doubts.set(doubts), _subject.set(subject)
+    held: list[str] = []
+    tokens = _notes.set(notes), _warnings.set(held), _subject.set(subject)
     try:
-        yield notes, doubts
+        yield notes, held
     finally:
         _notes.reset(tokens[0])
-        _doubts.reset(tokens[1])
+        _warnings.reset(tokens[1])
         _subject.reset(tokens[2])
 
 
-def repeat_remark(text: str, *, is_doubt: bool) -> None:
-    """Record a note or a doubt that already starts with its subject."""
+def repeat_remark(text: str, *, is_warning: bool) -> None:
+    """Record a note or a warning that already starts with its subject."""
     token = _subject.set("")
     try:
-        (doubt if is_doubt else note)(text)
+        (warn if is_warning else note)(text)
     finally:
         _subject.reset(token)
 
@@ -133,16 +133,16 @@ def note(text: str | Finding) -> None:
         notes.findings.append(text)
 
 
-def doubt(text: str | Finding) -> None:
+def warn(text: str | Finding) -> None:
     """Record a reason to distrust the result, and warn of it."""
     note(text)
     _warn_or_hold(_headed(_subject.get(), str(text)))
 
 
 def _warn_or_hold(text: str) -> None:
-    if _doubts.get() is None:
-        _warn(text)
-    _append_once(_doubts.get(), text)
+    if _warnings.get() is None:
+        _emit_warning(text)
+    _append_once(_warnings.get(), text)
 
 
 def _append_once(lines: list[str] | None, text: str) -> None:
@@ -150,7 +150,7 @@ def _append_once(lines: list[str] | None, text: str) -> None:
         lines.append(text)
 
 
-def _warn(text: str) -> None:
+def _emit_warning(text: str) -> None:
     """Warn at the first line of the caller's own code."""
     ours = (f"{Path(__file__).parent}{os.sep}", contextlib.__file__)
     frame = inspect.currentframe()

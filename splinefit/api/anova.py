@@ -9,8 +9,8 @@ from splinefit.api.arguments import public
 from splinefit.api.fit import Fit
 from splinefit.data.source import InMemory
 from splinefit.errors import SplinefitError, collecting_notes
-from splinefit.results.comparability import different_rows, require_comparable
-from splinefit.results.comparison import analysis_of_deviance
+from splinefit.selection.anova import analysis_of_deviance
+from splinefit.selection.comparability import different_rows, require_comparable
 
 
 @public

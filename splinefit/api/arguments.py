@@ -9,10 +9,10 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from splinefit.bases.options import flag, is_number
-from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.criteria import METHODS
 from splinefit.fitting.solver import Selection
+from splinefit.terms.smooth_options import SmoothSettings
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -20,13 +20,13 @@ from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted
-from splinefit.families import Family, ResponseModel, response_model
-from splinefit.families.gaussian import Gaussian
+from splinefit.fitting.model import FittedModel, Specification
 from splinefit.formula.syntax import Formula, response_of
+from splinefit.likelihoods import ExponentialFamily, Family, response_model
+from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.plots.recipe import Recipe
-from splinefit.results import folds as folding
-from splinefit.results.model import FittedModel, Specification
-from splinefit.results.trials import CommonRows, with_formula
+from splinefit.selection import folds as folding
+from splinefit.selection.common_rows import CommonRows, with_formula
 
 
 @public
@@ -116,7 +116,7 @@ def cross_validate(
         errors, std_errors = np.transpose(
             [folding.mean_deviance(scoring, frame, each.eta[scored], fold_of) for each in results]
         )
-        folding.doubt_folds([formula.text for formula in parsed], results, errors)
+        folding.warn_of_folds([formula.text for formula in parsed], results, errors)
         return _table(models, errors, std_errors, scoring)
 
 
@@ -176,7 +176,7 @@ def _units(groups: Any, data: Any, kept: Booleans, counts: Booleans) -> Integers
 
 
 def _table(
-    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: ResponseModel
+    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: ExponentialFamily
 ) -> pd.DataFrame:
     edf = np.array([model.estimate.edf.sum() for model in models])
     positions, best = np.arange(len(models)), int(np.argmin(errors))

@@ -12,15 +12,15 @@ from splinefit.api.inputs import training_source
 from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, split
 from splinefit.data.frames import column_names, row_index
-from splinefit.designs import blocks
 from splinefit.designs import design as learned
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.learn import learn_design
-from splinefit.designs.limits import require_matrix
-from splinefit.designs.local import local_trend
 from splinefit.designs.training import formula_columns, read_formula
 from splinefit.errors import collecting_notes, counted, note
-from splinefit.results.predictions import new_frame
+from splinefit.prediction.predictions import new_frame
+from splinefit.terms import term as blocks
+from splinefit.terms.limits import require_matrix
+from splinefit.terms.local import local_trend
 
 
 @dataclass(frozen=True, eq=False, repr=False)

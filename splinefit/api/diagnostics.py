@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from splinefit.api.arguments import public
-from splinefit.errors import doubt
+from splinefit.diagnostics.examination import Examination
+from splinefit.diagnostics.views import residual_views
+from splinefit.errors import warn
 from splinefit.plots.diagnostics import plot_diagnostics
-from splinefit.results.diagnostics.examination import Examination
-from splinefit.results.diagnostics.views import residual_views
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.html import as_html
 from splinefit.summaries.text import as_text
@@ -55,7 +55,7 @@ class Diagnostics:
         """Their labels in the index of the data, the most influential first."""
         labels = self._influential_labels()
         if self._index is not None and self._index.isin(labels).sum() > len(labels):
-            doubt(
+            warn(
                 "Other rows share these labels, so dropping them by label would drop those too. "
                 "Fit to data.reset_index(drop=True)."
             )

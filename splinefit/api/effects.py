@@ -13,16 +13,16 @@ from splinefit.api.questions import read, read_one
 from splinefit.api.tables import value_text
 from splinefit.data.columns import Column, Numbers
 from splinefit.data.frames import to_pandas
-from splinefit.designs.blocks import Block
 from splinefit.designs.design import variables_of
-from splinefit.designs.parts import Signal
-from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, suggestion
-from splinefit.results.contrasts import default_reference, require_ratio
-from splinefit.results.degeneracy import is_separated
-from splinefit.results.model import FittedModel
-from splinefit.results.sections import Axis, stored
-from splinefit.results.variable_tests import is_indivisible, tests_of_term, tests_of_variable
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.degeneracy import is_separated
+from splinefit.prediction.contrasts import default_reference, require_ratio
+from splinefit.prediction.reference_grid import Axis, stored
+from splinefit.prediction.variable_tests import is_indivisible, tests_of_term, tests_of_variable
+from splinefit.terms.parts import Signal
+from splinefit.terms.term import Block
+from splinefit.terms.variables import columns_of
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
 _COLUMNS = ["variable", "contrast", "given", *_RESULTS, "df", "p_overall", "p_nonlinear"]
@@ -117,7 +117,7 @@ def _ends(model: FittedModel, axis: Axis, choices: EffectChoices) -> tuple[Colum
     """The values to compare, and their reference."""
     name = axis.name
     if axis.is_discrete:
-        at, ref = axis.profile.values, default_reference(model, axis)
+        at, ref = axis.marginal.values, default_reference(model, axis)
     else:
         at, ref = _quartiles(axis)
     if name in choices.ref:
@@ -130,7 +130,7 @@ def _ends(model: FittedModel, axis: Axis, choices: EffectChoices) -> tuple[Colum
 def _quartiles(axis: Axis) -> tuple[Column, Column]:
     """The upper and the lower, or more distant percentiles if those tie."""
     for tail in (0.25, 0.1, 0.05, 0.0):
-        upper, lower = (axis.profile.quantiles([share]) for share in (1 - tail, tail))
+        upper, lower = (axis.marginal.quantiles([share]) for share in (1 - tail, tail))
         if stored(upper) != stored(lower):
             break
     return upper, lower
@@ -152,11 +152,11 @@ def _strata(
     values: dict[str, Column] = {}
     for axis in axes:
         other = axis.name
-        n_strata = math.prod(map(len, values.values())) * axis.profile.n_distinct
+        n_strata = math.prod(map(len, values.values())) * axis.marginal.n_distinct
         if other in given:
             values[other] = read_one(model, axis, given[other], "given")
         elif axis.is_discrete and n_strata <= _MOST_STRATA:
-            values[other] = axis.profile.values
+            values[other] = axis.marginal.values
         else:
             values[other] = axis.typical()
     for chosen in itertools.product(*(range(len(column)) for column in values.values())):

@@ -9,8 +9,8 @@ from splinefit.api.inputs import training_source, weights_expression
 from splinefit.data.frames import column_names
 from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes
-from splinefit.families import Family, response_model
-from splinefit.results.model import Specification, fit_model
+from splinefit.fitting.model import Specification, fit_model
+from splinefit.likelihoods import Family, response_model
 
 
 @public
@@ -65,7 +65,7 @@ def gam(
     Warns
     -----
     FitWarning
-        For each doubt about the fit. It is also in ``fit.notes``.
+        For each reason to distrust the fit. It is also in ``fit.notes``.
 
     Examples
     --------

@@ -12,12 +12,12 @@ from splinefit.data.frames import column_names, is_dask, read_column, read_table
 from splinefit.data.partitions import only_columns, partitioned_tables
 from splinefit.data.source import InMemory, Source
 from splinefit.designs.design import Design, variables_of
-from splinefit.designs.variables import columns_of, make_frame
 from splinefit.errors import SplinefitError, counted, listing
+from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
 from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
-from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
-from splinefit.results.predictions import doubt_extrapolation
+from splinefit.prediction.predictions import warn_of_extrapolation
+from splinefit.terms.variables import columns_of, make_frame
 
 
 def weights_expression(
@@ -107,7 +107,7 @@ def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
     names = columns_of(variables_of(design.blocks))
     at = as_points(at, names)
     table = design.read(at, names)
-    doubt_extrapolation(design, table)
+    warn_of_extrapolation(design, table)
     return table, row_index(at)
 
 

@@ -20,9 +20,9 @@ from splinefit.data.remarks import at_least, overheard, uncounted
 from splinefit.data.source import refuse_dask
 from splinefit.data.tasks import Parcel, Step, as_task
 from splinefit.designs.learn import Training
-from splinefit.designs.variables import columns_of
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.formula import columns_used
+from splinefit.terms.variables import columns_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -88,8 +88,8 @@ class _OfPartition:
         # One partition cannot know the totals. Without counts, equal warnings are shown once.
         for text in remarks.errors:
             raise SplinefitError(at_least(text))
-        for text in remarks.doubts:
-            _warn(uncounted(text))
+        for text in remarks.warnings:
+            _emit_warning(uncounted(text))
         return result
 
 
@@ -97,6 +97,6 @@ def _mapped(frame: Any, work: Callable[[pd.DataFrame], Any], meta: Any) -> Any:
     return frame.map_partitions(_OfPartition(work, meta), meta=meta, token="splinefit-rows")
 
 
-def _warn(text: str) -> None:
+def _emit_warning(text: str) -> None:
     """On a cluster's worker, `distributed.warn` sends the warning to the client."""
     getattr(sys.modules.get("distributed"), "warn", warnings.warn)(text, FitWarning)

@@ -10,8 +10,8 @@ from splinefit.api.smoothers.loess import LoessFit
 from splinefit.api.smoothers.spline import SplineFit
 from splinefit.api.smoothers.wavelet import WaveletFit
 from splinefit.errors import SplinefitError
-from splinefit.results.model import FittedModel
-from splinefit.results.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
+from splinefit.fitting.model import FittedModel
+from splinefit.prediction.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
 from splinefit.storage.files import read_model
 
 _SMOOTHERS = {SplineSmooth: SplineFit, LoessSmooth: LoessFit, WaveletSmooth: WaveletFit}

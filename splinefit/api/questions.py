@@ -13,18 +13,18 @@ from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.data.levels import codes_in
 from splinefit.designs.design import variables_of
-from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
+from splinefit.inference.estimates import Estimates
+from splinefit.inference.intervals import Columns, interval
+from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.plots.recipe import Recipe
-from splinefit.results.bands import Band
-from splinefit.results.estimates import Estimates
-from splinefit.results.grids import cross
-from splinefit.results.intervals import Columns, interval
-from splinefit.results.jumps import jumps_between
-from splinefit.results.model import FittedModel
-from splinefit.results.predictions import by_chunks, complete_chunks, doubt_extrapolation
-from splinefit.results.sections import Axis, Section, blocks_for, joined, stored
-from splinefit.results.selection_uncertainty import widened
+from splinefit.prediction.grids import cross
+from splinefit.prediction.jumps import jumps_between
+from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, blocks_for, joined, stored
+from splinefit.terms.variables import columns_of
 
 _MOST_HELD_IN_TITLE = 3
 
@@ -33,7 +33,7 @@ _MOST_HELD_IN_TITLE = 3
 class Question:
     """A curve along `axis` for each combination of the `groups`' values."""
 
-    section: Section
+    reference_grid: ReferenceGrid
     axis: Axis
     at: Column
     groups: Mapping[str, Column]
@@ -42,14 +42,14 @@ class Question:
 
     @property
     def model(self) -> FittedModel:
-        return self.section.model
+        return self.reference_grid.model
 
     @property
     def points(self) -> Table:
         return cross({self.axis.name: self.at, **self.groups})
 
     def changing_with(self, name: str, scale: str) -> "Question":
-        return replace(self, section=self.section.changing_with(name, scale))
+        return replace(self, reference_grid=self.reference_grid.changing_with(name, scale))
 
     def intervals(self, estimate: Callable[[Table], Estimates]) -> Columns:
         """At the points. A simultaneous band holds for them and the whole range, in all groups."""
@@ -79,7 +79,7 @@ class Question:
             by=[names[name] for name in self.groups],
             title=self.title,
             band=self.band.label,
-            jumps=jumps_between(self.section.blocks, self.axis.name, self.at),
+            jumps=jumps_between(self.reference_grid.blocks, self.axis.name, self.at),
             **drawing,
         )
         return described(table, recipe)
@@ -88,7 +88,7 @@ class Question:
         self, points: Table, results: Mapping[str, Any]
     ) -> tuple[pd.DataFrame, dict[str, str]]:
         """With the name that each variable has in it."""
-        held, first = self.section.held, np.zeros(points.n_rows, dtype=np.intp)
+        held, first = self.reference_grid.held, np.zeros(points.n_rows, dtype=np.intp)
         names = free_names([*points.columns, *held], results)
         before = {names[name]: to_pandas(column) for name, column in points.columns.items()}
         after = {names[name]: to_pandas(value.take(first)) for name, value in held.items()}
@@ -96,7 +96,7 @@ class Question:
 
     @property
     def title(self) -> str:
-        held = [f"{name} = {value_text(value)}" for name, value in self.section.held.items()]
+        held = [f"{name} = {value_text(value)}" for name, value in self.reference_grid.held.items()]
         if len(held) > _MOST_HELD_IN_TITLE:
             return f"With {len(held)} other variables held fixed"
         return f"At {', '.join(held)}" if held else ""
@@ -132,8 +132,8 @@ def ask(
         if other != name and other not in groups
     }
     along = axes[name].grid() if at is None else read(model, axes[name], at, "at")
-    section = Section(widened(model, band), blocks, model.design.offsets, held)
-    return Question(section, axes[name], along, groups, band, axes)
+    reference_grid = ReferenceGrid(widened(model, band), blocks, model.design.offsets, held)
+    return Question(reference_grid, axes[name], along, groups, band, axes)
 
 
 def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
@@ -144,13 +144,13 @@ def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
             "Set other columns with by= or given=."
         )
     table = model.design.read({axis.name: values}, [axis.name])
-    column, known = table[axis.name], axis.profile.values
+    column, known = table[axis.name], axis.marginal.values
     if not table.n_rows or (option != "at" and column.missing().any()):
         raise SplinefitError(f"{option}= has a missing value of {axis.name}, or none. Give one.")
     if isinstance(known, Labels):
         return replace(known, codes=codes_in(column, known.levels, axis.name))
     if not axis.is_factor:
-        doubt_extrapolation(model.design, table)
+        warn_of_extrapolation(model.design, table)
     return column
 
 

@@ -12,9 +12,9 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import is_number
 from splinefit.data.columns import Dates, Numbers
 from splinefit.data.frames import read_column, to_pandas
+from splinefit.designs.marginals import like
 from splinefit.errors import SplinefitError, listing
 from splinefit.plots.recipe import Recipe, recipe_of
-from splinefit.results.profiles import like
 
 
 @public

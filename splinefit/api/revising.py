@@ -11,13 +11,13 @@ from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.source import InMemory, Source, in_memory
-from splinefit.designs.signals import spell_out_signal
 from splinefit.errors import SplinefitError, UnknownColumnError, listing
+from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, Term
 from splinefit.formula.writing import updated
-from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
-from splinefit.results.trials import only_columns, training_tables
+from splinefit.selection.common_rows import only_columns, training_tables
+from splinefit.terms.signals import spell_out_signal
 
 _PURPOSE = "fitting it again without data="
 

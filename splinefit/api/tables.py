@@ -10,8 +10,8 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import row_index, to_pandas
 from splinefit.data.levels import as_level, level_text
+from splinefit.inference.bands import Band
 from splinefit.plots.recipe import Recipe
-from splinefit.results.bands import Band
 
 
 def tidy_table(

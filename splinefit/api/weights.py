@@ -9,11 +9,11 @@ import numpy as np
 from splinefit.api.inputs import training_table, weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
-from splinefit.designs.variables import Variable, columns_of, make_frame
 from splinefit.errors import SplinefitError, counted, require_choice
-from splinefit.results.model import GIVEN_WEIGHTS, FittedModel
-from splinefit.results.predictive import require_distribution
-from splinefit.results.smoothers.model import SmoothedModel
+from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
+from splinefit.prediction.predictive import require_distribution
+from splinefit.prediction.smoothers.model import SmoothedModel
+from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _Model = FittedModel | SmoothedModel[Any]
 

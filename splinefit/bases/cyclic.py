@@ -19,7 +19,7 @@ from splinefit.bases.options import (
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spline_space import b_splines, by_values_at, combined, hat_products
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, doubt, note
+from splinefit.errors import SplinefitError, note, warn
 
 # Lengths of the cycles of the clock, the calendar and the circle, in their usual units.
 _CYCLES = (1, 4, 2 * np.pi, 7, 12, 24, 28, 30, 31, 48, 52, 53, 60, 96, 168, 360, 365, 366, 1440)
@@ -89,7 +89,7 @@ def _report_joined_ends(x: Distribution) -> None:
     length = x.high - x.low + np.diff(x.values).min()
     joined = f"{x.high:.10g} is being joined to {x.low:.10g}, as the same point of the cycle."
     if (np.abs(length / np.array(_CYCLES) - 1) < 1e-9).any():
-        doubt(f"{joined} If they are one step apart, give period={length:.10g}.")
+        warn(f"{joined} If they are one step apart, give period={length:.10g}.")
     else:
         note(f"{joined} Give period= to set the cycle's length.")
 

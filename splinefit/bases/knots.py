@@ -5,7 +5,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.bases.options import interval, require_variation, sorted_numbers, whole_number
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, counted, doubt, note
+from splinefit.errors import SplinefitError, counted, note, warn
 
 
 def spread_through(values: Floats, count: int) -> Floats:
@@ -29,7 +29,7 @@ def knots_inside(knots: Floats, low: float, high: float, *, strictly: bool) -> F
     """
     outside = (knots <= low) | (knots >= high) if strictly else (knots < low) | (knots > high)
     if outside.any():
-        doubt(
+        warn(
             f"left out {counted(int(outside.sum()), 'knot')} not inside the range {low:.10g} to "
             f"{high:.10g}, such as {knots[outside][0]:.10g}. Give interior knots only, in the "
             "variable's units."

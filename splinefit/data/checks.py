@@ -13,7 +13,7 @@ from splinefit.data.columns import Column, Dates, Labels, Level, Logicals, Numbe
 from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of
 from splinefit.data.levels import as_labels, level_text, occurring
 from splinefit.data.misread import is_missing_spelt, misreading_of
-from splinefit.errors import SplinefitError, doubt, folded, listing
+from splinefit.errors import SplinefitError, folded, listing, warn
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 _MOST_GROUPS_SHOWN = 5
@@ -50,7 +50,7 @@ def refuse_numbers_as_text(levels: Sequence[Level], label: str) -> None:
         )
 
 
-def doubt_similar_levels(levels: Sequence[Level], label: str) -> None:
+def warn_of_similar_levels(levels: Sequence[Level], label: str) -> None:
     """Warn of levels that are probably one level, or probably not a level at all."""
     if not any(isinstance(level, str) for level in levels):
         return
@@ -64,12 +64,12 @@ def doubt_similar_levels(levels: Sequence[Level], label: str) -> None:
             remedy = "give them one spelling with .replace"
         shown = "; ".join(map(listing, alike[:_MOST_GROUPS_SHOWN]))
         more = "; and others" if len(alike) > _MOST_GROUPS_SHOWN else ""
-        doubt(
+        warn(
             f"{label} has levels that differ only by {how}: {shown}{more}. They are treated as "
             f"different. To merge them, {remedy}."
         )
     if blanks := [level for level in levels if is_missing_spelt(level)]:
-        doubt(
+        warn(
             f"{label} has levels that look like missing values: {listing(blanks)}. They are "
             "treated as categories. To drop their rows, replace them with None."
         )

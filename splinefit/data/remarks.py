@@ -1,4 +1,4 @@
-"""Notes, doubts and errors that arise in the parts of the data, told as if of the whole."""
+"""Notes, warnings and errors that arise in the parts of the data, told as if of the whole."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -15,16 +15,16 @@ _ROWS = re.compile(r"(?<=\bin )(\d[\d,]*) rows?\b")
 
 @dataclass(frozen=True)
 class Remarks:
-    """What one step of work said. The doubts are among the notes."""
+    """What one step of work said. The warnings are among the notes."""
 
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
 
     def merge(self, other: "Remarks") -> "Remarks":
         return Remarks(
             _totalled(self.notes + other.notes),
-            _totalled(self.doubts + other.doubts),
+            _totalled(self.warnings + other.warnings),
             _totalled(self.errors + other.errors),
         )
 
@@ -36,14 +36,14 @@ class Remarks:
 
     def tell(self) -> None:
         for text in self.notes:
-            repeat_remark(text, is_doubt=text in self.doubts)
+            repeat_remark(text, is_warning=text in self.warnings)
 
 
 def overheard(work: Callable[[], Result], subject: str = "") -> tuple[Result | None, Remarks]:
     """The result of `work`, or None if it is refused, and what it said."""
-    with collecting_remarks(subject) as (notes, doubts):
+    with collecting_remarks(subject) as (notes, held):
         try:
-            return work(), Remarks(tuple(notes), tuple(doubts))
+            return work(), Remarks(tuple(notes), tuple(held))
         except SplinefitError as error:
             return None, Remarks(errors=(str(error),))
 

@@ -1,1 +1,1 @@
-"""Terms to blocks of the model matrix."""
+"""A formula's terms together: learning them from data, and the model matrix of a chunk."""

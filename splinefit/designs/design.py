@@ -10,9 +10,9 @@ from splinefit.arrays import Floats
 from splinefit.data.checks import Kind, conform
 from splinefit.data.columns import Table
 from splinefit.data.frames import read_table
-from splinefit.designs.blocks import INTERCEPT, Block
-from splinefit.designs.variables import Variable, distinct
 from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.terms.term import INTERCEPT, Block
+from splinefit.terms.variables import Variable, distinct
 
 ELIMINATED_FROM = 100
 """A random effect with this many coefficients is worth treating as a diagonal block."""

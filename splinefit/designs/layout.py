@@ -12,12 +12,12 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows
 from splinefit.data.columns import Table
-from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
-from splinefit.designs.parts import product_local
 from splinefit.designs.rows import DenseRows, GroupedRows, Rows, SparseRows
-from splinefit.designs.runs import RUN, Runs, count_runs
 from splinefit.linalg import Arrow
+from splinefit.terms.compiled.runs import RUN, Runs, count_runs
+from splinefit.terms.parts import product_local
+from splinefit.terms.term import Block
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,7 @@ import numpy as np
 from splinefit.data.checks import kind_of, numbers_of
 from splinefit.data.columns import Dates, Labels, Numbers, Table
 from splinefit.data.source import Source
-from splinefit.designs.blocks import INTERCEPT, Block
 from splinefit.designs.design import ELIMINATED_FROM, Design
-from splinefit.designs.limits import MOST_BORDER_CELLS, require_size
-from splinefit.designs.parts import Indicators, Linear, Signal, Spline
-from splinefit.designs.plans import Plan, plan_terms
-from splinefit.designs.random_effects import RandomPlan, tell_guessed_groups
 from splinefit.designs.response import (
     Response,
     check_response,
@@ -24,15 +19,20 @@ from splinefit.designs.response import (
     learn_weights,
     plan_response,
 )
-from splinefit.designs.sample import Sample, range_of
-from splinefit.designs.smooth_options import SmoothSettings
-from splinefit.designs.smooths import SmoothPlan
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
-from splinefit.designs.variables import Variable, columns_of, distinct
-from splinefit.errors import SplinefitError, about, doubt, suggestion
-from splinefit.families import Family
+from splinefit.errors import SplinefitError, about, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Expression, Formula, Name, Term, response_of, walk
+from splinefit.likelihoods import Family
+from splinefit.terms.limits import MOST_BORDER_CELLS, require_size
+from splinefit.terms.parts import Indicators, Linear, Signal, Spline
+from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
+from splinefit.terms.registry import Plan, plan_terms
+from splinefit.terms.sample import Sample, range_of
+from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.smooths import SmoothPlan
+from splinefit.terms.term import INTERCEPT, Block
+from splinefit.terms.variables import Variable, columns_of, distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,9 +180,9 @@ def _check_blocks(blocks: Sequence[Block], sample: Sample, settings: SmoothSetti
         if not blocks[0].parts:
             _refuse_constant(block, sample)
         if block.kind == "smooth" and isinstance(block.by, Indicators):
-            _doubt_missing_main_effect(block.by.variables[0], blocks)
+            _warn_of_missing_main_effect(block.by.variables[0], blocks)
     if all(map(_is_centred, blocks)):
-        doubt(
+        warn(
             "Every term is centred, so without an intercept their sum is forced to average zero. "
             "Keep the intercept."
         )
@@ -203,12 +203,12 @@ def _refuse_constant(block: Block, sample: Sample) -> None:
                 )
 
 
-def _doubt_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> None:
+def _warn_of_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> None:
     for block in blocks:
         is_by_level = all(variable.role != "number" for variable in block.variables)
         if is_by_level and set(group.columns) <= set(block.data_columns):
             return
-    doubt(
+    warn(
         f"Each curve by {group.label} is centred, so without a main effect all its levels are "
         f"forced to share one mean. Add {group.label} to the formula."
     )

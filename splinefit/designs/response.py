@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.data.checks import doubt_similar_levels
+from splinefit.data.checks import warn_of_similar_levels
 from splinefit.data.chunks import add
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.levels import level_text
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source
-from splinefit.designs.sample import Sample
-from splinefit.designs.variables import Variable
-from splinefit.errors import SplinefitError, counted, doubt, listing
-from splinefit.families import Family
+from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Expression, Factor
+from splinefit.likelihoods import Family
+from splinefit.terms.sample import Sample
+from splinefit.terms.variables import Variable
 
 # No variable's key can be one of these.
 _Y, _WEIGHTS, _TRIALS = "y", "weights", "trials"
@@ -135,10 +135,10 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
         )
     if len(levels) == 1:
         raise _one_class(response, level_text(levels[0]))
-    doubt_similar_levels(levels, response.label)
+    warn_of_similar_levels(levels, response.label)
     other, event = map(level_text, levels)
     if other < event and other.casefold() > event.casefold():
-        doubt(
+        warn(
             f"The event in {response.label} is {event!r}, since capitals sort first. To choose "
             f"it yourself, write I({response.label} == {other!r}) or use a Categorical."
         )
@@ -162,7 +162,7 @@ def check_response(response: Response, frames: Source[Table], family: Family) ->
     checks += [partial(_check_range, response, counting, family)]
     checks += [partial(_check_variation, response, counting, family)]
     if family.is_discrete and family.has_likelihood:
-        checks += [partial(_doubt_fractions, response, counting, family)]
+        checks += [partial(_warn_of_fractions, response, counting, family)]
     list(frames.ask_each(lambda check: check(), checks))
 
 
@@ -210,7 +210,7 @@ def _one_class(response: Response, value: str) -> SplinefitError:
     )
 
 
-def _doubt_fractions(response: Response, frames: Source[Table], family: Family) -> None:
+def _warn_of_fractions(response: Response, frames: Source[Table], family: Family) -> None:
     def counts(frame: Table) -> Floats:
         y = y_of(frame)
         if not family.takes_trials:
@@ -222,7 +222,7 @@ def _doubt_fractions(response: Response, frames: Source[Table], family: Family) 
         remedy = (
             "Give the trials as weights" if family.takes_trials else "Model counts with an offset"
         )
-        doubt(
+        warn(
             f"The counts in {response.label} are not whole numbers in {found}, so the "
             f"{family.name} standard errors and AIC may not apply. {remedy}, or use a quasi family."
         )

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.designs.runs import Runs
 from splinefit.linalg import Arrow, sums_by
+from splinefit.terms.compiled.runs import Runs
 
 
 class Rows(Protocol):

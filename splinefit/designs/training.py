@@ -10,11 +10,11 @@ from splinefit.data.checks import require_moderate
 from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
-from splinefit.designs.signals import spell_out_signal
-from splinefit.designs.variables import Variable, columns_of, distinct, make_frame
 from splinefit.errors import Finding, SplinefitError, counted, listing, note
 from splinefit.formula import columns_used, freeze, parse_formula
 from splinefit.formula.syntax import Factor, Formula, Term
+from splinefit.terms.signals import spell_out_signal
+from splinefit.terms.variables import Variable, columns_of, distinct, make_frame
 
 
 def read_formula(

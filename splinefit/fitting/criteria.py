@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.likelihood import Likelihood
+from splinefit.fitting.expansions import Likelihood
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import Profiled, ScaleProfile

@@ -10,19 +10,19 @@ from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.local import local_trend
 from splinefit.designs.response import Response, with_weight
-from splinefit.errors import SplinefitError, doubt, listing, note
-from splinefit.families import ResponseModel
-from splinefit.fitting.backfitting import Backfit, Iteration, backfit, check_backfit
+from splinefit.errors import SplinefitError, listing, note, warn
+from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
+from splinefit.fitting.backfitting.uncertainty import infer
 from splinefit.fitting.criteria import MarginalLikelihood
-from splinefit.fitting.goodness import Goodness, measure
-from splinefit.fitting.local_inference import infer
-from splinefit.fitting.remainders import Remainder
-from splinefit.fitting.separation import doubt_separation
+from splinefit.fitting.separation import warn_of_separation
 from splinefit.fitting.solver import Selection, Solution, fisher_expansion, solve
+from splinefit.fitting.statistics import FitStatistics, measure
+from splinefit.likelihoods import ExponentialFamily
 from splinefit.linalg import Arrow, Inverse
 from splinefit.progress import progress
+from splinefit.terms.local import local_trend
+from splinefit.terms.local_curves import NonparametricPart
 
 _THREADED_ALGEBRA_FROM = 600
 """With this many coefficients, factorising rivals the passes, so BLAS keeps its threads."""
@@ -32,7 +32,7 @@ _THREADED_ALGEBRA_FROM = 600
 class Estimate:
     """A fitted model's numbers. Times the scale, `inverse` is the coefficients' covariance."""
 
-    model: ResponseModel
+    model: ExponentialFamily
     coefficients: Floats
     """Zero where not `active`."""
     active: Booleans
@@ -48,10 +48,10 @@ class Estimate:
     criterion: tuple[str, float]
     edf: Floats
     """Of each coefficient. The first of a lo() term carries those of its remainder too."""
-    goodness: Goodness
+    goodness: FitStatistics
     converged: bool
     history: tuple[Iteration, ...]
-    remainders: tuple[Remainder, ...]
+    remainders: tuple[NonparametricPart, ...]
     """Of the lo() terms. Their uncertainty is in the last columns of the root of `inverse`."""
     remainder_edf: Floats
     """Their part of `edf`."""
@@ -69,7 +69,7 @@ def estimate(
     design: Design,
     response: Response,
     frames: Source[Table],
-    model: ResponseModel,
+    model: ExponentialFamily,
     selection: Selection,
 ) -> Estimate:
     if selection.method == "GCV" and model.family.free_shape is not None:
@@ -101,7 +101,7 @@ def _conclude(
     information = fisher_expansion(solution).information
     inverse = information.plus_diagonal(trial.fit.penalty).inverse(penalties.active)
     edf = _edf(design, penalties.active - inverse.matrix.diagonal() * trial.fit.penalty)
-    remainders: tuple[Remainder, ...] = ()
+    remainders: tuple[NonparametricPart, ...] = ()
     root, remainder_edf = inverse.root, np.zeros(design.size)
     if local is not None:
         remainders, root = infer(local, inverse)
@@ -111,7 +111,7 @@ def _conclude(
     goodness = measure(solution, float(edf.sum()), float(remainder_edf.sum()))
     layout = likelihood.passes.layout
     _note_aliases(design, penalties.active)
-    has_optimum = not doubt_separation(design, response, solution, inverse, goodness)
+    has_optimum = not warn_of_separation(design, response, solution, inverse, goodness)
     is_likelihood = isinstance(solution.criterion, MarginalLikelihood)
     return Estimate(
         model=likelihood.model,
@@ -156,7 +156,7 @@ def _note_aliases(design: Design, active: Booleans) -> None:
         lost = ~active[design.slices[block.label]]
         if lost.any() and block.kind == "parametric":
             names = [name for name, gone in zip(block.column_names, lost, strict=True) if gone]
-            doubt(
+            warn(
                 f"Aliased: the data cannot tell {listing(names)} from earlier terms, which take "
                 "that effect. The estimate is left missing. Remove what is repeated."
             )
@@ -175,7 +175,7 @@ def _check_convergence(solution: Solution, local: Backfit | None) -> bool:
     }
     for what, failed in failures.items():
         if failed:
-            doubt(
+            warn(
                 f"The fit did not converge: {what} had not settled. Do not rely on it. Try fewer "
                 "or smaller terms, or another link."
             )

@@ -7,10 +7,10 @@ The smoother is the term's alone, with the working weights and a constant, which
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.designs.blocks import Penalty
 from splinefit.designs.design import Design
 from splinefit.errors import SplinefitError, about
 from splinefit.linalg import Arrow
+from splinefit.terms.term import Penalty
 
 
 def lams_for_df(design: Design, information: Arrow, constant: Floats) -> dict[int, float]:

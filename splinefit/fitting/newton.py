@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.criteria import Criterion
-from splinefit.fitting.likelihood import Expansion, Likelihood
+from splinefit.fitting.expansions import Expansion, Likelihood
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
 from splinefit.fitting.sensitivity import Derivatives, Sensitivity

@@ -9,7 +9,7 @@ from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.response import weights_of, y_of
-from splinefit.families import ResponseModel
+from splinefit.likelihoods import ExponentialFamily
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Totals:
         n_rows, weight, weighted = total(frames, sums)
         return cls(n_rows, weight, weighted / weight)
 
-    def constant_eta(self, model: ResponseModel) -> float:
+    def constant_eta(self, model: ExponentialFamily) -> float:
         """The link of the mean, or a valid value near it."""
         mean = np.array([self.mean])
         with np.errstate(all="ignore"):
@@ -38,7 +38,7 @@ class Totals:
 
 
 def null_deviance(
-    design: Design, frames: Source[Table], model: ResponseModel, totals: Totals
+    design: Design, frames: Source[Table], model: ExponentialFamily, totals: Totals
 ) -> float:
     """Of a constant beside the offset, or of the offset alone if there is no intercept, as in R."""
 

@@ -10,9 +10,9 @@ from splinefit.data.chunks import add, each, split
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.layout import Layout
-from splinefit.designs.parts import Curve
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.rows import Rows
+from splinefit.terms.parts import Curve
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.fitting.likelihood import Expansion, Likelihood, moved
+from splinefit.fitting.expansions import Expansion, Likelihood, moved
 from splinefit.linalg import Inverse
 
 _MOST_ITERATIONS = 200

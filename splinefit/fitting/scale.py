@@ -9,7 +9,7 @@ from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.response import weights_of, y_of
-from splinefit.families import Family
+from splinefit.likelihoods import Family
 
 _DIFFERENCE = 1e-3
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.likelihood import Likelihood
+from splinefit.fitting.expansions import Likelihood
 from splinefit.fitting.pirls import PenalizedFit
 from splinefit.linalg import Symmetric
 

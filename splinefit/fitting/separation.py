@@ -5,22 +5,26 @@ import numpy as np
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
-from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
 from splinefit.designs.response import Response, y_of
-from splinefit.errors import Finding, counted, doubt, listing
-from splinefit.fitting.goodness import Goodness
+from splinefit.errors import Finding, counted, listing, warn
 from splinefit.fitting.solver import Solution
+from splinefit.fitting.statistics import FitStatistics
 from splinefit.linalg import Inverse
+from splinefit.terms.term import Block
 
 _HELD_BY_RIDGE = 1e-3
 """The weak prior's share of a direction's information. Near 1/20 if the data have none."""
 
 
-def doubt_separation(
-    design: Design, response: Response, solution: Solution, inverse: Inverse, goodness: Goodness
+def warn_of_separation(
+    design: Design,
+    response: Response,
+    solution: Solution,
+    inverse: Inverse,
+    goodness: FitStatistics,
 ) -> bool:
-    """Raise a doubt if there is separation. True if it is so complete that nothing is known."""
+    """Warn if there is separation. True if it is so complete that nothing is known."""
     likelihood = solution.likelihood
     unbounded = np.sum(likelihood.ridge * inverse.matrix.diagonal()) > _HELD_BY_RIDGE
     if not ((unbounded and goodness.n_certain) or goodness.n_certain > goodness.n_rows / 2):
@@ -28,7 +32,7 @@ def doubt_separation(
     explained = 0
     for block in design.parametric:
         if block.parts and all(variable.levels for variable in block.variables):
-            explained += _doubt_levels(block, response, solution)
+            explained += _warn_of_levels(block, response, solution)
     if explained < 0.9 * goodness.n_certain:
         term = _steepest(design, solution)
         statement = (
@@ -36,11 +40,11 @@ def doubt_separation(
             f"{counted(goodness.n_certain, 'row')} fitted as certain. Its estimate is infinite or "
             "huge, and its intervals and tests mean nothing."
         )
-        doubt(Finding("separation", statement, term, "Simplify or remove it."))
+        warn(Finding("separation", statement, term, "Simplify or remove it."))
     return goodness.n_certain > 0.99 * goodness.n_rows
 
 
-def _doubt_levels(block: Block, response: Response, solution: Solution) -> int:
+def _warn_of_levels(block: Block, response: Response, solution: Solution) -> int:
     """Name the cells of a categorical term whose rows are all at one edge, and count the rows."""
     variables, family = block.variables, solution.likelihood.model.family
     shape = tuple(len(variable.levels or ()) for variable in variables)
@@ -66,7 +70,7 @@ def _doubt_levels(block: Block, response: Response, solution: Solution) -> int:
                 f"{response.label} are not affected."
             )
             remedy = "Merge that level with another, or drop its rows."
-            doubt(Finding("separation", statement, block.label, remedy, tuple(names)))
+            warn(Finding("separation", statement, block.label, remedy, tuple(names)))
     return int(counts[at_edge].sum())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from splinefit.families import Family
+from splinefit.likelihoods import Family
 
 _PROBE = 0.05
 _LONGEST_STEP = 2.0

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.likelihood import DataLikelihood, Expansion, Quadratic
+from splinefit.fitting.expansions import DataLikelihood, Expansion, Quadratic
 from splinefit.fitting.newton import Objective, Optimum, Trial, minimise
 from splinefit.fitting.pirls import penalized_deviance
-from splinefit.fitting.rivals import find_rival
+from splinefit.fitting.restarts import find_restart
 
 _TOLERANCE = 1e-7
 _TOLERANCE_ON_MANY_ROWS = 1e-5
@@ -22,10 +22,10 @@ def choose_smoothness(objective: Objective, log_lams: Floats, start: Expansion) 
     """Minimise an objective that is made of the data's own likelihood."""
     best = _descend(objective, log_lams, start)
     for _ in log_lams:
-        if (rival := find_rival(objective, best)) is None:
+        if (restart := find_restart(objective, best)) is None:
             break
-        other = _descend(objective, rival.log_lams, best.trial.fit.last_pass)
-        if not (other.converged and other.trial.value < best.trial.value - rival.least_gain):
+        other = _descend(objective, restart.log_lams, best.trial.fit.last_pass)
+        if not (other.converged and other.trial.value < best.trial.value - restart.least_gain):
             break
         best = other
     return best

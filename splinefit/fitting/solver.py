@@ -10,14 +10,12 @@ from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import Layout
-from splinefit.designs.parts import is_large
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, counted
-from splinefit.families import ResponseModel
 from splinefit.fitting.criteria import Criterion, MarginalLikelihood, PredictionError
+from splinefit.fitting.expansions import DataLikelihood, Expansion, Quadratic
 from splinefit.fitting.given_df import lams_for_df
 from splinefit.fitting.identification import active_columns, whiten
-from splinefit.fitting.likelihood import DataLikelihood, Expansion, Quadratic
 from splinefit.fitting.newton import Objective, Optimum
 from splinefit.fitting.null_model import Totals, null_deviance
 from splinefit.fitting.passes import Passes
@@ -26,6 +24,8 @@ from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.shape import best_shape
 from splinefit.fitting.smoothness import choose_smoothness
+from splinefit.likelihoods import ExponentialFamily
+from splinefit.terms.parts import is_large
 
 _MOST_DF_ROUNDS = 50
 
@@ -54,7 +54,7 @@ class Solution:
 def solve(
     design: Design,
     frames: Source[Table],
-    model: ResponseModel,
+    model: ExponentialFamily,
     selection: Selection,
     advance: Callable[[], None],
 ) -> Solution:
@@ -103,7 +103,7 @@ class _Solver:
         self,
         design: Design,
         frames: Source[Table],
-        model: ResponseModel,
+        model: ExponentialFamily,
         selection: Selection,
         advance: Callable[[], None],
     ) -> None:
@@ -123,7 +123,7 @@ class _Solver:
         self.log_lams, *self.bounds = self.penalties.start_and_bounds(self.start.information)
         self._require_rows(model)
 
-    def solve(self, model: ResponseModel, near: Solution | None = None) -> Solution:
+    def solve(self, model: ExponentialFamily, near: Solution | None = None) -> Solution:
         likelihood = replace(self.likelihood, model=model)
         if near is None:
             penalties, log_lams, start = self.penalties, self.log_lams, self._first_step(likelihood)
@@ -176,7 +176,7 @@ class _Solver:
             f'{model.link.name} link. Add an intercept, or use link="log".'
         )
 
-    def _require_rows(self, model: ResponseModel) -> None:
+    def _require_rows(self, model: ExponentialFamily) -> None:
         n_rows, n_free = self.totals.n_rows, self.penalties.n_unpenalized
         if model.family.known_scale is None and n_rows <= self.selection.gamma * n_free:
             cost = "" if self.selection.gamma == 1 else f" at gamma={self.selection.gamma:g}"
@@ -195,7 +195,7 @@ def fisher_expansion(solution: Solution) -> Expansion:
     return likelihood.expand(fit.coefficients, observed=False)
 
 
-def _noise(model: ResponseModel, totals: Totals, null_deviance: float) -> float:
+def _noise(model: ExponentialFamily, totals: Totals, null_deviance: float) -> float:
     """Residuals lose digits to the size of y. Other deviances lose more, being differences."""
     mean: Floats = np.array([totals.mean])
     size = null_deviance + totals.weight * float((mean**2 / model.family.variance(mean))[0])

@@ -9,7 +9,7 @@ from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Table
 from splinefit.data.levels import as_labels, levels_of
 from splinefit.data.source import Source
-from splinefit.errors import SplinefitError, about, doubt, listing, suggestion
+from splinefit.errors import SplinefitError, about, listing, suggestion, warn
 from splinefit.formula.arguments import flattened, require_short, settings_of
 from splinefit.formula.categories import CATEGORIES
 from splinefit.formula.evaluation import ROW_FUNCTIONS, call_safely, fold, operand_of
@@ -99,7 +99,7 @@ def _check_text_is_present(call: Call, source: Source[Table]) -> None:
         return
     levels = levels_of(x.columns)
     if absent := [text for text in texts if position_of(text, levels) is None]:
-        doubt(f"{x.label} is never {listing(absent)}. {suggestion(absent[0], levels)}")
+        warn(f"{x.label} is never {listing(absent)}. {suggestion(absent[0], levels)}")
 
 
 def _is_dates(column: Column) -> bool:

@@ -13,7 +13,7 @@ from splinefit.data.columns import Column, Labels, Level, Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import as_labels, as_level, codes_in, levels_of
 from splinefit.data.source import Source
-from splinefit.errors import SplinefitError, counted, doubt, note, suggestion
+from splinefit.errors import SplinefitError, counted, note, suggestion, warn
 from splinefit.formula.arguments import (
     Signature,
     flag_setting,
@@ -187,7 +187,7 @@ def reference_position(reference: Value, levels: tuple[Level, ...]) -> int:
     named = position_of(reference, levels)
     if type(reference) is int and 1 <= reference <= len(levels):
         if named not in (None, reference - 1):
-            doubt(
+            warn(
                 f"The reference {reference} is read as a position, so it is the level "
                 f"{levels[reference - 1]!r}. For the level {reference}, write '{reference}'."
             )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from splinefit.errors import SplinefitError, doubt
+from splinefit.errors import SplinefitError, warn
 from splinefit.formula.arguments import Signature
 from splinefit.formula.logic import COMPARISONS
 from splinefit.formula.names import TERM_FUNCTIONS, Scope
@@ -175,7 +175,7 @@ class _Expansion:
             message = "The order of interactions is a whole number from 1. A power goes inside I()."
             raise self.scope.error(exponent, message)
         if len(base) == 1:
-            doubt(
+            warn(
                 f"In a formula {phrase.label} is just {phrase.parts[0].label}. "
                 f"For a power, write I({phrase.label})."
             )

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from splinefit.diagnostics.influence import MATERIAL_SHIFT
+from splinefit.diagnostics.views import Calibration, ResidualViews
 from splinefit.plots import marks
 from splinefit.plots.canvas import COLOURS, as_text, label, legend, panels
 from splinefit.plots.scales import whole_ticks
-from splinefit.results.diagnostics.influence import MATERIAL_SHIFT
-from splinefit.results.diagnostics.views import Calibration, ResidualViews
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

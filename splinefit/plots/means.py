@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from splinefit.designs.blocks import Block
 from splinefit.designs.response import y_of
-from splinefit.designs.variables import columns_of
+from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel
 from splinefit.plots.terms import kept_rows, observed_rows, variables_in
-from splinefit.results.model import FittedModel
+from splinefit.terms.term import Block
+from splinefit.terms.variables import columns_of
 
 
 def predictors_of(blocks: Sequence[Block]) -> tuple[str, ...]:

@@ -10,17 +10,17 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import read_column, to_pandas
 from splinefit.data.source import InMemory
-from splinefit.designs.blocks import Block
-from splinefit.designs.parts import Indicators, Signal
 from splinefit.designs.response import weights_of
-from splinefit.designs.variables import Variable
+from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
-from splinefit.results.jumps import jumps_between
-from splinefit.results.model import FittedModel
+from splinefit.prediction.jumps import jumps_between
+from splinefit.terms.parts import Indicators, Signal
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable
 
 
 def variables_in(table: pd.DataFrame) -> list[str]:
@@ -72,7 +72,7 @@ def term_panel(
         return Panel(table, recipe)
     names = variables_in(table)
     for name in recipe.x:
-        if name in model.profiles and model.profiles[name].n_distinct == 2:
+        if name in model.marginals and model.marginals[name].n_distinct == 2:
             values = table[name]  # such as 0 and 1, with nothing between them
             table = (
                 table[values.isin([values.min(), values.max()])] if is_continuous(values) else table
@@ -127,15 +127,15 @@ def observed_rows(
     dots: Floats | None,
     rug: bool,
 ) -> Observed | None:
-    """The training values of the `shown` columns. Without the rows, a profile of the first."""
+    """The training values of the `shown` columns. Without the rows, a marginal of the first."""
     if (rows := kept_rows(model)) is None:
-        profile = model.profiles.get(recipe.x[0])
+        marginal = model.marginals.get(recipe.x[0])
         if len(recipe.x) > 1:
             return Observed(shown.iloc[:0], rug=False)
-        if profile is None or not is_continuous(shown[recipe.x[0]]):
+        if marginal is None or not is_continuous(shown[recipe.x[0]]):
             return None
-        predictors = pd.DataFrame({recipe.x[0]: to_pandas(profile.values)})
-        return Observed(predictors, rug=rug, are_percentiles=profile.n_distinct > len(predictors))
+        predictors = pd.DataFrame({recipe.x[0]: to_pandas(marginal.values)})
+        return Observed(predictors, rug=rug, are_percentiles=marginal.n_distinct > len(predictors))
     columns = {name: to_pandas(_seen(shown[name], variables, *rows)) for name in shown}
     observed = Observed(pd.DataFrame(columns), dots, rug=rug)
     return observed.take(weights_of(rows[1]) > 0)

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import Any, TypeAlias
 
 from splinefit.data.columns import Column, Dates
-from splinefit.designs.blocks import Block
-from splinefit.designs.parts import Linear
-from splinefit.designs.variables import Variable
-from splinefit.results.model import FittedModel
-from splinefit.results.smoothers.model import SmoothedModel
+from splinefit.fitting.model import FittedModel
+from splinefit.prediction.smoothers.model import SmoothedModel
+from splinefit.terms.parts import Linear
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable
 
 AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from splinefit.results.diagnostics.examination import Examination
+from splinefit.diagnostics.examination import Examination
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.numbers import decimals, df_text, significant

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from splinefit.designs.blocks import Block
-from splinefit.designs.local import local_trend
-from splinefit.designs.parts import Indicators, Linear, Part, Signal, Spline
 from splinefit.errors import counted
+from splinefit.fitting.model import FittedModel
 from splinefit.plots.wording import link_scale
-from splinefit.results.contrasts import ratio_name
-from splinefit.results.model import FittedModel
-from splinefit.results.stepwise import SelectedModel
+from splinefit.prediction.contrasts import ratio_name
+from splinefit.selection.stepwise import SelectedModel
 from splinefit.summaries.numbers import decimals
+from splinefit.terms.local import local_trend
+from splinefit.terms.parts import Indicators, Linear, Part, Signal, Spline
+from splinefit.terms.term import Block
 
 _CRITERIA = {
     "REML": "restricted maximum likelihood (REML)",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from splinefit.errors import SplinefitError, doubt, listing
+from splinefit.errors import SplinefitError, listing, warn
 from splinefit.reports import escaping
 from splinefit.reports.content import Picture, Report
 from splinefit.summaries.document import Section
@@ -89,7 +89,7 @@ def _drawing(picture: Picture, kind: str, mark: str) -> bytes:
     if kind == "svg":  # XML cannot hold control codes
         return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
     if len(others) < len(heard):
-        doubt(
+        warn(
             "The figures' font lacks some letters of the names, which show as boxes. Add a font "
             'that has them to matplotlib.rcParams["font.family"].'
         )

@@ -14,7 +14,7 @@ from splinefit.api.gam import gam
 from splinefit.arrays import Floats
 from splinefit.designs.training import formula_columns, read_formula
 from splinefit.errors import SplinefitError, collecting_notes, listing
-from splinefit.families import Family
+from splinefit.likelihoods import Family
 from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
 
 

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from splinefit.api.design import Design, design
 from splinefit.arrays import Floats
-from splinefit.designs.blocks import INTERCEPT
-from splinefit.designs.local import local_trend
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
+from splinefit.terms.local import local_trend
+from splinefit.terms.term import INTERCEPT
 
 
 class FormulaTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

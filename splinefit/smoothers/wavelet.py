@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from splinefit.arrays import Floats
-from splinefit.errors import SplinefitError, counted, doubt, note, require_choice, suggestion
+from splinefit.errors import SplinefitError, counted, note, require_choice, suggestion, warn
 from splinefit.smoothers.wavelet_spacing import require_even_spacing
 
 # The discrete Meyer wavelet is left out: its filters are only nearly orthogonal.
@@ -165,7 +165,7 @@ def _report_on_noise(noise: float, y: Floats) -> None:
             "nothing is smoothed. For counts or rounded data, give the threshold as a number."
         )
     elif len(y) < 2 * FEWEST_FOR_NOISE:
-        doubt(f"The noise, and so the threshold, is estimated from only {counted(len(y), 'row')}.")
+        warn(f"The noise, and so the threshold, is estimated from only {counted(len(y), 'row')}.")
 
 
 def _offset(taps: list[float]) -> float:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from splinefit.families import Family
 from splinefit.formula.syntax import ContextCall
+from splinefit.likelihoods import Family
 from splinefit.storage.annotations import field_tests
 from splinefit.storage.checks import check
 from splinefit.storage.faults import DamageError, require, require_within

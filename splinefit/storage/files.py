@@ -29,9 +29,9 @@ def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, ro
     if rows:
         in_memory(_training(model).rows, _ROWS)
     else:
-        model, index = replace(model, training=None, kept_profiles=model.profiles), None
+        model, index = replace(model, training=None, kept_profiles=model.marginals), None
     variables = (*model.design.variables, *model.response.variables)
-    trials = tuple(trials_of(variables, model.profiles, model.design.kinds))
+    trials = tuple(trials_of(variables, model.marginals, model.design.kinds))
     try:
         contents = Contents(model, None if index is None else saved_index(index), trials)
         records, arrays = to_records(contents)

@@ -12,14 +12,14 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.data.checks import Kind
 from splinefit.data.columns import Column, Labels, Numbers, Table
-from splinefit.designs.variables import Variable
+from splinefit.designs.marginals import Marginal
 from splinefit.errors import SplinefitError, listing
-from splinefit.families import Family
 from splinefit.formula.evaluation import operand_of
 from splinefit.formula.operands import value_of
 from splinefit.formula.syntax import ContextCall, columns_used, walk
-from splinefit.results.profiles import Profile
+from splinefit.likelihoods import Family
 from splinefit.storage.faults import RefusalError
+from splinefit.terms.variables import Variable
 
 _TRIAL_NUMBERS = np.array([-10, -1, 0, 0.01, 0.3, 0.5, 0.9, 1, 2, 7, 30, 250, 1e4, 1e6])
 _N_TRIALS = 101
@@ -103,22 +103,22 @@ class Trial:
 
 
 def trials_of(
-    variables: Iterable[Variable], profiles: Mapping[str, Profile], kinds: Mapping[str, Kind]
+    variables: Iterable[Variable], marginals: Mapping[str, Marginal], kinds: Mapping[str, Kind]
 ) -> Iterator[Trial]:
     """The rows are made of what the file holds anyway, so that they reveal nothing more."""
     nodes = (node for variable in variables for node in walk(variable.expression))
     for call in dict.fromkeys(node for node in nodes if isinstance(node, ContextCall)):
         names, rng = columns_used(call), np.random.default_rng(0)
-        if all(name in profiles or kinds[name].holds == "numbers" for name in names):
-            columns = {name: _trial_column(profiles.get(name), rng) for name in names}
+        if all(name in marginals or kinds[name].holds == "numbers" for name in names):
+            columns = {name: _trial_column(marginals.get(name), rng) for name in names}
             table = Table(columns, _N_TRIALS)
             table = table.take(np.array([_works(call, table, row) for row in range(_N_TRIALS)]))
             yield Trial(call, table, operand_of(call, table).column)
 
 
-def _trial_column(profile: Profile | None, rng: np.random.Generator) -> Column:
-    """The response and the weights have no profile."""
-    values = Numbers(_TRIAL_NUMBERS) if profile is None else profile.values
+def _trial_column(marginal: Marginal | None, rng: np.random.Generator) -> Column:
+    """The response and the weights have no marginal."""
+    values = Numbers(_TRIAL_NUMBERS) if marginal is None else marginal.values
     positions = np.linspace(0, len(values) - 1, _N_TRIALS).round().astype(int)
     return values.take(rng.permutation(positions))
 

@@ -14,30 +14,24 @@ from splinefit.bases.thin_plate_surface import ThinPlateSurface
 from splinefit.data import columns
 from splinefit.data.checks import Kind
 from splinefit.data.source import InMemory
-from splinefit.designs import parts
-from splinefit.designs.blocks import Block, Penalty
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
-from splinefit.designs.local import LocalTrend
+from splinefit.designs.marginals import Marginal
 from splinefit.designs.response import Response
-from splinefit.designs.smooth_options import SmoothSettings
 from splinefit.designs.training import Evaluated
-from splinefit.designs.variables import Variable
 from splinefit.errors import Finding
-from splinefit.families import ResponseModel
-from splinefit.families.links import LINKS
-from splinefit.families.registry import FAMILIES
-from splinefit.fitting import remainders
-from splinefit.fitting.backfitting import Iteration
+from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.estimation import Estimate
-from splinefit.fitting.goodness import Goodness
+from splinefit.fitting.model import FittedModel, Specification
 from splinefit.fitting.solver import Selection
+from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import syntax
-from splinefit.results.model import FittedModel, Specification
-from splinefit.results.profiles import Profile
-from splinefit.results.smoothers import smooths
-from splinefit.results.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
-from splinefit.results.stepwise import Move, SelectedModel
+from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods.links import LINKS
+from splinefit.likelihoods.registry import FAMILIES
+from splinefit.prediction.smoothers import smooths
+from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
+from splinefit.selection.stepwise import Move, SelectedModel
 from splinefit.smoothers.loess import LoessCurve, SpanPath
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, Points
 from splinefit.smoothers.loess.vertices import Vertices
@@ -46,6 +40,12 @@ from splinefit.smoothers.spline.knots import Knots
 from splinefit.smoothers.wavelet import WaveletFit, WaveletLevel
 from splinefit.storage import indexes
 from splinefit.storage.own_code import OwnFamily, OwnFunction, Trial
+from splinefit.terms import local_curves as remainders
+from splinefit.terms import parts
+from splinefit.terms.local import LocalTrend
+from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.term import Block, Penalty
+from splinefit.terms.variables import Variable
 
 Model: TypeAlias = FittedModel | SmoothedModel[Any]
 
@@ -73,7 +73,7 @@ RECORDS: dict[str, type] = {
     "own function": OwnFunction,
     "own family": OwnFamily,
     "trial": Trial,
-    "response model": ResponseModel,
+    "response model": ExponentialFamily,
     **{f"{name} family": family for name, family in FAMILIES.items()},
     **{f"{name} link": type(link) for name, link in LINKS.items()},
     "smoothness selection": Selection,
@@ -101,13 +101,13 @@ RECORDS: dict[str, type] = {
     "finding": Finding,
     "move": Move,
     "estimate": Estimate,
-    "goodness": Goodness,
+    "goodness": FitStatistics,
     "arrow matrix": linalg.Arrow,
     "inverse matrix": linalg.Inverse,
     "iteration": Iteration,
-    "remainder": remainders.Remainder,
-    "wobble": remainders.Wobble,
-    "rise": remainders.Rise,
+    "remainder": remainders.NonparametricPart,
+    "wobble": remainders.NoiseBasis,
+    "rise": remainders.DevianceTest,
     # The stand-alone smoothers.
     "smoother": SmoothedModel,
     "spline smooth": smooths.SplineSmooth,
@@ -125,7 +125,7 @@ RECORDS: dict[str, type] = {
     "wavelet fit": WaveletFit,
     "wavelet level": WaveletLevel,
     # The data.
-    "profile": Profile,
+    "profile": Marginal,
     "numbers": columns.Numbers,
     "logicals": columns.Logicals,
     "dates": columns.Dates,

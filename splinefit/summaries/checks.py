@@ -2,8 +2,8 @@
 
 import math
 
-from splinefit.results.diagnostics.examination import Examination
-from splinefit.results.diagnostics.verdicts import Verdict
+from splinefit.diagnostics.examination import Examination
+from splinefit.diagnostics.verdicts import Verdict
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.numbers import p_text
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from splinefit.designs.response import Response
-from splinefit.results.model import Specification
+from splinefit.fitting.model import Specification
 
 Fact = tuple[str, str]
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from splinefit.designs.parts import Linear
 from splinefit.errors import counted
-from splinefit.results.degeneracy import is_exact
-from splinefit.results.model import FittedModel
-from splinefit.results.selection_uncertainty import information_criterion
-from splinefit.results.summary_tables import SummaryTables, TermRow
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.smoothing_uncertainty import information_criterion
+from splinefit.inference.summary_tables import SummaryTables, TermRow
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
+from splinefit.terms.parts import Linear
 
 _MOST_ROWS = 60
 _EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}

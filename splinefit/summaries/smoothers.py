@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from splinefit.results.smoothers.model import SmoothedModel
-from splinefit.results.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
+from splinefit.prediction.smoothers.model import SmoothedModel
+from splinefit.prediction.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import df_text, significant

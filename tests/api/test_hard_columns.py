@@ -238,6 +238,6 @@ def test_files_that_are_refused(text, formula, message):
         ("-", "missing values: '-'"),
     ],
 )
-def test_labels_that_are_spelt_two_ways_are_doubted(spelling, message):
+def test_labels_that_are_spelt_two_ways_are_warned_of(spelling, message):
     with pytest.warns(sf.FitWarning, match=message):
         fit_file(FILE.replace("North", spelling, 2))

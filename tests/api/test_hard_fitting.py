@@ -74,7 +74,7 @@ def test_terms_that_are_refused(data, formula, message):
     [("s(x, by=g)", "Add g to the formula"), ("s(hour, bs='cc')", "23 is being joined to 0")],
 )
 @pytest.mark.parametrize("use", [sf.gam, sf.design, sf.cross_validate])
-def test_terms_that_are_doubted(data, terms, message, use):
+def test_terms_that_are_warned_of(data, terms, message, use):
     with pytest.warns(sf.FitWarning, match=message) as caught:
         use(f"y ~ {terms}", data)
     assert len(caught) == 1

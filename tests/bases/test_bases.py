@@ -193,7 +193,7 @@ def test_cyclic_splines_interpolate_periodically(k):
 
 
 @pytest.mark.parametrize(("first", "last", "period"), [(0, 23, 24), (1, 12, 12), (0, 6, 7)])
-def test_a_cycle_that_stops_one_step_short_is_doubted(first, last, period):
+def test_a_cycle_that_stops_one_step_short_is_warned_of(first, last, period):
     with pytest.warns(FitWarning, match=f"{last} is being joined to {first}.*period={period}"):
         cc(of(range(first, last + 1)))
 

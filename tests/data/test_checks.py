@@ -10,10 +10,10 @@ from numpy.testing import assert_array_equal
 from splinefit.data.checks import (
     Kind,
     conform,
-    doubt_similar_levels,
     kind_of,
     numbers_of,
     refuse_numbers_as_text,
+    warn_of_similar_levels,
 )
 from splinefit.data.frames import read_column
 from splinefit.errors import FitWarning, SplinefitError
@@ -72,7 +72,7 @@ def test_numbers_and_dates_read_as_text(values, shown, remedy):
 )
 def test_true_labels_pass_bare_but_are_not_numbers(levels):
     refuse_numbers_as_text(levels, "x")
-    doubt_similar_levels(levels, "x")
+    warn_of_similar_levels(levels, "x")
     with pytest.raises(SplinefitError, match=r"holds categories.*by=x"):
         numbers_of(read(levels), "x")
 
@@ -82,11 +82,11 @@ def test_a_categorical_of_numbers_is_not_numbers():
         numbers_of(read(pd.Categorical([1, 2])), "x")
 
 
-def test_similar_and_blank_levels_are_doubted():
+def test_similar_and_blank_levels_are_warned_of():
     with pytest.warns(FitWarning, match="outer spaces: 'Male', 'male '\\."):
-        doubt_similar_levels(("Female", "Male", "male "), "sex")
+        warn_of_similar_levels(("Female", "Male", "male "), "sex")
     with pytest.warns(FitWarning, match="missing values: ' ', 'N/A'\\."):
-        doubt_similar_levels((" ", "N/A", "yes"), "answer")
+        warn_of_similar_levels((" ", "N/A", "yes"), "answer")
 
 
 @pytest.mark.parametrize(

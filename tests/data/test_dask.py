@@ -21,7 +21,7 @@ from splinefit.data import distribution
 from splinefit.data.chunks import each
 from splinefit.data.partitions import partitioned_tables
 from splinefit.data.remarks import Remarks
-from splinefit.errors import about, collecting_notes, counted, doubt, note
+from splinefit.errors import about, collecting_notes, counted, note, warn
 
 CUTS = (0, 0, 150, 150, 151, 170, 400, 600, 600)
 
@@ -205,7 +205,7 @@ def test_a_count_that_may_be_short_says_so():
 def test_remarks_from_partitions_are_totalled_and_told_once():
     def remarking(table):
         note("Seen.")
-        doubt(f"Odd in {counted(table.n_rows, 'row')}.")
+        warn(f"Odd in {counted(table.n_rows, 'row')}.")
         return table.n_rows
 
     with collecting_notes(warn=False) as notes, about("s(x)"):

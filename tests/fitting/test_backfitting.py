@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 import splinefit as sf
-from splinefit.fitting import backfitting
-from splinefit.results.estimates import term_estimates
-from splinefit.results.predictions import new_frame
+from splinefit.fitting.backfitting import local_scoring as backfitting
+from splinefit.inference.estimates import term_estimates
+from splinefit.prediction.predictions import new_frame
 from splinefit.smoothers.loess import vertices
 
 

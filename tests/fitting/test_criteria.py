@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.fitting import likelihood, solver
+from splinefit.fitting import expansions as likelihood
+from splinefit.fitting import solver
 
 STEP = 1e-3
 MODELS = [

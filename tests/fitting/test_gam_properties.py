@@ -10,8 +10,8 @@ from scipy import optimize
 
 import splinefit as sf
 from splinefit.data import chunks
-from splinefit.designs import parts
 from splinefit.fitting import smoothness
+from splinefit.terms import parts
 
 TERMS = [
     "poly(x, 3) + g",

@@ -133,7 +133,7 @@ def test_a_new_level_is_never_taken_for_a_known_or_missing_one():
             evaluate(frozen(text), new)
 
 
-def test_a_misspelt_level_is_doubted():
+def test_a_misspelt_level_is_warned_of():
     with pytest.warns(FitWarning, match="never 'A'. Did you mean 'a'"):
         frozen("g == 'A'")
 

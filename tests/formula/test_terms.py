@@ -108,7 +108,7 @@ def test_a_column_comes_before_the_context_whose_values_are_copied():
     assert dict(call.options) == {"knots": Constant((1.5, 2.5)), "df": Constant(4)}
 
 
-def test_a_power_of_one_term_is_doubted():
+def test_a_power_of_one_term_is_warned_of():
     with pytest.warns(FitWarning, match=r"write I\(x\^2\)"):
         assert labels("y ~ x + x^2") == ["x"]
 
@@ -254,7 +254,7 @@ def test_c_hands_base_on_to_the_contrast(arguments):
     assert coded(arguments, "abc") == (1, ("a", "c"))
 
 
-def test_a_reference_that_is_a_position_and_another_level_is_doubted():
+def test_a_reference_that_is_a_position_and_another_level_is_warned_of():
     with pytest.warns(FitWarning, match="read as a position"):
         assert coded("base=1", (0, 1, 2))[0] == 0
     assert coded("base='1'", (0, 1, 2))[0] == coded("Treatment(1)", (0, 1, 2))[0] == 1

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from splinefit.results.chi_square_sums import chi_square_sum_tail
-from splinefit.results.significance import smooth_test, wald_test
+from splinefit.inference.chi_square_sums import chi_square_sum_tail
+from splinefit.inference.significance import smooth_test, wald_test
 
 
 def close(expected, rel=1e-8):

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from splinefit import SplinefitError
-from splinefit.families import NegativeBinomial, Tweedie, response_model
-from splinefit.families.registry import FAMILIES
+from splinefit.likelihoods import NegativeBinomial, Tweedie, response_model
+from splinefit.likelihoods.registry import FAMILIES
 
 
 def test_deviance_score_and_likelihoods_agree_with_r(r_values):

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from splinefit import SplinefitError
-from splinefit.families import Family, NegativeBinomial, Tweedie, response_model
-from splinefit.families.links import LINKS
-from splinefit.families.registry import FAMILIES
+from splinefit.likelihoods import Family, NegativeBinomial, Tweedie, response_model
+from splinefit.likelihoods.links import LINKS
+from splinefit.likelihoods.registry import FAMILIES
 
 
 class InverseGaussian(Family):

@@ -116,7 +116,7 @@ def test_a_logged_response_has_ratios(wage):
     assert_allclose(fit.contrast("jobclass", exponentiate=True)["estimate"], means / means.iloc[0])
 
 
-def test_an_aliased_column_is_doubted(wage):
+def test_an_aliased_column_is_warned_of(wage):
     with pytest.warns(sf.FitWarning, match="Aliased"):
         fit = sf.gam("wage ~ age + born + year", wage.assign(born=wage["year"] - wage["age"]))
     with pytest.warns(sf.FitWarning, match="aliased"):
@@ -167,7 +167,7 @@ def test_bad_questions_are_refused(grouped, options, message):
         grouped.contrast(**{"variable": "age", **options})
 
 
-def test_a_point_beyond_the_data_is_doubted_and_a_missing_one_is_nan(grouped):
+def test_a_point_beyond_the_data_is_warned_of_and_a_missing_one_is_nan(grouped):
     with pytest.warns(sf.FitWarning, match="Beyond the training range"):
         table = grouped.contrast("age", [None, 90], band="simultaneous")
     assert table["conf_low"].isna().tolist() == [True, False]

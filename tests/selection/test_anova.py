@@ -99,7 +99,7 @@ def test_no_p_value_for_a_smooth_that_shrank_to_a_line():
         (["wage ~ age", "wage ~ age + s(education, bs='re')"], "shrink to nothing"),
     ],
 )
-def test_doubtful_comparisons(wage, formulas, message):
+def test_unsound_comparisons(wage, formulas, message):
     with pytest.warns(sf.FitWarning, match=message):
         compare(formulas, wage)
 

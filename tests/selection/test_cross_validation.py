@@ -138,7 +138,7 @@ def test_a_level_in_one_fold_is_left_out_of_every_error(counts, groups):
     assert table.error.iloc[0] == pytest.approx(squares[1:].mean())
 
 
-def test_a_combination_of_levels_in_one_fold_is_doubted(counts):
+def test_a_combination_of_levels_in_one_fold_is_warned_of(counts):
     data = counts.assign(a=counts.index % 2 == 0, b=(counts.index % 4 == 1) | (counts.index == 0))
     with pytest.warns(sf.FitWarning, match="could not estimate every coefficient"):
         sf.cross_validate("y ~ a * b", data, folds=3)

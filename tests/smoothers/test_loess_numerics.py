@@ -128,7 +128,7 @@ def test_vertices_follow_the_shape_of_the_data(shape, monkeypatch):
         "clusters": x + 100 * (weights[:, None] > 1.2),
         "two values": np.column_stack([x[:, 0], x[:, 1] > 0]),
     }[shape]
-    with collecting_notes(warn=False):  # one isolated point of the clusters earns a doubt
+    with collecting_notes(warn=False):  # one isolated point of the clusters earns a warning
         fit = fit_loess(x, y, span=0.4)
     curve = fit.curve
     wanted = curve.level + curve.rows(x[:200]) @ (curve.totals / curve.weights)
@@ -161,7 +161,7 @@ def test_interpolation_is_close_and_says_so(predictors, allowed, monkeypatch):
     assert_allclose(fit.predict(x[:3] + 9), wanted.predict(x[:3] + 9))
 
 
-def test_coarse_interpolation_is_a_doubt_but_keeps_quadratics(monkeypatch):
+def test_coarse_interpolation_is_warned_of_but_keeps_quadratics(monkeypatch):
     monkeypatch.setattr(vertices, "MAX_EXACT_POINTS", 100)
     monkeypatch.setattr(vertices, "MAX_VERTICES", 20)
     x, y, _ = sample(600, 2)

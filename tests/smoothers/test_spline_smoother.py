@@ -234,7 +234,7 @@ def test_bad_input(changes, message):
         fit_spline(**{"x": [1, 2, 3, 4], "y": [1, 3, 2, 5], **changes})
 
 
-def test_a_choice_close_to_interpolation_is_a_doubt():
+def test_a_choice_close_to_interpolation_is_warned_of():
     """GCV does this now and then on small samples, however smooth the truth."""
     rough = 0
     for seed in range(40):

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from splinefit.errors import FitWarning, collecting_notes
-from splinefit.families import response_model
+from splinefit.likelihoods import response_model
 from splinefit.smoothers.spline import fit_spline
 
 BINOMIAL = response_model("binomial", None)
@@ -73,7 +73,7 @@ def test_the_loocv_shortcut_is_near_real_refits(events):
 
 @pytest.mark.parametrize("options", [{}, {"method": "REML"}, {"df": 4}, {"lam": 1}])
 @pytest.mark.parametrize("tied", [False, True])
-def test_separation_is_a_doubt(options, tied):
+def test_separation_is_warned_of(options, tied):
     x, y = np.arange(40.0), np.repeat([0, 1], 20)
     x[20] -= tied
     with pytest.warns(FitWarning, match="separates"):
@@ -84,7 +84,7 @@ def test_separation_is_a_doubt(options, tied):
 
 
 @pytest.mark.parametrize("method", ["GCV", "LOOCV", "REML"])
-def test_separation_by_a_curve_is_a_doubt(method):
+def test_separation_by_a_curve_is_warned_of(method):
     x = np.arange(60.0)
     with pytest.warns(FitWarning, match="separates|still falling"):
         fit_spline(x, np.abs(x - 30) < 10, method=method, model=BINOMIAL)

@@ -92,7 +92,7 @@ def test_a_newer_format(path):
         ("gamma", "name", "name", 3, "the type of name"),
         ("gamma", "gam", "design", {"record": 0}, "the type of design"),
         ("gamma", "gam", "design", {"record": -1}, "does not hold"),
-        ("gamma", "gam", "kept_profiles", None, "profiles"),
+        ("gamma", "gam", "kept_profiles", None, "marginals"),
         ("gamma", "goodness", "scale", -1, "the scale"),
         ("gamma", "block", "kind", "other", "the type of kind"),
         ("own_code", "own function", "name", "eval", "your own function or family 'eval'"),

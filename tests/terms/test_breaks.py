@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from splinefit.designs.breaks import BreakIndex
+from splinefit.terms.compiled.breaks import BreakIndex
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

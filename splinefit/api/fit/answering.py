@@ -14,19 +14,19 @@ from splinefit.api.tables import value_text
 from splinefit.bases.options import flag
 from splinefit.data.columns import Column
 from splinefit.data.frames import to_pandas
-from splinefit.errors import SplinefitError, counted, doubt, require_choice
-from splinefit.plots import wording
-from splinefit.results.contrasts import default_reference, require_ratio
-from splinefit.results.derivatives import Derivative, require_curve
-from splinefit.results.intervals import (
+from splinefit.errors import SplinefitError, counted, require_choice, warn
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.intervals import (
     SCALES,
     on_response_scale,
     transformed,
     with_tests,
 )
-from splinefit.results.model import FittedModel
-from splinefit.results.sections import stored
-from splinefit.results.selection_uncertainty import band_for
+from splinefit.inference.smoothing_uncertainty import band_for
+from splinefit.plots import wording
+from splinefit.prediction.contrasts import default_reference, require_ratio
+from splinefit.prediction.derivatives import Derivative, require_curve
+from splinefit.prediction.reference_grid import stored
 
 
 class Answering(FitCore):
@@ -76,7 +76,7 @@ class Answering(FitCore):
         model = self._model
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
-        columns = question.intervals(question.section.estimates)
+        columns = question.intervals(question.reference_grid.estimates)
         if scale == "response":
             columns = on_response_scale(columns, model.estimate.model)
         return question.answer(columns, _quantity(model, scale))
@@ -125,7 +125,7 @@ class Answering(FitCore):
         reference = _reference(question, axis.name, ref)
         if at is None and not axis.is_discrete:
             through = np.union1d(stored(question.at), stored(reference))
-            question = replace(question, at=axis.profile.like(through))
+            question = replace(question, at=axis.marginal.like(through))
         return _compared(question, axis.name, reference, scale, exponentiate)
 
     @public
@@ -215,10 +215,10 @@ class Answering(FitCore):
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
         question = question.changing_with(axis.name, scale)
-        require_curve(question.section, axis, question.points, "slope")
-        columns = question.intervals(Derivative(question.section, axis, order).estimates)
+        require_curve(question.reference_grid, axis, question.points, "slope")
+        columns = question.intervals(Derivative(question.reference_grid, axis, order).estimates)
         if count := int(np.sum(np.isnan(columns["estimate"]) & question.points.complete())):
-            doubt(
+            warn(
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
             )
@@ -249,7 +249,7 @@ def _compared(
     else:
         label = f"Difference in {_quantity(model, scale)}"
     question = question.changing_with(name, scale)
-    differences = partial(question.section.differences, name=name, reference=reference)
+    differences = partial(question.reference_grid.differences, name=name, reference=reference)
     columns = with_tests(question.intervals(differences), model.test_df)
     if exponentiate:
         with np.errstate(over="ignore"):

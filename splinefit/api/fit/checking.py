@@ -4,7 +4,7 @@ from splinefit.api.arguments import public
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit.core import FitCore
 from splinefit.arrays import Integers
-from splinefit.results.diagnostics.examination import examine
+from splinefit.diagnostics.examination import examine
 
 
 class Checking(FitCore):

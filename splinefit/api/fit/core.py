@@ -12,14 +12,14 @@ from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import InMemory, in_memory
-from splinefit.designs.limits import require_matrix
+from splinefit.diagnostics.rows import quantile_residuals
 from splinefit.errors import require_choice
-from splinefit.families import Family
-from splinefit.results import residuals
-from splinefit.results.diagnostics.rows import quantile_residuals
-from splinefit.results.intervals import critical_value, interval
-from splinefit.results.model import FittedModel
-from splinefit.results.selection_uncertainty import information_criterion
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.intervals import critical_value, interval
+from splinefit.inference.smoothing_uncertainty import information_criterion
+from splinefit.likelihoods import Family
+from splinefit.prediction import residuals
+from splinefit.terms.limits import require_matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,8 +9,8 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.summary import Summary
-from splinefit.results.intervals import require_level
-from splinefit.results.summary_tables import Labelled, TermRow, summary_tables
+from splinefit.inference.intervals import require_level
+from splinefit.inference.summary_tables import Labelled, TermRow, summary_tables
 from splinefit.summaries.gam import describe_gam
 
 

@@ -14,12 +14,12 @@ from splinefit.bases.options import flag
 from splinefit.data.columns import Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError
+from splinefit.inference.bands import Band
 from splinefit.plots.recipe import Recipe
-from splinefit.results.bands import Band
-from splinefit.results.derivatives import require_curve
-from splinefit.results.grids import cross
-from splinefit.results.peaks import Peak, PeakSearch
-from splinefit.results.sections import stored, with_column
+from splinefit.prediction.derivatives import require_curve
+from splinefit.prediction.grids import cross
+from splinefit.prediction.peaks import Peak, PeakSearch
+from splinefit.prediction.reference_grid import stored, with_column
 
 
 class Locating(FitCore):
@@ -61,13 +61,13 @@ class Locating(FitCore):
         flag("trough", trough)
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
         question = ask(self._model, variable, None, by, given, band)
-        name, like = question.axis.name, question.axis.profile.like
+        name, like = question.axis.name, question.axis.marginal.like
         search, groups = _search(question, trough, within), cross(question.groups)
         peaks = [
             search.find(groups.take(slice(i, i + 1)), level, rng) for i in range(groups.n_rows)
         ]
         places = like([peak.estimate for peak in peaks])
-        eta = question.section.estimates(with_column(groups, name, places)).values
+        eta = question.reference_grid.estimates(with_column(groups, name, places)).values
         results = {
             "estimate": to_pandas(places),
             "std_error": [peak.std_error for peak in peaks],
@@ -96,11 +96,13 @@ class Locating(FitCore):
 def _search(question: Question, trough: bool, within: object) -> PeakSearch:
     """On the link scale, where only the variable's own terms can move the peak."""
     axis, model = question.axis, question.model
-    section = question.section.changing_with(axis.name)
-    require_curve(section, axis, question.points, "trough" if trough else "peak")
+    reference_grid = question.reference_grid.changing_with(axis.name)
+    require_curve(reference_grid, axis, question.points, "trough" if trough else "peak")
     sign = 1.0 if model.estimate.model.link.is_increasing != trough else -1.0
-    known, period = stored(axis.profile.values), axis.period
-    search = PeakSearch(section, axis, sign, period or (known[0], known[-1]), period is not None)
+    known, period = stored(axis.marginal.values), axis.period
+    search = PeakSearch(
+        reference_grid, axis, sign, period or (known[0], known[-1]), period is not None
+    )
     if within is None:
         return search
     ends = stored(read(model, axis, within, "within"))

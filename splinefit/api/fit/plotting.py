@@ -14,22 +14,22 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import flag
 from splinefit.data.frames import to_pandas
 from splinefit.data.source import in_memory
-from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
-from splinefit.designs.parts import Indicators, Signal
-from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, counted, require_choice
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
+from splinefit.inference.intervals import SCALES, critical_value, interval
+from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots import wording
 from splinefit.plots.means import mean_panel, predictors_of
 from splinefit.plots.tables import KINDS, Panel, plot_panels
 from splinefit.plots.terms import overlaid, term_panel
-from splinefit.results import partial_effects
-from splinefit.results.bands import Band
-from splinefit.results.grids import default_grid
-from splinefit.results.intervals import SCALES, critical_value, interval
-from splinefit.results.model import FittedModel
-from splinefit.results.sections import Axis
-from splinefit.results.selection_uncertainty import band_for
+from splinefit.prediction import partial_effects
+from splinefit.prediction.grids import default_grid
+from splinefit.prediction.reference_grid import Axis
+from splinefit.terms.parts import Indicators, Signal
+from splinefit.terms.term import Block
+from splinefit.terms.variables import columns_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -149,7 +149,7 @@ class Plotting(Answering, Predicting):
         groups = [v for v in partial_effects.own_variables(block) if v.role == "group"]
         estimates, errors = self.params.to_numpy()[own], self.bse.to_numpy()[own]
         columns = interval(estimates, errors, critical_value(level, model.test_df))
-        return tidy_table(default_grid(groups, model.profiles).shown, columns)
+        return tidy_table(default_grid(groups, model.marginals).shown, columns)
 
     def _with_levels_overlaid(self, blocks: list[Block], panels: list[Panel]) -> list[Panel]:
         families: dict[str, dict[Block, Panel]] = {}

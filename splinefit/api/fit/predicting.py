@@ -12,16 +12,16 @@ from splinefit.api.tables import described, prediction_table, tidy_table
 from splinefit.api.weights import interval_weights
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, row_index
-from splinefit.designs.blocks import Block
-from splinefit.designs.parts import Linear
-from splinefit.designs.variables import columns_of
 from splinefit.errors import about, require_choice
+from splinefit.inference.intervals import SCALES
+from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.plots.terms import term_recipe
-from splinefit.results import partial_effects, predictions
-from splinefit.results.intervals import SCALES
-from splinefit.results.prediction_tables import prediction_columns
-from splinefit.results.predictive import new_group_variables
-from splinefit.results.selection_uncertainty import band_for, widened
+from splinefit.prediction import partial_effects, predictions
+from splinefit.prediction.prediction_tables import prediction_columns
+from splinefit.prediction.predictive import new_group_variables
+from splinefit.terms.parts import Linear
+from splinefit.terms.term import Block
+from splinefit.terms.variables import columns_of
 
 
 class Predicting(FitCore):

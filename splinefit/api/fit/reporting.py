@@ -17,11 +17,11 @@ from splinefit.api.fit.plotting import Plotting
 from splinefit.api.fit.tidying import Tidying
 from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
+from splinefit.inference.intervals import require_level
+from splinefit.prediction.contrasts import ratio_name
 from splinefit.reports.content import Picture, compose
 from splinefit.reports.methods import describe_methods, effect_name
 from splinefit.reports.writing import checked_path, write_report
-from splinefit.results.contrasts import ratio_name
-from splinefit.results.intervals import require_level
 
 _PANELS_A_FIGURE = 6
 _MOST_PANELS = 60
@@ -70,7 +70,7 @@ class Reporting(Checking, Plotting, Tidying):
             choices = EffectChoices(at, ref, given, exponentiate, level)
             # An offset stays fixed even if it shares a variable, so that ratios are of rates.
             design = replace(model.design, offsets=())
-            of_terms = replace(model, design=design, kept_profiles=model.profiles)
+            of_terms = replace(model, design=design, kept_profiles=model.marginals)
             table = effects_table(model, replace(self, _model=of_terms).contrast, choices)
         table.attrs["effect"] = effect_name(model, exponentiate)
         table.attrs["methods"] = describe_methods(

@@ -11,14 +11,14 @@ from splinefit.api.inputs import new_responses
 from splinefit.api.weights import prior_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import row_index
-from splinefit.designs.limits import require_matrix
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import require_choice
-from splinefit.results.bands import Band, posterior_draws
-from splinefit.results.intervals import SCALES
-from splinefit.results.prediction_tables import scores
-from splinefit.results.predictions import complete_chunks, link_estimates
-from splinefit.results.selection_uncertainty import widened
+from splinefit.inference.bands import Band, posterior_draws
+from splinefit.inference.intervals import SCALES
+from splinefit.inference.smoothing_uncertainty import widened
+from splinefit.prediction.prediction_tables import scores
+from splinefit.prediction.predictions import complete_chunks, link_estimates
+from splinefit.terms.limits import require_matrix
 
 _MOST_DRAWS = 10_000_000
 

@@ -13,14 +13,14 @@ from splinefit.api.fit.core import FitCore
 from splinefit.api.inputs import weights_expression
 from splinefit.designs.training import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
-from splinefit.families import Family, response_model
+from splinefit.fitting.model import fit_model
 from splinefit.formula.syntax import Term, response_of
 from splinefit.formula.writing import identity, with_terms
+from splinefit.likelihoods import Family, response_model
 from splinefit.plots.recipe import Recipe
-from splinefit.results.dropping import COLUMNS, drop_each
-from splinefit.results.model import fit_model
-from splinefit.results.stepwise import Search, SelectedModel, select_terms
-from splinefit.results.trials import with_formula
+from splinefit.selection.common_rows import with_formula
+from splinefit.selection.dropping import COLUMNS, drop_each
+from splinefit.selection.stepwise import Search, SelectedModel, select_terms
 
 
 class Selecting(FitCore):

@@ -3,7 +3,7 @@
 from splinefit.api.arguments import public
 from splinefit.api.fit.core import FitCore
 from splinefit.api.smoothers.study import Smoother
-from splinefit.results.smoothers.linear import ModelMap
+from splinefit.prediction.smoothers.linear import ModelMap
 
 
 class Studying(FitCore):

@@ -16,20 +16,20 @@ from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
 from splinefit.data.source import in_memory
 from splinefit.designs.response import y_of
-from splinefit.designs.variables import columns_of
+from splinefit.diagnostics.influence import cooks_distances
+from splinefit.diagnostics.rows import fitted_rows
 from splinefit.errors import SplinefitError, require_choice
-from splinefit.results.contrasts import require_ratio
-from splinefit.results.diagnostics.influence import cooks_distances
-from splinefit.results.diagnostics.rows import fitted_rows
-from splinefit.results.intervals import (
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.intervals import (
     Columns,
     critical_value,
     interval,
     on_response_scale,
 )
-from splinefit.results.model import FittedModel
-from splinefit.results.predictions import linear_predictor_and_error
-from splinefit.results.summary_tables import coefficient_columns
+from splinefit.inference.summary_tables import coefficient_columns
+from splinefit.prediction.contrasts import require_ratio
+from splinefit.prediction.predictions import linear_predictor_and_error
+from splinefit.terms.variables import columns_of
 
 _ON_RATIO_SCALE = ["estimate", "conf_low", "conf_high"]
 

@@ -17,23 +17,23 @@ from splinefit.api.lazy import by_partition
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
 from splinefit.data.source import InMemory, in_memory
-from splinefit.designs.predictors import require_plain
+from splinefit.designs.smoother_design import require_plain
 from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, require_choice
-from splinefit.families import ResponseModel
+from splinefit.fitting.model import Specification
+from splinefit.inference.intervals import SCALES
+from splinefit.likelihoods import ExponentialFamily
 from splinefit.plots.tables import Panel
-from splinefit.results.intervals import SCALES
-from splinefit.results.model import Specification
-from splinefit.results.predictions import new_frame
-from splinefit.results.residuals import RESIDUALS
-from splinefit.results.smoothers.model import (
+from splinefit.prediction.predictions import new_frame
+from splinefit.prediction.residuals import RESIDUALS
+from splinefit.prediction.smoothers.model import (
     Observations,
     RowResults,
     SmoothedModel,
     fit_smoother,
     points_in,
 )
-from splinefit.results.smoothers.smooths import Smooth
+from splinefit.prediction.smoothers.smooths import Smooth
 
 Learned = TypeVar("Learned", bound=Smooth)
 
@@ -44,7 +44,7 @@ def smooth_formula(
     formula: str,
     data: Any,
     *,
-    model: ResponseModel,
+    model: ExponentialFamily,
     weights: Any = None,
     context: Mapping[str, object] | None,
     most_predictors: int = 1,

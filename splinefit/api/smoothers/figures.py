@@ -11,12 +11,12 @@ from splinefit.api.tables import tidy_table
 from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.formula import evaluate
+from splinefit.inference.intervals import Columns
 from splinefit.plots import wording
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.tables import Panel
-from splinefit.results.intervals import Columns
-from splinefit.results.smoothers.model import SmoothedModel
+from splinefit.prediction.smoothers.model import SmoothedModel
 
 
 def smoother_panel(

@@ -14,13 +14,13 @@ from splinefit.api.tables import prediction_table
 from splinefit.api.weights import interval_weights
 from splinefit.arrays import Floats
 from splinefit.errors import collecting_notes, require_choice
+from splinefit.inference.bands import Band
+from splinefit.inference.intervals import SCALES, Columns, on_response_scale
 from splinefit.plots.tables import Panel, plot_panels
-from splinefit.results.bands import Band
-from splinefit.results.intervals import SCALES, Columns, on_response_scale
-from splinefit.results.predictive import Predictive
-from splinefit.results.smoothers.bands import band_columns
-from splinefit.results.smoothers.model import points_in
-from splinefit.results.smoothers.smooths import LinearSmooth
+from splinefit.prediction.predictive import Predictive
+from splinefit.prediction.smoothers.bands import band_columns
+from splinefit.prediction.smoothers.model import points_in
+from splinefit.prediction.smoothers.smooths import LinearSmooth
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,9 +16,9 @@ from splinefit.api.summary import Summary
 from splinefit.api.tables import path_table
 from splinefit.bases.options import flag, is_number
 from splinefit.errors import SplinefitError, require_choice
-from splinefit.families import response_model
-from splinefit.results.smoothers.linear import LoessMap
-from splinefit.results.smoothers.smooths import LoessSmooth, loess_smooth
+from splinefit.likelihoods import response_model
+from splinefit.prediction.smoothers.linear import LoessMap
+from splinefit.prediction.smoothers.smooths import LoessSmooth, loess_smooth
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.span import METHODS
 from splinefit.summaries.smoothers import loess_document
@@ -116,7 +116,7 @@ def loess(
     Warns
     -----
     FitWarning
-        For each doubt about the fit. It is also in ``fit.notes``.
+        For each reason to distrust the fit. It is also in ``fit.notes``.
 
     Examples
     --------

@@ -16,18 +16,18 @@ from splinefit.api.smoothers.linear import LinearSmootherFit
 from splinefit.api.smoothers.study import Smoother
 from splinefit.api.summary import Summary
 from splinefit.api.tables import described, path_table, tidy_table
-from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, collecting_notes, require_choice
-from splinefit.families import Family, response_model
+from splinefit.inference.bands import Band
+from splinefit.inference.intervals import with_tests
+from splinefit.likelihoods import Family, response_model
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.wording import link_scale, slope_label
-from splinefit.results.bands import Band
-from splinefit.results.intervals import with_tests
-from splinefit.results.smoothers.linear import SplineMap
-from splinefit.results.smoothers.slopes import slope_columns
-from splinefit.results.smoothers.smooths import SplineSmooth, spline_smooth
+from splinefit.prediction.smoothers.linear import SplineMap
+from splinefit.prediction.smoothers.slopes import slope_columns
+from splinefit.prediction.smoothers.smooths import SplineSmooth, spline_smooth
 from splinefit.smoothers.spline.fit import METHODS
 from splinefit.summaries.smoothers import spline_document
+from splinefit.terms.variables import columns_of
 
 
 class SplineFit(LinearSmootherFit[SplineSmooth]):
@@ -191,7 +191,7 @@ def smooth_spline(
     Warns
     -----
     FitWarning
-        For each doubt about the fit. It is also in ``fit.notes``.
+        For each reason to distrust the fit. It is also in ``fit.notes``.
 
     Examples
     --------

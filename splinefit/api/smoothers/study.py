@@ -17,11 +17,11 @@ from splinefit.bases.options import is_number
 from splinefit.data.columns import Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
-from splinefit.designs.variables import columns_of, make_frame
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.plots.recipe import Recipe
-from splinefit.results.smoothers.linear import LinearMap, require_cells
+from splinefit.prediction.smoothers.linear import LinearMap, require_cells
 from splinefit.smoothers.spline.search import require_lam
+from splinefit.terms.variables import columns_of, make_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)

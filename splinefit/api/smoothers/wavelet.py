@@ -15,12 +15,12 @@ from splinefit.api.smoothers.figures import smoother_panel
 from splinefit.api.summary import Summary
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
+from splinefit.designs.marginals import like
 from splinefit.errors import SplinefitError, counted
-from splinefit.families import response_model
+from splinefit.likelihoods import response_model
 from splinefit.plots.smoothers import plot_wavelet_levels
 from splinefit.plots.tables import Panel, plot_panels
-from splinefit.results.profiles import like
-from splinefit.results.smoothers import smooths
+from splinefit.prediction.smoothers import smooths
 from splinefit.summaries.smoothers import wavelet_document
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.errors import SplinefitError, collecting_notes, doubt, note, require_choice
+from splinefit.errors import SplinefitError, collecting_notes, note, require_choice, warn
 from splinefit.smoothers.loess.exact import exact_fits
 from splinefit.smoothers.loess.neighbourhoods import collapse
 from splinefit.smoothers.loess.smoother import LoessCurve, LoessSmoother
@@ -82,7 +82,7 @@ def fit_loess(
             path = search_spans(points, index, tamed, weights, degree=degree, method=span)
         span = path.best
         if span == path.spans[0]:
-            doubt(f"{path.method} chose the smallest span tried, {span:g}. Check the fit by eye.")
+            warn(f"{path.method} chose the smallest span tried, {span:g}. Check the fit by eye.")
 
     plain = final = LoessSmoother(points, index, weights, span=span, degree=degree)
     if robust:
@@ -122,7 +122,7 @@ def check_interpolation(curve: LoessCurve, spread: float) -> float | None:
     exact = exact_fits(curve.hoods, curve.weights, at, curve.hoods.radii(at))
     errors = curve.vertices.interpolate(curve.spline, at) - exact.apply(curve.totals[:, None])
     error = float(np.abs(errors).max())
-    (doubt if error > _TOLERATED_ERROR * spread > 0 else note)(
+    (warn if error > _TOLERATED_ERROR * spread > 0 else note)(
         f"The surface is interpolated between exact fits at {len(curve.vertices.radii):,} of the "
         f"{len(curve.weights):,} distinct points. Its largest error at {len(at)} of them is "
         f"{error:.2g}, beside a standard deviation of {spread:.3g} in the response. "

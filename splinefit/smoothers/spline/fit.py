@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, note, require_choice
-from splinefit.families import ResponseModel
+from splinefit.likelihoods import ExponentialFamily
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.least_squares import LeastSquares
 from splinefit.smoothers.spline.likelihood import Likelihood
@@ -72,7 +72,7 @@ def fit_spline(
     df: float | None = None,
     lam: float | None = None,
     method: str = "GCV",
-    model: ResponseModel | None = None,
+    model: ExponentialFamily | None = None,
 ) -> SplineFit:
     """Minimise the weighted RSS, or `model`'s deviance, plus lam times the integral of f''^2.
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.errors import SplinefitError, doubt, note
-from splinefit.families import ResponseModel
+from splinefit.errors import SplinefitError, note, warn
+from splinefit.likelihoods import ExponentialFamily
 from splinefit.smoothers.spline.chain import is_large
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.knots import Knots
@@ -29,7 +29,7 @@ SATURATED_WEIGHT = 1e-10
 class Likelihood:
     """Minimises deviance + lam * integral of f''^2. A fit starts from the last, if that helps."""
 
-    def __init__(self, rows: Rows, model: ResponseModel) -> None:
+    def __init__(self, rows: Rows, model: ExponentialFamily) -> None:
         self.rows, self.model = rows, model
         eta = model.starting_eta(rows.y, rows.weights)
         self.eta_size = float(np.abs(eta).max())
@@ -43,18 +43,16 @@ class Likelihood:
         self.line = self._iterate(math.inf)
 
     def solve(self, lam: float) -> Solution:
-        """The final fit, with its doubts."""
+        """The final fit, with its warnings."""
         solution = self._iterate(lam)
         if np.any(solution.weights < SATURATED_WEIGHT * self.starting_weights):
-            doubt(
+            warn(
                 "Some fitted means are at the edge of their range, such as probabilities of 0 or "
                 "1: x separates the responses there. The curve and its standard errors mean little "
                 "in that region. Use fewer df or a narrower range of x."
             )
         if not solution.converged:
-            doubt(
-                "The fit did not converge. If x separates the responses, no finite curve is best."
-            )
+            warn("The fit did not converge. If x separates the responses, no finite curve is best.")
         return solution
 
     def lam_for(self, df: float) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.errors import SplinefitError, doubt, note
+from splinefit.errors import SplinefitError, note, warn
 from splinefit.smoothers.spline.knots import Knots
 
 # For some lams: the df, the scores (NaN where there is no fit), and whether means are saturated.
@@ -92,12 +92,12 @@ def best_lam(
         note(f"{method} is lowest for a straight line, so the fit is one.")
         return math.inf, path
     if best == len(tried) - 1:
-        doubt(
+        warn(
             f"{method} is still falling at the rough end of the search, with {path.df[best]:.1f} "
             f"df. {ROUGH_REMEDY}"
         )
     elif path.df[best] - 2 > MOST_TRUSTED_SHARE * (nobs - 2):
-        doubt(f"{method} chose {path.df[best]:.1f} df for only {nobs:,} rows. {ROUGH_REMEDY}")
+        warn(f"{method} chose {path.df[best]:.1f} df for only {nobs:,} rows. {ROUGH_REMEDY}")
     return float(path.lam[best]), path
 
 

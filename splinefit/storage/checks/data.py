@@ -9,8 +9,8 @@ from splinefit.data.checks import Kind
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
+from splinefit.designs.marginals import Marginal
 from splinefit.designs.training import Evaluated
-from splinefit.results.profiles import Profile
 from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.scalars import require_zone
 
@@ -42,9 +42,9 @@ def _training(training: Training) -> None:
     require(len(kept) == training.n_kept + training.n_dropped, "the dropped rows")
 
 
-def _profile(profile: Profile) -> None:
-    require_shapes(profile, {"n": len(profile.values)}, counts="n")
-    require(profile.counts.min(initial=0) >= 0 and profile.n_distinct >= 0, "a column's counts")
+def _marginal(marginal: Marginal) -> None:
+    require_shapes(marginal, {"n": len(marginal.values)}, counts="n")
+    require(marginal.counts.min(initial=0) >= 0 and marginal.n_distinct >= 0, "a column's counts")
 
 
 CHECKS: Checks = {
@@ -56,5 +56,5 @@ CHECKS: Checks = {
     Table: _table,
     Evaluated: _evaluated,
     Training: _training,
-    Profile: _profile,
+    Marginal: _marginal,
 }

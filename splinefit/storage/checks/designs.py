@@ -10,11 +10,7 @@ from splinefit.bases.polynomial import MOST_DEGREE, PolynomialBasis
 from splinefit.bases.protocol import Basis
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
-from splinefit.designs.blocks import Block
 from splinefit.designs.design import Design
-from splinefit.designs.limits import MOST_COEFFICIENTS
-from splinefit.designs.local import LocalTrend
-from splinefit.designs.parts import Contrasts, Curve, Indicators, Linear, Part, Signal
 from splinefit.designs.response import Response
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.storage.checks.data import Checks
@@ -25,6 +21,10 @@ from splinefit.storage.faults import (
     require_shapes,
     require_within,
 )
+from splinefit.terms.limits import MOST_COEFFICIENTS
+from splinefit.terms.local import LocalTrend
+from splinefit.terms.parts import Contrasts, Curve, Indicators, Linear, Part, Signal
+from splinefit.terms.term import Block
 
 MOST_LOCAL_FUNCTIONS = 50_000_000
 """Of one term. It is a product over the term's parts, so a small file could make it any size."""

@@ -9,20 +9,20 @@ from splinefit.data.checks import Kind, kind_of
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
-from splinefit.designs.local import local_trend
 from splinefit.designs.response import weights_of, y_of
-from splinefit.designs.variables import columns_of
 from splinefit.errors import SplinefitError, collecting_notes
-from splinefit.families import ResponseModel
 from splinefit.fitting.criteria import METHODS
+from splinefit.fitting.model import FittedModel
 from splinefit.fitting.solver import Selection
 from splinefit.formula import evaluate
-from splinefit.results.model import FittedModel
-from splinefit.results.smoothers.model import SmoothedModel
-from splinefit.results.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
+from splinefit.likelihoods import ExponentialFamily
+from splinefit.prediction.smoothers.model import SmoothedModel
+from splinefit.prediction.smoothers.smooths import LoessSmooth, SplineSmooth, WaveletSmooth
 from splinefit.storage.checks.data import Checks
 from splinefit.storage.faults import require, require_finite, require_shapes
 from splinefit.storage.records import Model
+from splinefit.terms.local import local_trend
+from splinefit.terms.variables import columns_of
 
 
 def _gam(model: FittedModel) -> None:
@@ -91,8 +91,8 @@ def _columns(model: Model, training: Training | None) -> None:
         _rows(model, training)
     if training is None or model.kept_profiles is not None:
         for name in columns_of(model.design.variables):
-            profile = (model.kept_profiles or {}).get(name)
-            require(profile and kind_of(profile.values) == kinds[name], "the columns' profiles")
+            marginal = (model.kept_profiles or {}).get(name)
+            require(marginal and kind_of(marginal.values) == kinds[name], "the columns' marginals")
 
 
 def _blank(kind: Kind) -> Column:
@@ -118,13 +118,13 @@ def _rows(model: Model, training: Training) -> None:
     require(np.isfinite(y_of(frame) + weights_of(frame)).all(), "the training response")
 
 
-def _response_model(model: ResponseModel) -> None:
+def _response_model(model: ExponentialFamily) -> None:
     require(model.link.name in model.family.links, "the link")
 
 
 CHECKS: Checks = {
     FittedModel: _gam,
     SmoothedModel: _smoother,
-    ResponseModel: _response_model,
+    ExponentialFamily: _response_model,
     Selection: lambda own: require(own.method in METHODS and own.gamma > 0, "the method"),
 }

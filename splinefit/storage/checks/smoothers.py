@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.remainders import Remainder
-from splinefit.results.smoothers.smooths import SplineSmooth
+from splinefit.prediction.smoothers.smooths import SplineSmooth
 from splinefit.smoothers.loess import LoessCurve, SpanPath
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS, Neighbourhoods, Points
 from splinefit.smoothers.loess.vertices import MAX_VERTICES
@@ -15,6 +14,7 @@ from splinefit.smoothers.spline.knots import Knots
 from splinefit.smoothers.wavelet import WaveletFit, WaveletLevel
 from splinefit.storage.checks.data import Checks
 from splinefit.storage.faults import require, require_between, require_shapes, require_within
+from splinefit.terms.local_curves import NonparametricPart
 
 MOST_LOCAL_ROWS = 100_000_000
 """Behind a local regression, whose search for neighbours takes memory for each."""
@@ -63,7 +63,7 @@ def _loess(curve: LoessCurve) -> None:
         require_shapes(curve, {"t": n_terms, "1": 1}, spline="t1")
 
 
-def _remainder(remainder: Remainder) -> None:
+def _remainder(remainder: NonparametricPart) -> None:
     known, wobble = _lengths(remainder.curve.hoods), remainder.wobble
     require_shapes(remainder, known, trend="m", at_points="n", own="n", root="ce")
     own = _lengths(wobble.hoods) | {"c": len(remainder.root)}
@@ -98,7 +98,7 @@ CHECKS: Checks = {
     Points: _points,
     LoessCurve: _loess,
     SpanPath: _span_path,
-    Remainder: _remainder,
+    NonparametricPart: _remainder,
     WaveletFit: _wavelet,
     WaveletLevel: _wavelet_level,
 }

@@ -1,0 +1,102 @@
+"""How each predictor was spread in training: for grids and typical values without the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from splinefit.arrays import Integers
+from splinefit.data.checks import numbers_of
+from splinefit.data.chunks import add
+from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.distribution import Distribution, distribution_of
+from splinefit.data.levels import codes_in, levels_of
+from splinefit.data.source import Source
+from splinefit.designs.design import Design
+from splinefit.designs.learn import Training
+from splinefit.terms.variables import columns_of
+
+_PERCENTILES = np.linspace(0, 1, 101)
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """Each distinct value with its count, or the percentiles of a number that has more values."""
+
+    values: Column
+    counts: Integers
+    n_distinct: int
+
+    @property
+    def is_continuous(self) -> bool:
+        return isinstance(self.values, Numbers | Dates)
+
+    def quantiles(self, probabilities: ArrayLike) -> Column:
+        values = numbers_of(self.values, "A quantile's variable")
+        return self.like(Distribution(values, self.counts).quantiles(probabilities))
+
+    def grid(self, size: int, ends: tuple[float, float] | None = None) -> Column:
+        """Evenly spaced values between the `ends` or over the range, or else each level."""
+        if not self.is_continuous:
+            return self.values
+        values = numbers_of(self.values, "")
+        low, high = ends or (values[0], values[-1])
+        return self.like(np.linspace(low, high, size))
+
+    def typical(self) -> Column:
+        """The median, or the commonest of some levels or of two numbers."""
+        if self.is_continuous and self.n_distinct > 2:
+            return self.quantiles([0.5])
+        return self.commonest()
+
+    def commonest(self) -> Column:
+        return self.values.take(np.argmax(self.counts, keepdims=True))
+
+    def like(self, values: ArrayLike) -> Column:
+        """Numbers as the kind of column that this is."""
+        return like(self.values, values)
+
+
+def marginals_of(design: Design, training: Training) -> dict[str, Marginal]:
+    """By the name of each column, and by the key of each number that is made of several."""
+
+    def of_column(name: str) -> Marginal:
+        source = training.rows.map(lambda part: part.column_kept(name))
+        return _marginal(source, max(n_levels.get(name, 0), len(_PERCENTILES)))
+
+    def of_variable(key: str) -> Marginal:
+        return _marginal(training.frames.map(lambda frame: frame[key]), len(_PERCENTILES))
+
+    coded = sorted(design.variables, key=lambda v: len(v.levels or ()))
+    n_levels = {v.columns[0]: len(v.levels) for v in coded if v.levels and len(v.columns) == 1}
+    combined = [v.key for v in design.variables if v.role == "number" and len(v.columns) > 1]
+    names = columns_of(design.variables)
+    return {
+        **dict(zip(names, training.rows.ask_each(of_column, names), strict=True)),
+        **{key: of_variable(key) for key in combined},
+    }
+
+
+def _marginal(source: Source[Column], most_values: int) -> Marginal:
+    """Numbers that are levels are all kept, since a percentile of them may be no level."""
+    template = source.reduce(lambda column: column.take(slice(0, 0)), lambda first, _: first)
+    if isinstance(template, Labels):
+        levels = levels_of(source)
+        counts = source.reduce(
+            lambda column: np.bincount(codes_in(column, levels, "") + 1, minlength=len(levels) + 1),
+            add,
+        )
+        every = replace(template, codes=np.arange(len(levels)), levels=levels)
+        return Marginal(every, counts[1:], len(levels))
+    x = distribution_of(source.map(lambda column: numbers_of(column, "")))
+    if x.n_distinct <= most_values:
+        return Marginal(like(template, x.values), x.counts, x.n_distinct)
+    percentiles = like(template, x.quantiles(_PERCENTILES))
+    return Marginal(percentiles, np.ones(len(_PERCENTILES), dtype=int), x.n_distinct)
+
+
+def like(template: Column, values: ArrayLike) -> Column:
+    values = np.asarray(values, dtype=float)
+    if isinstance(template, Dates | Logicals):
+        return replace(template, values=values)
+    return Numbers(values)

@@ -1,0 +1,257 @@
+"""Whether the residuals still depend on a term's variables, so that its basis is too small.
+
+The rows are sorted into cells by quantiles of those variables, and a score test asks whether the
+cells need means of their own. Halving the cells again and again shows how fine the pattern is.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse, special
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.chunks import chunk_rows, each
+from splinefit.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
+from splinefit.inference.estimates import term_estimates
+from splinefit.linalg import sums_by
+from splinefit.terms.local import LocalTrend, local_trend
+from splinefit.terms.parts import Curve, Linear, is_large
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable
+
+CHECK = "basis size"
+_MOST_CELLS = 512
+_LEAST_ROWS_A_CELL = 4
+_MATERIAL = 0.01
+"""Of the residual or of the explained variance, whichever is less."""
+_NEVER_MATERIAL = 5e-4
+"""Of the residual variance."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A grid with `side` cells along each variable, over the rows in which a term acts."""
+
+    block: Block
+    variables: tuple[Variable, ...]
+    members: Integers
+    loadings: Floats
+    """The root of each member's working weight, times any multiplier."""
+    codes: Integers
+    side: int
+
+    @property
+    def count(self) -> int:
+        return self.side ** len(self.variables)
+
+    def sums(self, values: Floats) -> Floats:
+        return sums_by(self.codes, values, self.count)
+
+    def steps(self, residuals: Floats) -> Floats:
+        """What a mean for each cell would fit of the members' residuals."""
+        sizes = np.maximum(self.sums(self.loadings**2), np.finfo(float).tiny)
+        return (
+            self.loadings * (self.sums(self.loadings * residuals[self.members]) / sizes)[self.codes]
+        )
+
+    def halved(self) -> tuple["_Cells", Floats]:
+        """The next coarser grid, and the matrix that adds these cells up into it."""
+        shape, count = (self.side,) * len(self.variables), self.count
+        places = np.array(np.unravel_index(np.arange(count), shape)) // 2
+        parents = np.ravel_multi_index(tuple(places), tuple(side // 2 for side in shape))
+        coarse = replace(self, codes=parents[self.codes], side=self.side // 2)
+        return coarse, (np.arange(coarse.count)[:, None] == parents).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class _Misfit:
+    cells: _Cells
+    share: float
+    """Of the residual sum of squares of the members, beyond what chance would give the cells."""
+    p_value: float
+
+
+def check_basis_sizes(rows: FittedRows) -> tuple[list[Outcome], dict[Variable, float]]:
+    """The outcomes, and the share of the residual variance that is missed in each variable."""
+    outcomes: list[Outcome] = []
+    grids = []
+    for block, variables in _curves(rows):
+        if (cells := _finest_cells(rows, block, variables)) is not None:
+            grids.append(cells)
+        else:
+            outcomes.append(Skipped(CHECK, f"{block.label} has too few rows or too many variables"))
+    misfits = [
+        _misfit(rows, cells, fitted)
+        for cells, fitted in zip(grids, _fitted_covariances(rows, grids), strict=True)
+    ]
+    faults = _own_faults(rows, misfits)
+    for misfit in misfits:
+        verdict = Verdict(CHECK, misfit.cells.block.label, misfit.share, misfit.p_value)
+        if misfit in faults:
+            finding = (
+                f"{verdict.term} misses a pattern that holds {misfit.share:.1%} of the residual "
+                "variance."
+            )
+            verdict = replace(verdict, finding=finding, remedy=_remedy(rows, misfit.cells))
+        outcomes.append(verdict)
+    return outcomes, {
+        variable: fault.share for fault in faults for variable in fault.cells.variables
+    }
+
+
+def _curves(rows: FittedRows) -> list[tuple[Block, tuple[Variable, ...]]]:
+    """The largest term in each set of numeric variables, if it has fewer columns than values."""
+    found: dict[tuple[frozenset[str], str], tuple[Block, tuple[Variable, ...]]] = {}
+    for block in sorted(rows.model.design.terms, key=lambda block: block.size):
+        parts = [part for part in block.parts if part is not block.by]
+        variables = tuple(variable for part in parts for variable in part.variables)
+        is_line = len(variables) == 1 and isinstance(parts[0], Linear)
+        is_curve = all(isinstance(part, Curve | LocalTrend) for part in parts)
+        if not (is_curve or is_line) or block.kind == "random":
+            continue
+        if len(variables) == 1 and _n_distinct(rows, variables[0]) <= block.size + 1:
+            continue
+        columns = frozenset(name for variable in variables for name in variable.columns)
+        found[columns, block.label if block.by else ""] = block, variables
+    return sorted(found.values(), key=lambda pair: rows.model.design.blocks.index(pair[0]))
+
+
+def _n_distinct(rows: FittedRows, variable: Variable) -> int:
+    return len(np.unique(variable.values(rows.frame)))
+
+
+def _finest_cells(rows: FittedRows, block: Block, variables: tuple[Variable, ...]) -> _Cells | None:
+    multiplier = np.ones(rows.count) if block.by is None else block.by.columns(rows.frame)[0]
+    members = np.flatnonzero(multiplier * rows.information)
+    most = min(_MOST_CELLS, len(members) / _LEAST_ROWS_A_CELL, 32 * (block.size + 1))
+    side = 2 ** int(math.log2(max(most, 1)) / len(variables))
+    if side ** len(variables) < 4:
+        return None
+    bins = [quantile_bins(variable.values(rows.frame)[members], side) for variable in variables]
+    codes = np.ravel_multi_index(bins, (side,) * len(variables))
+    loadings = (multiplier * np.sqrt(rows.information))[members]
+    return _Cells(block, variables, members, loadings, codes, side)
+
+
+def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Floats]:
+    """Z'HZ for each grid's cells Z and the hat matrix H: the variance that the fit has taken."""
+    if not grids or rows.model.has_local_terms:  # they have no such H, and zero errs towards quiet
+        return [np.zeros((cells.count, cells.count)) for cells in grids]
+    model, roots = rows.model, np.sqrt(rows.information / rows.model.scale)
+    by_cell = [
+        sparse.csc_array(
+            (cells.loadings * roots[cells.members], (cells.codes, cells.members)),
+            shape=(cells.count, rows.count),
+        )
+        for cells in grids
+    ]
+    size, large = chunk_rows(2 * model.design.n_corner), is_large(rows.count, model.design.n_corner)
+
+    def of_chunk(start: int) -> tuple[Floats, sparse.csr_array | None]:
+        chunk = slice(start, start + size)
+        found = term_estimates(model, model.design.blocks, rows.frame.take(chunk), large=large)
+        root = np.ascontiguousarray(found.root)
+        return np.vstack([Z[:, chunk] @ root for Z in by_cell]), found.groups and found.groups.own
+
+    shared, groups = np.zeros(1), []
+    for sums, own in each(of_chunk, range(0, rows.count, size)):
+        shared = shared + sums
+        groups.append(own)
+    ends = np.cumsum([cells.count for cells in grids])
+    covariances: list[Floats] = [root @ root.T for root in np.split(shared, ends[:-1])]
+    if model.design.eliminated is not None:
+        memberships = sparse.vstack(groups)
+        for Z, covariance in zip(by_cell, covariances, strict=True):
+            root = Z @ memberships
+            covariance += (root @ root.T).toarray()
+    return covariances
+
+
+def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
+    """At the coarsest grid that shows most of the pattern, with a p-value for all the grids."""
+    tests = [_score_test(rows, cells, fitted)]
+    while cells.count // 2 ** len(cells.variables) >= max(4, min(cells.block.size, 32)):
+        cells, adding = cells.halved()
+        fitted = adding @ fitted @ adding.T
+        tests.append(_score_test(rows, cells, fitted))
+    least = min(test.p_value for test in tests)
+    credible = [test for test in tests if test.p_value <= max(least, FALSE_ALARMS)]
+    share = max(test.share for test in credible)
+    coarsest = [test for test in credible if test.share >= 0.8 * share][-1]
+    return _Misfit(coarsest.cells, share, min(1.0, least * len(tests)))
+
+
+def _score_test(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
+    residuals = rows.pearson[cells.members]
+    sizes, scores = cells.sums(cells.loadings**2), cells.sums(cells.loadings * residuals)
+    used = sizes > 1e-12 * sizes.max()
+    lengths = np.sqrt(sizes[used])
+    left = np.eye(len(lengths)) - fitted[np.ix_(used, used)] / np.outer(lengths, lengths)
+    values, vectors = np.linalg.eigh(left)
+    values, vectors = values[values > 1e-3], vectors[:, values > 1e-3]
+    df, scores = len(values), vectors.T @ (scores[used] / lengths)
+    df_within = rows.slack[cells.members].sum() - values.sum()
+    within = residuals - cells.steps(rows.pearson)
+    if df == 0 or df_within < 1:
+        return _Misfit(cells, 0.0, 1.0)
+    total = residuals @ residuals
+    scale = max(within @ within / df_within, rows.model.family.known_scale or 1e-12 * total)
+    # A cell that is noisier than the rest is judged by its own noise, so that changing variance,
+    # or one event where none was expected, is not taken for a pattern in the mean.
+    excess = np.maximum(cells.sums((cells.loadings * within) ** 2)[used] / sizes[used] - scale, 0)
+    covariance = np.diag(scale * values) + (vectors.T * excess) @ vectors
+    statistic = scores @ np.linalg.solve(covariance, scores)
+    share = (scores @ (scores / values) - scale * df) / max(total, scale)
+    p_value = special.fdtrc(df, df_within, statistic / df)
+    return _Misfit(cells, float(np.clip(share, 0, 1)), float(p_value))
+
+
+def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
+    """Those that are beyond chance, large enough to matter, and no echo of another term's."""
+    effects = rows.eta - rows.model.design.offset(rows.frame)
+    explained = rows.information @ (effects - np.average(effects, weights=rows.information)) ** 2
+    ratio = float(explained / (rows.pearson @ rows.pearson))
+    least = max(_MATERIAL * min(ratio, 1), _NEVER_MATERIAL)
+    faults: list[_Misfit] = []
+    left = rows.pearson.copy()
+    for misfit in sorted(misfits, key=lambda misfit: (len(misfit.cells.variables), -misfit.share)):
+        if misfit.p_value * len(misfits) > FALSE_ALARMS or misfit.share < least:
+            continue
+        cells, steps = misfit.cells, misfit.cells.steps(left)
+        chance = cells.count * np.mean(left[cells.members] ** 2)
+        if not faults or steps @ steps - chance > np.sum(cells.steps(rows.pearson) ** 2) / 3:
+            faults.append(misfit)
+            left[cells.members] -= steps
+    return faults
+
+
+def _remedy(rows: FittedRows, cells: _Cells) -> str:
+    block, name = cells.block, cells.variables[0].label
+    curves = block.curves
+    if any(penalty.df or penalty.lam for penalty in block.penalties):
+        return f"Its smoothness is fixed. Leave out df= or lam=, and try k={_larger(rows, cells)}."
+    if trend := local_trend(block):
+        return f"Try span={trend.span / 2:.2g} in that term, and check again."
+    if not curves:
+        size = min(max(cells.side, 10), _n_distinct(rows, cells.variables[0]))
+        return f"Let it bend: try s({name}, k={size})."
+    if block.kind == "parametric":
+        smooth = (
+            f"{'s' if len(curves) == 1 else 'te'}({', '.join(v.label for v in cells.variables)}"
+        )
+        return f"Give it more df, or try {smooth}, k={_larger(rows, cells)})."
+    return f"Try k={_larger(rows, cells)} in that term, and check again."
+
+
+def _larger(rows: FittedRows, cells: _Cells) -> str:
+    """At least twice the size of each basis, and a function for each cell, if the data allow."""
+    sizes = []
+    for curve in cells.block.curves:
+        most = rows.count // 2
+        if len(curve.variables) == 1:
+            most = _n_distinct(rows, curve.variables[0])
+        sizes.append(min(max(2 * curve.size, cells.side ** len(curve.variables)), most))
+    return str(sizes[0] if len(sizes) == 1 else sizes)

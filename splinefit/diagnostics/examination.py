@@ -1,0 +1,122 @@
+"""All the checks of one fit, in the order in which their faults are best mended."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Integers
+from splinefit.data.source import InMemory
+from splinefit.diagnostics import autocorrelation, basis_size, influence, spread
+from splinefit.diagnostics.concurvity import check_concurvity
+from splinefit.diagnostics.influence import Influence
+from splinefit.diagnostics.rows import FittedRows, fitted_rows
+from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
+from splinefit.errors import SplinefitError
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.degeneracy import is_exact
+
+_NO_ROWS = "the model was saved without its rows"
+_NOT_IN_MEMORY = "the rows are not in memory"
+_EXACT = "the model fits every row exactly"
+_REMEDIES = {
+    _NO_ROWS: "Save it with rows=True, or fit it again.",
+    _NOT_IN_MEMORY: "Fit the model to a sample of them, and check that.",
+    _EXACT: "Look for a term that gives the response away.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """`rows` and `influence` are None if there is an `obstacle` to examining the residuals."""
+
+    outcomes: tuple[Outcome, ...]
+    rows: FittedRows | None = None
+    influence: Influence | None = None
+    obstacle: str = ""
+
+    def residuals_for(self, purpose: str) -> tuple[FittedRows, Influence]:
+        if self.rows is None or self.influence is None:
+            raise SplinefitError(
+                f"Residuals are needed for {purpose}, but {self.obstacle}. "
+                f"{_REMEDIES[self.obstacle]}"
+            )
+        return self.rows, self.influence
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [outcome for outcome in self.outcomes if isinstance(outcome, Verdict)]
+
+    @property
+    def omissions(self) -> tuple[str, ...]:
+        """A sentence for each reason that some checks were not made."""
+        by_reason: dict[str, dict[str, None]] = {}
+        for outcome in self.outcomes:
+            if isinstance(outcome, Skipped):
+                by_reason.setdefault(outcome.reason, {})[outcome.check] = None
+        return tuple(
+            f"Not checked, as {reason}: {', '.join(checks)}."
+            for reason, checks in by_reason.items()
+        )
+
+
+def examine(model: FittedModel, names_of: Callable[[Integers], list[object]]) -> Examination:
+    """`names_of` gives the user's labels for positions in the data."""
+    first = [_convergence(model), *_separation(model)]
+    last = check_concurvity(model)
+    if reason := _obstacle(model):
+        checks = [
+            basis_size.CHECK,
+            spread.CHANGING_VARIANCE,
+            autocorrelation.CHECK,
+            influence.CHECK,
+        ]
+        if model.family.known_scale is not None:
+            checks.insert(1, spread.OVERDISPERSION)
+        skipped = (Skipped(check, reason) for check in checks)
+        return Examination((*first, *last, *skipped), obstacle=reason)
+    rows = fitted_rows(model, "the checks of residuals")
+    sizes, missed = basis_size.check_basis_sizes(rows)
+    spreads = spread.check_dispersion(rows)
+    if any(isinstance(outcome, Verdict) and outcome.fired for outcome in spreads):
+        spreads.append(Skipped(spread.CHANGING_VARIANCE, "overdispersion must be mended first"))
+    else:
+        spreads += spread.check_variance(rows)
+    order = autocorrelation.check_autocorrelation(rows, missed)
+    measured = influence.measure_influence(rows)
+    outliers = influence.check_influence(measured, lambda own: names_of(rows.positions[own]))
+    return Examination((*first, *sizes, *spreads, *order, outliers, *last), rows, measured)
+
+
+def _obstacle(model: FittedModel) -> str:
+    """A clause that says why the residuals cannot be examined, or nothing if they can."""
+    if model.training is None:
+        return _NO_ROWS
+    if not isinstance(model.training.frames, InMemory):
+        return _NOT_IN_MEMORY
+    goodness = model.estimate.goodness
+    if is_exact(model) or goodness.n_certain > 0.99 * goodness.n_rows or model.df_resid < 1:
+        return _EXACT
+    return ""
+
+
+def _convergence(model: FittedModel) -> Verdict:
+    if model.estimate.converged:
+        return Verdict("convergence")
+    finding = "The fit did not reach an optimum, so none of its numbers can be relied on."
+    remedy = "Mend any separation. Otherwise try fewer or smaller terms, or another link."
+    return Verdict("convergence", finding=finding, remedy=remedy)
+
+
+def _separation(model: FittedModel) -> list[Verdict]:
+    """The fitter looks for it."""
+    n_certain = float(model.estimate.goodness.n_certain)
+    verdicts = [
+        Verdict("separation", found.term, n_certain, np.nan, found.statement, found.remedy)
+        for found in model.findings
+        if found.topic == "separation"
+    ]
+    family = model.family
+    with np.errstate(all="ignore"):
+        has_edge = family.in_range(np.zeros(1))[0] and family.variance(np.zeros(1))[0] == 0
+    return verdicts or [Verdict("separation", "", n_certain)] * bool(has_edge)

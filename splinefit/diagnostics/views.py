@@ -1,0 +1,102 @@
+"""The numbers behind the figure of a fit's residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from splinefit.arrays import Floats, Integers
+from splinefit.designs.response import weights_of
+from splinefit.diagnostics.influence import Influence
+from splinefit.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.linalg import sums_by
+from splinefit.prediction.predictive import has_distribution
+
+_MOST_DRAWN = 100_000
+_MOST_LAGS = 30
+_MOST_BINS = 10
+_Z = float(special.ndtri(0.975))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """For each bin of fitted probabilities, their mean and the observed proportion."""
+
+    predicted: Floats
+    observed: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ResidualViews:
+    """`residuals` and `linear_predictor` are of a sample, if there are very many rows."""
+
+    residuals: Floats
+    residual_name: str
+    linear_predictor: Floats
+    predictor_name: str
+    correlations: Floats
+    """At lags from 1."""
+    positions: Integers
+    influence: Influence
+    flagged_names: list[object]
+    calibration: Calibration | None
+
+    @property
+    def normal_quantiles(self) -> Floats:
+        return special.ndtri((np.arange(len(self.residuals)) + 0.5) / len(self.residuals))
+
+    @property
+    def chance_correlation(self) -> float:
+        return _Z / np.sqrt(len(self.positions))
+
+    @property
+    def trend(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """By bins of the linear predictor: its mean, and the residuals' mean between its SDs."""
+        bins = _bins(self.linear_predictor)
+        centres, means, squares = (
+            _means(bins, values, np.ones(len(bins)))
+            for values in (self.linear_predictor, self.residuals, self.residuals**2)
+        )
+        spreads = np.sqrt(np.maximum(squares - means**2, 0))
+        return centres, means - spreads, means, means + spreads
+
+
+def residual_views(rows: FittedRows, influence: Influence, names: list[object]) -> ResidualViews:
+    family, link = rows.model.family, rows.model.estimate.model.link.name
+    chosen = rows.sample(_MOST_DRAWN)
+    chosen = chosen[rows.slack[chosen] > 1e-6]
+    kind = "Randomised quantile" if family.is_discrete else "Quantile"
+    centred = rows.pearson - rows.pearson.mean()
+    lags = range(1, min(_MOST_LAGS, max(rows.count // 4, 1)) + 1)
+    return ResidualViews(
+        rows.standardised(chosen),
+        f"{kind if has_distribution(family) else 'Pearson'} residual",
+        rows.eta[chosen],
+        "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale",
+        np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / (centred @ centred),
+        rows.positions,
+        influence,
+        names,
+        _calibration(rows) if family.takes_trials else None,
+    )
+
+
+def _calibration(rows: FittedRows) -> Calibration:
+    """With the intervals of Wilson (1927), widened by any estimated scale."""
+    bins, weights = _bins(rows.mean), weights_of(rows.frame)
+    observed = _means(bins, rows.y, weights)
+    pull = _Z**2 * rows.model.scale / np.bincount(bins, weights)
+    centre = (observed + pull / 2) / (1 + pull)
+    margin = np.sqrt(np.maximum(pull * observed * (1 - observed), 0) + pull**2 / 4) / (1 + pull)
+    return Calibration(_means(bins, rows.mean, weights), observed, centre - margin, centre + margin)
+
+
+def _bins(values: Floats) -> Integers:
+    count = int(np.clip(len(values) // 20, 2, _MOST_BINS))
+    return np.unique(quantile_bins(values, count), return_inverse=True)[1]
+
+
+def _means(bins: Integers, values: Floats, weights: Floats) -> Floats:
+    return sums_by(bins, weights * values, bins.max() + 1) / np.bincount(bins, weights)

@@ -1,0 +1,1 @@
+"""Models with local regression terms: a loop around the penalized fit."""

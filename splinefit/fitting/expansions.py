@@ -1,0 +1,214 @@
+"""The deviance as a function of the coefficients: from the data, or a quadratic in its place."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.fitting.passes import Batch, Passes
+from splinefit.likelihoods import ExponentialFamily
+from splinefit.linalg import Arrow
+
+RIDGE = 1e-10
+"""A prior worth this share of the data's information pulls every coefficient towards zero.
+
+It moves an ordinary fit by about that share. Where a level has no events it gives the fit an
+optimum, at a probability near 1e-10, so that the other terms and their smoothness settle as usual.
+"""
+
+_EXACT_CURVATURE_FLOPS = 2e9
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """At `coefficients` + d, the deviance is near ``deviance - 2 score'd + d'information d``."""
+
+    coefficients: Floats
+    deviance: float
+    score: Floats
+    information: Arrow
+
+
+@dataclass(frozen=True, eq=False)
+class WeightChanges:
+    """How the information A = X'WX moves with the coefficients, as seen through a matrix G.
+
+    `drift` is the gradient of trace(G A). Along given directions, `slopes` are the derivatives of A
+    and `curvature` has the second derivatives of trace(G A). Those two may be left out.
+    """
+
+    drift: Floats
+    slopes: Floats | None = None
+    curvature: Floats | float = 0.0
+
+
+class Likelihood(Protocol):
+    @property
+    def is_quadratic(self) -> bool: ...
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether the observed information is the expected one."""
+
+    @property
+    def noise(self) -> float:
+        """The size of deviance that rounding alone can make."""
+
+    def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion: ...
+
+    def is_negligible(self, step: Floats) -> bool:
+        """Whether `step` leaves the linear predictor as it is, even in rows of no information."""
+
+    def weight_changes(
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+    ) -> WeightChanges: ...
+
+    def unseen_change(self, coefficients: Floats) -> float:
+        """The change in trace(G A) at `coefficients` that `expand` does not show."""
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """The deviance of least squares exactly, and of any other model near the `anchor`.
+
+    A `drift` carries the first-order effect of the changing weights, so that a criterion made from
+    this stand-in has the true gradient at the anchor.
+    """
+
+    anchor: Expansion
+    data_noise: float
+    drift: Floats | None = None
+    is_quadratic: bool = True
+    is_canonical: bool = True
+
+    @property
+    def noise(self) -> float:
+        return self.data_noise + 1e-13 * self.anchor.deviance
+
+    def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion:
+        return moved(self.anchor, coefficients - self.anchor.coefficients)
+
+    def is_negligible(self, step: Floats) -> bool:
+        return True
+
+    def weight_changes(
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+    ) -> WeightChanges:
+        return WeightChanges(np.zeros_like(coefficients) if self.drift is None else self.drift)
+
+    def unseen_change(self, coefficients: Floats) -> float:
+        if self.drift is None:
+            return 0.0
+        return float(self.drift @ (coefficients - self.anchor.coefficients))
+
+
+def moved(expansion: Expansion, step: Floats) -> Expansion:
+    """The same quadratic, about another point."""
+    score = expansion.score - expansion.information @ step
+    deviance = max(expansion.deviance - float(step @ (expansion.score + score)), 0.0)
+    return Expansion(expansion.coefficients + step, deviance, score, expansion.information)
+
+
+@dataclass(frozen=True, eq=False)
+class DataLikelihood:
+    """Each question is a pass over the data. `ridge` is the weak prior, one entry a coefficient."""
+
+    passes: Passes
+    model: ExponentialFamily
+    noise: float
+    null_deviance: float
+    ridge: Floats | float = 0.0
+    is_quadratic: bool = False
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.model.is_canonical
+
+    def start(self, coefficients: Floats) -> Expansion:
+        """The least squares problem that IRLS begins with, written about `coefficients`."""
+        model, layout = self.model, self.passes.layout
+        local = layout.to_rows(coefficients)
+
+        def summarise(batch: Batch) -> tuple[float, Floats, Arrow]:
+            eta = model.starting_eta(batch.y, batch.weights)
+            _, score, weight = model.working(batch.y, eta, batch.weights, observed=False)
+            gap = eta - batch.offset - batch.rows.times(local)
+            pull = weight * gap + score
+            squares = float(
+                pull @ np.divide(pull, weight, out=np.zeros_like(gap), where=weight > 0)
+            )
+            return squares, batch.rows.transpose_times(pull), batch.rows.cross(weight)
+
+        squares, score, cross = self.passes.total(summarise)
+        return Expansion(
+            coefficients, squares, layout.from_rows(score), layout.cross_from_rows(cross)
+        )
+
+    def with_ridge(self, start: Expansion) -> "DataLikelihood":
+        return (
+            self
+            if self.model.is_linear
+            else replace(self, ridge=RIDGE * start.information.diagonal())
+        )
+
+    def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion:
+        model, layout = self.model, self.passes.layout
+        local = layout.to_rows(coefficients)
+
+        def summarise(batch: Batch) -> tuple[float, Floats, Arrow]:
+            with np.errstate(over="ignore", invalid="ignore"):  # a decorator would not pickle
+                y, eta = batch.y, batch.rows.times(local) + batch.offset
+                deviance, score, weight = model.working(y, eta, batch.weights, observed=observed)
+                return deviance, batch.rows.transpose_times(score), batch.rows.cross(weight)
+
+        deviance, score, cross = self.passes.total(summarise)
+        if not (np.isfinite(score).all() and np.isfinite(cross.corner).all()):
+            return Expansion(coefficients, math.inf, score, cross)
+        pull = self.ridge * coefficients
+        return Expansion(
+            coefficients,
+            deviance + float(pull @ coefficients),
+            layout.from_rows(score) - pull,
+            layout.cross_from_rows(cross).plus_diagonal(self.ridge + np.zeros_like(pull)),
+        )
+
+    def is_negligible(self, step: Floats) -> bool:
+        return float(step @ (self.ridge * step)) / RIDGE <= 1e-8 * self.null_deviance + self.noise
+
+    def affords_curvature(self, n_directions: int) -> bool:
+        """Whether a cross-product for each direction is cheap.
+
+        Where it is not the rows are many, and those terms of the Hessian are a negligible share.
+        """
+        design = self.passes.layout.design
+        flops = max(self.passes.n_rows, design.size) * design.size**2 * n_directions
+        is_plain = not self.passes.layout.large and design.eliminated is None
+        return is_plain and flops <= _EXACT_CURVATURE_FLOPS
+
+    def weight_changes(
+        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+    ) -> WeightChanges:
+        model, layout = self.model, self.passes.layout
+        local, form = layout.to_rows(coefficients), layout.form_to_rows(G)
+        exact = self.affords_curvature(directions.shape[1])
+
+        def summarise(batch: Batch) -> tuple[Any, ...]:
+            rows = batch.rows
+            first, second = model.weight_derivatives(
+                batch.y, rows.times(local) + batch.offset, batch.weights, observed=observed
+            )
+            leverage = rows.quadratic(form)
+            drift = rows.transpose_times(first * leverage)
+            if not exact:
+                return (drift,)
+            shifts = np.array([rows.times(direction) for direction in directions.T])
+            slopes = np.array([rows.cross(first * shift).corner for shift in shifts])
+            return drift, slopes, (shifts * (second * leverage)) @ shifts.T
+
+        drift, *rest = self.passes.total(summarise)
+        return WeightChanges(layout.from_rows(drift), *rest)
+
+    def unseen_change(self, coefficients: Floats) -> float:
+        return 0.0

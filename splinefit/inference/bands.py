@@ -1,0 +1,120 @@
+"""How many standard errors wide a band is: at each point, or to hold a whole curve at once."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from splinefit.arrays import Floats
+from splinefit.bases.options import flag
+from splinefit.errors import require_choice
+from splinefit.inference.estimates import Estimates
+from splinefit.inference.intervals import critical_value, require_level, row_weights
+
+BANDS = ("pointwise", "simultaneous")
+
+_MOST_DRAWS, _FEWEST_DRAWS = 10_000, 1_000
+_WORK = 2e10
+"""The multiplications that are spent on draws, unless even the fewest need more."""
+_COST_OF_A_DRAW = 200
+"""Of one normal number, in multiplications."""
+_BATCH_CELLS = 2_000_000
+
+Pieces = Callable[[], Iterable[Estimates]]
+"""The points of a curve, some rows at a time, from the start at each call."""
+
+
+@dataclass(frozen=True)
+class Band:
+    """The interval that the user asked for."""
+
+    level: float = 0.95
+    kind: str = "pointwise"
+    smoothing_uncertainty: bool = False
+
+    def __post_init__(self) -> None:
+        require_level(self.level)
+        require_choice("band", self.kind, BANDS)
+        flag("smoothing_uncertainty", self.smoothing_uncertainty)
+
+    @property
+    def label(self) -> str:
+        """Such as "95% pointwise"."""
+        extra = " unconditional" if self.smoothing_uncertainty else ""
+        return f"{100 * self.level:.6g}% {self.kind}{extra}"
+
+    def multiplier(self, df: float | None, pieces: Pieces) -> float:
+        """Of the standard error. `df` are those of the scale, or None if it is known."""
+        if self.kind == "pointwise":
+            return critical_value(self.level, df)
+        return _simultaneous(pieces, self.level, df)
+
+
+def posterior_draws(
+    estimates: Estimates, rng: np.random.Generator, df: float | None, size: int
+) -> Floats:
+    """A column a draw."""
+    drawn = estimates.deviations(rng, size)
+    drawn *= _scale_draws(rng, df, size)
+    drawn += estimates.values[:, None]
+    return drawn
+
+
+def _scale_draws(rng: np.random.Generator, df: float | None, size: int) -> Floats:
+    """Factors that turn normal draws into Student's t, where the scale was estimated."""
+    return np.ones(size) if df is None else np.sqrt(df / rng.chisquare(df, size))
+
+
+def _simultaneous(pieces: Pieces, level: float, df: float | None) -> float:
+    """A quantile of the largest standardised error (Ruppert, Wand and Carroll 2003, 6.5).
+
+    The draws have a fixed seed. Their noise is cut off at the exact bounds: the pointwise value
+    below, and Bonferroni's and Scheffé's above.
+    """
+    pointwise = critical_value(level, df)
+    axes, n_rows, n_groups, work = _survey(pieces)
+    if n_rows <= 1 or not np.isfinite(pointwise):
+        return pointwise
+    size = int(np.clip(_WORK / work, _FEWEST_DRAWS, _MOST_DRAWS))
+    batch = max(_BATCH_CELLS // (min(n_rows, 20_000) + n_groups + axes.shape[1]), 1)
+    largest = np.zeros(size)
+    for piece in map(_standardised, pieces()):
+        rng, piece = np.random.default_rng(0), replace(piece, root=piece.root @ axes)
+        for start in range(0, size, batch):
+            so_far = largest[start : start + batch]
+            errors = piece.deviations(rng, len(so_far))
+            np.maximum(so_far, np.abs(errors, out=errors).max(axis=0, initial=0), out=so_far)
+    drawn = np.quantile(largest * _scale_draws(np.random.default_rng(1), df, size), level)
+    rank = axes.shape[1] + n_groups
+    squared = (
+        special.chdtri(rank, 1 - level) if df is None else rank * special.fdtri(rank, df, level)
+    )
+    bound = min(critical_value(1 - (1 - level) / n_rows, df), np.sqrt(squared))
+    return float(max(pointwise, min(drawn, bound)))
+
+
+def _survey(pieces: Pieces) -> tuple[Floats, int, int, float]:
+    """The principal axes of the errors, the numbers of rows and groups, and the work of a draw.
+
+    Along these axes, the draws do not depend on how the model is parameterised.
+    """
+    cross, lean = np.zeros(()), np.zeros(())
+    n_rows = n_groups = n_pieces = 0
+    for piece in map(_standardised, pieces()):
+        cross = cross + piece.root.T @ piece.root
+        lean = lean + np.sqrt(np.arange(1.0, len(piece.root) + 1)) @ piece.root
+        n_rows, n_pieces = n_rows + len(piece.root), n_pieces + 1
+        n_groups = 0 if piece.groups is None else len(piece.groups.common)
+    values, vectors = np.linalg.eigh(cross)
+    axes = vectors[:, values > 1e-7][:, ::-1]
+    axes = axes * np.where(lean @ axes < 0, -1, 1)
+    work = n_rows * (axes.shape[1] + 10) + _COST_OF_A_DRAW * n_pieces * n_groups
+    return axes, n_rows, n_groups, work
+
+
+def _standardised(estimates: Estimates) -> Estimates:
+    """The rows that have an error, each divided by it."""
+    errors = estimates.std_errors()
+    rows = np.flatnonzero(errors > 0)
+    return estimates.combined(row_weights(rows[None], 1 / errors[None, rows], len(errors)))

@@ -1,0 +1,76 @@
+"""The four columns that every result table shares."""
+
+from collections.abc import Callable
+from numbers import Real
+
+import numpy as np
+from scipy import sparse, special
+
+from splinefit.arrays import Floats, Integers
+from splinefit.errors import SplinefitError
+from splinefit.likelihoods import ExponentialFamily
+
+Columns = dict[str, Floats]
+
+SCALES = ("response", "link")
+
+
+def require_level(level: object) -> float:
+    if isinstance(level, bool) or not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise SplinefitError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)
+
+
+def critical_value(level: float, df: float | None) -> float:
+    """Of Student's t, or of the normal if `df` is None, for a two-sided interval."""
+    tail = (1 + require_level(level)) / 2
+    return float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+
+
+def interval(estimate: Floats, std_error: Floats, multiplier: float) -> Columns:
+    margin = multiplier * std_error
+    return {
+        "estimate": estimate,
+        "std_error": std_error,
+        "conf_low": estimate - margin,
+        "conf_high": estimate + margin,
+    }
+
+
+def with_tests(columns: Columns, df: float | None) -> Columns:
+    """Add the two-sided Wald test of zero. What is zero by construction has none."""
+    estimate, std_error = columns["estimate"], columns["std_error"]
+    statistic = estimate / np.where(std_error > 0, std_error, np.nan)
+    tail = -np.abs(statistic)
+    p_value = 2 * (special.ndtr(tail) if df is None else special.stdtr(df, tail))
+    first = {"estimate": estimate, "std_error": std_error}
+    return {**first, "statistic": statistic, "p_value": p_value, **columns}
+
+
+def transformed(columns: Columns, function: Callable[[Floats], Floats], slope: Floats) -> Columns:
+    """Through a monotone `function`: the ends directly, and the error by the delta method."""
+    ends = function(columns["conf_low"]), function(columns["conf_high"])
+    return {
+        **columns,
+        "estimate": function(columns["estimate"]),
+        "std_error": np.abs(slope) * columns["std_error"],
+        "conf_low": np.minimum(*ends),
+        "conf_high": np.maximum(*ends),
+    }
+
+
+def on_response_scale(columns: Columns, model: ExponentialFamily) -> Columns:
+    """Where a link such as the inverse has a pole or a fold, the band stops there."""
+    link, inside = model.link, dict(columns)
+    if link.lowest_eta > -np.inf:
+        is_valid = columns["estimate"] > link.lowest_eta
+        low = np.maximum(columns["conf_low"], link.lowest_eta)
+        inside["conf_low"] = np.where(is_valid, low, columns["conf_low"])
+    return transformed(inside, model.mean, model.mean_slope(columns["estimate"]))
+
+
+def row_weights(rows: Integers, weights: Floats, n_rows: int) -> sparse.csr_array:
+    """For `Estimates.combined`: result i is the sum of ``weights[:, i]`` times ``rows[:, i]``."""
+    n_terms, n_results = rows.shape
+    starts = n_terms * np.arange(n_results + 1)
+    return sparse.csr_array((weights.T.ravel(), rows.T.ravel(), starts), (n_results, n_rows))

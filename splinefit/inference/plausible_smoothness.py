@@ -1,0 +1,69 @@
+"""The error of a smooth, averaged over all the smoothness that the data allow.
+
+An expansion about the estimated lambda fails where a curve was shrunk to a line: nothing changes
+with lambda there, so it adds nothing, though the data may fit a gentle bend almost as well. Here
+each lambda in turn is integrated out, under REML of the working model and a flat prior on the
+term's edf, which is proper and has no units.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from splinefit.arrays import Floats
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.scores import Score, standardiser
+from splinefit.linalg import scale_rows
+from splinefit.terms.term import Block
+
+_FACTORS = np.exp(np.arange(-600, 301) / 10)[:, None]
+"""Of the estimated lambda. They reach from its upper bound to no smoothing at all."""
+_NEGLIGIBLE = 1e-4  # as a share of the variance at the estimated lambda
+
+
+def shortfall_root(model: FittedModel, block: Block, counted: Floats) -> Floats:
+    """A root of what that average adds to V, beyond what the columns of `counted` have added."""
+    found, own = model.estimate, model.design.slices[block.label]
+    is_uncertain = found.is_estimated & model.penalties.roughness[:, own].any(axis=1)
+    if not is_uncertain.any():
+        return counted[:, :0]
+    score = Score.of(model, [block])
+    information = score.information(model)
+    penalties = scale_rows(found.lams, model.penalties.roughness[:, score.at])
+    allowed = linalg.solve_triangular(score.R, counted[score.at], trans="T")
+    shortfall = -allowed @ allowed.T
+    for j in np.flatnonzero(is_uncertain):
+        others = np.delete(penalties, j, axis=0).sum(axis=0)
+        axes, added = _added_error(score.values, information, penalties[j], others)
+        axes = linalg.solve_triangular(score.R, axes, trans="T")
+        shortfall += axes @ added @ axes.T
+    values, vectors = np.linalg.eigh(shortfall)
+    kept = values > _NEGLIGIBLE
+    return score.moves @ (vectors[:, kept] * np.sqrt(values[kept]))
+
+
+def _added_error(
+    score: Floats, information: Floats, penalty: Floats, others: Floats
+) -> tuple[Floats, Floats]:
+    """Axes A and a matrix D, such that ADA' is the rise in the mean squared error.
+
+    Along the axes, the precision is diagonal at every factor t of the penalty: held + t * rough.
+    """
+    acts = penalty > 0
+    held_matrix = information + np.diag(others)
+    # The axes are the same from any lambda, but lose their digits at an extreme one.
+    balance = np.median(np.abs(information.diagonal()[acts]) / penalty[acts])
+    W = standardiser(held_matrix + np.diag(balance * penalty))
+    _, sizes, turn = np.linalg.svd(scale_rows(np.sqrt(penalty), W)[acts], full_matrices=False)
+    axes, rough = W @ turn.T, sizes**2
+    held = np.maximum(np.sum(axes * (held_matrix @ axes), axis=0), 0)
+    informed = np.maximum(np.sum(axes * (information @ axes), axis=0), 0)
+
+    variances, along = 1 / (held + _FACTORS * rough), score @ axes
+    rises = (1 - _FACTORS) * rough * variances / (held + rough)
+    log_determinants = np.log(others[acts] + _FACTORS * penalty[acts]).sum(axis=1)
+    log_likelihood = (rises @ along**2 + np.log(variances).sum(axis=1) + log_determinants) / 2
+    edf_slopes = (_FACTORS * rough * variances**2) @ informed
+    weights = np.exp(log_likelihood - log_likelihood.max()) * edf_slopes
+    weights /= max(weights.sum(), 1e-300)  # they are all zero if the data say nothing of the term
+    shifts = rises * along
+    return axes, np.diag(weights @ rises) + shifts.T @ scale_rows(weights, shifts)

@@ -1,0 +1,160 @@
+"""Tests of penalized coefficients that stay valid when the penalty shrinks them to nothing.
+
+They rest on the coefficients' `Score`, which does not depend on their own smoothing parameters.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.chi_square_sums import chi_square_sum_tail
+from splinefit.inference.scores import Score, standardiser
+from splinefit.inference.significance import NO_TEST, Significance, chi_square_test, reported
+from splinefit.linalg import scale_rows
+from splinefit.terms.term import Block
+
+_NEGLIGIBLE = 1e-9  # of the largest eigenvalue
+_ALIASED = 1e-12  # of a coefficient's information, before the other terms took theirs
+_BENDS = (0, 1, 2, 4, 8, 16, 32)
+"""How many of the smoothest penalized departures from the null each test takes in."""
+
+
+def variance_test(model: FittedModel, block: Block) -> Significance:
+    """The test of Wood (2013, Biometrika 100, 1005-1010) that a wholly penalized term is zero.
+
+    Under the null b'V^-1 b is a weighted sum of chi-squares. The weights come from the sampling
+    covariance of b, in which the other random effects vary too.
+    """
+    n_active = int(model.estimate.active[model.design.slices[block.label]].sum())
+    ref_df = _random_rank(model, block) if block.kind == "random" else n_active
+    if ref_df == 0:
+        return NO_TEST
+    if block is model.design.eliminated:
+        total, weights, dfs = _eliminated_null(model, block)
+    else:
+        score = Score.of(model, [block])
+        total = float(np.sum((score.R @ score.values) ** 2))
+        covariance = score.covariance(model, _random_penalty(model))
+        weights = np.linalg.eigvalsh(score.R @ covariance @ score.R.T)
+        weights = weights[weights > _NEGLIGIBLE * weights[-1]]
+        dfs = np.ones_like(weights)
+    p_value = chi_square_sum_tail(total, weights, dfs, df_resid=model.test_df)
+    return reported(total, p_value, float(ref_df), model.test_df)
+
+
+def departure_test(model: FittedModel, blocks: Sequence[Block], allowed: Floats) -> Significance:
+    """The test that some terms' active coefficients are a combination of the columns of `allowed`.
+
+    A test at the estimated smoothness rejects too often, since the same noise chose it. So this
+    one tests the smoothest 1, 2, 4, ... departures, as in Neyman's smooth test, and joins the
+    p-values by the Cauchy rule (Liu and Xie 2020, JASA 115, 393-402), which allows for their
+    dependence. Half of the weight goes to all the terms together, and half to each alone.
+    """
+    score = Score.of(model, blocks)
+    information = score.information(model)
+    before = model.estimate.information.diagonal()[score.at] * (model.penalty[score.at] > 0)
+    is_left = information.diagonal() > _ALIASED * before
+    information = information * np.outer(is_left, is_left)
+    W = standardiser(information)
+    values, columns = score.values @ W, W.T @ information
+    roughness = _comparable_roughness(model.penalties.roughness[:, score.at], information)
+    null = _span(columns @ allowed)
+
+    def test_of(terms: Sequence[Block]) -> Significance:
+        own = np.isin(score.at, np.r_[tuple(model.design.slices[term.label] for term in terms)])
+        return _smoothest_first(values, null, columns[:, own], roughness[own], model.test_df)
+
+    if len(blocks) == 1:
+        return test_of(blocks)
+    return _joined([test_of(blocks), _joined([test_of([block]) for block in blocks])])
+
+
+def _smoothest_first(
+    values: Floats, null: Floats, columns: Floats, roughness: Floats, df_resid: float | None
+) -> Significance:
+    """Whether `columns` explain `values`, which are standard normal but for their part in `null`.
+
+    The columns that no penalty touches are in every test, and the first has only those.
+    """
+    is_free = roughness == 0
+    free = _span(np.hstack([null, columns[:, is_free]]))
+    n_free = free.shape[1] - null.shape[1]
+    first = np.sum(((values - null @ (values @ null)) @ free) ** 2)
+    rough = columns[:, ~is_free] / np.sqrt(roughness[~is_free])
+    bends, sizes, _ = np.linalg.svd(rough - free @ (free.T @ rough), full_matrices=False)
+    bends = bends[:, sizes**2 > _NEGLIGIBLE]
+    totals = first + np.cumsum([0, *(values @ bends) ** 2])
+    counts = np.unique(np.minimum(_BENDS, bends.shape[1]))
+    return _joined([chi_square_test(float(totals[n]), float(n_free + n), df_resid) for n in counts])
+
+
+def _comparable_roughness(penalties: Floats, information: Floats) -> Floats:
+    """Their sum, with each as strong as the data on its best determined coefficient."""
+    ratios = information.diagonal() / np.where(penalties > 0, penalties, np.inf)
+    return np.maximum(ratios.max(axis=1), 0) @ penalties
+
+
+def _span(columns: Floats) -> Floats:
+    """An orthonormal basis."""
+    lengths = np.linalg.norm(columns, axis=0)
+    units = columns[:, lengths > 0] / lengths[lengths > 0]
+    vectors, sizes, _ = np.linalg.svd(units, full_matrices=False)
+    return vectors[:, sizes > 1e-7]
+
+
+def _joined(tests: Sequence[Significance]) -> Significance:
+    """The strongest of some dependent tests, with the p-value of the Cauchy rule for them all."""
+    tests = [test for test in tests if test is not NO_TEST]
+    if not tests:
+        return NO_TEST
+    p_values = np.clip([test.p_value for test in tests], 1e-300, 0.99)
+    combined = math.atan2(1, np.mean(1 / np.tan(np.pi * p_values))) / math.pi
+    strongest = tests[int(np.argmin(p_values))]
+    return Significance(strongest.statistic, combined, strongest.ref_df)
+
+
+def _random_penalty(model: FittedModel) -> Floats:
+    blocks = model.design.blocks
+    return model.penalty * np.repeat([b.kind == "random" for b in blocks], [b.size for b in blocks])
+
+
+def _random_rank(model: FittedModel, block: Block) -> int:
+    """The levels that have rows, less the unpenalized columns that they span."""
+    found, own = model.estimate, model.design.slices[block.label]
+    information, counts = found.information, found.information.diagonal()[own]
+    free = np.flatnonzero(found.active & (model.penalty == 0))
+    mixed = information.border if block is model.design.eliminated else information.corner[own]
+    lengths = np.sqrt(information.corner.diagonal()[free])
+    mixed = mixed[np.ix_(counts > 0, free)] / lengths
+    cosines = information.corner[np.ix_(free, free)] / np.outer(lengths, lengths)
+    left = cosines - mixed.T @ scale_rows(1 / counts[counts > 0], mixed)
+    return len(mixed) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
+
+
+def _eliminated_null(model: FittedModel, block: Block) -> tuple[float, Floats, Floats]:
+    """A large random effect's statistic, weights and their df, in time linear in its levels.
+
+    The weights are the eigenvalues of ``diag(w) - Y U'``. Their first three power sums are enough
+    to match the null distribution with a shifted chi-square (Pearson 1959).
+    """
+    found, own = model.estimate, model.design.slices[block.label]
+    root, spread = found.penalized_inverse.root, np.sqrt(found.inverse.tail)
+    U, b = root[own] / spread[:, None], found.coefficients[own] / spread
+    inner, along = np.eye(U.shape[1]) + U.T @ U, U.T @ b
+    total = float(b @ b - along @ np.linalg.solve(inner, along)) / model.scale
+    smoothing = model.penalty - _random_penalty(model)
+    held = scale_rows(np.sqrt(smoothing[: own.start]), root[: own.start])
+    w = found.information.tail * found.inverse.tail
+    Y = scale_rows(1 - w, U) + U @ np.linalg.solve(inner, held.T @ held)
+    A, B = U.T @ Y, U.T @ scale_rows(w, Y)
+    first = w.sum() - np.trace(A)
+    second = w @ w - 2 * np.trace(B) + np.sum(A * A.T)
+    third = np.sum(w**3) - 3 * np.einsum("i,ij,ij->", w**2, U, Y) + np.sum((3 * B - A @ A) * A.T)
+    weight, df = third / second, second**3 / third**2
+    shift = first - weight * df
+    # The shift is the limit of a small weight on many df, which an estimated scale can divide.
+    small = 1e-3 * weight
+    return total, np.array([weight, small]), np.array([df, shift / small])

@@ -1,0 +1,9 @@
+"""Response distributions and link functions."""
+
+from splinefit.likelihoods.exponential_family import ExponentialFamily
+from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.registry import response_model
+from splinefit.likelihoods.tweedie import Tweedie
+
+__all__ = ["ExponentialFamily", "Family", "NegativeBinomial", "Tweedie", "response_model"]

@@ -1,0 +1,98 @@
+"""Series for the sum of a Poisson number of gamma variables, which is the Tweedie distribution.
+
+`rate` is the Poisson mean and `shape` the shape of one gamma variable. The sums run over the
+number j of variables (Dunn and Smyth 2005), with a number of terms that is bounded at any rate.
+"""
+
+import numpy as np
+from numpy.polynomial import chebyshev, polynomial
+from scipy import special
+
+from splinefit.arrays import Floats
+from splinefit.likelihoods.numerics import stirling_remainder
+
+# The density's terms have a spread of at most 6 strides, and are skewed to the right.
+_TERMS_BELOW_PEAK, _TERMS = 56, 128
+_RATES_AT_ONCE = 256
+# Past this rate the sum is normal, to within the rounding of the series.
+_NORMAL_RATE = 1e10
+_NEGLIGIBLE = 1e-16
+
+# The series has no singularity within pi / (1 + shape) of the real line of log rate, so on pieces
+# of width _PIECE_WIDTH / (1 + shape) a polynomial through these nodes is right to about 1e-13.
+_PIECE_WIDTH = 0.25
+_NODES = chebyshev.chebpts1(8)
+
+
+def log_density_at_mean(log_rate: Floats, shape: float) -> Floats:
+    """The log density at 1 of the sum whose mean is 1, for a vector of log rates.
+
+    The series is summed at each rate, or tabulated if that takes fewer sums.
+    """
+    width = _PIECE_WIDTH / (1 + shape)
+    position = log_rate / width
+    piece = np.floor(position)
+    n_pieces = np.ptp(piece) + 1 if len(piece) else 0
+    if not n_pieces * len(_NODES) < len(log_rate):
+        return _series(log_rate, shape)
+    first = piece.min()
+    nodes = width * (first + np.arange(n_pieces) + (_NODES[:, None] + 1) / 2)
+    table = _series(nodes.ravel(), shape).reshape(nodes.shape)
+    coefficients = np.linalg.solve(polynomial.polyvander(_NODES, len(_NODES) - 1), table)
+    index, offset = (piece - first).astype(np.intp), 2 * (position - piece) - 1
+    values = np.zeros_like(log_rate)
+    for coefficient in coefficients[::-1]:  # Horner's rule, never holding a row of them per rate
+        values *= offset
+        values += coefficient[index]
+    return values
+
+
+def _series(log_rate: Floats, shape: float) -> Floats:
+    held = np.minimum(log_rate, np.log(_NORMAL_RATE))
+    values = (log_rate - held) / 2
+    for start in range(0, len(held), _RATES_AT_ONCE):
+        block = slice(start, start + _RATES_AT_ONCE)
+        rate = np.exp(held[block, None])
+        stride = _stride(rate, shape)
+        j = np.maximum(np.round(rate) - _TERMS_BELOW_PEAK * stride, 1) + stride * np.arange(_TERMS)
+        distinct, where = np.unique(j, return_inverse=True)
+        at_peak = (
+            np.log(distinct * shape)
+            - stirling_remainder(distinct)
+            - stirling_remainder(distinct * shape)
+        )
+        log_terms = at_peak[where] - (1 + shape) * _half_deviance(j, rate)
+        values[block] += special.logsumexp(log_terms, axis=1) + np.log(stride[:, 0])
+    return values
+
+
+def cdf(ratio: Floats, rate: Floats, shape: float) -> Floats:
+    """The chance that the sum is at most `ratio` times its mean, for vectors with ratio >= 0."""
+    stride = _stride(rate, shape)
+    reach = 9 * np.sqrt(rate)
+    first = np.maximum(np.floor(rate - reach), 1)
+    n_terms = (rate + reach + 20 - first) / stride
+    total = np.exp(-rate)
+    term = 0
+    rows = np.flatnonzero((ratio > 0) & np.isfinite(n_terms))
+    while len(rows := rows[n_terms[rows] > term]):
+        j = first[rows] + term * stride[rows]
+        chance = np.exp(-stirling_remainder(j) - _half_deviance(j, rate[rows]))
+        below = special.gammainc(j * shape, ratio[rows] * rate[rows] * shape)
+        added = stride[rows] * chance * below
+        total[rows] += added
+        # `below` falls with j and bounds all the later terms. Past the rate the chances fall too.
+        rest = np.where(j > rate[rows], added, below)
+        rows = rows[rest > _NEGLIGIBLE * total[rows]]
+        term += 1
+    return np.where(np.isnan(ratio), np.nan, np.minimum(total, 1.0))
+
+
+def _stride(rate: Floats, shape: float) -> Floats:
+    """A step in j of a third of the terms' spread, at which the trapezoid rule is still exact."""
+    return np.maximum(np.floor(np.sqrt(rate / (1 + shape)) / 3), 1)
+
+
+def _half_deviance(j: Floats, rate: Floats) -> Floats:
+    gap = j - rate
+    return j * np.log1p(gap / rate) - gap

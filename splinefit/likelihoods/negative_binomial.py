@@ -1,0 +1,115 @@
+"""The negative binomial distribution."""
+
+import dataclasses
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.errors import SplinefitError
+from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.numerics import count_at_most, count_below, stirling_remainder, tally
+
+_STARTING_THETA = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class NegativeBinomial(Family):
+    """Overdispersed counts, with variance ``mu + mu**2 / theta``.
+
+    The links are "log" (the default), "identity" and "sqrt".
+
+    Parameters
+    ----------
+    theta : float, optional
+        A positive number; the larger it is, the nearer the counts are to Poisson. If it is not
+        given it is estimated, and ``fit.family.theta`` holds the estimate.
+    estimated : bool, default False
+        Estimate theta although it is given, starting from that value.
+    """
+
+    theta: float | None = None
+    estimated: bool = False
+
+    name = "negative binomial"
+    links = ("log", "identity", "sqrt")
+    known_scale = 1.0
+    is_discrete = True
+    response_range = "zero or more"
+    shape_bounds = (math.log(1e-4), math.log(1e8))
+
+    def __post_init__(self) -> None:
+        if self.theta is None:
+            object.__setattr__(self, "estimated", True)
+        elif isinstance(self.theta, numbers.Real) and 0 < float(self.theta) < math.inf:
+            object.__setattr__(self, "theta", float(self.theta))
+        else:
+            raise SplinefitError(
+                f"theta={self.theta!r} is not a finite number above zero. "
+                "Give one, or leave theta out to estimate it."
+            )
+
+    @property
+    def _theta(self) -> float:
+        return _STARTING_THETA if self.theta is None else self.theta
+
+    @property
+    def description(self) -> str:
+        value = "" if self.theta is None else f" = {self.theta:.3g},"
+        return f"{self.name} (theta{value} {'estimated' if self.estimated else 'fixed'})"
+
+    @property
+    def free_shape(self) -> float | None:
+        return math.log(self._theta) if self.estimated else None
+
+    def with_free_shape(self, value: float) -> Self:
+        return dataclasses.replace(self, theta=math.exp(value), estimated=True)
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu * (1 + mu / self._theta)
+
+    def variance_derivatives(self, mu: Floats) -> tuple[Floats, Floats, Floats]:
+        return 1 + 2 * mu / self._theta, np.full_like(mu, 2 / self._theta), np.zeros_like(mu)
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        theta = self._theta
+        # log((y + theta) / (mu + theta)), accurate both for a huge theta and for a huge mu
+        gap = y - mu
+        log_ratio = np.copysign(np.log1p(np.abs(gap) / (np.minimum(y, mu) + theta)), gap)
+        return 2 * (special.rel_entr(y, mu) - (y + theta) * log_ratio)
+
+    def in_range(self, y: Floats) -> Booleans:
+        return y >= 0
+
+    def starting_mean(self, y: Floats, weights: Floats) -> Floats:
+        return y + 0.1
+
+    # An observation of weight w is the mean of w counts, whose sum has the shape w * theta.
+
+    def log_density(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        at_mean = _log_probability_at_mean(weights * y, weights * self._theta)
+        return at_mean - weights * self.unit_deviance(y, mu) / 2
+
+    def cdf(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return self._at_most(count_at_most(weights * y), mu, weights)
+
+    def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return self._at_most(count_below(weights * y), mu, weights)
+
+    def _at_most(self, count: Floats, mu: Floats, weights: Floats) -> Floats:
+        theta = self._theta
+        inside = special.betainc(weights * theta, np.maximum(count, 0) + 1, theta / (theta + mu))
+        return np.where(count < 0, 0.0, inside)
+
+    def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
+        counts, repeats = tally(y, weights)
+        return float(repeats @ _log_probability_at_mean(counts, self._theta))
+
+
+def _log_probability_at_mean(count: Floats, shape: Floats | float) -> Floats:
+    remainders = stirling_remainder(count + shape) - stirling_remainder(shape)
+    return remainders - stirling_remainder(count) - np.log1p(count / shape)

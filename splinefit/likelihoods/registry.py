@@ -1,0 +1,93 @@
+"""Families and links by name."""
+
+from splinefit.errors import SplinefitError, listing, require_choice, suggestion
+from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.exponential_family import ExponentialFamily
+from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.gamma import Gamma
+from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.links import LINKS
+from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
+from splinefit.likelihoods.tweedie import Tweedie
+
+FAMILIES: dict[str, type[Family]] = {
+    "gaussian": Gaussian,
+    "binomial": Binomial,
+    "poisson": Poisson,
+    "gamma": Gamma,
+    "quasipoisson": QuasiPoisson,
+    "quasibinomial": QuasiBinomial,
+    "negative_binomial": NegativeBinomial,
+    "tweedie": Tweedie,
+}
+
+_R_SPELLINGS = {"Gamma": "gamma", "nb": "negative_binomial", "tw": "tweedie"}
+
+# These need a shape in R, so their bare names do not mean that it is to be estimated.
+_R_FIXED_SHAPES = {"negbin": "NegativeBinomial(theta=...)", "Tweedie": "Tweedie(power=...)"}
+
+_ONLY_IN_R = frozenset({
+    "bcg", "betar", "clog", "cnorm", "cox.ph", "cpois", "gammals", "gaulss", "gevlss", "gfam",
+    "gumbls", "inverse.gaussian", "multinom", "mvn", "ocat", "quasi", "scat", "shash", "twlss",
+    "ziP", "ziplss",
+})  # fmt: skip
+
+
+def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
+    """The model for a user's ``family=`` and ``link=``. No link means the family's default."""
+    family = _named_family(family) if isinstance(family, str) else _checked_family(family)
+    if link is None:
+        link = family.links[0]
+    elif isinstance(link, str) and link in LINKS and link not in family.links:
+        raise SplinefitError(
+            f"The {family.name} family does not take link={link!r}. "
+            f"Choose from {listing(family.links)}."
+        )
+    require_choice("link", link, family.links)
+    return ExponentialFamily(family, LINKS[link])
+
+
+def _named_family(name: str) -> Family:
+    if "(" in name:
+        raise SplinefitError(
+            f"family={name!r} is a call, and a name is needed: one of {listing(FAMILIES)}. Give "
+            "the link as link=, and a shape as in family=splinefit.NegativeBinomial(theta=2)."
+        )
+    if name in _R_FIXED_SHAPES:
+        raise SplinefitError(
+            f"R's {name} family is family=splinefit.{_R_FIXED_SHAPES[name]} here. "
+            "With no argument, the shape is estimated."
+        )
+    if name in _ONLY_IN_R:
+        raise SplinefitError(
+            f"R's family {name!r} is not supported. Choose from {listing(FAMILIES)}, "
+            "or subclass splinefit.Family."
+        )
+    name = _R_SPELLINGS.get(name, name)
+    require_choice("family", name, FAMILIES)
+    return FAMILIES[name]()
+
+
+def _checked_family(family: object) -> Family:
+    if isinstance(family, type) and issubclass(family, Family):
+        raise SplinefitError(f"family= was given a class. Pass an instance: {family.__name__}().")
+    if not isinstance(family, Family):
+        raise SplinefitError(
+            f"family= must be a splinefit.Family or one of {listing(FAMILIES)}, "
+            f"not an object of type {type(family).__name__}."
+        )
+    label = type(family).__name__
+    if not isinstance(getattr(family, "name", None), str):
+        raise SplinefitError(f"The family {label} has no name. Give its class name = '...'.")
+    links = getattr(family, "links", None)
+    if not isinstance(links, tuple | list) or not links:
+        raise SplinefitError(
+            f"The family {label} needs a tuple of link names, such as links = ('log',)."
+        )
+    for link in links:
+        if not isinstance(link, str) or link not in LINKS:
+            raise SplinefitError(
+                f"The family {label} lists the unknown link {link!r}. {suggestion(link, LINKS)}"
+            )
+    return family

@@ -1,0 +1,1 @@
+"""Predictions, and the curves, contrasts and slopes of a reference grid."""

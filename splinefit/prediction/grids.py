@@ -1,0 +1,108 @@
+"""Where to evaluate a term when the user does not say: a grid over what it saw in training."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.data.columns import Column, Labels, Table
+from splinefit.designs.marginals import Marginal
+from splinefit.errors import SplinefitError
+from splinefit.formula.syntax import Name
+from splinefit.terms.parts import Spline
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable, make_frame
+
+_POINTS_BY_DIMENSION = {1: 200, 2: 50}
+_FURTHER_QUANTILES = (0.25, 0.5, 0.75)
+_MOST_ROWS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows at which to evaluate a term: as they are `shown` to the user, and as its `frame`."""
+
+    shown: Table
+    frame: Table
+
+
+def period_of(blocks: Collection[Block], name: str) -> tuple[float, float] | None:
+    """The one period with which all these terms repeat along a column, if there is one."""
+    periods = {
+        part.basis.period if isinstance(part, Spline) and v.expression == Name(name) else None
+        for block in blocks
+        for part in block.parts
+        for v in part.variables
+        if name in v.columns
+    }
+    return periods.pop() if len(periods) == 1 else None
+
+
+def default_grid(
+    variables: Sequence[Variable], marginals: Mapping[str, Marginal], blocks: Collection[Block] = ()
+) -> Points:
+    """Every level, crossed with even steps over two numbers and the quartiles of any others.
+
+    The axes are the user's own columns, so ``s(log(x))`` is shown against x. A variable that is
+    made of several columns is an axis itself. Where the `blocks` are cyclic, the steps span the
+    period.
+    """
+    swept = {
+        v.columns[0]: marginals[v.columns[0]] for v in variables if _sweeps_column(v, marginals)
+    }
+    own = [v for v in variables if not (len(v.columns) == 1 and v.columns[0] in swept)]
+    axes: dict[str, Marginal | Column] = {}
+    for variable in variables:
+        if variable not in own:
+            axes[variable.columns[0]] = swept[variable.columns[0]]
+        elif variable.levels is None:
+            axes[variable.key] = marginals[variable.key]
+        else:
+            axes[variable.key] = Labels(
+                np.arange(len(variable.levels)), variable.levels, declared=True
+            )
+    crossed = cross(_spread(axes, blocks))
+    frame = make_frame([v for v in variables if v not in own], crossed)
+    names = {v.key: v.columns[0] if len(v.columns) == 1 and v.levels else v.label for v in own}
+    return Points(
+        Table({names.get(key, key): crossed[key] for key in axes}, crossed.n_rows),
+        Table({**frame.columns, **{v.key: crossed[v.key] for v in own}}, crossed.n_rows),
+    )
+
+
+def _sweeps_column(variable: Variable, marginals: Mapping[str, Marginal]) -> bool:
+    """Whether it is a function of one column that is best seen along that column, as a cut is."""
+    if len(variable.columns) != 1:
+        return False
+    marginal = marginals[variable.columns[0]]
+    return variable.levels is None or marginal.n_distinct > len(variable.levels)
+
+
+def _spread(axes: Mapping[str, Marginal | Column], blocks: Collection[Block]) -> dict[str, Column]:
+    numeric = [
+        key for key, axis in axes.items() if isinstance(axis, Marginal) and axis.is_continuous
+    ]
+    size = _POINTS_BY_DIMENSION[min(max(len(numeric), 1), 2)]
+    columns = {}
+    for key, axis in axes.items():
+        if not isinstance(axis, Marginal):
+            columns[key] = axis
+        elif key in numeric[2:]:
+            columns[key] = axis.quantiles(_FURTHER_QUANTILES)
+        else:
+            columns[key] = axis.grid(size, period_of(blocks, key))
+    return columns
+
+
+def cross(axes: Mapping[str, Column]) -> Table:
+    """Every combination, with the first axis varying fastest."""
+    sizes = [len(column) for column in axes.values()]
+    if (n_rows := math.prod(sizes)) > _MOST_ROWS:
+        raise SplinefitError(
+            f"A grid over these variables has {n_rows:,} rows, past the limit of {_MOST_ROWS:,}. "
+            "Choose the points with at=."
+        )
+    positions = np.unravel_index(np.arange(n_rows), sizes, order="F") if sizes else ()
+    columns = {name: axes[name].take(rows) for name, rows in zip(axes, positions, strict=True)}
+    return Table(columns, n_rows)

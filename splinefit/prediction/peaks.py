@@ -1,0 +1,101 @@
+"""Where a curve is highest or lowest, and how that place moves among posterior draws."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.errors import warn
+from splinefit.inference.bands import posterior_draws
+from splinefit.inference.estimates import Estimates
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, stored, with_column
+
+_GRID = 301
+_BATCHES, _BATCH = 10, 1000
+_ZOOM = 201
+_MOST_MISSED = 0.01
+
+
+@dataclass(frozen=True)
+class Peak:
+    """On a cycle, the interval runs on past the ends of the period, so that it holds its peak."""
+
+    estimate: float
+    std_error: float
+    conf_low: float
+    conf_high: float
+    edge: str
+    """The end at which it lies, "lower" or "upper", or else empty."""
+    edge_probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class PeakSearch:
+    """For the greatest value of `sign` times the reference grid, between two `ends`."""
+
+    reference_grid: ReferenceGrid
+    axis: Axis
+    sign: float
+    ends: tuple[float, float]
+    is_cycle: bool
+
+    def find(self, group: Table, level: float, rng: np.random.Generator) -> Peak:
+        """`group` is one row of the columns that are neither held nor searched."""
+        grid = self._grid()
+        curve = self._along(group, grid)
+        self._warn_of_resolution(group, grid, curve)
+        best = int(np.argmax(curve.values))
+        near = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], _ZOOM)
+        place = float(near[np.argmax(self._along(group, near).values)])
+        df = self.reference_grid.model.test_df
+        batches = (posterior_draws(curve, rng, df, _BATCH) for _ in range(_BATCHES))
+        drawn = np.concatenate([_summits(grid, curves) for curves in batches])
+        (low, high), edge, at_edge = self.ends, "", 0.0
+        if self.is_cycle:
+            half = (high - low) / 2
+            place = low if place == high else place
+            drawn = place + np.mod(drawn - place + half, 2 * half) - half
+        else:
+            edge = {low: "lower", high: "upper"}.get(place, "")
+            at_edge = float(np.isin(drawn, self.ends).mean())
+        first, last = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2])
+        return Peak(place, float(drawn.std()), min(first, place), max(last, place), edge, at_edge)
+
+    def _grid(self) -> Floats:
+        """Even steps, and as many that follow the data, which a skewed variable needs."""
+        low, high = self.ends
+        following = stored(self.axis.marginal.quantiles(np.linspace(0, 1, _GRID)))
+        even, apart = np.linspace(low, high, _GRID), 1e-9 * (high - low)
+        grid = np.union1d(even, following[(following > low + apart) & (following < high - apart)])
+        return grid[np.diff(grid, prepend=-np.inf) > apart]
+
+    def _warn_of_resolution(self, group: Table, grid: Floats, curve: Estimates) -> None:
+        """A short cycle on a long trend falls between the grid's points."""
+        between = grid[:-1] + np.diff(grid) / math.e  # not halfway, which may be whole cycles on
+        missed = self._along(group, between).values - np.interp(between, grid, curve.values)
+        size = np.ptp(curve.values) + np.median(curve.std_errors())
+        if np.median(np.abs(missed)) > _MOST_MISSED * size:
+            warn(
+                f"The curve in {self.axis.name} turns too often for a search of the whole range, "
+                "which may miss its extreme. Search a few cycles at a time with within=."
+            )
+
+    def _along(self, group: Table, x: Floats) -> Estimates:
+        repeated = group.take(np.zeros(len(x), dtype=np.intp))
+        found = self.reference_grid.estimates(
+            with_column(repeated, self.axis.name, self.axis.marginal.like(x))
+        )
+        return replace(found, values=self.sign * found.values)
+
+
+def _summits(grid: Floats, curves: Floats) -> Floats:
+    """The top of the parabola through each column's three highest neighbours, or else an end."""
+    best, columns = curves.argmax(axis=0), np.arange(curves.shape[1])
+    middle = np.clip(best, 1, len(grid) - 2)
+    left, right = grid[middle] - grid[middle - 1], grid[middle + 1] - grid[middle]
+    rise = (curves[middle, columns] - curves[middle - 1, columns]) / left
+    fall = (curves[middle, columns] - curves[middle + 1, columns]) / right
+    share = np.divide(rise, rise + fall, out=np.full(len(best), 0.5), where=rise + fall > 0)
+    return np.where(best == middle, grid[middle] + (share * (left + right) - left) / 2, grid[best])

@@ -1,0 +1,104 @@
+"""The linear predictor of any rows, a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.data.checks import numbers_of
+from splinefit.data.chunks import chunk_rows, each, split
+from splinefit.data.columns import Table
+from splinefit.data.frames import to_pandas
+from splinefit.designs.design import Design, variables_of
+from splinefit.designs.marginals import like
+from splinefit.errors import counted, warn
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.estimates import Estimates, term_estimates, term_sum
+from splinefit.terms.parts import is_large
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable, columns_of, make_frame
+
+
+def predicting_blocks(design: Design, *, random_effects: bool = True) -> tuple[Block, ...]:
+    return tuple(block for block in design.blocks if random_effects or block.kind != "random")
+
+
+def predicting_variables(design: Design, blocks: Sequence[Block]) -> tuple[Variable, ...]:
+    return (*variables_of(blocks), *design.offsets)
+
+
+def new_frame(design: Design, data: object, variables: Sequence[Variable]) -> Table:
+    """`variables` of new data, with a warning if any lie beyond the training range."""
+    table = design.read(data, columns_of(variables))
+    frame = make_frame(variables, table)  # first, so that rows which are refused do not also warn
+    warn_of_extrapolation(design, table)
+    return frame
+
+
+def warn_of_extrapolation(design: Design, table: Table) -> None:
+    findings = []
+    for name in (name for name in table.columns if name in design.ranges):
+        (low, high), values = design.ranges[name], numbers_of(table[name], name)
+        slack = 1e-9 * (high - low)
+        if count := int(np.sum((values < low - slack) | (values > high + slack))):
+            ends = (f"{end:.6g}" if isinstance(end, float) else str(end)
+                    for end in to_pandas(like(table[name], [low, high])))  # fmt: skip
+            findings.append(f"{name} ({' to '.join(ends)}) in {counted(count, 'row')}")
+    if findings:
+        warn(
+            f"Beyond the training range: {'; '.join(findings)}. The curve there is the basis's "
+            "extension, which the data do not support."
+        )
+
+
+def linear_predictor(model: FittedModel, frame: Table, blocks: Sequence[Block]) -> Floats:
+    """With the offset, and NaN where `frame` has a missing value."""
+
+    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+        return [term_sum(model, blocks, chunk, large=large) + model.design.offset(chunk)]
+
+    return by_chunks(model, frame, of_chunk, 1)[0]
+
+
+def linear_predictor_and_error(
+    model: FittedModel, frame: Table, blocks: Sequence[Block]
+) -> tuple[Floats, Floats]:
+    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+        estimates = link_estimates(model, blocks, chunk, large=large)
+        return estimates.values, estimates.std_errors()
+
+    eta, std_error = by_chunks(model, frame, of_chunk, 2)
+    return eta, std_error
+
+
+def link_estimates(
+    model: FittedModel, blocks: Sequence[Block], frame: Table, *, large: bool = False
+) -> Estimates:
+    """The linear predictor of complete rows, with the offset."""
+    estimates = term_estimates(model, blocks, frame, large=large)
+    return replace(estimates, values=estimates.values + model.design.offset(frame))
+
+
+def complete_chunks(model: FittedModel, *tables: Table) -> Iterator[Table]:
+    for table in tables:
+        for chunk in split(table, chunk_rows(2 * model.design.n_corner)):
+            yield chunk.take(chunk.complete())
+
+
+def by_chunks(
+    model: FittedModel, frame: Table, compute: Callable[[Table, bool], Iterable[Floats]], count: int
+) -> Floats:
+    """`count` values for each row, from `compute`, which sees complete rows only."""
+    large = is_large(frame.n_rows, model.design.n_corner)
+    rows = chunk_rows(2 * model.design.n_corner)
+
+    def of_chunk(chunk: Table) -> tuple[Booleans, Iterable[Floats]]:
+        complete = chunk.complete()
+        return complete, compute(chunk if complete.all() else chunk.take(complete), large)
+
+    results = np.full((count, frame.n_rows), np.nan)
+    for i, (complete, computed) in enumerate(each(of_chunk, split(frame, rows))):
+        for result, values in zip(results, computed, strict=True):
+            result[i * rows : (i + 1) * rows][complete] = values
+    return results

@@ -1,0 +1,145 @@
+"""A fitted smoother: how its data are read, what it learned, and the rows that it came from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.data.source import Source, in_memory
+from splinefit.designs.design import Design
+from splinefit.designs.learn import Training
+from splinefit.designs.marginals import Marginal, marginals_of
+from splinefit.designs.response import Response, weights_of, y_of
+from splinefit.designs.smoother_design import learn_predictors
+from splinefit.errors import SplinefitError, collecting_notes
+from splinefit.fitting.model import Specification
+from splinefit.likelihoods import ExponentialFamily, Family
+from splinefit.prediction.grids import Points, default_grid
+from splinefit.terms.variables import make_frame
+
+_STEPS_A_DF, _MOST_STEPS = 10, 5_000
+
+Smooth_co = TypeVar("Smooth_co", covariant=True)
+Smooth = TypeVar("Smooth")
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What a smoother is fitted to: the kept rows, with a column of `x` for each predictor."""
+
+    design: Design
+    training: Training
+
+    @property
+    def frame(self) -> Table:
+        return in_memory(self.training.frames, "a smoother")
+
+    @property
+    def x(self) -> Floats:
+        return points_in(self.design, self.frame)
+
+    @property
+    def y(self) -> Floats:
+        return y_of(self.frame)
+
+    @property
+    def weights(self) -> Floats:
+        return weights_of(self.frame)
+
+
+@dataclass(frozen=True, eq=False)
+class RowResults:
+    """For each kept row: its fit on the link scale, and its part in the final linear smoother."""
+
+    eta: Floats
+    weights: Floats
+    leverage: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRows:
+    observed: Observations
+    results: RowResults
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothedModel(Generic[Smooth_co]):
+    """Without its `training` rows, as when it was saved, it has `kept_profiles` in their place."""
+
+    specification: Specification
+    design: Design
+    response: Response
+    smooth: Smooth_co
+    nobs: int
+    n_dropped: int
+    notes: tuple[str, ...]
+    training: FittedRows | None
+    kept_profiles: Mapping[str, Marginal] | None = None
+
+    @property
+    def response_model(self) -> ExponentialFamily:
+        return self.specification.model
+
+    @property
+    def family(self) -> Family:
+        return self.response_model.family
+
+    def rows_for(self, purpose: str) -> FittedRows:
+        if self.training is None:
+            raise SplinefitError(
+                f"The training rows are needed for {purpose}, and this smoother was saved without "
+                "them. Save it with rows=True, or fit it again."
+            )
+        return self.training
+
+    @cached_property
+    def marginals(self) -> Mapping[str, Marginal]:
+        if self.kept_profiles is not None:
+            return self.kept_profiles
+        return marginals_of(
+            self.design, self.rows_for("a summary of the columns").observed.training
+        )
+
+    def grid(self, detail: float) -> Points:
+        """Even steps over the predictors: along a single one, enough for `detail` df."""
+        points = default_grid(self.design.variables, self.marginals)
+        name, *others = points.shown.columns
+        if others or name not in self.marginals or points.shown.n_rows >= _STEPS_A_DF * detail:
+            return points
+        column = self.marginals[name].grid(int(min(_STEPS_A_DF * detail, _MOST_STEPS)))
+        shown = Table({name: column}, len(column))
+        return Points(shown, make_frame(self.design.variables, shown))
+
+
+def points_in(design: Design, frame: Table) -> Floats:
+    """The predictors of each row of a frame."""
+    return np.column_stack([variable.values(frame) for variable in design.variables])
+
+
+def fit_smoother(
+    specification: Specification,
+    tables: Source[Table],
+    method: Callable[[Observations], tuple[Smooth, RowResults]],
+) -> SmoothedModel[Smooth]:
+    """`tables` hold the specification's columns, and no one else may change them."""
+    with collecting_notes() as notes:
+        design, response, training = learn_predictors(
+            specification.formula, tables, specification.model.family, specification.weights
+        )
+        observed = Observations(design, training)
+        smooth, by_row = method(observed)
+    nobs = int(np.count_nonzero(observed.weights))
+    return SmoothedModel(
+        specification,
+        design,
+        response,
+        smooth,
+        nobs,
+        training.n_dropped,
+        tuple(notes),
+        FittedRows(observed, by_row),
+    )

@@ -1,0 +1,147 @@
+"""Tests of a column of the data, across all the terms that use it.
+
+That its terms are zero would be the wrong hypothesis: ``s(x, by=g)`` is not zero when g has no
+effect. Instead the differences that the column makes are tested, whatever terms they come from.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.columns import Column, Table
+from splinefit.designs.design import variables_of
+from splinefit.designs.layout import stacked_columns
+from splinefit.errors import SplinefitError
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.significance import chi_square_test
+from splinefit.inference.term_tests import nonlinearity_test, term_test
+from splinefit.inference.variance_tests import departure_test
+from splinefit.linalg import scale_rows
+from splinefit.prediction.reference_grid import Axis, stored
+from splinefit.terms.local import local_trend
+from splinefit.terms.parts import Linear
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable, columns_of, make_frame
+
+_ROUNDING = 1e-8
+_POINTS_A_COEFFICIENT = 12
+
+
+@dataclass(frozen=True)
+class VariableTests:
+    """NaN where there is no test."""
+
+    df: float = np.nan
+    p_overall: float = np.nan
+    p_nonlinear: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class _Hypothesis:
+    """That ``rows @ coefficients`` is zero: they are a combination of the columns of `allowed`."""
+
+    rows: Floats
+    allowed: Floats
+
+    @classmethod
+    def of(cls, differences: Floats, lengths: Floats) -> "_Hypothesis":
+        """That the coefficients make none of the `differences`, which are a column each."""
+        units = np.where(lengths > 0, lengths, 1.0)[:, None]
+        vectors, sizes, _ = np.linalg.svd(differences / units, full_matrices=False)
+        is_made = sizes > _ROUNDING
+        return cls(vectors[:, is_made].T * lengths, vectors[:, ~is_made] / units)
+
+
+def is_indivisible(block: Block) -> bool:
+    """Whether a term cannot drop one variable and keep the rest, as a thin plate cannot."""
+    return any(len(part.variables) > 1 and not isinstance(part, Linear) for part in block.parts)
+
+
+def tests_of_term(model: FittedModel, block: Block) -> VariableTests:
+    overall, nonlinear = term_test(model, block), nonlinearity_test(model, block)
+    return VariableTests(model.edf_of(block), overall.p_value, nonlinear.p_value)
+
+
+def tests_of_variable(model: FittedModel, name: str, blocks: Sequence[Block]) -> VariableTests:
+    """`blocks` are the terms that use the column, without random effects."""
+    # Without an intercept, a parametric term may hold the level of the response too.
+    is_centred = model.design.has_intercept or blocks[0].kind == "smooth"
+    if len(blocks) == 1 and blocks[0].data_columns == (name,) and is_centred:
+        return tests_of_term(model, blocks[0])
+    if is_exact(model) or any(local_trend(block) or is_indivisible(block) for block in blocks):
+        return VariableTests()
+    try:
+        frames, along = _probes(model, name, blocks)
+    except SplinefitError:  # an expression such as log(a - b) is not defined at every pair
+        return VariableTests()
+    own = np.r_[tuple(model.design.slices[block.label] for block in blocks)]
+    active = model.estimate.active[own]
+    first, second, third = (stacked_columns(tuple(blocks), frame)[active] for frame in frames)
+    lengths = np.linalg.norm(second - first, axis=1)
+    changes = _Hypothesis.of(second - first, lengths)
+    df, p_overall = _joint_test(model, blocks, own[active], changes)
+    if along is None:
+        return VariableTests(df, p_overall)
+    # Three points are on a line if this determinant is zero.
+    rise, run = (third - first, second - first), (along[2] - along[0], along[1] - along[0])
+    bends = _Hypothesis.of((rise[0] * run[1] - rise[1] * run[0]) / np.ptp(along), lengths)
+    has_line = len(bends.rows) < len(changes.rows)
+    p_nonlinear = _joint_test(model, blocks, own[active], bends)[1] if has_line else np.nan
+    return VariableTests(df, p_overall, p_nonlinear)
+
+
+def _probes(
+    model: FittedModel, name: str, blocks: Sequence[Block]
+) -> tuple[list[Table], Floats | None]:
+    """Three frames that differ only in the column, and the number that a line would be in.
+
+    The points only have to span the differences that the terms can make, so any seed serves.
+    """
+    variables, rng = variables_of(blocks), np.random.default_rng(0)
+    axes = {other: Axis.of(model, other, blocks) for other in columns_of(variables)}
+    count = 500 + _POINTS_A_COEFFICIENT * sum(block.size for block in blocks)
+    others = {other: _drawn(axis, count, rng) for other, axis in axes.items()}
+    tables = [Table({**others, name: _drawn(axes[name], count, rng)}, count) for _ in range(3)]
+    frames = [make_frame(variables, table) for table in tables]
+    complete = np.logical_and.reduce([frame.complete() for frame in frames])
+    frames = [frame.take(complete) for frame in frames]
+    if axes[name].is_discrete:
+        return frames, None
+    if (inner := _only_expression(name, variables)) is not None:
+        return frames, np.array([inner.values(frame) for frame in frames])
+    return frames, np.array([stored(table[name])[complete] for table in tables])
+
+
+def _drawn(axis: Axis, count: int, rng: np.random.Generator) -> Column:
+    marginal = axis.marginal
+    if marginal.n_distinct == len(marginal.values):
+        return marginal.values.take(rng.integers(marginal.n_distinct, size=count))
+    return marginal.quantiles(rng.random(count))
+
+
+def _only_expression(name: str, variables: Sequence[Variable]) -> Variable | None:
+    """Such as ``log(x)``, if the column enters in no other way."""
+    using = [variable for variable in variables if name in variable.columns]
+    return using[0] if len(using) == 1 and using[0].role == "number" else None
+
+
+def _joint_test(
+    model: FittedModel, blocks: Sequence[Block], positions: Integers, null: _Hypothesis
+) -> tuple[float, float]:
+    """The edf of the departures from the null, and its p-value. Without a penalty it is Wald's."""
+    if not len(null.rows):
+        return 0.0, np.nan
+    found, n_rows = model.estimate, float(len(null.rows))
+    axes, R = np.linalg.qr((null.rows @ found.inverse.root[positions]).T)
+    if not model.penalty[positions].any():
+        scores = np.linalg.solve(R.T, null.rows @ found.coefficients[positions])
+        total = float(scores @ scores) / model.scale
+        return n_rows, chi_square_test(total, n_rows, model.test_df).p_value
+    smooths = [block for block in model.design.blocks if block.kind != "random"]
+    fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
+    held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
+    edf = max(n_rows - float(np.sum(held**2)), 0.0)
+    return edf, departure_test(model, blocks, null.allowed).p_value

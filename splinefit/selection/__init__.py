@@ -1,0 +1,1 @@
+"""Choosing among models: nested tests, cross-validation and stepwise search."""

@@ -1,0 +1,195 @@
+"""Prediction error from held-out rows (Hastie, Tibshirani and Friedman 2009, 7.10)."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.columns import Table
+from splinefit.data.levels import as_labels, codes_in, level_text, occurring
+from splinefit.data.source import InMemory, in_memory
+from splinefit.designs.response import weights_of, y_of
+from splinefit.errors import SplinefitError, counted, listing, warn
+from splinefit.fitting.model import FittedModel, fit_model
+from splinefit.formula import evaluate
+from splinefit.formula.syntax import Call, Constant, Expression
+from splinefit.inference.smoothing_uncertainty import information_criterion
+from splinefit.likelihoods import ExponentialFamily
+from splinefit.prediction.residuals import fitted_link, leverage
+from splinefit.progress import progress
+from splinefit.selection.common_rows import CommonRows, only_columns
+from splinefit.terms.variables import make_frame
+
+PURPOSE = "cross-validation"
+_ALONE = 1e-8
+"""A row whose leverage is this near to 1 is all that determines some coefficient."""
+
+
+def assign_folds(
+    units: Integers, n_folds: int | None, rng: np.random.Generator, noun: str
+) -> Integers:
+    """Each row's fold. The rows of a unit stay together, and with no `n_folds` it is a fold."""
+    distinct, codes = np.unique(units, return_inverse=True)
+    if len(distinct) < (n_folds or 2):
+        remedy = 'Use fewer, or folds="loo".' if len(distinct) > 1 else "At least two are needed."
+        wanted = "cross-validation" if n_folds is None else f"{n_folds:,} folds"
+        raise SplinefitError(f"{counted(len(distinct), noun)} cannot make {wanted}. {remedy}")
+    if n_folds is None:
+        return codes
+    return (rng.permutation(len(distinct)) % n_folds)[codes]
+
+
+def observed_frame(model: FittedModel) -> Table:
+    return in_memory(model.rows_for(PURPOSE).frames, PURPOSE)
+
+
+def scoring_model(models: Sequence[FittedModel]) -> ExponentialFamily:
+    """Deviances at different shapes are in different units, so the best model's serves for all."""
+    if models[0].family.free_shape is None:
+        return models[0].estimate.model
+    return min(models, key=information_criterion).estimate.model
+
+
+def has_closed_form(model: FittedModel) -> bool:
+    """Whether it is penalized least squares, whose leave-one-out residual is e / (1 - h)."""
+    return model.estimate.model.is_linear and not model.has_local_terms
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Each row's linear predictor from the other folds, or NaN if they cannot give one."""
+
+    eta: Floats
+    causes: tuple[str, ...] = ()
+    n_unsettled: int = 0
+    n_aliased: int = 0
+    """Folds that could not estimate a coefficient which all the rows can."""
+
+
+def held_out(
+    models: Sequence[FittedModel],
+    rows: CommonRows,
+    counts: Booleans,
+    folds: Integers,
+    *,
+    shortcut: bool,
+) -> list[HeldOut]:
+    """`counts` marks, of the common rows, those that have weight. Each of them has a fold."""
+    part = in_memory(rows.rows, PURPOSE)
+    table = part.only_kept(part.table).take(counts)
+    is_closed = [shortcut and has_closed_form(model) for model in models]
+    n_fits = is_closed.count(False) * (int(folds.max()) + 1)
+    with progress("Cross-validating", "fits", n_fits) as advance:
+        return [
+            _by_leverage(model, counts) if closed else _refitted(model, rows, table, folds, advance)
+            for model, closed in zip(models, is_closed, strict=True)
+        ]
+
+
+def _by_leverage(model: FittedModel, counts: Booleans) -> HeldOut:
+    frame = observed_frame(model).take(counts)
+    y, rest = y_of(frame), 1 - leverage(model, frame)
+    eta = y - (y - fitted_link(model, frame)) / np.where(rest > _ALONE, rest, np.nan)
+    cause = f"a leverage of 1 in {model.specification.formula.text}"
+    return HeldOut(eta, (cause,) if np.isnan(eta).any() else ())
+
+
+def _refitted(
+    model: FittedModel, rows: CommonRows, table: Table, folds: Integers, advance: Callable[[], None]
+) -> HeldOut:
+    specification = rows.with_response(model.specification)
+    table = only_columns(specification.columns, table)
+    eta, causes, n_unsettled, n_aliased = np.full(table.n_rows, np.nan), [], 0, 0
+    for fold in range(int(folds.max()) + 1):
+        is_held = folds == fold
+        try:
+            trial = fit_model(specification, InMemory(table.take(~is_held)), warn=False)
+            eta[is_held], unseen = _predict(trial, table.take(is_held))
+        except SplinefitError as error:
+            raise SplinefitError(
+                f"{specification.formula.text} fits all the rows, but not those left when fold "
+                f"{fold + 1} is held out. {error}"
+            ) from None
+        causes += unseen
+        n_unsettled += not trial.estimate.converged
+        n_aliased += bool(np.sum(~trial.estimate.active) > np.sum(~model.estimate.active))
+        advance()
+    return HeldOut(eta, tuple(causes), n_unsettled, n_aliased)
+
+
+def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
+    """NaN for a level that has no coefficient, with the names of such levels."""
+    known, unseen = np.ones(table.n_rows, dtype=bool), []
+    variables = [replace(v, expression=_open_ended(v.expression)) for v in model.design.variables]
+    for variable in variables:
+        if variable.role == "category" and variable.levels is not None:
+            labels = as_labels(evaluate(variable.expression, table))
+            is_new = codes_in(labels, variable.levels, variable.label, unseen=-1) < 0
+            new = occurring(labels.take(is_new))
+            unseen += [f"{variable.label}[{level_text(level)}] in one fold only" for level in new]
+            known &= ~is_new
+    eta = np.full(table.n_rows, np.nan)
+    if known.any():
+        eta[known] = fitted_link(model, make_frame(variables, table.take(known)))
+    return eta, unseen
+
+
+def _open_ended(expression: Expression) -> Expression:
+    """With no outer edges to its bins, since edges such as ``quantile(x)`` move with the fold."""
+    if not isinstance(expression, Call):
+        return expression
+    options = dict(expression.options)
+    match expression.function, options.get("edges"):
+        case "<bins>", Constant(tuple(edges)):
+            options["edges"] = Constant((-math.inf, *edges[1:-1], math.inf))
+    arguments = tuple(map(_open_ended, expression.arguments))
+    return replace(expression, arguments=arguments, options=tuple(options.items()))
+
+
+def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
+    """The rows that every model predicts. Errors over different rows could not be compared."""
+    scored = np.isnan([result.eta for result in results]).sum(axis=0) == 0
+    causes = list(dict.fromkeys(cause for result in results for cause in result.causes))
+    if not scored.all():
+        finding = (
+            f"{counted(int(np.sum(~scored)), 'row')} of {len(scored):,} cannot be predicted from "
+            f"the other folds, because of {listing(causes, 3)}."
+        )
+        remedy = 'Merge rare levels or bins, or use a random effect, s(g, bs="re").'
+        if scored.mean() < 0.5 or len(np.unique(folds[scored])) < 2:
+            raise SplinefitError(f"{finding} {remedy}")
+        warn(f"{finding} Every formula's error leaves such rows out. {remedy}")
+    return scored
+
+
+def mean_deviance(
+    model: ExponentialFamily, frame: Table, eta: Floats, folds: Integers
+) -> tuple[float, float]:
+    """The weighted mean, and its standard error from the spread of the folds' own means."""
+    weights = weights_of(frame)
+    deviances = model.deviance_rows(y_of(frame), eta, weights)
+    error = float(deviances.sum() / weights.sum())
+    if not math.isfinite(error):
+        return math.inf, math.nan
+    sizes, totals = np.bincount(folds, weights), np.bincount(folds, deviances)
+    sizes, totals = sizes[sizes > 0], totals[sizes > 0]
+    variance = np.average((totals / sizes - error) ** 2, weights=sizes)
+    return error, math.sqrt(variance / (len(sizes) - 1))
+
+
+def warn_of_folds(formulas: Sequence[str], results: Sequence[HeldOut], errors: Floats) -> None:
+    """One warning of each kind, however many folds and formulas it concerns."""
+    findings = {
+        "reached no optimum in some folds, as when the classes are separated": [
+            result.n_unsettled > 0 for result in results
+        ],
+        "could not estimate every coefficient in some folds, as when a combination of levels is "
+        "only in the held-out rows, and took zero for it": [r.n_aliased > 0 for r in results],
+        "predicted a mean that the family cannot have, so the error is infinite. A link such as "
+        '"log" prevents that': list(np.isinf(errors)),
+    }
+    for finding, concerned in findings.items():
+        if names := [text for text, yes in zip(formulas, concerned, strict=True) if yes]:
+            warn(f"{listing(names, 3)} {finding}.")

@@ -1,0 +1,60 @@
+"""A spline's polynomials, laid out for compiled code."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.linalg import sums_by
+from splinefit.terms.compiled import kernels
+from splinefit.terms.compiled.breaks import BreakIndex
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """`table` is indexed by interval, function and power."""
+
+    basis: PiecewiseBasis
+    breaks: BreakIndex
+    table: Floats
+
+    @classmethod
+    def of(cls, basis: PiecewiseBasis) -> "Pieces":
+        """The basis's local functions."""
+        table = np.array(basis.polynomials.transpose(0, 2, 1), order="C")
+        return cls(basis, BreakIndex.of(basis.breaks), table)
+
+    def times(self, matrix: Floats) -> "Pieces":
+        """The columns of ``basis @ matrix``, which are piecewise polynomials too."""
+        local = self.basis.combinations @ matrix
+        own = local[self.basis.first[:, None] + np.arange(self.table.shape[1])]
+        return replace(self, table=own.transpose(0, 2, 1) @ self.table)
+
+    def evaluate(self, x: Floats, out: Floats) -> Integers:
+        """Write the functions into the first rows of `out`, and give the interval of each x."""
+        basis, (x, intervals) = self.basis, self._locate(x)
+        kernels.evaluate_pieces.compiled(x, intervals, basis.origins, basis.unit, self.table, out)
+        return intervals
+
+    def columns(self, x: Floats) -> Floats:
+        values = np.empty((self.table.shape[1], len(x)))
+        self.evaluate(x, values)
+        return values
+
+    def power_sums(self, x: Floats) -> Floats:
+        """For each interval, the sums of the powers of the x that lie in it."""
+        basis, (n_intervals, _, n_powers) = self.basis, self.table.shape
+        sums = np.zeros((n_intervals, n_powers))
+        kernels.sum_powers.compiled(*self._locate(x), basis.origins, basis.unit, sums)
+        return sums
+
+    def local_sums(self, power_sums: Floats) -> Floats:
+        """The sums of the basis's local functions over the same x."""
+        positions = self.basis.first[:, None] + np.arange(self.table.shape[1])
+        by_interval = np.einsum("ifp,ip->if", self.table, power_sums)
+        return sums_by(positions.ravel(), by_interval.ravel(), len(self.basis.combinations))
+
+    def _locate(self, x: Floats) -> tuple[Floats, Integers]:
+        x = np.array(self.basis.wrap(x))  # one type of array, so one compilation
+        return x, self.breaks.intervals(x)

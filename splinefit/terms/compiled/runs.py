@@ -1,0 +1,81 @@
+"""Products of local functions as runs of four, the sparse form that `kernels` multiplies."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.columns import Table
+from splinefit.terms.compiled import kernels
+from splinefit.terms.parts import Part
+
+RUN = 4
+_OVERHANG = RUN - 1
+"""A short run is padded with zeros, which may reach so far past the last column."""
+
+
+def count_runs(parts: Sequence[Part]) -> int:
+    return math.ceil(parts[0].width / RUN) * math.prod(part.width for part in parts[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A sparse matrix X of `size` columns."""
+
+    starts: Integers
+    values: Floats
+    size: int
+
+    @classmethod
+    def of(cls, products: Sequence[Sequence[Part]], frame: Table) -> "Runs":
+        """The local functions of each product, side by side."""
+        count = sum(map(count_runs, products))
+        starts = np.empty((count, frame.n_rows), dtype=np.uint32)
+        values = np.empty((count, RUN, frame.n_rows))
+        size = done = 0
+        for parts in products:
+            own = slice(done, done + count_runs(parts))
+            _fill(parts, frame, starts[own], values[own])
+            starts[own] += np.uint32(size)
+            size, done = size + math.prod(part.n_local for part in parts), own.stop
+        return cls(starts, values, size)
+
+    def times(self, coefficients: Floats) -> Floats:
+        product = np.zeros(self.starts.shape[1])
+        padded = np.concatenate([coefficients, np.zeros(_OVERHANG)])
+        kernels.gather.compiled(self.starts, self.values, padded, product)
+        return product
+
+    def transpose_times(self, weights: Floats) -> Floats:
+        sums = np.zeros(self.size + _OVERHANG)
+        kernels.scatter.compiled(self.starts, self.values, np.array(weights), sums)
+        return sums[: self.size]
+
+    def cross(self, weights: Floats) -> Floats:
+        half = np.zeros((self.size + _OVERHANG,) * 2)
+        kernels.cross_products.compiled(self.starts, self.values, np.array(weights), half)
+        return (half + half.T)[: self.size, : self.size]
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        forms, padded = np.zeros(self.starts.shape[1]), np.zeros((self.size + _OVERHANG,) * 2)
+        padded[: self.size, : self.size] = matrix
+        kernels.quadratic_forms.compiled(self.starts, self.values, padded, forms)
+        return forms
+
+
+def _fill(parts: Sequence[Part], frame: Table, starts: Integers, values: Floats) -> None:
+    """The first part's runs, then a copy of them for each local function of the next part."""
+    count, n_local = count_runs(parts[:1]), parts[0].n_local
+    functions = values[:count].reshape(count * RUN, frame.n_rows)
+    steps = RUN * np.arange(count, dtype=np.uint32)[:, None]
+    starts[:count] = parts[0].write_local(frame, functions) + steps
+    functions[parts[0].width :] = 0
+    for part in parts[1:]:
+        slow = part.local(frame, large=True)
+        for j in reversed(range(part.width)):  # the first copy overwrites what the others read
+            copy = slice(j * count, (j + 1) * count)
+            np.add(starts[:count], slow.positions[j] * np.uint32(n_local), out=starts[copy])
+            np.multiply(values[:count], slow.values[j], out=values[copy])
+        count, n_local = count * part.width, n_local * part.n_local

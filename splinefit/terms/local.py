@@ -1,0 +1,112 @@
+"""``lo(x, z, span=, degree=)``: a local regression term.
+
+Its block holds only its trend, the polynomial of its degree, which is estimated jointly with all
+the other columns. The remainder is no combination of fixed columns, and is found by backfitting.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.bases.options import is_number
+from splinefit.data.columns import Table
+from splinefit.data.source import in_memory
+from splinefit.errors import SplinefitError, about
+from splinefit.formula import bind, label_of
+from splinefit.formula.syntax import Call, Constant
+from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
+from splinefit.smoothers.loess.polynomials import monomials
+from splinefit.terms.options import constants, numeric_variable
+from splinefit.terms.parts import Part
+from splinefit.terms.sample import Sample
+from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable, distinct
+
+
+@dataclass(frozen=True, eq=False)
+class LocalTrend(Part):
+    """The centred monomials of a local regression's variables, the linear ones first."""
+
+    centre: Floats
+    spread: Floats
+    monomial_means: Floats
+    span: float
+    degree: int
+
+    @property
+    def description(self) -> str:
+        return f"local {'linear' if self.degree == 1 else 'quadratic'}, span {self.span:g}"
+
+    @property
+    def size(self) -> int:
+        return len(self.monomial_means)
+
+    def columns(self, frame: Table, *, large: bool = False) -> Floats:
+        return (monomials(self.standardised(frame), self.degree)[:, 1:] - self.monomial_means).T
+
+    def standardised(self, frame: Table) -> Floats:
+        """A column a variable."""
+        x = np.column_stack([variable.values(frame) for variable in self.variables])
+        return (x - self.centre) / self.spread
+
+
+def local_trend(block: Block) -> LocalTrend | None:
+    """The one part of a ``lo`` block, or None for any other block."""
+    return next((part for part in block.parts if isinstance(part, LocalTrend)), None)
+
+
+@dataclass(frozen=True)
+class LocalPlan:
+    label: str
+    variables: tuple[Variable, ...]
+    span: float
+    degree: int
+    least_size = 1
+
+    def learn(self, sample: Sample) -> list[Block]:
+        with about(self.label):
+            frame = in_memory(sample.kept, "local regression")
+            x = np.array([variable.values(frame) for variable in self.variables])
+            for variable, values in zip(self.variables, x, strict=True):
+                self._require_variety(variable, values)
+        centre, spread = x.mean(axis=1), np.ptp(x, axis=1)
+        means = monomials((x.T - centre) / spread, self.degree)[:, 1:].mean(axis=0)
+        part = LocalTrend(self.variables, centre, spread, means, self.span, self.degree)
+        return [Block(self.label, "smooth", part.description, (part,), np.zeros(part.size))]
+
+    def _require_variety(self, variable: Variable, values: Floats) -> None:
+        low, high = values.min(), values.max()
+        if low == high:
+            raise SplinefitError(f"{variable.label} is constant. Remove it from the formula.")
+        if len(self.variables) == 1 and not ((low < values) & (values < high)).any():
+            raise SplinefitError(
+                f"{variable.label} has only two distinct values, so its curve is a line. Enter it "
+                "as a linear term."
+            )
+
+
+def plan_local(call: Call, schema: Table, settings: SmoothSettings) -> LocalPlan:
+    if "by" in dict(call.options):
+        raise SplinefitError(
+            "lo() has no by=. For a curve that varies with a group or a multiplier use s(x, by=g)."
+        )
+    options = constants(bind(Call(call.function, (), call.options), (), ("span", "degree")))
+    span, degree = options.get("span", 0.5), options.get("degree", 1)
+    if not (is_number(span) and span > 0):
+        raise SplinefitError(f"span must be a positive number, such as 0.5, not {span!r}.")
+    if not (is_number(degree) and degree in (1, 2)):
+        raise SplinefitError(f"degree must be 1 or 2, not {degree!r}.")
+    if any(isinstance(argument, Constant) for argument in call.arguments[1:]):
+        raise SplinefitError("give span and degree by name, as in lo(x, span=0.5, degree=1).")
+    variables = tuple(map(numeric_variable, call.arguments or [Constant(None)]))
+    if len(distinct(variables)) < len(variables):
+        raise SplinefitError("a variable is given twice. Give each once.")
+    if len(variables) > MAX_PREDICTORS:
+        raise SplinefitError(
+            f"a local regression takes at most {MAX_PREDICTORS} variables, not {len(variables)}. "
+            "Share them among several lo() terms."
+        )
+    label = f"lo({', '.join(map(label_of, call.arguments))})"
+    return LocalPlan(label, variables, float(span), int(degree))

@@ -1,0 +1,162 @@
+"""Unpenalized terms: numbers, categories, regression splines and their interactions."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from splinefit.bases.bspline import b_spline
+from splinefit.bases.natural import natural_spline
+from splinefit.bases.polynomial import polynomial
+from splinefit.bases.protocol import Basis
+from splinefit.bases.truncated import piecewise_polynomial, truncated_power
+from splinefit.data.columns import Table
+from splinefit.errors import SplinefitError, about
+from splinefit.formula import bind, columns_used, contrast_coding
+from splinefit.formula.syntax import Call, Expression, Factor, Term
+from splinefit.terms.limits import asked_size, require_size
+from splinefit.terms.options import (
+    along,
+    constants,
+    is_category,
+    is_plain_text,
+    learn_levels,
+    numeric_variable,
+)
+from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, curve
+from splinefit.terms.sample import Sample
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable
+
+# Each function's constructor, and its parameters after x in R's order.
+REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
+    "poly": (polynomial, ("degree", "raw")),
+    "bs": (b_spline, ("df", "knots", "degree", "intercept", "boundary_knots")),
+    "ns": (natural_spline, ("df", "knots", "intercept", "boundary_knots")),
+    "piecewise": (piecewise_polynomial, ("knots", "degree", "continuity")),
+    "truncated_power": (truncated_power, ("knots", "degree", "natural")),
+}
+_ALIASES = {"Boundary.knots": "boundary_knots", "include_intercept": "intercept"}
+
+
+@dataclass(frozen=True)
+class NumberFactor:
+    variables: tuple[Variable, ...]
+
+    def learn(self, sample: Sample, full: bool) -> Part:
+        return Linear(self.variables)
+
+
+@dataclass(frozen=True)
+class BasisFactor:
+    variables: tuple[Variable]
+    construct: Callable[..., Basis]
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def least_size(self) -> int:
+        return asked_size(self.options.get("df")) if self.options.get("knots") is None else 1
+
+    def learn(self, sample: Sample, full: bool) -> Part:
+        x = sample.distribution(self.variables[0], before_dropping=True)  # as R does
+        return curve(self.variables, self.construct(x, **self.options))
+
+
+@dataclass(frozen=True)
+class CategoryFactor:
+    variables: tuple[Variable]
+    contrast: Expression | None = None
+    plain_text: bool = False
+
+    def learn(self, sample: Sample, full: bool) -> Part:
+        variable = learn_levels(
+            self.variables[0],
+            sample,
+            plain_text=self.plain_text,
+            check_count=lambda n: _refuse_identifier(self.variables[0].label, n, sample.n_rows),
+        )
+        levels = variable.levels or ()
+        every = np.arange(len(levels))
+        if full:
+            return Indicators((variable,), every)
+        coding, names = contrast_coding(self.contrast, levels)
+        if isinstance(coding, int):
+            return Indicators((variable,), np.delete(every, coding))
+        return Contrasts((variable,), coding, names)
+
+
+FactorPlan = NumberFactor | BasisFactor | CategoryFactor
+
+
+def _refuse_identifier(label: str, n_levels: int, n_rows: int) -> None:
+    remedy = f'Leave it out, group its levels, or make it a random effect: s({label}, bs="re").'
+    require_size(n_levels, remedy)
+    if n_levels > max(100, 0.9 * n_rows):
+        raise SplinefitError(
+            f"{label} has {n_levels:,} levels in {n_rows:,} rows, like an identifier. "
+            f"The limit is nine levels to ten rows. {remedy}"
+        )
+
+
+def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
+    expression = factor.expression
+    if isinstance(expression, Call) and expression.function in REGRESSION_BASES:
+        construct, parameters = REGRESSION_BASES[expression.function]
+        aliases = {alias: name for alias, name in _ALIASES.items() if name in parameters}
+        arguments = bind(expression, ("x", *parameters), aliases=aliases)
+        variable = numeric_variable(arguments.pop("x", None))
+        options = constants(arguments)
+        for name in options.keys() & {"knots", "boundary_knots"}:
+            options[name] = along(variable, options[name], schema)
+        return BasisFactor((variable,), construct, options)
+    if isinstance(expression, Call) and expression.function == "C":
+        aliases = {"contr": "contrasts", "contrast": "contrasts", "object": "x"}
+        arguments = bind(expression, ("x", "contrasts"), aliases=aliases)
+        category = Variable(numeric_variable(arguments.get("x")).expression, "category")
+        return CategoryFactor((category,), arguments.get("contrasts"))
+    if isinstance(expression, Call) and expression.function == "cbind":
+        bind(Call("cbind", (), expression.options), ())
+        return NumberFactor(tuple(map(numeric_variable, expression.arguments or (None,))))
+    if not columns_used(expression):
+        raise SplinefitError("this uses no column of the data. Remove it.")
+    if is_category(expression, schema):
+        plain_text = is_plain_text(expression, schema)
+        return CategoryFactor((Variable(expression, "category"),), plain_text=plain_text)
+    return NumberFactor((Variable(expression),))
+
+
+@dataclass(frozen=True)
+class ParametricPlan:
+    """`full` says of each factor whether, as a category, it has an indicator for every level."""
+
+    term: Term
+    factors: tuple[FactorPlan, ...]
+    full: tuple[bool, ...]
+
+    @property
+    def label(self) -> str:
+        return self.term.label
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return tuple(variable for factor in self.factors for variable in factor.variables)
+
+    @property
+    def least_size(self) -> int:
+        return math.prod(f.least_size for f in self.factors if isinstance(f, BasisFactor))
+
+    def learn(self, sample: Sample) -> list[Block]:
+        labels = tuple(factor.label for factor in self.term.factors)
+        with about(self.label):
+            require_size(self.least_size, "Use a smaller interaction.", at_least=True)
+        parts = []
+        for label, factor, full in zip(labels, self.factors, self.full, strict=True):
+            with about(label):
+                parts.append(factor.learn(sample, full))
+        with about(self.label):
+            require_size(math.prod(part.size for part in parts), "Use a smaller interaction.")
+        description = parts[0].description if len(parts) == 1 else "interaction"
+        means = sample.means(parts)
+        return [Block(self.label, "parametric", description, tuple(parts), means, labels)]

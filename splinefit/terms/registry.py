@@ -1,0 +1,112 @@
+"""What each term of a formula asks for, before any rows are seen."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from splinefit.data.columns import Table
+from splinefit.errors import SplinefitError, about, listing
+from splinefit.formula import full_coding
+from splinefit.formula.syntax import Call, Factor, Formula, Term
+from splinefit.terms.local import plan_local
+from splinefit.terms.parametric import CategoryFactor, ParametricPlan, plan_factor
+from splinefit.terms.sample import Sample
+from splinefit.terms.signals import plan_signal
+from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.smooths import plan_smooth
+from splinefit.terms.term import Block
+from splinefit.terms.variables import Variable
+
+
+class Plan(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def least_size(self) -> int:
+        """The coefficients that its options call for, so that too many are refused at once."""
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """All that the term reads from a row."""
+
+    def learn(self, sample: Sample) -> list[Block]:
+        """Its blocks: one, or one for each level of a ``by=`` variable."""
+
+
+# Functions that make a whole term, and take no part in interactions.
+WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
+    "s": plan_smooth,
+    "te": plan_smooth,
+    "ti": plan_smooth,
+    "signal": plan_signal,
+    "lo": plan_local,
+}
+
+
+def plan_terms(
+    formula: Formula, schema: Table, settings: SmoothSettings
+) -> list[tuple[Term, Plan]]:
+    """A plan for each term of a frozen formula. `schema` is the data without their rows."""
+    whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
+    whole |= _told_apart({term: plan for term, plan in whole.items() if plan})
+    others = [term for term, plan in whole.items() if plan is None]
+    parametric = iter(_plan_parametric(others, formula.intercept, schema))
+    return [(term, plan or next(parametric)) for term, plan in whole.items()]
+
+
+def _told_apart(plans: Mapping[Term, Any]) -> dict[Term, Plan]:
+    """Terms of one variable, such as a trend and a season, keep their options in their labels."""
+    alike = defaultdict(list)
+    for term, plan in plans.items():
+        alike[plan.label, *(variable.label for variable in plan.variables)].append(term)
+    clashes = [terms for terms in alike.values() if len(terms) > 1]
+    for terms in clashes:
+        if len(set(map(_kind_of_curve, terms))) < len(terms):
+            raise SplinefitError(
+                f"{listing(term.label for term in terms)} are the same kind of term of the same "
+                "variables. Keep one."
+            )
+    return {term: replace(plans[term], label=term.label) for terms in clashes for term in terms}
+
+
+def _kind_of_curve(term: Term) -> tuple[object, ...]:
+    call = term.factors[0].expression
+    assert isinstance(call, Call)
+    return tuple(map(dict(call.options).get, ("bs", "period")))
+
+
+def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | None:
+    for factor in term.factors:
+        call = factor.expression
+        if isinstance(call, Call) and call.function in WHOLE_TERMS:
+            if len(term.factors) > 1:
+                raise _interaction_error(term, factor)
+            with about(factor.label):
+                return WHOLE_TERMS[call.function](call, schema, settings)
+    return None
+
+
+def _interaction_error(term: Term, smooth: Factor) -> SplinefitError:
+    other = next(factor.label for factor in term.factors if factor is not smooth)
+    is_local = isinstance(smooth.expression, Call) and smooth.expression.function == "lo"
+    return SplinefitError(
+        f"{term.label}: {smooth.label} cannot be part of an interaction. For a curve that varies "
+        f"with a group or a multiplier use by=, as in g + s(x, by=g); for a surface with {other} "
+        f"use {'lo(x, z)' if is_local else 'te(x, z) or ti(x, z)'}."
+    )
+
+
+def _plan_parametric(terms: Sequence[Term], intercept: bool, schema: Table) -> list[ParametricPlan]:
+    plans = {}
+    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
+        with about(factor.label):
+            plans[factor] = plan_factor(factor, schema)
+    categories = {
+        factor.label for factor, plan in plans.items() if isinstance(plan, CategoryFactor)
+    }
+    return [
+        ParametricPlan(term, tuple(plans[factor] for factor in term.factors), full)
+        for term, full in zip(terms, full_coding(terms, categories, intercept), strict=True)
+    ]

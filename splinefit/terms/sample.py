@@ -1,0 +1,101 @@
+"""What terms may learn from the training rows. Each question is one pass."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.chunks import chunk_rows, each, total
+from splinefit.data.columns import Table
+from splinefit.data.distribution import Distribution, distribution_of
+from splinefit.data.levels import Screen, levels_of
+from splinefit.data.source import InMemory, Source
+from splinefit.terms.compiled.runs import Runs
+from splinefit.terms.parts import Part, Spline, is_large, product_combine, product_local
+from splinefit.terms.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Frames of all the rows, and of the `n_rows` that have no missing value."""
+
+    all_rows: Source[Table]
+    kept: Source[Table]
+    n_rows: int
+    _learned: dict[str, Variable] = field(default_factory=dict)
+    _sorted: dict[str, Distribution] = field(default_factory=dict)
+
+    def sort_ahead(self, variables: Sequence[Variable]) -> None:
+        """Find these distributions side by side. Each is held only until it is asked for."""
+        if isinstance(self.kept, InMemory) and is_large(self.n_rows, len(variables)):
+            found = list(each(self.distribution, variables))
+            self._sorted.update(zip((variable.key for variable in variables), found, strict=True))
+
+    def distribution(self, variable: Variable, *, before_dropping: bool = False) -> Distribution:
+        if not before_dropping and variable.key in self._sorted:
+            return self._sorted.pop(variable.key)
+        rows = self.all_rows if before_dropping else self.kept
+        return distribution_of(rows.map(variable.values))
+
+    def range(self, variable: Variable) -> tuple[float, float]:
+        return range_of(self.kept.map(variable.values))
+
+    def points(self, variables: Sequence[Variable]) -> Source[Floats]:
+        """The kept rows, a column a variable."""
+        return self.kept.map(lambda frame: np.column_stack([v.values(frame) for v in variables]))
+
+    def with_levels(self, variable: Variable, screen: Screen | None = None) -> Variable:
+        """`variable`, knowing the levels that occur in the kept rows."""
+        key = variable.key
+        if key not in self._learned:
+            levels = levels_of(self.kept.map(lambda frame: frame[key]), screen)
+            self._learned[key] = replace(variable, levels=levels)
+        elif screen is not None:
+            screen(self._learned[key].levels or ())
+        return self._learned[key]
+
+    def encoded(self, variables: Sequence[Variable]) -> Source[Table]:
+        """The kept rows, with the categories among `variables` as positions in their levels."""
+        categories = [variable for variable in variables if variable.levels is not None]
+
+        def encode(frame: Table) -> Table:
+            codes = {variable.key: variable.encode(frame[variable.key]) for variable in categories}
+            return Table({**frame.columns, **codes}, frame.n_rows)
+
+        return self.kept.map(encode) if categories else self.kept
+
+    def means(self, parts: Sequence[Part]) -> Floats:
+        """The mean of each column of the product of `parts`."""
+        if not parts:
+            return np.ones(1)
+        rows = self.encoded([variable for part in parts for variable in part.variables])
+        local = _local_sums(parts, rows, self.n_rows) / self.n_rows
+        return product_combine(parts, local[:, None])[:, 0]
+
+
+def _local_sums(parts: Sequence[Part], rows: Source[Table], n_rows: int) -> Floats:
+    """Of each product of the parts' local functions, over the rows."""
+    n_local = math.prod(part.n_local for part in parts)
+    width = math.prod(part.width for part in parts)
+    large = is_large(n_rows, width)
+    if large and len(parts) == 1 and isinstance(parts[0], Spline):
+        pieces, x = parts[0].pieces, parts[0].variables[0]
+        return pieces.local_sums(total(rows, lambda frame: pieces.power_sums(x.values(frame))))
+
+    def sums(frame: Table) -> Floats:
+        if large and width < n_local:
+            return Runs.of([parts], frame).transpose_times(np.ones(frame.n_rows))
+        return product_local(parts, frame, large=large).sums(n_local)
+
+    return total(rows, sums, rows=max(chunk_rows(width), n_local // width))
+
+
+def range_of(values: Source[Floats]) -> tuple[float, float]:
+    """The least and the greatest value that is not missing."""
+
+    def ends(x: Floats) -> tuple[float, float]:
+        return float(np.fmin.reduce(x, initial=np.inf)), float(np.fmax.reduce(x, initial=-np.inf))
+
+    return values.reduce(ends, lambda a, b: (min(a[0], b[0]), max(a[1], b[1])))

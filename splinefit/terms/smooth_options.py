@@ -1,0 +1,148 @@
+"""The options that all penalized terms share: ``by=``, ``lam=`` and ``fx=``."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.bases.options import flag, is_number
+from splinefit.data.columns import Table
+from splinefit.data.levels import level_text
+from splinefit.errors import SplinefitError, note
+from splinefit.formula.syntax import Constant, Expression
+from splinefit.terms.limits import require_size
+from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
+from splinefit.terms.parts import Indicators, Linear, Part
+from splinefit.terms.sample import Sample
+from splinefit.terms.term import Block, Penalty
+from splinefit.terms.variables import Variable
+
+_UNSUPPORTED = {
+    "sp": "Use lam=, which multiplies the penalty in the variable's own units.",
+    "id": "Each term has its own smoothing parameter; lam= can fix several to one value.",
+    "xt": "Use knots= to choose a thin plate's points.",
+    "pc": "Smooths are centred over the training rows; fit.contrast gives a curve through a point.",
+    "d": "Each margin has one variable.",
+    "np": "Margins are always parameterised as with np=TRUE.",
+    "mc": "ti centres every margin, and te none.",
+}
+
+
+@dataclass(frozen=True)
+class SmoothSettings:
+    """What the call to fit, not the formula, says of the smooths."""
+
+    select: bool = False
+    knots: Mapping[str, Any] = field(default_factory=dict)
+
+
+def refuse_unsupported(options: Sequence[tuple[str, Expression]]) -> None:
+    for name, _ in options:
+        if name in _UNSUPPORTED:
+            raise SplinefitError(f"mgcv's option {name}= is not supported. {_UNSUPPORTED[name]}")
+
+
+def per_margin(option: str, value: Any, count: int) -> tuple[Any, ...]:
+    """One value for all the margins, or one for each."""
+    values = value if isinstance(value, tuple) else (value,)
+    if len(values) not in (1, count):
+        wanted = "one value" if count == 1 else f"one value, or one for each of {count} margins"
+        raise SplinefitError(f"{option} needs {wanted}, not {len(values)}.")
+    return values * (count // len(values))
+
+
+def make_penalties(
+    roughness: Floats, options: Mapping[str, Any], *, select: bool
+) -> tuple[Penalty, ...]:
+    """A penalty for each row of `roughness`, and with `select` one for what they leave free."""
+    lams = per_margin("lam", options.get("lam"), len(roughness))
+    fixed = [flag("fx", fx) for fx in per_margin("fx", options.get("fx", False), len(roughness))]
+    for lam, fx in zip(lams, fixed, strict=True):
+        if lam is not None and not (is_number(lam) and lam >= 0):
+            raise SplinefitError(
+                f"lam must be zero or more, not {lam!r}. Leave it out to estimate it."
+            )
+        if lam is not None and fx:
+            raise SplinefitError("fx=True means no penalty, so it cannot go with lam=. Give one.")
+    penalties = [
+        Penalty(row, None if lam is None else float(lam))
+        for row, lam, fx in zip(roughness, lams, fixed, strict=True)
+        if not fx and row.any()
+    ]
+    free = ~roughness.any(axis=0)
+    if select and free.any() and any(penalty.lam is None for penalty in penalties):
+        penalties.append(Penalty(free.astype(float)))  # Marra and Wood (2011)
+    return tuple(penalties)
+
+
+@dataclass(frozen=True)
+class By:
+    """A category, which gives each level its own copy of a term, or a number that multiplies it."""
+
+    variable: Variable
+    plain_text: bool
+
+    @classmethod
+    def read(cls, expression: Expression | None, schema: Table) -> "By | None":
+        if expression is None or expression == Constant(None):
+            return None
+        if isinstance(expression, Constant):
+            raise SplinefitError(
+                f"by= needs a column of the data, unquoted, not {expression.value!r}."
+            )
+        if is_category(expression, schema):
+            return cls(Variable(expression, "category"), is_plain_text(expression, schema))
+        return cls(numeric_variable(expression), plain_text=False)
+
+    @property
+    def multiplies(self) -> bool:
+        return self.variable.role == "number"
+
+    def with_levels(self, sample: Sample, size: int, *, at_least: bool = False) -> Variable:
+        """The category, if there is room for `size` coefficients for each of its levels."""
+        remedy = f"Use a smaller k, or fewer levels of {self.variable.label}."
+        return learn_levels(
+            self.variable,
+            sample,
+            plain_text=self.plain_text,
+            check_count=lambda n_levels: require_size(n_levels * size, remedy, at_least=at_least),
+        )
+
+    def apply(self, block: Block, sample: Sample) -> list[Block]:
+        if self.multiplies:
+            self._note_if_coded(sample)
+            return [_times(block, Linear((self.variable,)), self.variable.label, sample)]
+        variable = self.with_levels(sample, block.size)
+        levels = variable.levels or ()
+        return [
+            _times(
+                block,
+                Indicators((variable,), np.array([code])),
+                f"{variable.label}[{level_text(level)}]",
+                sample,
+            )
+            for code, level in enumerate(levels)
+        ]
+
+    def _note_if_coded(self, sample: Sample) -> None:
+        values, name = sample.distribution(self.variable).values, self.variable.label
+        if 2 <= len(values) <= 5 and (values == np.round(values)).all():
+            note(
+                f"{name} is numeric, so it is a multiplier of one curve. "
+                f"For a curve for each of its {len(values)} values, use by=factor({name})."
+            )
+
+
+def _times(block: Block, by: Part, suffix: str, sample: Sample) -> Block:
+    parts = (*block.parts, by)
+    means = sample.means(parts)
+    return replace(
+        block,
+        label=f"{block.label}:{suffix}",
+        description=block.description + (", multiplier" if isinstance(by, Linear) else ""),
+        parts=parts,
+        means=means if block.transform is None else means @ block.transform,
+        by=by,
+    )

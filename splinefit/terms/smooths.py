@@ -1,0 +1,258 @@
+"""Penalized smooths: ``s``, ``te`` and ``ti``."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from splinefit.bases.margins import tensor_margin
+from splinefit.bases.options import is_number, without_rounding_ties
+from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.registry import SMOOTH_BASES
+from splinefit.bases.spline_space import combined
+from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
+from splinefit.data.columns import Table
+from splinefit.data.distribution import Distribution
+from splinefit.data.points import points_of
+from splinefit.errors import SplinefitError, about, listing, suggestion
+from splinefit.formula import bind, label_of
+from splinefit.formula.syntax import Call, Constant
+from splinefit.terms.constraints import centre, complement, diagonalise
+from splinefit.terms.limits import asked_size, require_size
+from splinefit.terms.options import along, constants, numeric_variable
+from splinefit.terms.parts import Curve, curve
+from splinefit.terms.random_effects import RandomPlan, plan_random
+from splinefit.terms.sample import Sample
+from splinefit.terms.smooth_options import (
+    By,
+    SmoothSettings,
+    make_penalties,
+    per_margin,
+    refuse_unsupported,
+)
+from splinefit.terms.term import Block, Penalty
+from splinefit.terms.variables import Variable, distinct
+
+_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx")
+_MARGIN_SIZE = 5
+_OTHER_MGCV_BASES = {
+    "ts": 'Use bs="tp" with select=True.',
+    "cs": 'Use bs="cr" with select=True.',
+    "cp": 'Use bs="cc".',
+    "bs": 'Use bs="ps" or bs="cr".',
+    "fs": "Use by= for a curve for each level.",
+    "sz": "Use by= for a curve for each level.",
+    **dict.fromkeys(("ds", "gp", "ad", "sos", "mrf", "so", "sw", "sf"), ""),
+}
+
+
+def plan_smooth(call: Call, schema: Table, settings: SmoothSettings) -> "SmoothPlan | RandomPlan":
+    refuse_unsupported(call.options)
+    arguments, named = list(call.arguments), call.options
+    if call.function == "s" and len(arguments) == 2 and isinstance(arguments[1], Constant):
+        named = (("df", arguments.pop()), *named)
+    accepted = (*_OPTIONS, "df") if call.function == "s" else _OPTIONS
+    given = bind(Call(call.function, (), named), (), accepted)
+    by = By.read(given.pop("by", None), schema)
+    options = {name: value for name, value in constants(given).items() if value is not None}
+    if options.get("k") == -1:  # mgcv's spelling of the default
+        del options["k"]
+    variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
+    if len(distinct(variables)) < len(variables):
+        raise SplinefitError("a variable is given twice. Give each once.")
+    label = f"{call.function}({', '.join(map(label_of, arguments))})"
+    if call.function == "s" and options.get("bs") == "re":
+        return plan_random(label, variables, by, options, schema)
+    for name in options.keys() & {"knots", "period"}:
+        options[name] = _along_each(variables, options[name], schema)
+    knots = {v.label: along(v, settings.knots.get(v.label), schema) for v in variables}
+    return SmoothPlan(label, call.function, variables, by, options, replace(settings, knots=knots))
+
+
+def _along_each(variables: Sequence[Variable], value: Any, schema: Table) -> Any:
+    if len(variables) > 1 and _has_gaps_or_lists(value) and len(value) == len(variables):
+        return tuple(along(*pair, schema) for pair in zip(variables, value, strict=True))
+    return along(variables[0], value, schema)
+
+
+@dataclass(frozen=True)
+class SmoothPlan:
+    label: str
+    function: str
+    inputs: tuple[Variable, ...]
+    by: By | None
+    options: dict[str, Any]
+    settings: SmoothSettings
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (*self.inputs, self.by.variable) if self.by else self.inputs
+
+    @property
+    def knotted(self) -> tuple[Variable, ...]:
+        """The variables whose distributions place the knots."""
+        return () if self.function == "s" and len(self.inputs) > 1 else self.inputs
+
+    @property
+    def least_size(self) -> int:
+        if self.function == "s":
+            return max(asked_size(self.options.get("k")) - 2, 1)  # less a cycle's end, and centred
+        with about(self.label):
+            sizes = per_margin("k", self.options.get("k"), len(self.inputs))
+            names = per_margin("bs", self.options.get("bs"), len(self.inputs))
+        margins = zip(sizes, names, strict=True)
+        lost = self.function == "ti"
+        size = math.prod(max(asked_size(k, 3) - (bs == "cc") - lost, 1) for k, bs in margins)
+        return size if lost else size - 1
+
+    def learn(self, sample: Sample) -> list[Block]:
+        with about(self.label):
+            if self.by and not self.by.multiplies:
+                self.by.with_levels(sample, self.least_size, at_least=True)
+            block = self._block(self._parts(sample), sample)
+            return self.by.apply(block, sample) if self.by else [block]
+
+    def _parts(self, sample: Sample) -> tuple[Curve, ...]:
+        if self.function != "s":
+            return self._margins(sample)
+        name = self.options.get("bs", "ss" if "df" in self.options else "tp")
+        if len(self.inputs) > 1:
+            return (self._surface(name, sample),)
+        variable = self.inputs[0]
+        options = {key: self.options.get(key) for key in ("k", "m", "knots", "period")}
+        return (
+            curve([variable], self._basis(name, variable, sample.distribution(variable), options)),
+        )
+
+    def _basis(
+        self, name: object, variable: Variable, x: Distribution, options: dict[str, Any]
+    ) -> PiecewiseBasis:
+        construct = SMOOTH_BASES[_known_basis(name)]
+        if options["knots"] is None:
+            options["knots"] = self.settings.knots.get(variable.label)
+        if name != "cc" and options.pop("period") is not None:
+            raise SplinefitError('period= is for a cyclic smooth. Add bs="cc".')
+        basis = construct(without_rounding_ties(x), **options)
+        if basis.period is None and (basis.knots[0] >= x.high or basis.knots[-1] <= x.low):
+            raise SplinefitError(
+                f"the knots run from {basis.knots[0]:.10g} to {basis.knots[-1]:.10g}, but the "
+                f"values from {x.low:.10g} to {x.high:.10g}. Give knots in the variable's units."
+            )
+        return basis
+
+    def _margins(self, sample: Sample) -> tuple[Curve, ...]:
+        count = len(self.inputs)
+        names = per_margin("bs", self.options.get("bs", "cr"), count)
+        given = {key: self._for_margins(key, names) for key in ("k", "m", "knots", "period")}
+        sizes = map(_margin_size, names, given["k"], given["knots"])
+        require_size(math.prod(sizes), "Use fewer margins or smaller k.")
+        margins = []
+        for j, (name, variable) in enumerate(zip(names, self.inputs, strict=True)):
+            x = sample.distribution(variable)
+            options = {"default_k": _MARGIN_SIZE, **{key: given[key][j] for key in given}}
+            with about(f"margin {variable.label}", nested=True):
+                basis = self._basis(name, variable, x, options)
+                if self.function == "ti":
+                    basis = combined(basis, complement(sample.means([curve([variable], basis)])))
+                margins.append(curve([variable], tensor_margin(name, basis, x)))
+        require_size(math.prod(margin.size for margin in margins), "Use fewer knots.")
+        return tuple(margins)
+
+    def _for_margins(self, option: str, names: Sequence[str]) -> tuple[Any, ...]:
+        value = self.options.get(option)
+        if option == "period" and list(names).count("cc") == 1 and not _has_gaps_or_lists(value):
+            return tuple(value if name == "cc" else None for name in names)
+        if option == "knots" and value is not None and not _has_gaps_or_lists(value):
+            value = (value,)
+            if len(names) > 1:
+                raise SplinefitError("knots needs a list for each margin, as in [[0, 1, 2], None].")
+        return per_margin(option, value, len(names))
+
+    def _surface(self, name: object, sample: Sample) -> Curve:
+        if _known_basis(name) != "tp" or "df" in self.options or "period" in self.options:
+            raise SplinefitError(
+                "a smooth of several variables is a thin plate, which takes k= but not df=, "
+                "period= or another bs=. For other bases use te(...)."
+            )
+        for variable in self.inputs:
+            low, high = sample.range(variable)
+            if low == high:
+                raise SplinefitError(f"{variable.label} is constant. Remove it from the term.")
+        rows, points = sample.points(self.inputs), self._given_points()
+        if points is None:
+            points = points_of(rows, MOST_POINTS).rows
+        k, m = self.options.get("k"), self.options.get("m")
+        return curve(self.inputs, thin_plate_surface(points, rows, k=k, m=m))
+
+    def _given_points(self) -> np.ndarray | None:
+        by_variable = tuple(self.settings.knots.get(variable.label) for variable in self.inputs)
+        knots = self.options.get("knots", by_variable)
+        if knots == (None,) * len(self.inputs):
+            return None
+        lists: Any = (
+            knots if isinstance(knots, tuple) and len(knots) == len(self.inputs) else [None]
+        )
+        if not all(
+            isinstance(values, tuple)
+            and len(values) == len(lists[0])
+            and all(map(is_number, values))
+            for values in lists
+        ):
+            names = listing(variable.label for variable in self.inputs)
+            raise SplinefitError(
+                f"knots needs a list of numbers for each of {names}, all one length."
+            )
+        return np.unique(np.array(lists, dtype=float).T, axis=0)
+
+    def _block(self, parts: tuple[Curve, ...], sample: Sample) -> Block:
+        transform, roughness = diagonalise([part.basis.penalty_root for part in parts])
+        means = sample.means(parts) @ transform
+        # ti's margins are centred already, and a multiplier's curve needs its constant.
+        if self.function != "ti" and not (self.by and self.by.multiplies):
+            centring, roughness = centre(means, roughness)
+            transform, means = transform @ centring, np.zeros(centring.shape[1])
+        if "df" in self.options:
+            penalties: tuple[Penalty, ...] = (self._penalty_by_df(roughness[0]),)
+        else:
+            penalties = make_penalties(roughness, self.options, select=self.settings.select)
+        kinds = " by ".join(dict.fromkeys(part.description for part in parts))
+        description = kinds if len(parts) == 1 else f"tensor, {kinds}"
+        return Block(self.label, "smooth", description, parts, means, (), transform, penalties)
+
+    def _penalty_by_df(self, roughness: np.ndarray) -> Penalty:
+        if clashing := [name for name in ("lam", "fx") if name in self.options] + ["by"] * bool(
+            self.by
+        ):
+            raise SplinefitError(
+                f"df= sets the smoothing by itself, and cannot go with {clashing[0]}=."
+            )
+        df, least, most = self.options["df"], int((roughness == 0).sum()), len(roughness)
+        if not (is_number(df) and least < df < most):
+            raise SplinefitError(
+                f"df must be more than {least} and less than {most}, not {df!r}. For a straight "
+                "line enter the variable alone, and for no penalty use lam=0."
+            )
+        return Penalty(roughness, df=float(df))
+
+
+def _margin_size(name: str, k: object, knots: object) -> int:
+    if is_number(k):
+        return round(min(k, 10**9))
+    return len(knots) if isinstance(knots, tuple) and name in ("cr", "ss") else _MARGIN_SIZE
+
+
+def _known_basis(name: object) -> str:
+    if isinstance(name, str) and name in SMOOTH_BASES:
+        return name
+    if name == "re":
+        raise SplinefitError('a random effect cannot be a margin. Use s(g, bs="re").')
+    remedy = suggestion(name, [*SMOOTH_BASES, "re"])
+    if name in _OTHER_MGCV_BASES:
+        remedy = _OTHER_MGCV_BASES[str(name)] or f"Choose from {listing(SMOOTH_BASES)}."
+    raise SplinefitError(f"bs={name!r} is not supported. {remedy}")
+
+
+def _has_gaps_or_lists(value: object) -> bool:
+    return isinstance(value, tuple) and any(v is None or isinstance(v, tuple) for v in value)
