@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from splinefit import __version__
 from splinefit.diagnostics.examination import Examination
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.document import Document, Section
@@ -19,7 +20,7 @@ from splinefit.summaries.numbers import decimals, df_text, significant
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PACKAGES = ("splinefit", "numpy", "scipy", "pandas", "formulaic", "matplotlib")
+_PACKAGES = ("numpy", "scipy", "pandas", "formulaic", "matplotlib")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,11 @@ def compose(
         omissions.append(f"The plots of residuals are left out, as {examination.obstacle}.")
     faults = ", ".join(name.lower() for name, _ in checks.facts)
     warning = [("Checks", f"{faults}: see Diagnostics before relying on this")] if faults else []
-    versions = [f"Python {platform.python_version()}", *(f"{p} {version(p)}" for p in _PACKAGES)]
+    versions = [
+        f"Python {platform.python_version()}",
+        f"splinefit {__version__}",  # a checkout that is not installed has no metadata
+        *(f"{package} {version(package)}" for package in _PACKAGES),
+    ]
     chapters = [
         Chapter("Model", facts=[("Kind", summary.title), *summary.facts, *warning]),
         Chapter("Methods", [effects.attrs["methods"]]),

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.effects import EffectChoices, by_variable, effects_table
 from splinefit.api.fit.checking import Checking
@@ -74,7 +74,7 @@ class Reporting(Checking, Plotting, Tidying):
             table = effects_table(model, replace(self, _model=of_terms).contrast, choices)
         table.attrs["effect"] = effect_name(model, exponentiate)
         table.attrs["methods"] = describe_methods(
-            model, level=level, exponentiated=exponentiate, version=version("splinefit")
+            model, level=level, exponentiated=exponentiate, version=__version__
         )
         return table
 
