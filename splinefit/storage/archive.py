@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from splinefit.errors import SplinefitError
 from splinefit.storage.faults import DamageError, RefusalError, require, require_within
-from splinefit.storage.migrations import require_readable
 
+FORMAT = 2
 MOST_BYTES = 16_000_000_000
 MOST_DOCUMENT_BYTES = 1_000_000_000
 MOST_ARRAYS = 200_000
@@ -70,7 +70,7 @@ def read_archive(file: BinaryIO) -> tuple[dict[str, Any], list[NDArray[Any]]]:
         document = json.loads(text)
         if not (isinstance(document, dict) and "format" in document):
             raise _foreign()
-        require_readable(document)  # first, as a later format may differ in all else
+        _require_readable(document["format"])  # first, as a later format may differ in all else
         arrays = []
         for number in range(len(members) - 2):
             digest.update(content := _content(archive, _array_name(number)))
@@ -78,6 +78,15 @@ def read_archive(file: BinaryIO) -> tuple[dict[str, Any], list[NDArray[Any]]]:
         if _content(archive, _CHECKSUM) != digest.hexdigest().encode():
             raise DamageError("its checksum does not match")
     return document, arrays
+
+
+def _require_readable(version: Any) -> None:
+    require(type(version) is int and version >= 1, "the number of its format")
+    if version > FORMAT:
+        raise RefusalError(
+            f"It is in format {version}, from a newer splinefit, and this one reads up to format "
+            f"{FORMAT}. Upgrade splinefit."
+        )
 
 
 def _require_small(size: int, document_size: int, n_arrays: int) -> None:

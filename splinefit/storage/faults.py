@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 
@@ -25,24 +24,17 @@ def require_within(count: int, most: int, unit: str) -> None:
 
 
 def require_shapes(record: object, known: dict[str, int] | None = None, **shapes: str) -> None:
-    """Each field's shape is given as a letter an axis. A letter always stands for one length.
+    """Each field's shape is given as a letter or a digit an axis. A letter stands for one length.
 
     A field that is None has any shape.
     """
-    lengths = dict(known or {})
+    lengths = {str(digit): digit for digit in range(10)} | (known or {})
     for name, letters in shapes.items():
         array: NDArray[Any] | None = getattr(record, name)
         if array is not None:
             require(array.ndim == len(letters), f"the shape of {name}")
             for letter, length in zip(letters, array.shape, strict=True):
                 require(lengths.setdefault(letter, length) == length, f"the shape of {name}")
-
-
-def require_finite(record: object, *names: str) -> None:
-    """These fields, or with no `names` every array of the record."""
-    for name, value in vars(record).items():
-        if isinstance(value, np.ndarray) and (name in names or not names):
-            require(np.isfinite(value).all(), f"the values of {name}")
 
 
 def require_between(values: NDArray[Any], low: int, high: int, what: str) -> None:

@@ -13,13 +13,14 @@ import pandas as pd
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
 from splinefit.errors import SplinefitError
-from splinefit.storage.archive import read_archive, write_archive
-from splinefit.storage.documents import from_records, to_records
+from splinefit.storage import format_1
+from splinefit.storage.archive import FORMAT, read_archive, write_archive
 from splinefit.storage.faults import DamageError, RefusalError, require
-from splinefit.storage.indexes import saved_index
-from splinefit.storage.migrations import current_format, migrate
-from splinefit.storage.own_code import trials_of
-from splinefit.storage.records import Contents, Model
+from splinefit.storage.kinds.indexes import describe_index
+from splinefit.storage.kinds.models import Model, describe_model
+from splinefit.storage.own_code import find_code, number_namesakes, trials_of
+from splinefit.storage.records import Record, from_json, to_json
+from splinefit.storage.schema import built, description_of, validate
 
 _ROWS = "saving them with rows=True"
 
@@ -33,9 +34,12 @@ def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, ro
     variables = (*model.design.variables, *model.response.variables)
     trials = tuple(trials_of(variables, model.marginals, model.design.kinds))
     try:
-        contents = Contents(model, None if index is None else saved_index(index), trials)
-        records, arrays = to_records(contents)
-        write_archive(target, {"format": current_format(), "records": records}, arrays)
+        labels = None if index is None else describe_index(index)
+        contents = Record("contents", model=describe_model(model), index=labels, trials=trials)
+        number_namesakes(records := description_of(contents))
+        objects, arrays = to_json(records)
+        _contents(records)  # so that nothing is written that could not be read
+        write_archive(target, {"format": FORMAT, "records": objects}, arrays)
     except RefusalError as error:
         raise SplinefitError(f"The model cannot be saved. {error}") from None
     except DamageError as error:
@@ -48,20 +52,28 @@ def read_model(path: object, context: Mapping[str, object]) -> "tuple[Model, pd.
         raise SplinefitError(f"{str(source)!r} is not a file. Give one that a fit's save() wrote.")
     with source.open("rb") as file, _reading(source):
         document, arrays = read_archive(file)
-        migrate(document, arrays)
-        contents = from_records(document["records"], arrays, context)
+        records = from_json(document["records"], arrays)
+        if document["format"] == 1:
+            records = description_of(format_1.upgraded(records))
+        contents = _contents(records, context)
         for trial in contents.trials:
             trial.repeat()
-        return contents.model, _index_of(contents)
+        return contents.model, contents.index
 
 
-def _index_of(contents: Contents) -> "pd.Index[Any] | None":
+def _contents(records: list[Record], context: Mapping[str, object] | None = None) -> Any:
+    """With no `context`, the records have the user's code already."""
+    for record in records:
+        validate(record)
+    require(records[-1].kind == "contents", "its last record")
+    if context is not None:
+        find_code(records, context)
+    contents = built(records)
     require((contents.index is None) == (contents.model.training is None), "the index")
-    if contents.index is None:
-        return None
-    index, training = contents.index.index(), _training(contents.model)
-    require(len(index) == training.n_kept + training.n_dropped, "the length of the index")
-    return index
+    if contents.index is not None:
+        rows = _training(contents.model)
+        require(len(contents.index) == rows.n_kept + rows.n_dropped, "the length of the index")
+    return contents
 
 
 def _training(model: Model) -> Training:

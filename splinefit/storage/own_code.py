@@ -5,7 +5,6 @@ The code comes back through ``context=``, and must give those values again.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from splinefit.formula.operands import value_of
 from splinefit.formula.syntax import ContextCall, columns_used, walk
 from splinefit.likelihoods import Family
 from splinefit.storage.faults import RefusalError
+from splinefit.storage.records import Record
 from splinefit.terms.variables import Variable
 
 _TRIAL_NUMBERS = np.array([-10, -1, 0, 0.01, 0.3, 0.5, 0.9, 1, 2, 7, 30, 250, 1e4, 1e6])
@@ -26,45 +26,62 @@ _N_TRIALS = 101
 _TOLERANCE = 1e-9  # libraries differ in the last bits of such functions as exp
 
 
-@dataclass(frozen=True)
-class OwnFunction:
-    name: str
-
-    def found_in(self, context: Mapping[str, object]) -> Callable[..., Any]:
-        if not callable(function := context[self.name]):
-            raise RefusalError(f"context[{self.name!r}] must be a function, not {function!r}.")
-        return function
+def describe_function(call: ContextCall) -> Record:
+    """Its name is its key in the context, which the label starts with."""
+    record = Record("own function", name=call.label.lstrip("(").partition("(")[0].strip("`"))
+    record.code = call.function
+    return record
 
 
-def function_name(call: ContextCall) -> str:
-    """Its key in the context, which the label starts with."""
-    return call.label.lstrip("(").partition("(")[0].strip("`")
+def number_namesakes(records: Iterable[Record]) -> None:
+    """After a refit with a new context, one name may stand for several functions."""
+    numbers: dict[str, dict[int, int]] = {}
+    for record in records:
+        if record.kind == "own function":
+            known = numbers.setdefault(record["name"], {})
+            if (number := known.setdefault(id(record.code), len(known) + 1)) > 1:
+                record.entries["name"] += f" ({number})"
 
 
-@dataclass(frozen=True)
-class OwnFamily:
-    name: str
-    free_shape: float | None
-    values: Floats
+def describe_family(family: Family) -> Record:
+    values = _family_values(family)
+    record = Record("own family", name=family.name, free_shape=family.free_shape, values=values)
+    record.code = family
+    return record
 
-    @classmethod
-    def of(cls, family: Family) -> "OwnFamily":
-        return cls(family.name, family.free_shape, _family_values(family))
 
-    def found_in(self, context: Mapping[str, object]) -> Family:
-        """Any shape that was estimated is put back."""
-        if not isinstance(family := context[self.name], Family):
-            raise RefusalError(
-                f"context[{self.name!r}] must be an instance of your Family, not {family!r}."
-            )
-        if self.free_shape is not None and family.free_shape not in (None, self.free_shape):
-            family = family.with_free_shape(self.free_shape)
-        if not _are_close(_family_values(family), self.values):
-            raise RefusalError(
-                f"context[{self.name!r}] differs from the family that was fitted, in its variance, "
-                "deviance or scale. Give that family, with the same parameters."
-            )
-        return family
+def find_code(records: Iterable[Record], context: Mapping[str, object]) -> None:
+    """Give each record of the user's own function or family its code."""
+    finders: dict[str, Callable[..., object]] = {
+        "own function": _function_in,
+        "own family": _family_in,
+    }
+    own = [record for record in records if record.kind in finders]
+    _require_context((record["name"] for record in own), context)
+    for record in own:
+        record.code = finders[record.kind](context, **record.entries)
+
+
+def _function_in(context: Mapping[str, object], name: str) -> object:
+    if not callable(function := context[name]):
+        raise RefusalError(f"context[{name!r}] must be a function, not {function!r}.")
+    return function
+
+
+def _family_in(
+    context: Mapping[str, object], name: str, values: Floats, free_shape: float | None = None
+) -> Family:
+    """Any shape that was estimated is put back."""
+    if not isinstance(family := context[name], Family):
+        raise RefusalError(f"context[{name!r}] must be an instance of your Family, not {family!r}.")
+    if free_shape is not None and family.free_shape not in (None, free_shape):
+        family = family.with_free_shape(free_shape)
+    if not _are_close(_family_values(family), values):
+        raise RefusalError(
+            f"context[{name!r}] differs from the family that was fitted, in its variance, "
+            "deviance or scale. Give that family, with the same parameters."
+        )
+    return family
 
 
 @np.errstate(all="ignore")
@@ -75,7 +92,7 @@ def _family_values(family: Family) -> Floats:
     return np.hstack([family.variance(mu), family.unit_deviance(mu[::-1], mu), traits], dtype=float)
 
 
-def require_context(names: Iterable[str], context: Mapping[str, object]) -> None:
+def _require_context(names: Iterable[str], context: Mapping[str, object]) -> None:
     if absent := [name for name in dict.fromkeys(names) if name not in context]:
         example = ", ".join(f"{name!r}: ..." for name in absent[:10])
         raise RefusalError(

@@ -1,150 +1,117 @@
-"""Every class that a file can hold, by the name that it has there.
+"""The plain description of a model, to JSON and back.
 
-These names and each class's fields are the format, so a change to either needs a migration. A class
-may be moved or renamed freely. Nothing outside this table is ever made from a file.
+A description is a flat list of records, and each refers only to earlier ones. So there are no
+cycles, and what is shared stays shared. Both formats are written in this way.
 """
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
-from splinefit import linalg
-from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.bases.polynomial import PolynomialBasis
-from splinefit.bases.thin_plate_surface import ThinPlateSurface
-from splinefit.data import columns
-from splinefit.data.checks import Kind
-from splinefit.data.source import InMemory
-from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
-from splinefit.designs.marginals import Marginal
-from splinefit.designs.response import Response
-from splinefit.designs.training import Evaluated
-from splinefit.errors import Finding
-from splinefit.fitting.backfitting.local_scoring import Iteration
-from splinefit.fitting.estimation import Estimate
-from splinefit.fitting.model import FittedModel, Specification
-from splinefit.fitting.solver import Selection
-from splinefit.fitting.statistics import FitStatistics
-from splinefit.formula import syntax
-from splinefit.likelihoods import ExponentialFamily
-from splinefit.likelihoods.links import LINKS
-from splinefit.likelihoods.registry import FAMILIES
-from splinefit.prediction.smoothers import smooths
-from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
-from splinefit.selection.stepwise import Move, SelectedModel
-from splinefit.smoothers.loess import LoessCurve, SpanPath
-from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, Points
-from splinefit.smoothers.loess.vertices import Vertices
-from splinefit.smoothers.spline import CriterionPath, Curve, Posterior
-from splinefit.smoothers.spline.knots import Knots
-from splinefit.smoothers.wavelet import WaveletFit, WaveletLevel
-from splinefit.storage import indexes
-from splinefit.storage.own_code import OwnFamily, OwnFunction, Trial
-from splinefit.terms import local_curves as remainders
-from splinefit.terms import parts
-from splinefit.terms.local import LocalTrend
-from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.term import Block, Penalty
-from splinefit.terms.variables import Variable
+import numpy as np
+from numpy.typing import NDArray
 
-Model: TypeAlias = FittedModel | SmoothedModel[Any]
+from splinefit.storage.faults import DamageError, require, require_within
+from splinefit.storage.scalars import SCALARS, tagged
+
+MOST_NESTING = 200
+MOST_RECORDS = 2_000_000
+"""A shared record counts each time that it is used, as it does in a walk through the model."""
+
+_KIND = "is"
+_PLAIN = frozenset({str, int, bool, type(None)})
 
 
-@dataclass(frozen=True)
-class Contents:
-    """The last record of every file."""
+class Record:
+    """A kind, and entries that are single values, arrays, records, or tuples or dicts of these."""
 
-    model: Model
-    index: indexes.SavedIndex | None
-    trials: tuple[Trial, ...]
+    code: object = None
+    """The user's own function or family that the record stands for. No file holds it."""
+
+    def __init__(self, kind: str, /, **entries: Any) -> None:
+        self.kind, self.entries = kind, entries
+
+    def __getitem__(self, name: str) -> Any:
+        return self.entries[name]
 
 
-RECORDS: dict[str, type] = {
-    "contents": Contents,
-    # What was asked for.
-    "specification": Specification,
-    "formula": syntax.Formula,
-    "term": syntax.Term,
-    "factor": syntax.Factor,
-    "constant": syntax.Constant,
-    "name": syntax.Name,
-    "call": syntax.Call,
-    "context call": syntax.ContextCall,
-    "own function": OwnFunction,
-    "own family": OwnFamily,
-    "trial": Trial,
-    "response model": ExponentialFamily,
-    **{f"{name} family": family for name, family in FAMILIES.items()},
-    **{f"{name} link": type(link) for name, link in LINKS.items()},
-    "smoothness selection": Selection,
-    "smooth settings": SmoothSettings,
-    # The design.
-    "design": Design,
-    "response": Response,
-    "variable": Variable,
-    "column kind": Kind,
-    "block": Block,
-    "penalty": Penalty,
-    "linear part": parts.Linear,
-    "indicators part": parts.Indicators,
-    "contrasts part": parts.Contrasts,
-    "curve part": parts.Curve,
-    "spline part": parts.Spline,
-    "signal part": parts.Signal,
-    "local trend part": LocalTrend,
-    "piecewise basis": PiecewiseBasis,
-    "polynomial basis": PolynomialBasis,
-    "thin plate surface": ThinPlateSurface,
-    # An additive model.
-    "gam": FittedModel,
-    "stepwise gam": SelectedModel,
-    "finding": Finding,
-    "move": Move,
-    "estimate": Estimate,
-    "goodness": FitStatistics,
-    "arrow matrix": linalg.Arrow,
-    "inverse matrix": linalg.Inverse,
-    "iteration": Iteration,
-    "remainder": remainders.NonparametricPart,
-    "wobble": remainders.NoiseBasis,
-    "rise": remainders.DevianceTest,
-    # The stand-alone smoothers.
-    "smoother": SmoothedModel,
-    "spline smooth": smooths.SplineSmooth,
-    "spline curve": Curve,
-    "spline posterior": Posterior,
-    "spline knots": Knots,
-    "spline path": CriterionPath,
-    "loess smooth": smooths.LoessSmooth,
-    "loess curve": LoessCurve,
-    "loess neighbourhoods": Neighbourhoods,
-    "loess points": Points,
-    "loess vertices": Vertices,
-    "loess path": SpanPath,
-    "wavelet smooth": smooths.WaveletSmooth,
-    "wavelet fit": WaveletFit,
-    "wavelet level": WaveletLevel,
-    # The data.
-    "profile": Marginal,
-    "numbers": columns.Numbers,
-    "logicals": columns.Logicals,
-    "dates": columns.Dates,
-    "labels": columns.Labels,
-    "table": columns.Table,
-    "training": Training,
-    "in memory": InMemory,
-    "evaluated rows": Evaluated,
-    "smoother rows": FittedRows,
-    "observations": Observations,
-    "row results": RowResults,
-    "range index": indexes.RangeLabels,
-    "number index": indexes.NumberLabels,
-    "object index": indexes.ObjectLabels,
-    "time index": indexes.TimeLabels,
-    "period index": indexes.PeriodLabels,
-    "interval index": indexes.IntervalLabels,
-    "category index": indexes.CategoryLabels,
-    "nested index": indexes.NestedLabels,
-}
+def mapped(change: Callable[[Any], Any], value: Any) -> Any:
+    """The same tuples and mappings, with each item changed that is not plain JSON."""
+    if isinstance(value, tuple):
+        return tuple([item if type(item) in _PLAIN else mapped(change, item) for item in value])
+    if isinstance(value, Mapping):
+        return {key: mapped(change, item) for key, item in value.items()}
+    return value if type(value) in _PLAIN else change(value)
 
-NAMES = {kind: name for name, kind in RECORDS.items()}
+
+def to_json(records: list[Record]) -> tuple[list[dict[str, Any]], list[NDArray[Any]]]:
+    numbers = {record: number for number, record in enumerate(records)}
+    arrays: dict[int, tuple[int, NDArray[Any]]] = {}
+
+    def written(value: Any) -> Any:
+        if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
+            return value
+        if isinstance(value, tuple):
+            return [written(item) for item in value]
+        if isinstance(value, dict):
+            return {"mapping": {key: written(item) for key, item in value.items()}}
+        if isinstance(value, np.ndarray):
+            return {"array": arrays.setdefault(id(value), (len(arrays), value))[0]}
+        return {"record": numbers[value]} if isinstance(value, Record) else tagged(value)
+
+    objects = [{_KIND: own.kind} | written(own.entries)["mapping"] for own in records]
+    _require_bounded(objects)
+    return objects, [array for _, array in arrays.values()]
+
+
+def from_json(objects: list[dict[str, Any]], arrays: list[NDArray[Any]]) -> list[Record]:
+    _require_bounded(objects)
+    records: list[Record] = []
+
+    def read(value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(map(read, value))
+        if not isinstance(value, dict):
+            return value
+        ((tag, inner),) = value.items()
+        if tag == "mapping":
+            return {key: read(item) for key, item in inner.items()}
+        if tag in ("record", "array"):
+            return _earlier(records if tag == "record" else arrays, inner)
+        require(tag in SCALARS and isinstance(inner, str), "a tagged value")
+        return SCALARS[tag].read(inner)
+
+    for entries in objects:
+        require(isinstance(kind := entries.pop(_KIND), str), "the kind of a record")
+        records.append(Record(kind, **read({"mapping": entries})))
+    return records
+
+
+def _earlier(items: list[Any], number: object) -> Any:
+    if not (type(number) is int and 0 <= number < len(items)):
+        raise DamageError("it refers to something that it does not hold")
+    return items[number]
+
+
+def _require_bounded(records: list[dict[str, Any]]) -> None:
+    """A few records that each use the last twice would stand for a tree of any size."""
+    require_within(len(records), MOST_RECORDS, "records")
+    extents: list[tuple[int, int]] = []
+    for record in records:
+        inner = [_earlier(extents, number) for number in _references([*record.values()], 0)]
+        depth = 1 + max((own for own, _ in inner), default=0)
+        count = 1 + sum(own for _, own in inner)
+        require_within(depth, MOST_NESTING, "levels of nesting")
+        require_within(count, MOST_RECORDS, "records")
+        extents.append((depth, count))
+
+
+def _references(values: Any, level: int) -> Iterator[Any]:
+    require_within(level, MOST_NESTING, "levels of nesting")
+    for value in values:
+        if isinstance(value, list):
+            yield from _references(value, level + 1)
+        elif isinstance(value, dict) and "record" in value:
+            yield value["record"]
+        elif isinstance(value, dict) and "mapping" in value:
+            yield from _references(value["mapping"].values(), level + 1)

@@ -17,8 +17,8 @@ from fuzz import attempt, pack, unpack  # noqa: E402
 from samples import CONTEXT  # noqa: E402
 
 
-def sample(name):
-    return SAVED / f"format_1/{name}.splinefit"
+def sample(name, version=2):
+    return SAVED / f"format_{version}/{name}.splinefit"
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_truncated_file(path):
 def test_an_edit_breaks_the_checksum(path):
     with zipfile.ZipFile(sample("gamma")) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b"inverse link", b"log link"))
+            new.writestr(name, old.read(name).replace(b'"link":"inverse"', b'"link":"log"'))
     assert_refused(path, "checksum")
 
 
@@ -84,29 +84,51 @@ def test_a_newer_format(path):
     assert_refused(path, "format 99, from a newer splinefit.*Upgrade")
 
 
+def in_formats(both, first, second):
+    """Cases that have the same names in both formats, and those of each."""
+    return [(1, *case) for case in both + first] + [(2, *case) for case in both + second]
+
+
 @pytest.mark.parametrize(
-    ("name", "kind", "field", "value", "message"),
-    [
-        ("gamma", "name", "is", "this.s", "unknown kind 'this.s'"),
-        ("gamma", "name", "__class__", "x", "the fields of the name"),
-        ("gamma", "name", "name", 3, "the type of name"),
-        ("gamma", "gam", "design", {"record": 0}, "the type of design"),
-        ("gamma", "gam", "design", {"record": -1}, "does not hold"),
-        ("gamma", "gam", "kept_profiles", None, "marginals"),
-        ("gamma", "goodness", "scale", -1, "the scale"),
-        ("gamma", "block", "kind", "other", "the type of kind"),
-        ("own_code", "own function", "name", "eval", "your own function or family 'eval'"),
-        ("own_code", "context call", "function", "eval", "the type of function"),
-        ("expressions", "dates", "time_zone", "dateutil/zone", "time zone"),
-        ("expressions", "dates", "time_zone", "Mars/Olympus", "not known on this machine"),
-        ("surface", "thin plate surface", "order", 10**9, "order of a thin plate"),
-        ("local", "local trend part", "degree", 10**6, "local regression"),
-        ("loess_with_rows", "range index", "stop", 10**15, "length of the index"),
-        ("loess_with_rows", "table", "n_rows", 10**15, "length of a table"),
-    ],
+    ("version", "name", "kind", "field", "value", "message"),
+    in_formats(
+        [
+            ("gamma", "name", "is", "this.s", "unknown kind 'this.s'"),
+            ("gamma", "name", "__class__", "x", "unknown entry '__class__' in its name"),
+            ("gamma", "name", "name", 3, "the type of name"),
+            ("gamma", "name", "name", None, "the type of name"),
+            ("gamma", "gam", "response", {"record": 0}, "the type of response"),
+            ("gamma", "gam", "design", {"record": -1}, "does not hold"),
+            ("own_code", "own function", "name", "eval", "your own function or family 'eval'"),
+            ("own_code", "context call", "function", "eval", "the type of function"),
+            ("expressions", "dates", "time_zone", "dateutil/zone", "time zone"),
+            ("expressions", "dates", "time_zone", "Mars/Olympus", "not known on this machine"),
+            ("local", "local trend part", "degree", 10**6, "local regression"),
+            ("loess_with_rows", "range index", "stop", 10**15, "length of the index"),
+            ("loess_with_rows", "table", "n_rows", 10**15, "length of a table"),
+        ],
+        [
+            ("gamma", "gam", "design", {"record": 0}, "damaged"),
+            ("gamma", "gam", "kept_profiles", None, "marginals"),
+            ("gamma", "goodness", "scale", -1, "the scale"),
+            ("gamma", "block", "kind", "other", "the type of kind"),
+            ("local", "estimate", "remainders", [], "the type of nonparametric"),
+            ("surface", "thin plate surface", "order", 10**9, "order of a thin plate"),
+        ],
+        [
+            ("gamma", "gam", "design", {"record": 0}, "the type of design"),
+            ("gamma", "gam", "marginals", None, "marginals"),
+            ("gamma", "fit statistics", "scale", -1, "the scale"),
+            ("gamma", "exponential likelihood", "link", "logit", "the link"),
+            ("gamma", "parametric term", "is", "later term", "newer splinefit.*Upgrade"),
+            ("gamma", "parametric term", "later", 1, "newer splinefit.*Upgrade"),
+            ("gamma", "parametric term", "predictor", 1, "the predictor"),
+            ("surface", "thin plate basis", "order", 10**9, "order of a thin plate"),
+        ],
+    ),
 )
-def test_a_wrong_value(name, kind, field, value, message, path):
-    document, arrays = unpack(sample(name))
+def test_a_wrong_value(version, name, kind, field, value, message, path):
+    document, arrays = unpack(sample(name, version))
     first(document, kind)[field] = value
     pack(path, document, arrays)
     assert_refused(path, message)
@@ -114,32 +136,60 @@ def test_a_wrong_value(name, kind, field, value, message, path):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "field", "change", "message"),
-    [
-        ("smooths", "piecewise basis", "first", lambda a: a + 1, "positions"),
-        ("smooths", "piecewise basis", "first", lambda a: a - 1, "positions"),
-        ("smooths", "piecewise basis", "origins", lambda a: a[1:], "shape of origins"),
-        ("smooths", "piecewise basis", "breaks", lambda a: a[::-1], "breaks"),
-        ("smooths", "piecewise basis", "polynomials", lambda a: a[1:], "shape of polynomials"),
-        ("smooths", "estimate", "coefficients", lambda a: a[1:], "shape of coefficients"),
-        ("smooths", "inverse matrix", "root", lambda a: a * np.nan, "values of root"),
-        ("smooths", "estimate", "edf", lambda a: a + np.inf, "values of edf"),
-        ("smooths", "estimate", "edf", lambda a: a * 1e300, "the edf"),
-        ("smooths", "estimate", "active", lambda a: ~a, "shape of root"),
-        ("random", "indicators part", "chosen", lambda a: a + 1, "levels"),
-        ("loess", "loess curve", "totals", lambda a: a[1:], "shape of totals"),
-        ("loess", "loess points", "counts", lambda a: a * 10**9, "rows behind a loess"),
-        ("local", "wobble", "weights", lambda a: a[1:], "shape of weights"),
-        ("gam_with_rows", "labels", "codes", lambda a: a + 1, "codes"),
-    ],
+    ("version", "name", "kind", "field", "change", "message"),
+    in_formats(
+        [
+            ("smooths", "piecewise basis", "first", lambda a: a + 1, "positions"),
+            ("smooths", "piecewise basis", "first", lambda a: a - 1, "positions"),
+            ("smooths", "piecewise basis", "origins", lambda a: a[1:], "the shape of"),
+            ("smooths", "piecewise basis", "breaks", lambda a: a[1:], "shape of origins"),
+            ("smooths", "piecewise basis", "breaks", lambda a: a[::-1], "breaks"),
+            ("smooths", "piecewise basis", "polynomials", lambda a: a[1:], "shape of polynomials"),
+            ("random", "indicators part", "chosen", lambda a: a + 1, "levels"),
+            ("loess", "loess curve", "totals", lambda a: a[1:], "shape of totals"),
+            ("loess", "loess points", "counts", lambda a: a * 10**9, "rows behind a loess"),
+            ("gam_with_rows", "labels", "codes", lambda a: a + 1, "codes"),
+        ],
+        [
+            ("smooths", "estimate", "coefficients", lambda a: a[1:], "the shape of"),
+            ("smooths", "inverse matrix", "root", lambda a: a * np.nan, "values of root"),
+            ("smooths", "estimate", "edf", lambda a: a + np.inf, "values of edf"),
+            ("smooths", "estimate", "edf", lambda a: a * 1e300, "the edf"),
+            ("smooths", "estimate", "active", lambda a: ~a, "shape of root"),
+            ("many_groups", "inverse matrix", "tail", lambda a: -a, "values of group_roots"),
+            ("local", "wobble", "weights", lambda a: a[1:], "the shape of"),
+        ],
+        [
+            ("smooths", "posterior", "coefficients", lambda a: a[1:], "the shape of"),
+            ("smooths", "covariance", "root", lambda a: a * np.nan, "values of root"),
+            ("smooths", "covariance", "root", lambda a: a[1:], "shape of root"),
+            ("smooths", "posterior", "edf", lambda a: a + np.inf, "values of edf"),
+            ("smooths", "posterior", "edf", lambda a: a * 1e300, "the edf"),
+            ("smooths", "posterior", "active", lambda a: ~a, "shape of root"),
+            ("smooths", "diagonal penalty", "roughness", lambda a: a[:, 1:], "shape of roughness"),
+            ("many_groups", "information", "blocks", lambda a: a[1:], "shape of blocks"),
+            ("many_groups", "covariance", "group_roots", lambda a: a[1:], "the shape of"),
+            ("local", "local noise", "weights", lambda a: a[1:], "the shape of"),
+            ("local", "nonparametric fit", "error_root", lambda a: a[:, 1:], "shape of root"),
+        ],
+    ),
 )
-def test_arrays_that_would_lead_a_loop_astray(name, kind, field, change, message, path):
-    document, arrays = unpack(sample(name))
+def test_arrays_that_would_lead_a_loop_astray(version, name, kind, field, change, message, path):
+    document, arrays = unpack(sample(name, version))
     record = first(document, kind)
     arrays.append(change(arrays[record[field]["array"]]))
     record[field] = {"array": len(arrays) - 1}
     pack(path, document, arrays)
     assert_refused(path, message)
+
+
+def test_one_array_that_serves_very_many_penalties(path):
+    document, arrays = unpack(sample("smooths", 1))
+    first(document, "penalty")["roughness"] = {"array": len(arrays)}
+    block = next(record for record in document["records"] if record.get("penalties"))
+    block["penalties"] *= 2_000
+    pack(path, document, [*arrays, np.ones(100_000)])
+    assert_refused(path, "penalized coefficients, which is past the limit")
 
 
 @pytest.mark.parametrize("shape", [(10**12,), (0, 10**12), (-1, 0)])
@@ -175,11 +225,12 @@ def test_writing_and_reading_have_the_same_limits(limit, path, monkeypatch):
         fit.save(path)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("uses", "message"), [(1, "levels of nesting"), (2, "records, which")])
-def test_expressions_that_are_too_deep_or_that_double_at_each_step(uses, message, path):
+def test_expressions_that_are_too_deep_or_that_double_at_each_step(version, uses, message, path):
     call = {"is": "call", "function": "+", "options": [], "label": ""}
     calls = [call | {"arguments": [{"record": n}] * uses} for n in range(300)]
-    pack(path, {"format": 1, "records": [{"is": "name", "name": "x"}, *calls]}, [])
+    pack(path, {"format": version, "records": [{"is": "name", "name": "x"}, *calls]}, [])
     assert_refused(path, message)
 
 

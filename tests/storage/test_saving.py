@@ -22,13 +22,11 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_index_equal, assert_series_equal
 
 import splinefit as sf
-from splinefit.storage import migrations
 
 SAVED = Path(__file__).parents[1] / "saved"
 sys.path.insert(0, str(SAVED))
-from fuzz import pack, unpack  # noqa: E402
+from fuzz import unpack  # noqa: E402
 from samples import CONTEXT, FITS, InverseGaussian, damped, table, values_of  # noqa: E402
-from write import layout, main  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 DATA = table()
@@ -70,35 +68,6 @@ def test_a_file_of_every_released_format_gives_the_values_that_it_gave(sample):
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-10, err_msg=name)
     assert fit.formula in str(fit.summary())
-
-
-def test_the_saved_records_keep_their_fields():
-    pinned = json.loads((SAVED / f"format_{migrations.current_format()}/records.json").read_text())
-    assert layout() == pinned, "The file format has changed. See splinefit/storage/migrations.py."
-
-
-def test_samples_are_never_rewritten():
-    with pytest.raises(SystemExit, match="add a migration"):
-        main()
-
-
-def test_an_older_format_is_migrated(path, monkeypatch):
-    def rename(old, new, document, arrays):
-        for record in document["records"]:
-            if record["is"] == "goodness":
-                record[new] = record.pop(old)
-
-    fitted("gamma").save(path)
-    document, arrays = unpack(path)
-    rename("scale", "dispersion", document, arrays)
-    pack(path, document, arrays)
-    step = functools.partial(rename, "dispersion", "scale")
-    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, step])
-    fit = sf.load(path)
-    assert fit.scale == fitted("gamma").scale
-    fit.save(path)
-    assert unpack(path)[0]["format"] == document["format"] + 1
-    assert sf.load(path).scale == fit.scale
 
 
 # The same fit.
@@ -161,6 +130,7 @@ def test_figures_are_the_same_but_for_the_data(name, reloaded):
         lambda d: sf.gam("y ~ s(x, k=4) + s(t, bs='re')", d),
         lambda d: sf.gam("y ~ s(x, bs='cr', k=3)", d, knots={"x": [0, 0.4, 1]}),
         lambda d: sf.gam("y ~ C(day) + C(I(t > 50) * 1e30) + cut(z, c(-Inf, 0.5, Inf))", d),
+        lambda d: sf.gam("y ~ signal(p1, p3, df=2) + s(x, k=4) + signal(p4, p6, k=3, lam=0)", d),
         lambda d: sf.gam("y ~ lo(x, z, degree=2) + lo(t)", d),
         lambda d: sf.gam("y ~ " + "abs(" * 45 + "x" + ")" * 45, d),
         lambda d: sf.smooth_spline("y ~ day", d, df=2),
@@ -326,6 +296,12 @@ def test_a_function_of_labels_and_one_that_refuses_some_rows(reloaded):
     data = DATA.assign(end=DATA.x + DATA.z)
     fit = sf.gam("y ~ gap(end, x) + C(my.upper(g))", data, context=context)
     assert_same_values(fit, reloaded(fit, context=context), new=data)
+
+
+def test_two_functions_of_one_name(reloaded):
+    fit = sf.gam("y ~ x", DATA, weights="f(w)", context={"f": np.sqrt})
+    fit = fit.refit(". ~ f(x)", context={"f": np.cbrt})
+    assert_same_values(fit, reloaded(fit, context={"f": np.cbrt, "f (2)": np.sqrt}))
 
 
 def test_a_family_of_ones_own_gets_its_estimated_shape_back(reloaded):

@@ -1,0 +1,29 @@
+"""Every kind of record in format 2: its entries, its live object, and what must hold within it.
+
+Compiled loops and sparse matrices do not check their indices, so every shape and position that
+reaches them is checked here. So is every number that sets the size of an allocation.
+"""
+
+from splinefit.storage.kinds import (
+    bases,
+    data,
+    formulas,
+    indexes,
+    likelihoods,
+    models,
+    smoothers,
+    terms,
+)
+from splinefit.storage.schema import KINDS
+
+__all__ = [
+    "KINDS",
+    "bases",
+    "data",
+    "formulas",
+    "indexes",
+    "likelihoods",
+    "models",
+    "smoothers",
+    "terms",
+]

@@ -1,0 +1,134 @@
+"""Bases, and the parts of terms."""
+
+import math
+
+import numpy as np
+
+from splinefit.bases import thin_plate_surface
+from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.polynomial import MOST_DEGREE, PolynomialBasis
+from splinefit.bases.protocol import Basis
+from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
+from splinefit.bases.thin_plate_surface import ThinPlateSurface
+from splinefit.storage import entries as e
+from splinefit.storage.faults import require, require_between, require_shapes
+from splinefit.storage.kinds.formulas import VARIABLES
+from splinefit.storage.schema import declare
+from splinefit.terms.parts import Contrasts, Curve, Indicators, Linear, Part, Signal, Spline
+
+
+def _check_piecewise(basis: PiecewiseBasis) -> None:
+    require_shapes(basis, {"i": basis.breaks.size + 1}, origins="i")
+    require(basis.polynomials.size and basis.combinations.size, "the size of a spline")
+    last = len(basis.combinations) - basis.polynomials.shape[2]
+    require_between(basis.first, 0, last, "the positions of a spline's functions")
+    require((np.diff(basis.breaks) >= 0).all(), "the breaks")
+    start, end = basis.period or (0, 1)
+    require(0 < end - start < math.inf and 0 < basis.unit < math.inf, "the units of a spline")
+
+
+def _check_surface(basis: ThinPlateSurface) -> None:
+    n_knots, dimension = basis.knots.shape
+    require(basis.size == len(basis.penalty_root) + len(basis.scales), "the size of a thin plate")
+    require(0 < n_knots <= MOST_POINTS, "the knots of a thin plate")
+    require(1 < dimension <= thin_plate_surface.MOST_VARIABLES, "the variables of a thin plate")
+    require(dimension // 2 < basis.order <= MOST_ORDER, "the order of a thin plate")
+    require_between(basis.exponents, 0, basis.order, "the monomials of a thin plate")
+
+
+declare(
+    "piecewise basis",
+    PiecewiseBasis,
+    description=e.TEXT,
+    knots=e.finite("k"),
+    penalty_root=e.finite("rs"),
+    breaks=e.finite("b"),
+    origins=e.finite("i"),
+    unit=e.NUMBER,
+    polynomials=e.finite("idw"),
+    first=e.integers("i"),
+    combinations=e.finite("ls"),
+    period=e.optional(e.pair(e.NUMBER, e.NUMBER)),
+    check=_check_piecewise,
+)
+declare(
+    "polynomial basis",
+    PolynomialBasis,
+    description=e.TEXT,
+    centre=e.NUMBER,
+    unit=e.NUMBER,
+    constant=e.NUMBER,
+    shifts=e.finite("d"),
+    couplings=e.finite("d"),
+    norms=e.finite("d"),
+    check=lambda basis: require(basis.size <= MOST_DEGREE, "the degree of a polynomial"),
+)
+declare(
+    "thin plate basis",
+    ThinPlateSurface,
+    description=e.TEXT,
+    knots=e.finite("kd"),
+    penalty_root=e.finite("rs"),
+    centre=e.finite("d"),
+    order=e.WHOLE,
+    weights=e.finite("kr"),
+    exponents=e.integers("fd"),
+    scales=e.finite("f"),
+    check=_check_surface,
+)
+
+
+def _n_levels(part: Part) -> int:
+    (variable,) = part.variables
+    require(variable.role != "number" and variable.levels, "the levels of a factor")
+    return len(variable.levels or ())
+
+
+def _check_indicators(part: Indicators) -> None:
+    require_between(part.chosen, 0, _n_levels(part) - 1, "the levels of a factor")
+
+
+def _check_contrasts(part: Contrasts) -> None:
+    require_shapes(part, {"l": _n_levels(part), "c": len(part.names)}, coding="lc")
+
+
+def check_numeric(part: Part) -> None:
+    roles = {variable.role for variable in part.variables}
+    require(roles == {"number"}, "the variables of a term")
+
+
+def _dimension(basis: Basis) -> int:
+    return basis.knots.shape[1] if isinstance(basis, ThinPlateSurface) else 1
+
+
+def _check_curve(part: Curve) -> None:
+    check_numeric(part)
+    require(len(part.variables) == _dimension(part.basis), "the variables of a curve")
+
+
+def _check_signal(part: Signal) -> None:
+    check_numeric(part)
+    require(_dimension(part.basis) == 1, "the basis of a signal")
+
+
+declare("linear part", Linear, variables=VARIABLES, check=check_numeric)
+declare(
+    "indicators part",
+    Indicators,
+    variables=VARIABLES,
+    chosen=e.integers("n"),
+    check=_check_indicators,
+)
+declare(
+    "contrasts part",
+    Contrasts,
+    variables=VARIABLES,
+    coding=e.floats("lc"),
+    names=e.many(e.TEXT),
+    check=_check_contrasts,
+)
+declare("curve part", Curve, variables=VARIABLES, basis=e.some("basis"), check=_check_curve)
+declare(
+    "spline part", Spline, variables=VARIABLES, basis=e.one("piecewise basis"), check=_check_curve
+)
+declare("signal part", Signal, variables=VARIABLES, basis=e.some("basis"), check=_check_signal)
