@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -12,7 +12,8 @@ class Kernel(Generic[Arguments, Result]):
     """A decorator for a self-contained loop over arrays.
 
     Importing numba costs more than a whole small fit, so it waits for the first use of
-    `compiled`. The machine code is cached on disk and releases the interpreter's lock.
+    `compiled`. The machine code releases the interpreter's lock, and is cached on disk if numba
+    finds a folder that it can write to.
     """
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
@@ -24,7 +25,11 @@ class Kernel(Generic[Arguments, Result]):
 
         # Reordering and fusing sums lets them vectorise; NaN and infinity keep their meaning.
         relaxed = {"reassoc", "contract"}
-        return numba.njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")(self.plain)
+        options: dict[str, Any] = {"nogil": True, "fastmath": relaxed, "error_model": "numpy"}
+        try:
+            return numba.njit(cache=True, **options)(self.plain)
+        except RuntimeError:  # numba's error when there is no such folder
+            return numba.njit(**options)(self.plain)
 
     def chosen(self, *, large: bool) -> Callable[Arguments, Result]:
         """The compiled loop if the input is `large`, else the plain one."""
