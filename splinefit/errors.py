@@ -42,14 +42,14 @@ class Finding:
 
 
 class Notes(list[str]):
-    """Lines for the user, and the `findings` that some of them tell of."""
+    """Lines for the user, the `warnings` among them, and the `findings` that some tell of."""
 
     def __init__(self) -> None:
+        self.warnings: list[str] = []
         self.findings: list[Finding] = []
 
 
 _notes: ContextVar[Notes | None] = ContextVar("notes", default=None)
-_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 _subject: ContextVar[str] = ContextVar("subject", default="")
 
 
@@ -61,16 +61,13 @@ def collecting_notes(*, warn: bool = True) -> Iterator[Notes]:
     also warn. Work that is not the user's concern, such as a trial fit, turns `warn` off.
     Within another such block, the warnings wait for that one to end.
     """
-    notes = Notes()
-    held: list[str] = []
-    notes_token, warnings_token = _notes.set(notes), _warnings.set(held)
+    token = _notes.set(notes := Notes())
     try:
         yield notes
     finally:
-        _notes.reset(notes_token)
-        _warnings.reset(warnings_token)
+        _notes.reset(token)
     if warn:
-        for text in held:
+        for text in notes.warnings:
             _warn_or_hold(text)
 
 
@@ -83,13 +80,11 @@ def about(subject: str, *, nested: bool = False) -> Iterator[None]:
     if _subject.get() and not nested:
         yield
         return
-    token = _subject.set(f"{_subject.get()}{subject}: ")
     try:
-        yield
+        with replacing_subject(f"{_subject.get()}{subject}: "):
+            yield
     except SplinefitError as error:
         raise SplinefitError(_headed(f"{subject}: ", str(error))) from None
-    finally:
-        _subject.reset(token)
 
 
 def _headed(heading: str, text: str) -> str:
@@ -103,24 +98,11 @@ def current_subject() -> str:
 
 
 @contextlib.contextmanager
-def collecting_remarks(subject: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Gather the notes and warnings of work that is done elsewhere, for `repeat_remark`."""
-    notes = Notes()
-    held: list[str] = []
-    tokens = _notes.set(notes), _warnings.set(held), _subject.set(subject)
+def replacing_subject(start: str) -> Iterator[None]:
+    """Give notes and warnings this start, as `current_subject` gave it in another place."""
+    token = _subject.set(start)
     try:
-        yield notes, held
-    finally:
-        _notes.reset(tokens[0])
-        _warnings.reset(tokens[1])
-        _subject.reset(tokens[2])
-
-
-def repeat_remark(text: str, *, is_warning: bool) -> None:
-    """Record a note or a warning that already starts with its subject."""
-    token = _subject.set("")
-    try:
-        (warn if is_warning else note)(text)
+        yield
     finally:
         _subject.reset(token)
 
@@ -140,9 +122,10 @@ def warn(text: str | Finding) -> None:
 
 
 def _warn_or_hold(text: str) -> None:
-    if _warnings.get() is None:
+    if (notes := _notes.get()) is None:
         _emit_warning(text)
-    _append_once(_warnings.get(), text)
+    else:
+        _append_once(notes.warnings, text)
 
 
 def _append_once(lines: list[str] | None, text: str) -> None:

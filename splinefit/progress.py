@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from threading import Event, Thread
 from typing import Any
 
@@ -15,34 +16,13 @@ _REDRAW_SECONDS = 0.25
 _outermost: ContextVar["_Run | None"] = ContextVar("progress", default=None)
 
 
+@dataclass
 class _Run:
-    """Counts steps. Another thread draws them, so the clock moves during a long step too."""
-
-    def __init__(self, description: str, unit: str, total: int | None) -> None:
-        self.description, self.unit, self.total = description, unit, total
-        self.steps, self.started, self.ended = 0, time.monotonic(), Event()
+    description: str
+    steps: int = 0
 
     def __call__(self) -> None:
         self.steps += 1
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy that travels to a worker draws nothing."""
-        return _Run, (self.description, self.unit, self.total)
-
-    def draw_until_ended(self) -> None:
-        if self.ended.wait(_DELAY_SECONDS):
-            return
-        from tqdm import tqdm
-
-        class Bar(tqdm):  # type: ignore[misc]
-            @property
-            def format_dict(bar) -> dict[str, Any]:  # noqa: N805
-                so_far = {"n": self.steps, "elapsed": time.monotonic() - self.started}
-                return super().format_dict | so_far
-
-        with Bar(desc=self.description, unit=f" {self.unit}", total=self.total, leave=False) as bar:
-            while not self.ended.wait(_REDRAW_SECONDS):
-                bar.refresh()
 
 
 @contextmanager
@@ -51,22 +31,39 @@ def progress(description: str, unit: str, total: int | None = None) -> Iterator[
 
     A run inside another shows no bar. If it has the same description, its steps count in the other.
     """
-    run, outer = _Run(description, unit, total), _outermost.get()
+    run, outer, ended = _Run(description), _outermost.get(), Event()
     if outer is not None or not _watched():
         yield outer if outer is not None and outer.description == description else run
         return
-    drawing = Thread(target=run.draw_until_ended, daemon=True)
+    drawing = Thread(target=_draw, args=(run, unit, total, ended), daemon=True)
     drawing.start()
     token = _outermost.set(run)
     try:
         yield run
     finally:
         _outermost.reset(token)
-        run.ended.set()
+        ended.set()
         drawing.join()
 
 
+def _draw(run: _Run, unit: str, total: int | None, ended: Event) -> None:
+    """tqdm's own delay= draws only when a step ends, and one step may take minutes."""
+    started = time.monotonic()
+    if ended.wait(_DELAY_SECONDS):
+        return
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        @property
+        def format_dict(self) -> dict[str, Any]:
+            return super().format_dict | {"n": run.steps, "elapsed": time.monotonic() - started}
+
+    with Bar(desc=run.description, unit=f" {unit}", total=total, leave=False) as bar:
+        while not ended.wait(_REDRAW_SECONDS):
+            bar.refresh()
+
+
 def _watched() -> bool:
-    """Whether standard error is a notebook's or a terminal."""
+    """Whether standard error is a terminal or a notebook's, which tqdm's disable=None omits."""
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())

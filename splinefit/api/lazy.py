@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar, cast
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,10 @@ from splinefit.api.inputs import weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.frames import is_dask
+from splinefit.data.messages import at_least, capture, uncounted
 from splinefit.data.partitions import Partitioned, only_columns
-from splinefit.data.remarks import at_least, overheard, uncounted
 from splinefit.data.source import refuse_dask
-from splinefit.data.tasks import Parcel, Step, as_task
+from splinefit.data.tasks import Step, Task
 from splinefit.designs.learn import Training
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.formula import columns_used
@@ -72,29 +71,25 @@ def _through(steps: tuple[Step, ...], part: Any) -> Any:
     return functools.reduce(lambda value, step: step.function(value), steps, part)
 
 
-class _OfPartition:
-    """A function that Dask names without pickling the model inside it."""
-
-    def __init__(self, work: Callable[[pd.DataFrame], Any], meta: Any) -> None:
-        self._work, self._meta, self._token = Parcel(work), meta, uuid4().hex
-
-    def __dask_tokenize__(self) -> str:
-        return self._token
-
-    def __call__(self, partition: pd.DataFrame) -> Any:
-        if not len(partition):
-            return self._meta
-        result, remarks = as_task(overheard, functools.partial(self._work.contents, partition))
-        # One partition cannot know the totals. Without counts, equal warnings are shown once.
-        for text in remarks.errors:
-            raise SplinefitError(at_least(text))
-        for text in remarks.warnings:
-            _emit_warning(uncounted(text))
-        return result
-
-
 def _mapped(frame: Any, work: Callable[[pd.DataFrame], Any], meta: Any) -> Any:
-    return frame.map_partitions(_OfPartition(work, meta), meta=meta, token="splinefit-rows")
+    task = functools.partial(_of_partition, Task(functools.partial(_captured, work)), meta)
+    return frame.map_partitions(task, meta=meta, token="splinefit-rows")
+
+
+def _captured(work: Callable[[pd.DataFrame], Any], partition: pd.DataFrame) -> Any:
+    return capture(functools.partial(work, partition))
+
+
+def _of_partition(task: Task, meta: Any, partition: pd.DataFrame) -> Any:
+    if not len(partition):
+        return meta
+    result, messages = task(partition)
+    # One partition cannot know the totals. Without counts, equal warnings are shown once.
+    for text in messages.errors:
+        raise SplinefitError(at_least(text))
+    for text in messages.warnings:
+        _emit_warning(uncounted(text))
+    return result
 
 
 def _emit_warning(text: str) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from pandas.util import hash_array
 
 from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.data.source import InMemory, Source
+from splinefit.data.source import InMemory, Source, cached_pass
 
 MOST_EXACT_VALUES = 250_000
 """Distinct values that are gathered from rows which are not in memory. More are sampled."""
@@ -158,9 +158,9 @@ class _Sampled(Distribution):
             variance=sketch.squares / (sketch.n_rows - 1),
         )
 
-    @cached_property
+    @cached_pass
     def counts(self) -> Integers:
-        """The rows that are nearest to each value. This takes a pass."""
+        """The rows that are nearest to each value."""
         edges = self._edges
         return self._source.reduce(lambda x: np.diff(np.searchsorted(np.sort(x), edges)), np.add)
 

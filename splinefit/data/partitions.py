@@ -4,24 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
-from uuid import uuid4
 
 from splinefit.data.checks import Kind, conform, kind_of
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import column_names, read_table
+from splinefit.data.shared_passes import map_sharing_passes, share_pass
 from splinefit.data.source import Item, Part_co, Result, Source
 from splinefit.data.tasks import (
-    Parcel,
-    Reply,
-    Request,
-    StaysHome,
+    HoldsRows,
+    Outcome,
+    Reduction,
     Step,
-    answer,
-    combine,
-    replies_to,
+    Task,
+    merge_summaries,
+    summarise,
+    summarise_rows,
 )
 from splinefit.data.threads import one_blas_thread
-from splinefit.data.turns import in_turns, served
 from splinefit.errors import SplinefitError
 from splinefit.progress import READING, progress
 
@@ -29,7 +28,7 @@ _FAN_IN = 4
 """Summaries merged by one task. Few, since a worker holds them all at once."""
 
 
-class Partitions(StaysHome):
+class Partitions(HoldsRows):
     """The partitions of a Dask DataFrame. They are computed afresh in every pass."""
 
     def __init__(self, frame: Any) -> None:
@@ -39,34 +38,29 @@ class Partitions(StaysHome):
         return Partitions, (self.frame,)
 
     @cached_property
-    def _graph(self) -> tuple[dict[Any, Any], list[Any]]:
+    def _bag(self) -> Any:
         """Optimised once, so that every pass reads the chosen columns and no others."""
-        optimised = self.frame.optimize()
-        return dict(optimised.__dask_graph__()), optimised.__dask_keys__()
+        from dask.bag import Bag
 
-    def serve(self, requests: Sequence[Request]) -> list[Reply]:
-        """Make one pass."""
+        optimised = self.frame.optimize()
+        return Bag(dict(optimised.dask), optimised._name, optimised.npartitions)
+
+    def run_pass(self, reductions: Sequence[Reduction]) -> list[Outcome]:
         from dask.base import get_scheduler
 
-        graph, keys = self._graph
-        graph, parcel, token = dict(graph), Parcel(requests), uuid4().hex
-
-        def add_tasks(name: str, work: Callable[..., Any], inputs: list[list[Any]]) -> list[Any]:
-            new = [(f"splinefit-{name}-{token}", len(graph) + i) for i in range(len(inputs))]
-            task = partial(work, parcel)
-            graph.update((key, (task, *given)) for key, given in zip(new, inputs, strict=True))
-            return new
-
-        keys = add_tasks("summarise", answer, [[key] for key in keys])
-        while len(keys) > 1:
-            groups = [keys[start : start + _FAN_IN] for start in range(0, len(keys), _FAN_IN)]
-            keys = add_tasks("merge", combine, groups)
-        compute = get_scheduler(collections=[self.frame])  # type: ignore[no-untyped-call]
+        merged = self._bag.reduction(
+            Task(partial(summarise_rows, reductions)),
+            Task(partial(merge_summaries, reductions)),
+            split_every=_FAN_IN,
+            name="splinefit",
+        )
+        # The bag's own compute() would choose processes, where the frame chooses threads.
+        scheduler = get_scheduler(collections=[self.frame])  # type: ignore[no-untyped-call]
         # A scheduler's threads in this process share its BLAS.
         with progress(READING, "passes") as advance, one_blas_thread():
-            (replies,) = compute(graph, keys)
+            (outcomes,) = scheduler(dict(merged.dask), [merged.key])
             advance()
-        return replies or replies_to(requests, self.frame._meta)
+        return outcomes or summarise(reductions, self.frame._meta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +76,17 @@ class Partitioned(Source[Part_co]):
     def reduce(
         self, summarise: Callable[[Part_co], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
-        request = Request((*self.steps, Step(summarise)), Step(merge))
-        (reply,) = served([request], self.partitions.serve)
-        reply.remarks[-1].raise_error()
-        for step, remarks in zip(request.steps, reply.remarks, strict=True):
-            if not step.is_told:
-                step.is_told = True
-                remarks.tell()
-        return reply.value
+        reduction = Reduction((*self.steps, Step(summarise)), Step(merge))
+        (outcome,) = share_pass([reduction], self.partitions.run_pass)
+        outcome.messages[-1].raise_error()
+        for step, messages in zip(reduction.steps, outcome.messages, strict=True):
+            if not step.is_reported:
+                step.is_reported = True
+                messages.issue()
+        return outcome.value
 
     def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        return in_turns(ask, items, self.partitions.serve)
+        return map_sharing_passes(ask, items, self.partitions.run_pass)
 
 
 def partitioned_tables(frame: Any, names: Sequence[str]) -> Partitioned[Table]:

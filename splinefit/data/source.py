@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NoReturn, Protocol, TypeVar
+from typing import Any, Generic, NoReturn, Protocol, TypeVar
 
 from splinefit.errors import SplinefitError
 
@@ -43,6 +43,22 @@ class InMemory(Source[Part_co]):
 
     def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map(ask, items)
+
+
+class cached_pass(Generic[Result]):  # noqa: N801
+    """A cached property that makes a pass.
+
+    In Python 3.11 all instances share the lock of a `functools.cached_property`. Under `ask_each`,
+    one call would hold it while it waits for a pass, which waits for a call that needs the lock.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> Result:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 def in_memory(source: Source[Part], purpose: str) -> Part:

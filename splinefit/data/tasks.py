@@ -1,17 +1,18 @@
-"""What a worker does in a pass: take a part through some steps, and merge what parts gave."""
+"""What a worker does in a pass: take a partition through some steps, and merge the summaries."""
 
 import io
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
 from splinefit.data.chunks import on_one_thread
-from splinefit.data.remarks import Remarks, overheard
+from splinefit.data.messages import Messages, capture
 from splinefit.errors import current_subject
 
 
@@ -22,122 +23,112 @@ class Step:
     function: Callable[..., Any]
     subject: str = field(default_factory=current_subject)
     floating_errors: Mapping[str, Any] = field(default_factory=np.geterr)
-    is_told: bool = False
-    """Whether the user has had its remarks, which every pass makes again."""
+    is_reported: bool = False
+    """Whether the user has had its messages, which every pass makes again."""
 
-    def run(self, *arguments: Any) -> tuple[Any, Remarks]:
+    def run(self, *arguments: Any) -> tuple[Any, Messages]:
         with np.errstate(**self.floating_errors):
-            return overheard(partial(self.function, *arguments), self.subject)
+            return capture(partial(self.function, *arguments), self.subject)
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
-    """The last of the `steps` gives a part's summary."""
+class Reduction:
+    """The last of the `steps` gives a partition's summary."""
 
     steps: tuple[Step, ...]
     merge: Step
 
 
 @dataclass(frozen=True, eq=False)
-class Reply:
-    """The outcome of a request on some parts, with what was said by each step that was reached."""
+class Outcome:
+    """Of a reduction on some partitions, with the messages of each step that was reached."""
 
     value: Any
-    remarks: tuple[Remarks, ...]
+    messages: tuple[Messages, ...]
 
     @property
     def failed(self) -> bool:
-        return bool(self.remarks and self.remarks[-1].errors)
+        return bool(self.messages and self.messages[-1].errors)
 
-    def then(self, step: Step) -> "Reply":
+    def then(self, step: Step) -> "Outcome":
         if self.failed:
             return self
-        value, remarks = step.run(self.value)
-        return Reply(value, (*self.remarks, remarks))
+        value, messages = step.run(self.value)
+        return Outcome(value, (*self.messages, messages))
 
-    def merge(self, other: "Reply", merge: Step) -> "Reply":
-        remarks = tuple(map(Remarks.merge, self.remarks, other.remarks))  # to the earliest error
+    def merge(self, other: "Outcome", merge: Step) -> "Outcome":
+        messages = tuple(map(Messages.merge, self.messages, other.messages))  # to the first error
         if self.failed or other.failed:
-            return Reply(None, remarks)
-        value, said = merge.run(self.value, other.value)
-        return Reply(value, (*remarks[:-1], remarks[-1].merge(said)))
+            return Outcome(None, messages)
+        value, of_merging = merge.run(self.value, other.value)
+        return Outcome(value, (*messages[:-1], messages[-1].merge(of_merging)))
 
 
-class StaysHome:
-    """Something that holds rows, and that functions may refer to but workers never use."""
+class HoldsRows:
+    """Something that functions may refer to, but that workers never use."""
 
 
-class Parcel:
-    """Contents that are pickled, once, only if they go to another process.
+class Task:
+    """A function for Dask to call, free of the caller's context and on one thread.
 
-    A function that closes over a model can reach its source, and through that all the rows. Such
-    things arrive as None.
+    A function that closes over a model can reach its source, and through that all the rows. If it
+    goes to another process, whatever `HoldsRows` arrives as None.
     """
 
-    def __init__(self, contents: Any) -> None:
-        self.contents = contents
-        self._pickled: bytes | None = None
+    def __init__(self, function: Callable[..., Any], pickled: bytes | None = None) -> None:
+        self._function, self._pickled, self._token = function, pickled, uuid4().hex
+
+    def __call__(self, *arguments: Any) -> Any:
+        return Context().run(on_one_thread()(self._function), *arguments)
+
+    def __dask_tokenize__(self) -> str:
+        """Otherwise Dask would pickle the function to name it."""
+        return self._token
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # type: ignore[import-untyped]
 
-        class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def reducer_override(self, item: Any) -> Any:
-                if isinstance(item, StaysHome):
-                    return _nothing, ()
+                if isinstance(item, HoldsRows):
+                    return type(None), ()
                 return super().reducer_override(item)
 
         if self._pickled is None:
-            Packer(stream := io.BytesIO()).dump(self.contents)
+            Pickler(stream := io.BytesIO()).dump(self._function)
             self._pickled = stream.getvalue()
-        return _unpacked, (self._pickled,)
+        return _unpickled_task, (self._pickled,), {"_token": self._token}
 
 
-def _nothing() -> None:
-    return None
+def _unpickled_task(pickled: bytes) -> Task:
+    return Task(pickle.loads(pickled), pickled)
 
 
-def _unpacked(pickled: bytes) -> Parcel:
-    parcel = Parcel(pickle.loads(pickled))
-    parcel._pickled = pickled
-    return parcel
-
-
-def as_task(work: Callable[..., Any], *arguments: Any) -> Any:
-    """Run `work` free of the caller's context, and on one thread: the scheduler has the others."""
-
-    def limited() -> Any:
-        with on_one_thread():
-            return work(*arguments)
-
-    return Context().run(limited)
-
-
-def answer(requests: Parcel, partition: Any) -> list[Reply] | None:
-    """None for a partition without rows, whose columns may not even have their types."""
-    return as_task(replies_to, requests.contents, partition) if len(partition) else None
-
-
-def replies_to(requests: Sequence[Request], partition: Any) -> list[Reply]:
-    """The steps with which a request starts as the one before did are not run again."""
-    replies, previous, states = [], list[Step](), [Reply(partition, ())]
-    for request in requests:
-        same = [a is b for a, b in zip(previous, request.steps, strict=False)]
+def summarise(reductions: Sequence[Reduction], partition: Any) -> list[Outcome]:
+    """The steps with which a reduction starts as the one before did are not run again."""
+    outcomes, previous, states = [], list[Step](), [Outcome(partition, ())]
+    for reduction in reductions:
+        same = [a is b for a, b in zip(previous, reduction.steps, strict=False)]
         shared = [*same, False].index(False)
         del states[shared + 1 :]
-        for step in request.steps[shared:]:
+        for step in reduction.steps[shared:]:
             states.append(states[-1].then(step))
-        replies.append(states[-1])
-        previous = list(request.steps)
-    return replies
+        outcomes.append(states[-1])
+        previous = list(reduction.steps)
+    return outcomes
 
 
-def combine(requests: Parcel, *parts: list[Reply] | None) -> list[Reply] | None:
-    """Merge the replies of neighbouring parts, in order."""
+def summarise_rows(reductions: Sequence[Reduction], partition: Any) -> list[Outcome]:
+    """Nothing for a partition without rows, whose columns may not even have their types."""
+    return summarise(reductions, partition) if len(partition) else []
 
-    def merged(firsts: list[Reply], seconds: list[Reply]) -> list[Reply]:
-        together = zip(requests.contents, firsts, seconds, strict=True)
-        return [first.merge(second, request.merge) for request, first, second in together]
 
-    present = [part for part in parts if part is not None]
-    return as_task(reduce, merged, present) if present else None
+def merge_summaries(
+    reductions: Sequence[Reduction], parts: Iterable[list[Outcome]]
+) -> list[Outcome]:
+    """Merge the outcomes of neighbouring partitions, in order."""
+    by_reduction = zip(*filter(None, parts), strict=True)
+    return [
+        reduce(partial(Outcome.merge, merge=reduction.merge), outcomes)
+        for reduction, outcomes in zip(reductions, by_reduction, strict=False)
+    ]

@@ -1,8 +1,10 @@
 """Fits to Dask DataFrames, against the fits to the same rows in memory."""
 
+import functools
 import os
 import re
 import threading
+import traceback
 import warnings
 
 import cloudpickle
@@ -19,8 +21,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import splinefit as sf
 from splinefit.data import distribution
 from splinefit.data.chunks import each
-from splinefit.data.partitions import partitioned_tables
-from splinefit.data.remarks import Remarks
+from splinefit.data.messages import Messages
+from splinefit.data.partitions import Partitioned, partitioned_tables
 from splinefit.errors import about, collecting_notes, counted, note, warn
 
 CUTS = (0, 0, 150, 150, 151, 170, 400, 600, 600)
@@ -197,19 +199,19 @@ def test_a_refusal_leaves_no_thread_waiting():
 
 
 def test_a_count_that_may_be_short_says_so():
-    first, second = (Remarks(errors=(f"{name} is infinite in 2 rows.",)) for name in "xz")
+    first, second = (Messages(errors=(f"{name} is infinite in 2 rows.",)) for name in "xz")
     with pytest.raises(sf.SplinefitError, match=r"^x is infinite in at least 4 rows\.$"):
         first.merge(second).merge(first).raise_error()
 
 
-def test_remarks_from_partitions_are_totalled_and_told_once():
-    def remarking(table):
+def test_notes_from_partitions_are_totalled_and_given_once():
+    def noting(table):
         note("Seen.")
         warn(f"Odd in {counted(table.n_rows, 'row')}.")
         return table.n_rows
 
     with collecting_notes(warn=False) as notes, about("s(x)"):
-        sizes = partitioned_tables(parted(DATA), ["x"]).map(remarking)
+        sizes = partitioned_tables(parted(DATA), ["x"]).map(noting)
         assert sizes.reduce(lambda size: [size], list.__add__) == [150, 1, 19, 230, 200]
     assert notes == ["s(x): Seen.", "s(x): Odd in 600 rows."]
     assert sizes.reduce(int, max) == 230  # a second warning would be an error
@@ -237,6 +239,28 @@ class TestManyDistinctValues:
         assert_allclose(found.quantiles(shares), x.quantile(shares), rtol=1e-14)
         assert_allclose(found.within(1, 9).quantiles(0.9), x[x.between(1, 9)].quantile(0.9))
         assert found.n_distinct == pytest.approx(x.nunique(), rel=0.2)
+
+    @pytest.mark.parametrize(
+        "terms",
+        [
+            "s(x) + s(z)",
+            "s(x, 4) + s(z, bs='ss') + s(w, bs='cc', period=1) + te(x, z, k=3)",
+            "ns(x, 3) + poly(z, 2) + qcut(w, 3) + s(scale(day), by=g, k=4) + g",
+        ],
+    )
+    def test_no_lock_is_held_while_terms_wait_for_a_pass(self, terms, monkeypatch):
+        """A second term would wait for the lock of a cached_property for ever."""
+        reduce, locking = Partitioned.reduce, functools.cached_property.__get__.__code__
+
+        def checked(*arguments):
+            if threading.current_thread() is not threading.main_thread():
+                assert locking not in [frame.f_code for frame, _ in traceback.walk_stack(None)]
+            return reduce(*arguments)
+
+        monkeypatch.setattr(Partitioned, "reduce", checked)
+        found, expected = (sf.gam(f"y ~ {terms}", data) for data in (parted(DATA), DATA))
+        assert found.deviance == pytest.approx(expected.deviance, rel=0.01)
+        assert len(found.curve("x")) == len(expected.curve("x"))
 
     def test_knots_ignore_the_partitions_and_the_order(self, data):
         frames = (dd.from_pandas(data, npartitions=1), parted(data[::-1], (0, 9, 9, 4000, 6000)))

@@ -95,7 +95,7 @@ def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(two_threads):
     done, before = [], blas_limits()
 
     def work(chunk):
-        if chunk == 5:
+        if chunk == 30:  # an interrupt while Python's pool is taking work can leave a lock held
             _thread.interrupt_main()
         time.sleep(0.01)
         done.append(chunk)
@@ -105,11 +105,11 @@ def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(two_threads):
     gc.disable()  # Python drops an interrupt that arrives inside a callback of the collector
     try:
         with pytest.raises(KeyboardInterrupt):
-            list(each(work, range(2000)))
+            list(each(work, range(300)))
     finally:
         gc.enable()
         signal.signal(signal.SIGINT, handler)
-    assert len(done) < 1000
+    assert len(done) < 200
     assert blas_limits() == before
 
 

@@ -1,28 +1,33 @@
-"""Notes, warnings and errors that arise in the parts of the data, told as if of the whole."""
+"""Notes, warnings and errors that arise in the parts of the data, with their rows totalled."""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
-from splinefit.errors import SplinefitError, collecting_remarks, counted, repeat_remark
-
-Result = TypeVar("Result")
+from splinefit.errors import (
+    SplinefitError,
+    collecting_notes,
+    counted,
+    note,
+    replacing_subject,
+    warn,
+)
 
 _ROWS = re.compile(r"(?<=\bin )(\d[\d,]*) rows?\b")
 """How every message counts the rows that it is about."""
 
 
 @dataclass(frozen=True)
-class Remarks:
-    """What one step of work said. The warnings are among the notes."""
+class Messages:
+    """Those of one step of work. The warnings are among the notes."""
 
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
 
-    def merge(self, other: "Remarks") -> "Remarks":
-        return Remarks(
+    def merge(self, other: "Messages") -> "Messages":
+        return Messages(
             _totalled(self.notes + other.notes),
             _totalled(self.warnings + other.warnings),
             _totalled(self.errors + other.errors),
@@ -34,18 +39,19 @@ class Remarks:
             first, *others = self.errors
             raise SplinefitError(at_least(first) if others else first)
 
-    def tell(self) -> None:
-        for text in self.notes:
-            repeat_remark(text, is_warning=text in self.warnings)
+    def issue(self) -> None:
+        with replacing_subject(""):  # they start with their own
+            for text in self.notes:
+                (warn if text in self.warnings else note)(text)
 
 
-def overheard(work: Callable[[], Result], subject: str = "") -> tuple[Result | None, Remarks]:
-    """The result of `work`, or None if it is refused, and what it said."""
-    with collecting_remarks(subject) as (notes, held):
+def capture(work: Callable[[], Any], subject: str = "") -> tuple[Any, Messages]:
+    """The result of `work`, or None if it is refused, and its messages."""
+    with collecting_notes(warn=False) as notes, replacing_subject(subject):
         try:
-            return work(), Remarks(tuple(notes), tuple(held))
+            return work(), Messages(tuple(notes), tuple(notes.warnings))
         except SplinefitError as error:
-            return None, Remarks(errors=(str(error),))
+            return None, Messages(errors=(str(error),))
 
 
 def at_least(text: str) -> str:
