@@ -2,6 +2,7 @@
 
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.consistency import require_consistent
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gamma import Gamma
@@ -45,6 +46,8 @@ def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
             f"Choose from {listing(family.links)}."
         )
     require_choice("link", link, family.links)
+    if type(family) not in FAMILIES.values():
+        require_consistent(family, LINKS[link])
     return ExponentialFamily(family, LINKS[link])
 
 
