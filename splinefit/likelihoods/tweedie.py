@@ -21,8 +21,9 @@ _STARTING_POWER = 1.5
 class Tweedie(Family):
     """A positive response with exact zeros, whose variance is ``scale * mu**power``.
 
-    The links are "log" (the default), "identity", "sqrt" and "inverse". As in mgcv, weights count
-    repeats of a row in the likelihood, and so in the estimates of the scale and the power.
+    The links are "log" (the default), "identity", "sqrt" and "inverse". A weight divides the
+    variance, in the likelihood too, so the unit of an exposure changes only the scale. In mgcv's
+    likelihood it repeats the row.
 
     Parameters
     ----------
@@ -127,6 +128,15 @@ class Tweedie(Family):
     def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return np.where(y == 0, 0.0, self.cdf(y, mu, weights, scale))
 
+    def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return self.log_density(y, mu, weights, scale)
+
+    def _likelihood_scale(
+        self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
+    ) -> float:
+        """The deviance is averaged over the rows, since a weight does not repeat its row."""
+        return deviance / n_rows if estimate is None else estimate
+
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         positive = np.flatnonzero(y > 0)
-        return float(weights[positive] @ self._log_density_at_mean(y[positive], scale))
+        return float(self._log_density_at_mean(y[positive], scale / weights[positive]).sum())

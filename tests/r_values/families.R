@@ -35,6 +35,17 @@ by_gam <- function(name, family, y) {
   )
 }
 
+# mgcv's Tweedie likelihood repeats a row. Ours is its density, with the scale over the weight.
+by_tweedie <- function(y) {
+  fit <- by_gam("tw", tw(), y)
+  summed <- function(mu, scale) {
+    sum(mapply(function(y, mu, phi) ldTweedie(y, mu, p = fit$shape, phi = phi)[1], y, mu, scale / w))
+  }
+  fit$log_likelihood <- summed(exp(fit$eta), fit$estimate)
+  fit$saturated <- summed(y, 0.7)
+  fit
+}
+
 fits <- c(
   lapply(c("identity", "log", "inverse"), function(l) by_glm("gaussian", gaussian(l), amount, w)),
   lapply(c("logit", "probit", "cloglog", "cauchit"), function(l) {
@@ -45,7 +56,7 @@ fits <- c(
   list(
     by_glm("quasipoisson", quasipoisson(), count, w),
     by_glm("quasibinomial", quasibinomial(), share, trials),
-    by_gam("gamma", Gamma("log"), amount), by_gam("nb", nb(), count), by_gam("tw", tw(), sparse)
+    by_gam("gamma", Gamma("log"), amount), by_gam("nb", nb(), count), by_tweedie(sparse)
   )
 )
 
