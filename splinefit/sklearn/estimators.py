@@ -13,15 +13,21 @@ from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
 from splinefit.arrays import Floats
 from splinefit.designs.training import formula_columns, read_formula
-from splinefit.errors import SplinefitError, collecting_notes, listing
+from splinefit.errors import SplinefitError, collecting_notes, listing, warn
 from splinefit.likelihoods import Family
-from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
+from splinefit.sklearn.inputs import (
+    answered,
+    read_features,
+    read_weights,
+    require_complete,
+    right_side,
+)
 
 
 class _GAM(BaseEstimator):  # type: ignore[misc]
     fit_: Fit
 
-    def _fit(self, X: Any, y: Floats, sample_weight: Any, **options: Any) -> None:
+    def _fit(self, X: Any, y: Floats, weights: Floats | None, **options: Any) -> None:
         options |= self.get_params(deep=False)
         features = read_features(self, X, reset=True)
         check_consistent_length(*features.values(), y)
@@ -32,11 +38,8 @@ class _GAM(BaseEstimator):  # type: ignore[misc]
         response = "y"
         while response in features or response in (options["context"] or ()):
             response += "_"
-        if sample_weight is not None:
-            # By position, as everywhere in scikit-learn, even if it is a Series.
-            sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
         data = {**features, response: y}
-        self.fit_ = gam(f"{response} ~ {terms}", data, weights=sample_weight, **options)
+        self.fit_ = gam(f"{response} ~ {terms}", data, weights=weights, **options)
 
     def _predict(self, X: Any, scale: str) -> Floats:
         features = read_features(self, X, reset=False)
@@ -98,8 +101,21 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
         self.context = context
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model. `sample_weight` is ``weights=`` of `splinefit.gam`."""
-        self._fit(X, self._target(y, "float64"), sample_weight)
+        """Fit the model. `sample_weight` is ``weights=`` of `splinefit.gam`, or one number.
+
+        If the family's scale is known, as the Poisson's is, the weights are exposures, trials or
+        repeats, and their size counts. Otherwise only their ratios do.
+        """
+        y = self._target(y, "float64")
+        weights = read_weights(sample_weight, len(y))
+        self._fit(X, y, weights)
+        family = self.fit_.family
+        if weights is not None and family.known_scale is not None and np.isclose(weights.sum(), 1):
+            warn(
+                f"sample_weight sums to 1, so the {family.name} family takes all the rows as one "
+                "observation, and the curves are too smooth. If only the weights' ratios matter, "
+                "divide them by their mean."
+            )
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -147,7 +163,7 @@ class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
         self.context = context
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model. `sample_weight` is ``weights=`` of `splinefit.gam`."""
+        """Fit the model. Only the ratios of `sample_weight` count: it is scaled to average 1."""
         y = self._target(y, None)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -160,7 +176,8 @@ class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
             raise SplinefitError(
                 f"y has only one class, {listing(classes.tolist())}. It needs two."
             )
-        self._fit(X, codes.astype(float), sample_weight, family="binomial")
+        weights = _relative(read_weights(sample_weight, len(y)))
+        self._fit(X, codes.astype(float), weights, family="binomial")
         self.classes_ = classes
         return self
 
@@ -183,3 +200,14 @@ class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _relative(weights: Floats | None) -> Floats | None:
+    """Weights whose mean is 1 over the rows that have any, so that a zero only drops its row.
+
+    The binomial's scale is fixed, so their total would otherwise act as the number of rows.
+    """
+    if weights is None or not (weights > 0).any():
+        return weights
+    shares: Floats = weights / weights.max()  # equal weights become exactly 1
+    return shares / shares[shares > 0].mean()

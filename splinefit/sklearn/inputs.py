@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Labels, Table
@@ -25,8 +25,10 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> dict[str, Any]:
     if not reset:
         check_is_fitted(estimator)
     if nw.dependencies.is_into_dataframe(X):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
         frame: Any = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
+        # Every version of scikit-learn can read the names of a pandas frame, but not of others.
+        header = pd.DataFrame(np.empty((1, frame.shape[1])), columns=frame.columns)
+        validate_data(estimator, header, reset=reset, skip_check_array=True)
         columns = [
             frame.iloc[:, j] if frame is X else frame[:, j].to_native()
             for j in range(frame.shape[1])
@@ -43,6 +45,18 @@ def read_features(estimator: Any, X: Any, *, reset: bool) -> dict[str, Any]:
 def feature_names(estimator: Any) -> list[str]:
     numbered = (f"x{j}" for j in range(estimator.n_features_in_))
     return list(getattr(estimator, "feature_names_in_", numbered))
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """A weight for each row: by position, as everywhere in scikit-learn, even from a Series."""
+    if sample_weight is None:
+        return None
+    if np.asarray(sample_weight).ndim == 0:
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Floats = check_array(
+        sample_weight, ensure_2d=False, dtype="float64", input_name="sample_weight"
+    )
+    return weights
 
 
 def require_complete(features: dict[str, Any], names: Iterable[str]) -> None:

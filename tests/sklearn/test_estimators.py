@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
@@ -83,6 +84,50 @@ def test_weights_repeat_rows_in_an_unpenalized_fit(auto, kind):
     rows = auto.index.repeat(repeats)
     repeated = kind("poly(weight, 2)").fit(X.loc[rows], y.loc[rows])
     np.testing.assert_allclose(weighted.fit_.predict(X[:9]), repeated.fit_.predict(X[:9]))
+
+
+@pytest.mark.parametrize("weight", [2.0, 3, np.float32(0.5), np.array(2.0)])
+def test_one_number_weighs_every_row(auto, weight):
+    model = GAMRegressor("weight", family="poisson").fit(auto, auto.cylinders, weight)
+    plain = GAMRegressor("weight", family="poisson").fit(auto, auto.cylinders)
+    np.testing.assert_allclose(model.fit_.bse, plain.fit_.bse / np.sqrt(weight), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [GAMClassifier(), *(GAMRegressor(family=f) for f in ("gaussian", "quasipoisson", "tweedie"))],
+)
+def test_only_the_ratios_of_weights_count(wage, estimator):
+    X, y, weights = wage[["age"]][:600], wage.wage[:600], wage.year[:600] % 3
+    y = y > 110 if isinstance(estimator, GAMClassifier) else y
+    for first, second in [(None, 1 / 600), (weights, weights / 600), (weights, weights * 1e4)]:
+        one, other = (clone(estimator).fit(X, y, sample_weight=w).fit_ for w in (first, second))
+        np.testing.assert_allclose(one.edf, other.edf, rtol=1e-3)
+        np.testing.assert_allclose(one.fittedvalues, other.fittedvalues, rtol=1e-3)
+
+
+def test_a_classifiers_weight_of_zero_drops_the_row(auto):
+    y, kept = auto.mpg > 22, auto.year % 3 > 0
+    weighted = GAMClassifier("weight").fit(auto, y, sample_weight=kept)
+    dropped = GAMClassifier("weight").fit(auto[kept], y[kept])
+    np.testing.assert_allclose(weighted.fit_.bse, dropped.fit_.bse)
+    with pytest.raises(sf.SplinefitError, match="negative"):
+        GAMClassifier("weight").fit(auto, y, sample_weight=-1)
+
+
+def test_shares_are_questioned_where_the_size_of_weights_counts(auto):
+    with pytest.warns(sf.FitWarning, match="sums to 1"):
+        GAMRegressor("weight", family="poisson").fit(auto, auto.cylinders, 1 / len(auto))
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_other_frames_keep_their_names(auto, convert):
+    X = auto[["weight", "year"]]
+    model = GAMRegressor("weight").fit(convert(X), auto.mpg)
+    assert list(model.feature_names_in_) == ["weight", "year"]
+    np.testing.assert_allclose(model.predict(convert(X)), model.predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(convert(X[["year", "weight"]]))
 
 
 def test_more_classes_go_through_one_vs_rest(auto):
