@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -27,6 +30,36 @@ _LETTERS_AN_INCH = 13
 _BESIDE = "legend beside"
 _GLUED = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_drawing = threading.RLock()
+_is_off_screen = ContextVar("is_off_screen", default=False)
+
+
+def one_at_a_time(draw: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Make threads take turns to draw.
+
+    matplotlib's settings and its list of figures belong to the whole process. So do the warning
+    filters, which it and pandas swap for a moment, and which two threads can put back wrongly.
+    """
+
+    @functools.wraps(draw)
+    def locked(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with _drawing:
+            return draw(*args, **kwargs)
+
+    return locked
+
+
+@contextlib.contextmanager
+def off_screen() -> Iterator[None]:
+    """Figures made inside the block are unknown to pyplot, so they have no window to close."""
+    token = _is_off_screen.set(True)
+    try:
+        yield
+    finally:
+        _is_off_screen.reset(token)
+
 
 def panels(
     count: int = 1,
@@ -45,8 +78,6 @@ def panels(
 def _new(
     count: int, columns: int | None, inches: tuple[float, float] | None, solid: Sequence[int]
 ) -> tuple[Figure, list[Axes]]:
-    import matplotlib.pyplot as plt
-
     if count > _MOST_PANELS:
         raise SplinefitError(
             f"This figure would have {count:,} panels, and the limit is {_MOST_PANELS}. Draw "
@@ -55,7 +86,7 @@ def _new(
     columns = columns or (2 if count == 4 else min(count, 3 if count <= 12 else 4))
     rows = math.ceil(count / columns)
     width, height = inches or (_SINGLE_INCHES if count == 1 else _PANEL_INCHES)
-    figure = plt.figure(figsize=(columns * width, rows * height), layout="constrained")
+    figure = _blank_figure((columns * width, rows * height))
     grid = figure.add_gridspec(rows, columns, wspace=0.05, hspace=0.05)
     axes = [
         figure.add_subplot(grid[i], projection="3d" if i in solid else None) for i in range(count)
@@ -63,6 +94,17 @@ def _new(
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def _blank_figure(inches: tuple[float, float]) -> Figure:
+    if _is_off_screen.get():
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
+        return FigureCanvasAgg(Figure(figsize=inches, layout="constrained")).figure
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=inches, layout="constrained")
 
 
 def _given(count: int, ax: Any, solid: Sequence[int]) -> tuple[Figure, list[Axes]]:

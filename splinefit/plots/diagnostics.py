@@ -9,7 +9,7 @@ import numpy as np
 from splinefit.diagnostics.influence import MATERIAL_SHIFT
 from splinefit.diagnostics.views import Calibration, ResidualViews
 from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, as_text, label, legend, panels
+from splinefit.plots.canvas import COLOURS, as_text, label, legend, one_at_a_time, panels
 from splinefit.plots.scales import whole_ticks
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _ACCENT = COLOURS[1]
 _MOST_NAMED = 3
 
 
+@one_at_a_time
 def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
     count = 4 if views.calibration is None else 5
     figure, axes = panels(count, ax, inches=(4.0, 3.1) if count == 4 else None)

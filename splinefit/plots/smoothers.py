@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Floats
-from splinefit.plots.canvas import COLOURS, footer, label, legend, panels
+from splinefit.plots.canvas import COLOURS, footer, label, legend, one_at_a_time, panels
 from splinefit.plots.scales import place
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _MOST_SPIKES = 2_000
 _LEGEND_ROOM = 1.25
 
 
+@one_at_a_time
 def plot_wavelet_levels(details: pd.DataFrame, x_label: str, ax: Any = None) -> Figure:
     """Each level has its own scale, since coarse coefficients dwarf fine ones."""
     figure, (panel,) = panels(1, ax)

@@ -12,7 +12,7 @@ import pandas as pd
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, listing, require_choice
 from splinefit.plots import surfaces
-from splinefit.plots.canvas import footer, legend, make_room, panels
+from splinefit.plots.canvas import footer, legend, make_room, one_at_a_time, panels
 from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, with_gaps
 from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
@@ -62,6 +62,7 @@ def table_panel(table: pd.DataFrame) -> Panel:
     return Panel(table, recipe)
 
 
+@one_at_a_time
 def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -> Figure:
     """`kind` says how to draw an effect of two numbers."""
     require_choice("kind", kind, KINDS)

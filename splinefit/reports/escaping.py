@@ -6,9 +6,11 @@ import unicodedata
 
 from splinefit.summaries.text import printable
 
-_MARKDOWN_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]|#$~^@]|:(?=//)")
-_MARKDOWN_LISTS = re.compile(r"^(\d+(?=[.)])|(?=[-+]))(.)(?=[ -])")
+# Every Markdown takes a backslash before these. Python-Markdown shows one before any other mark.
+_MARKDOWN_MARKS = re.compile(r"[\\`*_{}\[\]#]|(?<=www)\.")
+_MARKDOWN_LISTS = re.compile(r"^(\d+(?=[.)])|(?=[-+]))(.)(?=[ -]|$)")
+# These become character references. Between spaces, as in a formula, a tilde means nothing.
+_MARKDOWN_OTHERS = re.compile(r"[|$^@]|(?<! )~|~(?! )|:(?=//)|^ | $")
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "#$%&{}"},
     "_": r"\_\allowbreak{}",
@@ -37,7 +39,7 @@ def as_html(text: str) -> str:
 def as_markdown(text: str) -> str:
     marked = _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
     marked = _MARKDOWN_LISTS.sub(r"\1\\\2", marked)
-    return marked.translate(str.maketrans(_MARKDOWN_ENTITIES))
+    return _MARKDOWN_OTHERS.sub(lambda mark: f"&#{ord(mark[0])};", html.escape(marked, quote=False))
 
 
 def as_latex(text: str) -> str:

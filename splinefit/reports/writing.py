@@ -2,19 +2,18 @@
 
 import base64
 import hashlib
-import io
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from splinefit.errors import SplinefitError, listing, warn
+from splinefit.errors import SplinefitError, listing
 from splinefit.reports import escaping
-from splinefit.reports.content import Picture, Report
+from splinefit.reports.content import Report
+from splinefit.reports.figures import figure_bytes
+from splinefit.reports.replacing import replace_files
 from splinefit.summaries.document import Section
 
 
@@ -30,8 +29,6 @@ _HTML = _Format("report.html", escaping.as_html, "svg", embeds=True)
 _MARKDOWN = _Format("report.md", escaping.as_markdown, "svg")
 _LATEX = _Format("report.tex", escaping.as_latex, "pdf")
 _FORMATS = {".html": _HTML, ".htm": _HTML, ".md": _MARKDOWN, ".markdown": _MARKDOWN, ".tex": _LATEX}
-_FIGURE_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "splinefit", "pdf.fonttype": 42}
-"""The reader's fonts draw an SVG's text, in any script, and the same fit gives the same file."""
 _LETTERS_A_LINE = 104
 
 
@@ -49,12 +46,12 @@ def checked_path(path: object) -> Path:
 
 
 def write_report(report: Report, target: Path) -> None:
-    """Nothing is written until all of it has been made."""
+    """If any step fails, an earlier report and its figures stay as they were."""
     form = _FORMATS[target.suffix.lower()]
     mark = "splinefit-" + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
     sources, files = {}, {}
     for picture in report.pictures:
-        drawing = _drawing(picture, form.figures, mark)
+        drawing = figure_bytes(picture, form.figures, mark)
         if form.embeds:
             sources[picture.name] = (
                 f"data:image/svg+xml;base64,{base64.b64encode(drawing).decode()}"
@@ -63,37 +60,7 @@ def write_report(report: Report, target: Path) -> None:
             path = _figure_path(target, picture.name, form.figures, mark)
             sources[picture.name], files[path] = path.name, drawing
     files[target] = _rendered(report, form, sources).encode()
-    for path, contents in files.items():
-        path.write_bytes(contents)
-
-
-def _drawing(picture: Picture, kind: str, mark: str) -> bytes:
-    import matplotlib.pyplot as plt
-
-    file = io.BytesIO()
-    undated = {"Date" if kind == "svg" else "CreationDate": None}
-    with (
-        plt.ioff(),
-        plt.rc_context(_FIGURE_SETTINGS),
-        warnings.catch_warnings(record=True) as heard,
-    ):
-        warnings.filterwarnings("always", "Glyph .* missing from")
-        figure = picture.draw()
-        try:
-            figure.savefig(file, format=kind, dpi=150, metadata={"Creator": mark, **undated})
-        finally:
-            plt.close(figure)
-    others = [warning for warning in heard if not str(warning.message).startswith("Glyph")]
-    for warning in others:
-        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
-    if kind == "svg":  # XML cannot hold control codes
-        return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
-    if len(others) < len(heard):
-        warn(
-            "The figures' font lacks some letters of the names, which show as boxes. Add a font "
-            'that has them to matplotlib.rcParams["font.family"].'
-        )
-    return file.getvalue()
+    replace_files(files)
 
 
 def _figure_path(target: Path, name: str, kind: str, mark: str) -> Path:

@@ -21,6 +21,7 @@ from splinefit.inference.bands import Band
 from splinefit.inference.intervals import SCALES, critical_value, interval
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots import wording
+from splinefit.plots.canvas import one_at_a_time
 from splinefit.plots.means import mean_panel, predictors_of
 from splinefit.plots.tables import KINDS, Panel, plot_panels
 from splinefit.plots.terms import overlaid, term_panel
@@ -54,6 +55,7 @@ class _Choices:
 
 class Plotting(Answering, Predicting):
     @public
+    @one_at_a_time
     def plot(
         self,
         terms: str | Sequence[str] | None = None,

@@ -18,6 +18,7 @@ from splinefit.api.fit.tidying import Tidying
 from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
 from splinefit.inference.intervals import require_level
+from splinefit.plots.canvas import one_at_a_time
 from splinefit.prediction.contrasts import ratio_name
 from splinefit.reports.content import Picture, compose
 from splinefit.reports.methods import describe_methods, effect_name
@@ -79,6 +80,7 @@ class Reporting(Checking, Plotting, Tidying):
         return table
 
     @public
+    @one_at_a_time
     def report(
         self,
         path: str | os.PathLike[str],
