@@ -8,8 +8,16 @@ import numpy as np
 import pandas as pd
 
 from splinefit.data.columns import Column, Table
-from splinefit.data.frames import column_names, is_dask, read_column, read_table, row_index
+from splinefit.data.frames import (
+    column_names,
+    has_index,
+    is_dask,
+    read_column,
+    read_table,
+    row_index,
+)
 from splinefit.data.partitions import only_columns, partitioned_tables
+from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source
 from splinefit.designs.design import Design, variables_of
 from splinefit.errors import SplinefitError, counted, listing
@@ -76,19 +84,20 @@ def training_table(data: object, names: Iterable[str], weights: object = None) -
 
 
 def given_column(option: str, values: Any, data: object) -> Column:
-    """A value for each row. A Series is matched by its labels, and anything else by position."""
-    index = row_index(data)
-    if isinstance(values, pd.Series) and not values.index.equals(index):
+    """A value for each row, matched by label if both have an index, or else by position."""
+    index, values = row_index(data), only_column(values)
+    if isinstance(values, pd.Series) and has_index(data) and not values.index.equals(index):
         if not (values.index.is_unique and index.isin(values.index).all()):
             raise SplinefitError(
                 f"{option} is a Series whose index does not match that of the data. Give it the "
                 "same index, or match the rows by position with .to_numpy()."
             )
         values = values.reindex(index)
-    if np.shape(values) != (len(index),):
+    is_list = isinstance(values, list | tuple)  # whose items may differ in length
+    if (shape := (len(values),) if is_list else np.shape(values)) != (len(index),):
         raise SplinefitError(
             f"{option} must be a column's name, or one value for each of "
-            f"{counted(len(index), 'row')}, but its shape is {np.shape(values)}."
+            f"{counted(len(index), 'row')}, but its shape is {shape}."
         )
     return read_column(values, option)
 

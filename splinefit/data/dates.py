@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Dates
+from splinefit.data.time_zones import zone_name
 from splinefit.errors import SplinefitError
 
 _MICROSECONDS_A_DAY = 86_400_000_000
@@ -26,13 +27,14 @@ def days_of(times: NDArray[Any]) -> Floats:
 def dates_from(times: pd.DatetimeIndex) -> Dates:
     if times.tz is None:
         return Dates(days_of(times.to_numpy()))
-    return Dates(days_of(times.tz_convert(None).to_numpy()), _zone_name(times.tz))
+    return Dates(days_of(times.tz_convert(None).to_numpy()), zone_name(times.tz))
 
 
 def dates_from_objects(cells: NDArray[np.object_], name: str) -> Dates:
     """Read date objects. Those in several time zones, or at several offsets, are kept in UTC."""
     zones = [getattr(cell, "tzinfo", None) for cell in cells[~pd.isna(cells)]]
-    names = {None if zone is None else _zone_name(zone) for zone in zones}
+    distinct = {repr(zone): zone for zone in {id(zone): zone for zone in zones}.values()}
+    names = {None if zone is None else zone_name(zone) for zone in distinct.values()}
     if None in names and len(names) > 1:
         raise SplinefitError(
             f"{name} has dates with a time zone and dates without one. Give them all a zone, or "
@@ -62,11 +64,3 @@ def date_text(date: dt.date) -> str:
     if not isinstance(date, dt.datetime):
         return date.isoformat()
     return date.date().isoformat() if date.time() == dt.time() else date.isoformat(sep=" ")
-
-
-def _zone_name(zone: dt.tzinfo) -> str:
-    """Text from which pandas finds the zone again."""
-    for attribute in ("key", "zone", "_filename"):  # of zoneinfo, pytz and dateutil
-        if name := getattr(zone, attribute, None):
-            return name.rpartition("zoneinfo/")[2]
-    return str(dt.timezone(zone.utcoffset(None) or dt.timedelta()))

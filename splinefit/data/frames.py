@@ -10,7 +10,7 @@ import pandas as pd
 
 from splinefit.data.columns import Column, Table
 from splinefit.data.misread import column_advice
-from splinefit.data.series import read_column, to_pandas
+from splinefit.data.series import only_column, read_column, to_pandas
 from splinefit.data.source import refuse_dask
 from splinefit.errors import SplinefitError, counted, suggestion
 
@@ -39,6 +39,13 @@ def row_index(data: object) -> "pd.Index[Any]":
     return _as_frame(data).index
 
 
+def has_index(data: object) -> bool:
+    """Whether the rows have labels, and not just positions."""
+    if isinstance(data, Mapping):
+        return any(isinstance(values, pd.Series | pd.DataFrame) for values in data.values())
+    return isinstance(data, pd.DataFrame)
+
+
 def read_table(data: object, names: Iterable[str]) -> Table:
     """Read these columns, and look at no others."""
     frame = _as_frame(data)
@@ -65,9 +72,9 @@ def _as_frame(data: Any) -> _Frame:
     if isinstance(data, pd.DataFrame):
         return _Frame([str(name) for name in data.columns], data.index, lambda j: data.iloc[:, j])
     if isinstance(data, Mapping):
-        return _Frame(
-            [str(name) for name in data], _shared_index(data), list(data.values()).__getitem__
-        )
+        columns = {name: only_column(values) for name, values in data.items()}
+        names = [str(name) for name in columns]
+        return _Frame(names, _shared_index(columns), list(columns.values()).__getitem__)
     if is_dask(data):
         refuse_dask("this call")
     import narwhals as nw

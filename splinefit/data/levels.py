@@ -14,6 +14,7 @@ import pandas as pd
 from splinefit.arrays import Integers
 from splinefit.data.columns import Column, Dates, Labels, Level, Logicals
 from splinefit.data.dates import date_text, datetimes_of
+from splinefit.data.decimals import python_number
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, listing, suggestion
 
@@ -36,7 +37,7 @@ def as_level(value: object) -> Level:
     if isinstance(value, Decimal) and value.is_finite() and value == int(value):
         return int(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
-        number = float(value)
+        number = float(python_number(value))
         return int(number) if number.is_integer() and abs(number) < 2**64 else number
     return date_text(value) if isinstance(value, dt.date) else str(value)
 
@@ -153,7 +154,19 @@ def _positions(wanted: tuple[Level, ...], levels: tuple[Level, ...]) -> list[int
             found[j] = position.get(_value_spelt(level))
         elif found[j] is None and len(spelt.get(level, ())) == 1:
             found[j] = spelt[level][0]
-    return found
+    # A fraction in single precision matches itself widened bit for bit, as by .tolist().
+    narrowed = {_narrowed(level): code for level, code in position.items()}
+    return [
+        narrowed.get(_narrowed(level)) if code is None and isinstance(level, float) else code
+        for level, code in zip(wanted, found, strict=True)
+    ]
+
+
+def _narrowed(level: Level) -> Level:
+    is_single = (
+        isinstance(level, float) and abs(level) < 2**23 and float(np.float32(level)) == level
+    )
+    return as_level(np.float32(level)) if is_single else level
 
 
 def _value_spelt(text: str) -> Level:

@@ -11,12 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
+from splinefit.arrays import Floats
 from splinefit.data.columns import MOST_SORTED, Column, Dates, Labels, Logicals, Numbers
 from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of, days_of
+from splinefit.data.decimals import python_number, widened
 from splinefit.data.levels import as_level, labels_from
 from splinefit.errors import SplinefitError
 
 _LARGEST_EXACT_INTEGER = 2**53
+_ROWS = (list, tuple, np.ndarray)
 
 _SORTS_OF_CELL: dict[str, tuple[type, ...]] = {
     "text": (str,),
@@ -31,11 +34,13 @@ _SORTS_OF_CELL: dict[str, tuple[type, ...]] = {
 
 def read_column(values: object, name: str) -> Column:
     """Read a Series, an array or a list. float64 values are viewed, not copied."""
-    series = _as_series(values, name)
+    series = _as_series(only_column(values), name)
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype):
         categorical = pd.Categorical(series)
-        levels = tuple(map(as_level, categorical.categories.tolist()))
+        categories = categorical.categories
+        are_floats = categories.dtype.kind == "f"
+        levels = tuple(map(as_level, (_floats(categories) if are_floats else categories).tolist()))
         return Labels(categorical.codes.astype(np.intp), levels, declared=True)
     if isinstance(dtype, pd.PeriodDtype):
         return dates_from(pd.PeriodIndex(series).to_timestamp())
@@ -67,6 +72,28 @@ def to_pandas(column: Column) -> Any:
     return column.values.copy()
 
 
+def only_column(values: Any) -> Any:
+    """The column of an array or a table that has just one, as scikit-learn's transformers return.
+
+    Anything else is left as it is.
+    """
+    if isinstance(values, list | tuple) and values and isinstance(values[0], _ROWS):
+        are_single = all(isinstance(row, _ROWS) and np.shape(row) == (1,) for row in values)
+        return [row[0] for row in values] if are_single else values
+    if hasattr(values, "__dask_graph__") or tuple(getattr(values, "shape", ()))[1:] != (1,):
+        return values
+    if isinstance(values, pd.DataFrame):
+        return values.iloc[:, 0]
+    if isinstance(values, np.ndarray):
+        return values.A1 if isinstance(values, np.matrix) else values[:, 0]
+    if hasattr(values, "toarray"):  # SciPy's sparse arrays
+        return values.toarray()[:, 0]
+    import narwhals as nw
+
+    frame = nw.from_native(values, pass_through=True)
+    return frame[:, 0].to_native() if isinstance(frame, nw.DataFrame) else values
+
+
 def _as_series(values: Any, name: str) -> "pd.Series[Any]":
     if isinstance(values, list | tuple):
         return pd.Series(values, dtype=object)  # inference would round large integers beside None
@@ -85,7 +112,24 @@ def _as_series(values: Any, name: str) -> "pd.Series[Any]":
 
 
 def _arrow_to_pandas(array: Any) -> "pd.Series[Any]":
-    return array.__arrow_array__().to_pandas(date_as_object=False)
+    import pyarrow as pa
+
+    column = array.__arrow_array__()
+    if pa.types.is_dictionary(column.type):
+        return _decoded(column.chunks or [pa.array([], column.type)])
+    return column.to_pandas(date_as_object=False)
+
+
+def _decoded(chunks: list[Any]) -> "pd.Series[Any]":
+    """Arrow's dictionaries may hold missing and repeated values, and pandas' categories may not."""
+    entries = [chunk.dictionary.to_pandas(date_as_object=False) for chunk in chunks]
+    codes, categories = pd.factorize(pd.concat(entries))
+    by_chunk = np.split(codes, np.cumsum([len(each) for each in entries])[:-1])
+    rows = [
+        np.append(own, -1)[chunk.indices.cast("int64").fill_null(-1).to_numpy()]
+        for own, chunk in zip(by_chunk, chunks, strict=True)
+    ]
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(rows), categories))
 
 
 def _from_other_library(values: Any, name: str) -> "pd.Series[Any]":
@@ -132,11 +176,14 @@ def _codes(text: Any, levels: list[str]) -> NDArray[np.intp]:
     return codes.cast(nw.Int64).fill_null(-1).to_numpy()  # without levels, polars keeps the text
 
 
-def _floats(series: "pd.Series[Any]") -> NDArray[np.float64]:
-    if isinstance(series.dtype, np.dtype):
-        values = series.to_numpy().astype(np.float64, copy=False).view()
+def _floats(series: "pd.Series[Any] | pd.Index[Any]") -> Floats:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        values = series.to_numpy()
     else:
-        values = series.to_numpy(dtype=np.float64, na_value=np.nan).view()
+        exact = getattr(dtype, "numpy_dtype", dtype.type) if dtype.kind == "f" else np.float64
+        values = series.to_numpy(dtype=exact, na_value=np.nan)
+    values = widened(values).view()
     values.flags.writeable = False  # they may be the user's own
     return values
 
@@ -163,6 +210,8 @@ def _read_objects(cells: NDArray[np.object_], name: str) -> Column:
     examples = dict(zip(map(type, present), present, strict=True)).values()
     sorts = {_sort_of(example, name): example for example in examples}
     cells = np.where(missing, None, cells)  # type: ignore[call-overload]
+    if any(isinstance(example, np.float32 | np.float16) for example in examples):
+        cells = np.frompyfunc(python_number, 1, 1)(cells)
     if sorts.keys() <= {"logical", "integer", "number"}:
         values = cells.astype(np.float64)
         if sorts.keys() == {"logical"}:

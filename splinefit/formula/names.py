@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from splinefit.data.decimals import python_number
 from splinefit.data.misread import column_advice
 from splinefit.errors import SplinefitError, UnknownColumnError, suggestion
 from splinefit.formula.arguments import MAX_VALUES, require_short
@@ -253,11 +254,13 @@ def plain_value(value: object, depth: int = 0) -> Value:
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, np.generic | np.ndarray) and not value.ndim:
-        value = value.item()
+        value = python_number(value.flat[0]) if value.dtype.kind == "f" else value.item()
     if isinstance(value, int) and abs(value) > 2**63:
         raise SplinefitError("The number is too large.")
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, pd.Series | pd.Index) and value.dtype.kind == "f":
+        value = value.to_numpy()  # which keeps single precision
     if isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index) and depth < 2:
         items = list(itertools.islice(value, MAX_VALUES + 1))
         require_short(len(items))

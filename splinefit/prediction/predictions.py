@@ -40,7 +40,7 @@ def warn_of_extrapolation(design: Design, table: Table) -> None:
     findings = []
     for name in (name for name in table.columns if name in design.ranges):
         (low, high), values = design.ranges[name], numbers_of(table[name], name)
-        slack = 1e-9 * (high - low)
+        slack = 1e-6 * (high - low)  # an end may come back in single precision
         if count := int(np.sum((values < low - slack) | (values > high + slack))):
             ends = (f"{end:.6g}" if isinstance(end, float) else str(end)
                     for end in to_pandas(like(table[name], [low, high])))  # fmt: skip

@@ -14,6 +14,7 @@ from splinefit.api.inputs import new_responses
 from splinefit.api.tables import free_names
 from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
+from splinefit.data.series import only_column
 from splinefit.data.source import in_memory
 from splinefit.designs.response import y_of
 from splinefit.diagnostics.influence import cooks_distances
@@ -136,7 +137,7 @@ def _as_pandas(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping):
-        return pd.DataFrame(dict(data), index=index)
+        return pd.DataFrame({name: only_column(x) for name, x in data.items()}, index=index)
     import narwhals as nw
 
     return nw.from_native(data, eager_only=True).to_pandas()
