@@ -11,9 +11,7 @@ from scipy import special
 from splinefit.arrays import Floats
 from splinefit.likelihoods.numerics import stirling_remainder
 
-# The density's terms have a spread of at most 6 strides, and are skewed to the right.
-_TERMS_BELOW_PEAK, _TERMS = 56, 128
-_RATES_AT_ONCE = 256
+_TERMS_AT_ONCE = 32_768
 # Past this rate the sum is normal, to within the rounding of the series.
 _NORMAL_RATE = 1e10
 _NEGLIGIBLE = 1e-16
@@ -50,11 +48,13 @@ def log_density_at_mean(log_rate: Floats, shape: float) -> Floats:
 def _series(log_rate: Floats, shape: float) -> Floats:
     held = np.minimum(log_rate, np.log(_NORMAL_RATE))
     values = (log_rate - held) / 2
-    for start in range(0, len(held), _RATES_AT_ONCE):
-        block = slice(start, start + _RATES_AT_ONCE)
-        rate = np.exp(held[block, None])
-        stride = _stride(rate, shape)
-        j = np.maximum(np.round(rate) - _TERMS_BELOW_PEAK * stride, 1) + stride * np.arange(_TERMS)
+    rates = np.exp(held)
+    firsts, strides, n_terms = _terms_that_count(rates, shape)
+    at_once = _TERMS_AT_ONCE // n_terms
+    for start in range(0, len(held), at_once):
+        block = slice(start, start + at_once)
+        rate, stride = rates[block, None], strides[block, None]
+        j = firsts[block, None] + stride * np.arange(n_terms)
         distinct, where = np.unique(j, return_inverse=True)
         at_peak = (
             np.log(distinct * shape)
@@ -64,6 +64,19 @@ def _series(log_rate: Floats, shape: float) -> Floats:
         log_terms = at_peak[where] - (1 + shape) * _half_deviance(j, rate)
         values[block] += special.logsumexp(log_terms, axis=1) + np.log(stride[:, 0])
     return values
+
+
+def _terms_that_count(rate: Floats, shape: float) -> tuple[Floats, Floats, int]:
+    """For each rate the first j and the stride, and a number of terms that is enough for all.
+
+    The log of a term falls from its peak by (1 + shape) times the Poisson half deviance, whose
+    lower bounds are those of Bernstein's inequality. Near a power of 1 only a few terms are left.
+    """
+    fall = -np.log(_NEGLIGIBLE) / (1 + shape)
+    below = np.sqrt(2 * fall * rate)
+    above = fall / 3 + np.hypot(fall / 3, below)
+    first, stride = np.maximum(np.floor(rate - below) - 1, 1), _stride(rate, shape)
+    return first, stride, int(np.fmax.reduce((rate + above - first) / stride, initial=0)) + 3
 
 
 def cdf(ratio: Floats, rate: Floats, shape: float) -> Floats:
