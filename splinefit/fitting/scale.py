@@ -71,9 +71,16 @@ class ScaleProfile:
         log_scale = math.log(guess)
         if self._parabola is not None and abs(self._parabola[0] - log_scale) < 0.5:
             log_scale = self._parabola[0]
+        lowest, step = math.inf, 0.0
         for _ in range(50):
             value, slope, bend = self._near(log_scale)
             fit_term = deviance * math.exp(-log_scale) / 2
+            height = fit_term - value - self.gamma * self.n_integrated / 2 * log_scale
+            if height > lowest and abs(step) > _DIFFERENCE:
+                step /= 2  # it overshot: a Tweedie likelihood near a power of 1 has many peaks
+                log_scale -= step
+                continue
+            lowest = height
             gradient = -fit_term - slope - self.gamma * self.n_integrated / 2
             step = max(min(-gradient / max(fit_term - bend, fit_term / 4), 2.0), -2.0)
             if abs(step) < 1e-9:

@@ -59,3 +59,11 @@ def test_the_unit_of_exposure_changes_only_the_scale(claims, formula, family, me
     assert other.family.power == pytest.approx(one.family.power, abs=1e-4)
     assert (other.llf, other.aic) == pytest.approx((one.llf, one.aic), abs=0.01)
     np.testing.assert_allclose(other.fittedvalues, one.fittedvalues, rtol=1e-3)
+
+
+def test_counts_over_exposure_are_found_to_be_poisson():
+    """Their likelihood has a peak in the scale at 1, 1/2, 1/3 and so on."""
+    rng = np.random.default_rng(0)
+    years = rng.uniform(0.1, 1, 150)
+    fit = sf.gam("y ~ 1", {"y": rng.poisson(3 * years) / years}, family="tweedie", weights=years)
+    assert (fit.family.power, fit.scale) == pytest.approx((1.01, 1), abs=0.01)
