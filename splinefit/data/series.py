@@ -77,6 +77,8 @@ def only_column(values: Any) -> Any:
 
     Anything else is left as it is.
     """
+    if isinstance(values, pd.Series):
+        return values
     if isinstance(values, list | tuple) and values and isinstance(values[0], _ROWS):
         are_single = all(isinstance(row, _ROWS) and np.shape(row) == (1,) for row in values)
         return [row[0] for row in values] if are_single else values
