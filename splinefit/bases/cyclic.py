@@ -21,6 +21,7 @@ from splinefit.bases.spline_space import b_splines, by_values_at, combined, hat_
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, note, warn
 
+_MGCV_LEAST = 4
 # Lengths of the cycles of the clock, the calendar and the circle, in their usual units.
 _CYCLES = (1, 4, 2 * np.pi, 7, 12, 24, 28, 30, 31, 48, 52, 53, 60, 96, 168, 360, 365, 366, 1440)
 
@@ -48,9 +49,13 @@ def cyclic(
     elif knots is not None:
         points = _given_knots(x, knots, k, default)
     else:
-        points = spread_through(x.values, size_for_values(x, k, default=default, least=3))
+        points = spread_through(x.values, _size(x, k, default))
         _report_joined_ends(x)
     return by_values_at(_periodic_splines(points), points[:-1])
+
+
+def _size(x: Distribution, k: object, default: int) -> int:
+    return size_for_values(x, k, default=default, least=3, raise_to=_MGCV_LEAST)
 
 
 def _knots_over_period(x: Distribution, period: object, k: object, default: int) -> Floats:
@@ -66,7 +71,9 @@ def _knots_over_period(x: Distribution, period: object, k: object, default: int)
     if phases == 1:
         raise SplinefitError("all values fall at the same point of the cycle. Check the period.")
     limited_by = f"{phases:,} distinct values within the period"
-    size = basis_size(k, default=default, least=3, most=phases + 1, limited_by=limited_by)
+    size = basis_size(
+        k, default=default, least=3, most=phases + 1, limited_by=limited_by, raise_to=_MGCV_LEAST
+    )
     return np.linspace(start, end, size)
 
 
@@ -81,7 +88,7 @@ def _given_knots(x: Distribution, knots: object, k: object, default: int) -> Flo
             f"{x.low:.10g} to {x.high:.10g}. Use period= for values that wrap."
         )
     with_ends = Distribution.of(np.append(x.values, given))
-    return spread_through(with_ends.values, size_for_values(with_ends, k, default=default, least=3))
+    return spread_through(with_ends.values, _size(with_ends, k, default))
 
 
 def _report_joined_ends(x: Distribution) -> None:

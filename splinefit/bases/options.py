@@ -6,7 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, counted, note
+from splinefit.errors import SplinefitError, counted, note, warn
 
 MOST_FUNCTIONS = 2000
 ROUNDING = 1e-14
@@ -98,10 +98,13 @@ def require_second_derivative(m: object, basis: str) -> None:
         )
 
 
-def basis_size(k: object, *, default: int, least: int, most: int, limited_by: str) -> int:
+def basis_size(
+    k: object, *, default: int, least: int, most: int, limited_by: str, raise_to: int = 0
+) -> int:
     """The `k` that was asked for, or else the default, lowered to `most` if it must be.
 
-    `limited_by` says what there are too few of, as in "7 distinct values".
+    `limited_by` says what there are too few of, as in "7 distinct values". A `k` below `least`
+    is raised to it, or further if mgcv would `raise_to` more.
     """
     if most < least:
         raise SplinefitError(
@@ -113,7 +116,10 @@ def basis_size(k: object, *, default: int, least: int, most: int, limited_by: st
         if size > most:
             note(f"k was lowered from {size} to {most}, as there are only {limited_by}.")
         return min(size, most)
-    size = whole_number("k", k, least)
+    size = whole_number("k", k, 1)
+    if size < least:
+        size = max(least, min(raise_to, most))
+        warn(f"k={k} is too small for this basis, and was raised to {size}.")
     if size > most:
         raise SplinefitError(
             f"k={size} is too large, as there are only {limited_by}. Use k={most} or less."
@@ -121,10 +127,14 @@ def basis_size(k: object, *, default: int, least: int, most: int, limited_by: st
     return size
 
 
-def size_for_values(x: Distribution, k: object, *, default: int, least: int) -> int:
+def size_for_values(
+    x: Distribution, k: object, *, default: int, least: int, raise_to: int = 0
+) -> int:
     """`basis_size`, for a basis that can have one function for each distinct value."""
     limited_by = counted(x.n_distinct, "distinct value")
-    return basis_size(k, default=default, least=least, most=x.n_distinct, limited_by=limited_by)
+    return basis_size(
+        k, default=default, least=least, most=x.n_distinct, limited_by=limited_by, raise_to=raise_to
+    )
 
 
 def require_matching_size(k: object, implied: int, n_knots: int) -> None:

@@ -1,15 +1,24 @@
 """``poly``: orthogonal polynomials and raw powers."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from splinefit.arrays import Floats
-from splinefit.bases.options import flag, require_finite_powers, require_variation, whole_number
+from splinefit.arrays import Floats, Integers
+from splinefit.bases.options import (
+    MOST_FUNCTIONS,
+    flag,
+    require_finite_powers,
+    require_variation,
+    whole_number,
+)
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError
 
 MOST_DEGREE = 30
+MOST_VARIABLES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +57,58 @@ class PolynomialBasis:
             column[:] = unscaled / self.norms[j]
             previous, current = current, column
         return columns.T
+
+
+@dataclass(frozen=True, eq=False)
+class PolynomialSurface:
+    """Products of a polynomial of each variable, whose `degrees` are a row for each product."""
+
+    margins: tuple[PolynomialBasis, ...]
+    degrees: Integers
+
+    @property
+    def description(self) -> str:
+        return self.margins[0].description
+
+    @property
+    def size(self) -> int:
+        return len(self.degrees)
+
+    @property
+    def knots(self) -> Floats:
+        return np.empty((0, len(self.margins)))
+
+    @property
+    def penalty_root(self) -> Floats:
+        return np.empty((0, self.size))
+
+    def evaluate(self, x: Floats) -> Floats:
+        products = np.ones((self.size, len(x)))
+        for margin, values, degrees in zip(self.margins, x.T, self.degrees.T, strict=True):
+            products[degrees > 0] *= margin.evaluate(values).T[degrees[degrees > 0] - 1]
+        return products.T
+
+
+def polynomial_surface(margins: Sequence[PolynomialBasis]) -> PolynomialSurface:
+    """The columns of R's ``polym``: all the products whose total degree is at most a margin's."""
+    n_variables, degree = len(margins), margins[0].size
+    size = math.comb(n_variables + degree, degree) - 1
+    if size > MOST_FUNCTIONS or n_variables > MOST_VARIABLES:
+        raise SplinefitError(
+            f"this makes {size:,} columns of {n_variables:,} variables, and the limits are "
+            f"{MOST_FUNCTIONS:,} and {MOST_VARIABLES}. Use a lower degree or fewer variables."
+        )
+    _, *degrees = _degrees(n_variables, degree)  # the first is the constant
+    return PolynomialSurface(tuple(margins), np.array(degrees))
+
+
+def _degrees(n_variables: int, most: int) -> Iterator[tuple[int, ...]]:
+    """All that add up to at most `most`, the first varying fastest."""
+    if not n_variables:
+        yield ()
+        return
+    for last in range(most + 1):
+        yield from ((*others, last) for others in _degrees(n_variables - 1, most - last))
 
 
 def polynomial(x: Distribution, *, degree: object = 1, raw: object = False) -> PolynomialBasis:

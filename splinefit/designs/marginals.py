@@ -14,6 +14,8 @@ from splinefit.data.levels import codes_in, levels_of
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
+from splinefit.formula.arguments import MAX_VALUES
+from splinefit.formula.categories import to_15_digits
 from splinefit.terms.variables import columns_of
 
 _PERCENTILES = np.linspace(0, 1, 101)
@@ -62,10 +64,10 @@ def marginals_of(design: Design, training: Training) -> dict[str, Marginal]:
 
     def of_column(name: str) -> Marginal:
         source = training.rows.map(lambda part: part.column_kept(name))
-        return _marginal(source, max(n_levels.get(name, 0), len(_PERCENTILES)))
+        return _marginal(source, n_levels.get(name, 0))
 
     def of_variable(key: str) -> Marginal:
-        return _marginal(training.frames.map(lambda frame: frame[key]), len(_PERCENTILES))
+        return _marginal(training.frames.map(lambda frame: frame[key]))
 
     coded = sorted(design.variables, key=lambda v: len(v.levels or ()))
     n_levels = {v.columns[0]: len(v.levels) for v in coded if v.levels and len(v.columns) == 1}
@@ -77,7 +79,7 @@ def marginals_of(design: Design, training: Training) -> dict[str, Marginal]:
     }
 
 
-def _marginal(source: Source[Column], most_values: int) -> Marginal:
+def _marginal(source: Source[Column], n_levels: int = 0) -> Marginal:
     """Numbers that are levels are all kept, since a percentile of them may be no level."""
     template = source.reduce(lambda column: column.take(slice(0, 0)), lambda first, _: first)
     if isinstance(template, Labels):
@@ -89,10 +91,20 @@ def _marginal(source: Source[Column], most_values: int) -> Marginal:
         every = replace(template, codes=np.arange(len(levels)), levels=levels)
         return Marginal(every, counts[1:], len(levels))
     x = distribution_of(source.map(lambda column: numbers_of(column, "")))
-    if x.n_distinct <= most_values:
+    if 0 < n_levels < x.n_distinct <= MAX_VALUES:
+        x = _as_levels(x, n_levels)
+    if x.n_distinct <= max(n_levels, len(_PERCENTILES)):
         return Marginal(like(template, x.values), x.counts, x.n_distinct)
     percentiles = like(template, x.quantiles(_PERCENTILES))
     return Marginal(percentiles, np.ones(len(_PERCENTILES), dtype=int), x.n_distinct)
+
+
+def _as_levels(x: Distribution, n_levels: int) -> Distribution:
+    """One value for each level, if only rounding errors make the values more than the levels."""
+    _, starts = np.unique(list(map(to_15_digits, x.values.tolist())), return_index=True)
+    if len(starts) > n_levels:
+        return x
+    return Distribution(x.values[starts], np.add.reduceat(x.counts, starts))
 
 
 def like(template: Column, values: ArrayLike) -> Column:

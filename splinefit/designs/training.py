@@ -12,6 +12,7 @@ from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
 from splinefit.errors import Finding, SplinefitError, counted, listing, note
 from splinefit.formula import columns_used, freeze, parse_formula
+from splinefit.formula.parser import note_prefix
 from splinefit.formula.syntax import Factor, Formula, Term
 from splinefit.terms.signals import spell_out_signal
 from splinefit.terms.variables import Variable, columns_of, distinct, make_frame
@@ -33,6 +34,7 @@ def formula_columns(formula: Formula) -> tuple[str, ...]:
 
 def freeze_formula(formula: Formula, tables: Source[Table]) -> Formula:
     """Learn the state of its expressions, such as means and bin edges, from all the rows."""
+    note_prefix(formula.text)
     frozen: dict[Factor, Factor] = {}
 
     def learn(factor: Factor) -> Factor:

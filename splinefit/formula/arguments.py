@@ -53,21 +53,25 @@ class Signature:
     """A function's parameters.
 
     `operands` are required and may vary by row; None stands for one or more. `settings` are
-    optional, and are the same for all rows.
+    optional, and are the same for all rows. Those `by_name` cannot be given by position.
     """
 
     operands: tuple[str, ...] | None = ("x",)
     settings: tuple[str, ...] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
+    by_name: tuple[str, ...] = ()
 
     def normalised(self, call: Call) -> Call:
         """The call with its operands in order and its settings by name."""
         if self.operands is None:
+            if (first := dict(call.options).get("x")) is not None:
+                others = tuple(option for option in call.options if option[0] != "x")
+                call = replace(call, arguments=(first, *call.arguments), options=others)
             if not call.arguments:
                 raise SplinefitError(f"{call.function}() needs at least one argument.")
             named = bind(replace(call, arguments=()), (), self.settings, aliases=self.aliases)
             return replace(call, options=tuple(named.items()))
-        bound = bind(call, self.operands + self.settings, aliases=self.aliases)
+        bound = bind(call, self.operands + self.settings, self.by_name, aliases=self.aliases)
         if absent := [name for name in self.operands if name not in bound]:
             raise SplinefitError(f"{call.function}() needs {listing(absent)}.")
         operands = tuple(bound.pop(name) for name in self.operands)
@@ -91,6 +95,14 @@ def flattened(value: Value) -> tuple[Value, ...]:
     if isinstance(value, tuple):
         return tuple(item for part in value for item in flattened(part))
     return () if value is None else (value,)
+
+
+def side_by_side(expression: Expression) -> tuple[Expression, ...]:
+    """The columns that a frozen expression makes: those that it binds, or else itself."""
+    if isinstance(expression, Call) and expression.function == "cbind" and expression.arguments:
+        bind(replace(expression, arguments=()), ())
+        return tuple(column for inner in expression.arguments for column in side_by_side(inner))
+    return (expression,)
 
 
 def require_short(n_values: float) -> None:

@@ -1,4 +1,7 @@
-"""Row-wise functions of numbers."""
+"""Row-wise functions of numbers.
+
+Model files hold these names, so what one computes never changes. A correction gets a new name.
+"""
 
 import math
 from collections.abc import Callable
@@ -9,6 +12,7 @@ from scipy import special
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Numbers
+from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import (
     Signature,
     flag_setting,
@@ -41,6 +45,54 @@ def _log(x: Floats, base: Value = math.e) -> Floats:
 
 def _round(x: Floats, digits: Value = 0) -> Floats:
     return np.round(x, whole_setting("digits", digits, -100, 100))
+
+
+def _nearest_decimal(x: Floats, digits: Value = 0) -> Floats:
+    """R's rounding: the nearer of the two candidates as they are stored, or else the even one.
+
+    NumPy rounds 10 * 0.15, which is exactly 1.5, although 0.15 is stored as a little less.
+    """
+    places = math.floor(number_setting("digits", digits) + 0.5)
+    scale = 10.0 ** whole_setting("digits", places, -100, 100)
+    steps = np.floor(x * scale)
+    below, above = steps / scale, np.ceil(x * scale) / scale
+    is_below = (x - below < above - x) | ((x - below == above - x) & (steps % 2 == 0))
+    nearest = np.where(is_below, below, above)
+    if places < 0:  # 0.1 is not exact, but the multiple of 10 must be
+        return np.asarray(np.round(nearest, places))
+    return np.where((places > 0) & (np.abs(x) * scale >= 1e15), x, nearest)
+
+
+def _distribution_function(
+    standard: np.ufunc,
+    logarithm: np.ufunc,
+    q: Floats,
+    location: Value = 0,
+    scale: Value = 1,
+    lower_tail: Value = True,
+    log_p: Value = False,
+) -> Floats:
+    """Of a symmetric distribution, given its `standard` form and the `logarithm` of that."""
+    z = (q - number_setting("The location", location)) / _signed_scale(scale, lower_tail)
+    return np.asarray((logarithm if flag_setting("log.p", log_p) else standard)(z))
+
+
+def _quantile_function(
+    standard: np.ufunc,
+    p: Floats,
+    location: Value = 0,
+    scale: Value = 1,
+    lower_tail: Value = True,
+) -> Floats:
+    z = np.asarray(standard(p))
+    return number_setting("The location", location) + _signed_scale(scale, lower_tail) * z
+
+
+def _signed_scale(scale: Value, lower_tail: Value) -> float:
+    """The upper tail is the lower one of the mirror image."""
+    if (size := number_setting("The scale", scale)) <= 0:
+        raise SplinefitError(f"The scale must be positive, not {scale!r}.")
+    return size if flag_setting("lower.tail", lower_tail) else -size
 
 
 def _extreme(strict: np.ufunc, skipping: np.ufunc, *xs: Floats, na_rm: Value = False) -> Floats:
@@ -78,10 +130,6 @@ _OF_ONE: dict[str, Callable[[Floats], Floats]] = {
     "asinh": np.arcsinh,
     "acosh": np.arccosh,
     "atanh": np.arctanh,
-    "qlogis": special.logit,
-    "plogis": special.expit,
-    "qnorm": special.ndtri,
-    "pnorm": special.ndtr,
     "lgamma": special.gammaln,
     "as.numeric": np.asarray,
     "as.integer": np.trunc,
@@ -95,6 +143,9 @@ _OF_TWO: dict[str, Callable[[Floats, Floats], Floats]] = {
 }
 _EXTREME = Signature(None, ("na.rm",))
 _LIMITS = {"a_min": "low", "min": "low", "a_max": "high", "max": "high"}
+_ROUND = Signature(settings=("digits",), aliases={"decimals": "digits"})
+_NORMAL = {"mean": "location", "sd": "scale"}
+_TAIL = ("location", "scale", "lower.tail")
 
 ARITHMETIC = {
     **{name: _numeric(compute, Signature()) for name, compute in _OF_ONE.items()},
@@ -102,7 +153,25 @@ ARITHMETIC = {
     "+": _numeric(lambda *xs: reduce(np.add, xs), Signature(None)),
     "atan2": _numeric(np.arctan2, Signature(("y", "x"))),
     "log": _numeric(_log, Signature(settings=("base",))),
-    "round": _numeric(_round, Signature(settings=("digits",), aliases={"decimals": "digits"})),
+    # Freezing puts <round> in the place of R's round. A frozen round is from a model of 0.1.
+    "round": _numeric(_round, _ROUND),
+    "np.round": _numeric(_round, _ROUND),
+    "<round>": _numeric(_nearest_decimal, _ROUND),
+    "pnorm": _numeric(
+        partial(_distribution_function, special.ndtr, special.log_ndtr),
+        Signature(settings=(*_TAIL, "log.p"), aliases={"q": "x", **_NORMAL}),
+    ),
+    "plogis": _numeric(
+        partial(_distribution_function, special.expit, special.log_expit),
+        Signature(settings=(*_TAIL, "log.p"), aliases={"q": "x"}),
+    ),
+    "qnorm": _numeric(
+        partial(_quantile_function, special.ndtri),
+        Signature(settings=_TAIL, aliases={"p": "x", **_NORMAL}),
+    ),
+    "qlogis": _numeric(
+        partial(_quantile_function, special.logit), Signature(settings=_TAIL, aliases={"p": "x"})
+    ),
     "pmin": _numeric(partial(_extreme, np.minimum, np.fmin), _EXTREME),
     "pmax": _numeric(partial(_extreme, np.maximum, np.fmax), _EXTREME),
     "clip": _numeric(_clip, Signature(settings=("low", "high"), aliases=_LIMITS)),

@@ -11,7 +11,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Labels, Level, Numbers
-from splinefit.data.levels import as_level, codes_in, level_text, occurring
+from splinefit.data.levels import as_level, codes_in, labels_from, level_text, occurring
 from splinefit.errors import SplinefitError, counted, listing
 from splinefit.formula.arguments import Signature, flattened, numbers_setting
 from splinefit.formula.operands import Operand, RowFunction
@@ -36,17 +36,43 @@ def _renamed(codes: Integers, n_levels: int, labels: Value) -> Labels:
     return Labels(codes_in(Labels(codes, names), merged, "labels"), merged, declared=True)
 
 
+def to_15_digits(value: float) -> float:
+    return float(f"{value:.15g}")
+
+
 def _factor(
-    x: Operand, levels: Value = None, labels: Value = None, ordered: Value = None
+    x: Operand,
+    levels: Value = None,
+    labels: Value = None,
+    exclude: Value = None,
+    ordered: Value = None,
+    near: Value = None,
 ) -> Column:
-    """Ordered or not, a factor is coded in the same way."""
-    if levels is None:
-        return x.labels
-    wanted = _levels_setting(levels)
+    """Ordered or not, a factor is coded in the same way. `near` is learned by freezing."""
+    found = x.labels if near is None else _merged(x.labels, numbers_setting("near", near))
+    if levels is None and exclude is None:
+        return found
+    wanted = found.levels if levels is None else _levels_setting(levels)
     if len(set(wanted)) < len(wanted):
         raise SplinefitError(f"levels has a value twice: {listing(wanted)}.")
-    codes = codes_in(x.column, wanted, x.label, unseen=-1)
+    if exclude is not None:
+        every = Labels(np.arange(len(wanted)), wanted)
+        is_kept = codes_in(every, _levels_setting(exclude), x.label, unseen=-1) < 0
+        wanted = tuple(itertools.compress(wanted, is_kept))
+    codes = codes_in(found, wanted, x.label, unseen=-1)
+    if levels is None:
+        return Labels(codes, wanted, found.declared)
     return _renamed(codes, len(wanted), wanted if labels is None else labels)
+
+
+def _merged(labels: Labels, near: Floats) -> Labels:
+    """A number that agrees with one of those `near` to 15 digits is taken for it."""
+    known = {to_15_digits(value): as_level(value) for value in near.tolist()}
+    levels = [
+        level if isinstance(level, str) else known.get(to_15_digits(level), level)
+        for level in labels.levels
+    ]
+    return labels if tuple(levels) == labels.levels else labels_from(labels.codes, levels)
 
 
 def _in_order(x: Operand, levels: Value) -> Column:
@@ -112,7 +138,8 @@ def interval_labels(edges: Floats, digits: int, *, right: bool, closed: bool) ->
 
 
 CATEGORIES = {
-    "factor": RowFunction(_factor, Signature(settings=("levels", "labels", "ordered"))),
+    "factor": RowFunction(_factor, Signature(settings=("levels", "labels", "exclude", "ordered"))),
+    "as.factor": RowFunction(_factor),
     "interaction": RowFunction(_interaction, Signature(None, ("sep", "drop"))),
     "<labels>": RowFunction(lambda x: x.labels),
     "<in order>": RowFunction(_in_order),

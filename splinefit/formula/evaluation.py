@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,11 @@ from splinefit.formula.categories import CATEGORIES
 from splinefit.formula.logic import LOGIC
 from splinefit.formula.operands import Operand, column_of, value_of
 from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value, label_of
+from splinefit.formula.text import TEXT
 
-ROW_FUNCTIONS = ARITHMETIC | LOGIC | CATEGORIES
+ROW_FUNCTIONS = ARITHMETIC | LOGIC | CATEGORIES | TEXT
+COLUMN = "<column>"
+"""The option of a `ContextCall` that picks one of the columns of its result, counted from 1."""
 
 
 def evaluate(expression: Expression, table: Table) -> Column:
@@ -107,7 +111,25 @@ def _any(masks: Iterable[Booleans | np.bool_]) -> Booleans | np.bool_:
 
 
 def _called(call: ContextCall, table: Table) -> Operand:
-    """The user's function sees copies of the complete rows, and constants as they are."""
+    options = dict(call.options)
+    column = options.pop(COLUMN, Constant(None))
+    result, rows, operands = result_of(replace(call, options=tuple(options.items())), table)
+    n_columns = result.shape[1] if result.ndim == 2 and len(result) == len(rows) else 0
+    if isinstance(column, Constant) and column.value in range(1, n_columns + 1):
+        result = result[:, cast(int, column.value) - 1]
+    if result.shape != rows.shape:
+        raise SplinefitError(
+            f"{call.label} must return one value a row, or the same columns for every row, but for "
+            f"{counted(len(rows), 'row')} it returned an array of shape {result.shape}."
+        )
+    return _traced(call.label, _spread(result, rows, table.n_rows), operands, True)
+
+
+def result_of(call: ContextCall, table: Table) -> tuple[NDArray[Any], Integers, list[Operand]]:
+    """What the user's function returns for the complete rows, those rows, and its operands.
+
+    It sees copies of the rows, and constants as they are.
+    """
     inputs = [*call.arguments, *(value for _, value in call.options)]
     operands = {node: operand_of(node, table) for node in inputs if not isinstance(node, Constant)}
     missing = _any(operand.column.missing() for operand in operands.values())
@@ -118,15 +140,8 @@ def _called(call: ContextCall, table: Table) -> Operand:
             return node.value
         return _array_of(_filling(operands[node].column, table.n_rows).take(rows))
 
-    result = np.empty(0)
-    if len(rows):
-        result = call_safely(call, [given(node) for node in inputs])
-    if result.shape != rows.shape:
-        raise SplinefitError(
-            f"{call.label} must return one value a row, but for {counted(len(rows), 'row')} it "
-            f"returned an array of shape {result.shape}."
-        )
-    return _traced(call.label, _spread(result, rows, table.n_rows), list(operands.values()), True)
+    result = call_safely(call, [given(node) for node in inputs]) if len(rows) else np.empty(0)
+    return result, rows, list(operands.values())
 
 
 def call_safely(call: ContextCall, inputs: list[Any]) -> NDArray[Any]:

@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Column, Labels, Level, Numbers, Table
-from splinefit.data.distribution import Distribution, distribution_of
-from splinefit.data.levels import as_labels, as_level, codes_in, levels_of
-from splinefit.data.source import Source
+from splinefit.data.columns import Dates, Labels, Level, Numbers
+from splinefit.data.levels import as_level, codes_in
 from splinefit.errors import SplinefitError, counted, note, suggestion, warn
 from splinefit.formula.arguments import (
     Signature,
@@ -22,88 +19,11 @@ from splinefit.formula.arguments import (
     whole_setting,
 )
 from splinefit.formula.categories import interval_labels
-from splinefit.formula.evaluation import evaluate
+from splinefit.formula.factors import as_factor
 from splinefit.formula.operands import value_of
-from splinefit.formula.syntax import Call, Constant, Expression, Value, label_of
-
-Learner = tuple[Callable[..., Constant | Call], Signature]
-
-
-@dataclass(frozen=True, eq=False)
-class Variable:
-    """A frozen expression over all the rows."""
-
-    expression: Expression
-    source: Source[Table]
-
-    @property
-    def label(self) -> str:
-        return label_of(self.expression)
-
-    @cached_property
-    def distribution(self) -> Distribution:
-        if isinstance(self.expression, Constant):
-            return Distribution.of(numbers_setting(self.label, self.expression.value))
-        distribution = distribution_of(self.columns.map(partial(numbers_of, label=self.label)))
-        if not distribution.n_distinct:
-            raise SplinefitError(
-                f"{self.label} has no values: there are no rows, or all are missing."
-            )
-        return distribution
-
-    @property
-    def columns(self) -> Source[Column]:
-        return self.source.map(partial(evaluate, self.expression))
-
-    @cached_property
-    def declared_levels(self) -> tuple[Level, ...] | None:
-        """The levels of a Categorical, unused ones too, since R counts them in positions."""
-        orders = self.columns.reduce(_declared_levels, lambda first, second: first | second)
-        return next(iter(orders)) if len(orders) == 1 else None
-
-    @cached_property
-    def levels(self) -> tuple[Level, ...]:
-        return self.declared_levels or levels_of(self.columns)
-
-    def is_factor(self) -> bool:
-        """Whether it is a Categorical or was made a factor, as opposed to numbers or plain text."""
-        made = isinstance(self.expression, Call) and self.expression.function == "factor"
-        return made or self.declared_levels is not None
-
-    def through(self, function: str, **settings: Value) -> Call:
-        options = tuple((name, Constant(value)) for name, value in settings.items())
-        return Call(function, (self.expression,), options, self.label)
-
-
-def _declared_levels(column: Column) -> frozenset[tuple[Level, ...]]:
-    is_declared = isinstance(column, Labels) and column.declared
-    return frozenset([as_labels(column).levels] if is_declared else [])
-
-
-def _statistic(compute: Callable[..., Floats | float]) -> Callable[..., Constant | Call]:
-    def learn(x: Variable, na_rm: Value = None, **settings: Value) -> Constant | Call:
-        """Missing values are always left out."""
-        return Constant(value_of(Numbers(np.atleast_1d(compute(x.distribution, **settings)))))
-
-    return learn
-
-
-def _variance(x: Distribution, ddof: Value = 1) -> float:
-    divisor = x.n_rows - whole_setting("ddof", ddof, 0, 1)
-    if divisor < 1:
-        raise SplinefitError("One value has no variance.")
-    return x.variance * (x.n_rows - 1) / divisor
-
-
-def _sd(x: Distribution, ddof: Value = 1) -> float:
-    return math.sqrt(_variance(x, ddof))
-
-
-def _quantile(x: Distribution, probs: Value = (0, 0.25, 0.5, 0.75, 1), top: int = 1) -> Floats:
-    shares = numbers_setting("probs", probs) / top
-    if shares.min() < 0 or shares.max() > 1:
-        raise SplinefitError(f"The quantiles must lie from 0 to {top}, not at {probs!r}.")
-    return x.quantiles(shares)
+from splinefit.formula.summaries import SUMMARIES, Learner, quantiles, standard_deviation
+from splinefit.formula.syntax import Call, Constant, Value
+from splinefit.formula.variable import Variable
 
 
 def _scale(
@@ -116,7 +36,7 @@ def _scale(
         if data.n_distinct == 1 and data.low == middle:
             raise SplinefitError(f"{x.label} is constant, so it cannot be scaled. Leave it out.")
         shift = data.n_rows / max(data.n_rows - whole_setting("ddof", ddof, 0, 1), 1)
-        scale = math.hypot(_sd(data, ddof), math.sqrt(shift) * (data.mean - middle))
+        scale = math.hypot(standard_deviation(x, ddof), math.sqrt(shift) * (data.mean - middle))
     divisor = 1.0 if scale is False else number_setting("scale", scale)
     centred = Call("+", (x.expression, Constant(-middle)), label=x.label)
     return Call("/", (centred, Constant(divisor)))
@@ -145,7 +65,7 @@ def _qcut(x: Variable, q: Value = None, labels: Value = None) -> Constant | Call
     if not isinstance(q, tuple):
         n_bins = whole_setting("The number of bins", q, 2)
         q = tuple(i / n_bins for i in range(n_bins + 1))
-    edges = np.unique(_quantile(x.distribution, q))
+    edges = np.unique(quantiles(x, q))
     if len(edges) < min(len(q), 3) or len(edges) < 2:
         raise SplinefitError(f"{x.label} has too many ties for quantile bins. Give edges to cut().")
     if len(edges) < len(q):
@@ -185,6 +105,8 @@ def position_of(level: Value, levels: tuple[Level, ...]) -> int | None:
 def reference_position(reference: Value, levels: tuple[Level, ...]) -> int:
     """As in R, a number that could be a position is one, counted from 1."""
     named = position_of(reference, levels)
+    if isinstance(reference, float) and reference.is_integer():
+        reference = int(reference)
     if type(reference) is int and 1 <= reference <= len(levels):
         if named not in (None, reference - 1):
             warn(
@@ -200,38 +122,44 @@ def reference_position(reference: Value, levels: tuple[Level, ...]) -> int:
 
 
 def _relevel(x: Variable, ref: Value = None) -> Constant | Call:
+    x = as_factor(x)
     levels = x.levels
     first = reference_position(ref, levels)
     return x.through("<in order>", levels=(levels[first], *levels[:first], *levels[first + 1 :]))
 
 
-def _summary(compute: Callable[..., Floats | float], *settings: str) -> Learner:
-    aliases = {"q": "probs"} if "probs" in settings else {}
-    return _statistic(compute), Signature(settings=(*settings, "na.rm"), aliases=aliases)
+def _in_pandas(
+    learn: Callable[..., Constant | Call], x: Variable, **settings: Value
+) -> Constant | Call:
+    """pandas numbers the bins from 0, where R numbers them from 1."""
+    bins = learn(x, **settings)
+    if settings.get("labels") is not False:
+        return bins
+    return Call("+", (replace(bins, label=x.label), Constant(-1)))
+
+
+def _r_cut(x: Variable, **settings: Value) -> Constant | Call:
+    """R's bins of dates hold their first day, where those of numbers hold their last value."""
+    return _cut(x, **{"right": not x.holds(Dates), **settings})
 
 
 _CUT_SETTINGS = ("breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result")
 _CUT_ALIASES = {"bins": "breaks", "include_lowest": "include.lowest"}
+_PANDAS_CUT = Signature(
+    settings=("breaks", "right", "labels"),
+    aliases=_CUT_ALIASES,
+    by_name=("include.lowest", "dig.lab", "ordered_result"),
+)
 _SCALE = Signature(settings=("center", "scale", "ddof"), aliases={"rescale": "scale"})
 
 LEARNERS: dict[str, Learner] = {
-    "mean": _summary(lambda x: x.mean),
-    "median": _summary(lambda x: x.quantiles(0.5)),
-    "min": _summary(lambda x: x.low),
-    "max": _summary(lambda x: x.high),
-    "range": _summary(lambda x: np.array([x.low, x.high])),
-    "sum": _summary(lambda x: x.total),
-    "IQR": _summary(lambda x: np.diff(x.quantiles([0.25, 0.75]))),
-    "quantile": _summary(_quantile, "probs"),
-    "percentile": _summary(partial(_quantile, top=100), "probs"),
-    "sd": _summary(_sd, "ddof"),
-    "var": _summary(_variance, "ddof"),
-    "np.std": _summary(partial(_sd, ddof=0), "ddof"),
-    "np.var": _summary(partial(_variance, ddof=0), "ddof"),
+    **SUMMARIES,
     "scale": (_scale, _SCALE),
     "standardize": (partial(_scale, ddof=0), _SCALE),  # the divisor of patsy and formulaic
     "center": (partial(_scale, scale=False), Signature()),
-    "cut": (_cut, Signature(settings=_CUT_SETTINGS, aliases=_CUT_ALIASES)),
+    "cut": (_r_cut, Signature(settings=_CUT_SETTINGS, aliases=_CUT_ALIASES)),
     "qcut": (_qcut, Signature(settings=("q", "labels"))),
+    "pd.cut": (partial(_in_pandas, _cut), _PANDAS_CUT),
+    "pd.qcut": (partial(_in_pandas, _qcut), Signature(settings=("q", "labels"))),
     "relevel": (_relevel, Signature(settings=("ref",))),
 }

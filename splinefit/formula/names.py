@@ -14,24 +14,38 @@ import pandas as pd
 from splinefit.data.decimals import python_number
 from splinefit.data.misread import column_advice
 from splinefit.errors import SplinefitError, UnknownColumnError, suggestion
-from splinefit.formula.arguments import MAX_VALUES, require_short
+from splinefit.formula.arguments import MAX_VALUES, Signature, require_short
 from splinefit.formula.coding import contrast_named
 from splinefit.formula.evaluation import ROW_FUNCTIONS
 from splinefit.formula.learners import LEARNERS
 from splinefit.formula.logic import COMPARISONS
 from splinefit.formula.parser import Phrase, error_at, read_expression
 from splinefit.formula.sequences import SEQUENCES
+from splinefit.formula.summaries import NUMPY_SIGNATURES
 from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value
 
-TERM_FUNCTIONS = (
+# These alone come before a function of the context. A name that is added must not take its place.
+_FIXED_NAMES = (
     *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
     *("C", "cbind", "offset"),
 )
+TERM_FUNCTIONS = (*_FIXED_NAMES, "polym")
 _SIGNATURES = {
     **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
     **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
 }
 _PACKAGE = re.compile(r"^(?:(?:base|stats|splines|mgcv|gam|MASS)::|(?:np|numpy|math|pd|pandas)\.)")
+_PYTHON = re.compile(r"(?:np|numpy|math|pd|pandas)\.")
+# The functions that mean something else after such a prefix than they do in R.
+_IN_PYTHON = {
+    **{name: f"np.{name}" for name in ("std", "var", "round")},
+    **{name: f"pd.{name}" for name in ("cut", "qcut")},
+}
+# Synonyms that do not take the arguments of R's function.
+_OWN_SIGNATURES = {
+    **dict.fromkeys(["logit", "expit"], Signature()),
+    "std": Signature(settings=("ddof", "na.rm")),
+}
 _SYNONYMS = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
     **dict.fromkeys(["as.factor", "ordered", "as.ordered"], "factor"),
@@ -49,7 +63,6 @@ _NOT_OFFERED = {
     "rcs": "Use ns().",
     "pspline": 'Use s(x, bs="ps").',
     "pb": 'Use s(x, bs="ps").',
-    "polym": "Use poly(x, 2) * poly(z, 2), or te(x, z).",
     "loess": "Use lo().",
     **dict.fromkeys(["Error", "random"], 'For a random effect, use s(g, bs="re").'),
     **dict.fromkeys(["Surv", "strata"], "There are no survival models here."),
@@ -121,6 +134,8 @@ class Scope:
         name = phrase.head
         if phrase.kind == "name" and name in _RESERVED:
             return Constant(_RESERVED[name], name)
+        if phrase.frame:
+            self._require_column(phrase)
         if name in self.columns:
             return Name(name)
         if name in self.context:
@@ -139,6 +154,15 @@ class Scope:
         advice = self._needs_backticks(phrase) or column_advice(name, self.columns) or advice
         raise UnknownColumnError(*self.error(phrase, f"There is no column {name!r}. {advice}").args)
 
+    def _require_column(self, phrase: Phrase) -> None:
+        name, written = phrase.head, f"{phrase.frame}${phrase.head}"
+        if written in self.columns:
+            raise self.error(phrase, f"The name {written!r} needs backticks, as in `{written}`.")
+        if name not in self.columns:
+            advice = self._needs_backticks(phrase) or suggestion(name, self.columns)
+            message = f"There is no column {name!r} for {written}. {advice}"
+            raise UnknownColumnError(*self.error(phrase, message).args)
+
     def _needs_backticks(self, phrase: Phrase) -> str | None:
         """Advice, if the phrase only starts a column's name, such as net-income or size (cm)."""
         for name in self.columns:
@@ -150,15 +174,19 @@ class Scope:
     def _call(self, phrase: Phrase, whole: bool) -> Expression:
         written = phrase.head
         name = _PACKAGE.sub("", written)
-        if name in TERM_FUNCTIONS:
-            return self._term(name, phrase, whole)
-        if callable(function := self.context.get(written)):
+        if name in ("[", "[,]"):
+            return self._subscripted(phrase)
+        if name not in _FIXED_NAMES and callable(function := self.context.get(written)):
             call = self._call_of(written, phrase)
             return ContextCall(function, call.arguments, call.options, call.label)
+        if name in TERM_FUNCTIONS:
+            return self._term(name, phrase, whole)
         if name == "Q" and [part.kind for part in phrase.parts] == ["text"]:  # patsy's backticks
             return self._named(replace(phrase.parts[0], kind="quoted"))
-        if name in ("std", "var") and written.startswith(("np.", "numpy.")):
-            name = f"np.{name}"  # these divide by n
+        signature = _OWN_SIGNATURES.get(name)
+        if _PYTHON.match(written) or "decimals" in phrase.keywords:
+            name = _IN_PYTHON.get(name, name)
+            signature = NUMPY_SIGNATURES.get(name, _OWN_SIGNATURES.get(name))
         if name in ("min", "max", "range") and phrase.keywords.count("") > 1:
             message = (
                 f"{name}() takes one column or list. Use pmin() and pmax() to compare in each "
@@ -167,7 +195,7 @@ class Scope:
             raise self.error(phrase, message)
         name = _SYNONYMS.get(name, name)
         if name in _SIGNATURES:
-            return self._checked(name, phrase)
+            return self._checked(name, phrase, signature)
         if name in _NOT_OFFERED:
             raise self.error(phrase, f"{name}() is not supported. {_NOT_OFFERED[name]}")
         own = [key for key, value in self.context.items() if callable(value)]
@@ -176,7 +204,32 @@ class Scope:
         advice = self._needs_backticks(phrase) or f"{advice} Your own functions go in context=."
         raise self.error(phrase, f"There is no function {written!r}. {advice}")
 
+    def _subscripted(self, phrase: Phrase) -> Call:
+        target = phrase.parts[0]
+        while target.kind == "group":
+            target = target.parts[0]
+        if target.kind == "list" or (target.kind == "call" and _PYTHON.match(target.head)):
+            message = (
+                f"{target.label} is Python's, but subscripts here count from 1, as in R. Use R's "
+                "spelling, as in quantile(x)[2:4], or give the values in context=."
+            )
+            raise self.error(phrase, message)
+        is_name = target.kind in ("name", "quoted")
+        if is_name and target.head not in self.context.keys() - self.columns.keys():
+            message = (
+                "Only lists of constants take subscripts, as in quantile(x)[2:4]. Name a column "
+                "alone, and choose the rows in the data."
+            )
+            raise self.error(phrase, message)
+        return self._call_of(phrase.head, phrase)
+
     def _term(self, name: str, phrase: Phrase, whole: bool) -> Expression:
+        if whole and name in ("poly", "polym"):  # which may take its variables in a cbind
+            inputs = [
+                self.expression(part, whole=(part.kind, part.head) == ("call", "cbind"))
+                for part in phrase.parts
+            ]
+            return self._assembled("poly", phrase, inputs)
         if whole:
             return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
         if name == "C" and phrase.keywords == ("",):  # as in s(x, by=C(g))
@@ -196,10 +249,12 @@ class Scope:
         arguments = tuple(value for keyword, value in pairs if not keyword)
         return Call(function, arguments, options, phrase.label)
 
-    def _checked(self, function: str, phrase: Phrase) -> Call:
+    def _checked(self, function: str, phrase: Phrase, signature: Signature | None = None) -> Call:
         call = self._call_of(function, phrase)
+        if function in ("as.numeric", "as.integer", "relevel", "interaction"):
+            call = replace(call, arguments=tuple(map(_with_unused_levels, call.arguments)))
         try:
-            return _SIGNATURES[function].normalised(call)
+            return (signature or _SIGNATURES[function]).normalised(call)
         except SplinefitError as error:
             raise self.error(phrase, str(error)) from None
 
@@ -237,6 +292,13 @@ class Scope:
         except SplinefitError as error:
             raise self.error(phrase, str(error)) from None
         return self._call_of(function, phrase)
+
+
+def _with_unused_levels(factor: Expression) -> Expression:
+    """Where levels are counted, it matters that as.factor keeps those that factor drops."""
+    if isinstance(factor, Call) and _PACKAGE.sub("", factor.label).startswith(("as.factor(", "C(")):
+        return replace(factor, function="as.factor") if factor.function == "factor" else factor
+    return factor
 
 
 def _date_as_text(side: Expression) -> Expression:

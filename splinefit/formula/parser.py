@@ -1,11 +1,12 @@
 """Text to a tree of phrases, with R's precedence. Nothing here knows a column or a function."""
 
+import itertools
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast
 
-from splinefit.errors import SplinefitError
+from splinefit.errors import SplinefitError, note
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 50
@@ -17,7 +18,7 @@ _TOKEN = re.compile(
     |(?P<name>(?:[A-Za-z]+::)?{_LETTER}(?:{_LETTER}|[0-9])*)
     |(?P<quoted>`(?:[^`\\]|\\.)*`)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<symbol>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||[-+*/^:~<>=!&|%,()\[\]])
+    |(?P<symbol>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||[-+*/^:~<>=!&|%,()\[\]$])
     |(?P<stray>\S)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -44,7 +45,8 @@ class Phrase:
 
     `head` is the literal, the name, the function or the operator. A sum is flat, however long:
     ``a - b + c`` is ``+`` of ``a``, ``-b`` and ``c``. `keywords` has the name of each argument of a
-    call, or "" where it has none.
+    call, or "" where it has none. A subscript is a call of ``[`` or ``[,]``. Of ``d$x``, the
+    `frame` is ``d``, and the label is ``x`` alone.
     """
 
     kind: Kind
@@ -54,6 +56,7 @@ class Phrase:
     parts: tuple["Phrase", ...] = ()
     keywords: tuple[str, ...] = ()
     depth: int = 0
+    frame: str = ""
 
 
 class _Token(NamedTuple):
@@ -91,6 +94,13 @@ def read_expression(text: str) -> Phrase:
     return phrase
 
 
+def note_prefix(text: str) -> None:
+    """Say how the ``d$x`` of a formula were read, if it has any."""
+    for frame, token in itertools.pairwise(_TOKEN.finditer(text)):
+        if token[0] == "$":
+            note(f"Each name after {frame[0]}$ is read as a column of the data, and of new data.")
+
+
 class _Parser:
     """Top-down operator precedence (Pratt 1973)."""
 
@@ -113,6 +123,7 @@ class _Parser:
         self.tokens += [_Token("end", "", len(text.rstrip()))] * 2
         self.index = 0
         self.nesting = 0
+        self.frame = ""
 
     @property
     def next(self) -> _Token:
@@ -128,8 +139,8 @@ class _Parser:
             return
         if token.kind == "end":
             message = f"The formula ends where {wanted!r} is needed."
-        elif token.text == "[":
-            message = "A formula cannot use subscripts. Make this a column of the data."
+        elif token.text == "$":
+            message = _stray_message("$")
         elif token.text == "=":
             message = "Unexpected '='. Write ~ after the response, and == to compare."
         elif token.kind == "symbol":
@@ -146,6 +157,8 @@ class _Parser:
         self.nesting += 1
         self.limit_nesting(self.nesting)
         left = self.operand()
+        while self.next.text == "[":
+            left = self.subscripted(left)
         while (precedence := _PRECEDENCE.get(self.next.text, 0)) > above:
             left = self.sum(left) if precedence == _SUM else self.binary(left, precedence)
         self.nesting -= 1
@@ -198,12 +211,43 @@ class _Parser:
             return self.bracketed(token)
         if token.kind == "name" and self.next.text == "(":
             return self.call(token)
+        if token.kind in ("name", "quoted") and self.next.text == "$":
+            return self.column_of(token)
         if token.kind in ("name", "number"):
             return Phrase(cast(Kind, token.kind), token.text, token.text, token.position)
         if token.kind in ("quoted", "text"):
             return Phrase(cast(Kind, token.kind), _unquoted(token), token.text, token.position)
+        if token.text == "$":
+            raise error_at(self.text, token.position, _stray_message("$"))
         where = "at the end" if token.kind == "end" else f"before {token.text!r}"
         raise error_at(self.text, token.position, f"A column, number or call is missing {where}.")
+
+    def column_of(self, frame: _Token) -> Phrase:
+        """R's ``d$x``. There is one table here, so ``d`` can only be that."""
+        dollar, column = self.take(), self.take()
+        if column.kind not in ("name", "quoted"):
+            raise error_at(self.text, dollar.position, _stray_message("$"))
+        if self.frame not in ("", frame.text):
+            message = (
+                f"{self.frame}$ and {frame.text}$ name two tables, but a model has one. Put all "
+                "the columns in the data, and write their names alone."
+            )
+            raise error_at(self.text, frame.position, message)
+        self.frame = frame.text
+        name = _unquoted(column) if column.kind == "quoted" else column.text
+        return Phrase("quoted", name, column.text, frame.position, frame=frame.text)
+
+    def subscripted(self, target: Phrase) -> Phrase:
+        opening = self.take()
+        comma = ", " if self.next.text == "," else ""
+        self.index += bool(comma)
+        index = self.phrase()
+        if self.next.text == ",":
+            raise error_at(self.text, self.next.position, "Give subscripts as in x[2:4] or x[, 1].")
+        self.expect("]")
+        label = f"{target.label}[{comma}{index.label}]"
+        phrase = self.joined("call", opening, label, target, index, keywords=("", ""))
+        return replace(phrase, head="[,]", keywords=("", "j")) if comma else phrase
 
     def bracketed(self, opening: _Token) -> Phrase:
         closing = ")" if opening.text == "(" else "]"

@@ -1,5 +1,6 @@
 """Unpenalized terms: numbers, categories, regression splines and their interactions."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,12 +10,13 @@ import numpy as np
 
 from splinefit.bases.bspline import b_spline
 from splinefit.bases.natural import natural_spline
-from splinefit.bases.polynomial import polynomial
+from splinefit.bases.polynomial import polynomial, polynomial_surface
 from splinefit.bases.protocol import Basis
 from splinefit.bases.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, columns_used, contrast_coding
+from splinefit.formula.arguments import side_by_side
 from splinefit.formula.syntax import Call, Expression, Factor, Term
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.options import (
@@ -28,11 +30,10 @@ from splinefit.terms.options import (
 from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, curve
 from splinefit.terms.sample import Sample
 from splinefit.terms.term import Block
-from splinefit.terms.variables import Variable
+from splinefit.terms.variables import Variable, distinct
 
 # Each function's constructor, and its parameters after x in R's order.
 REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
-    "poly": (polynomial, ("degree", "raw")),
     "bs": (b_spline, ("df", "knots", "degree", "intercept", "boundary_knots")),
     "ns": (natural_spline, ("df", "knots", "intercept", "boundary_knots")),
     "piecewise": (piecewise_polynomial, ("knots", "degree", "continuity")),
@@ -65,6 +66,24 @@ class BasisFactor:
 
 
 @dataclass(frozen=True)
+class PolynomialFactor:
+    """``poly`` of one variable or of several."""
+
+    variables: tuple[Variable, ...]
+    options: dict[str, Any]
+
+    def learn(self, sample: Sample, full: bool) -> Part:
+        margins = []
+        for variable in self.variables:
+            x = sample.distribution(variable, before_dropping=True)
+            if len(self.variables) == 1:
+                return curve(self.variables, polynomial(x, **self.options))
+            with about(variable.label, nested=True):
+                margins.append(polynomial(x, **self.options))
+        return curve(self.variables, polynomial_surface(margins))
+
+
+@dataclass(frozen=True)
 class CategoryFactor:
     variables: tuple[Variable]
     contrast: Expression | None = None
@@ -87,7 +106,7 @@ class CategoryFactor:
         return Contrasts((variable,), coding, names)
 
 
-FactorPlan = NumberFactor | BasisFactor | CategoryFactor
+FactorPlan = NumberFactor | BasisFactor | PolynomialFactor | CategoryFactor
 
 
 def _refuse_identifier(label: str, n_levels: int, n_rows: int) -> None:
@@ -100,8 +119,25 @@ def _refuse_identifier(label: str, n_levels: int, n_rows: int) -> None:
         )
 
 
+def _plan_polynomial(call: Call) -> PolynomialFactor:
+    """The variables come first, and any constants after them are the options."""
+    named = dict(call.options)
+    given = [named.pop("x"), *call.arguments] if "x" in named else call.arguments
+    columns = [column for argument in given for column in side_by_side(argument)]
+    n_variables = len(list(itertools.takewhile(columns_used, columns)))
+    variables = tuple(map(numeric_variable, columns[:n_variables] or (None,)))
+    if len(distinct(variables)) < n_variables:
+        raise SplinefitError("a variable is given twice. Give each once.")
+    others = Call(call.function, tuple(columns[n_variables:]), tuple(named.items()))
+    options = constants(bind(others, ("degree", "raw"), ("simple",)))
+    options.pop("simple", None)  # in R it only leaves out the attributes
+    return PolynomialFactor(variables, options)
+
+
 def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
     expression = factor.expression
+    if isinstance(expression, Call) and expression.function == "poly":
+        return _plan_polynomial(expression)
     if isinstance(expression, Call) and expression.function in REGRESSION_BASES:
         construct, parameters = REGRESSION_BASES[expression.function]
         aliases = {alias: name for alias, name in _ALIASES.items() if name in parameters}
@@ -117,8 +153,8 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
         category = Variable(numeric_variable(arguments.get("x")).expression, "category")
         return CategoryFactor((category,), arguments.get("contrasts"))
     if isinstance(expression, Call) and expression.function == "cbind":
-        bind(Call("cbind", (), expression.options), ())
-        return NumberFactor(tuple(map(numeric_variable, expression.arguments or (None,))))
+        columns = side_by_side(expression) if expression.arguments else (None,)
+        return NumberFactor(tuple(map(numeric_variable, columns)))
     if not columns_used(expression):
         raise SplinefitError("this uses no column of the data. Remove it.")
     if is_category(expression, schema):

@@ -16,7 +16,7 @@ from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
 from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
-from splinefit.errors import SplinefitError, about, listing, suggestion
+from splinefit.errors import SplinefitError, about, listing, suggestion, warn
 from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
 from splinefit.terms.constraints import centre, complement, diagonalise
@@ -146,6 +146,9 @@ class SmoothPlan:
         count = len(self.inputs)
         names = per_margin("bs", self.options.get("bs", "cr"), count)
         given = {key: self._for_margins(key, names) for key in ("k", "m", "knots", "period")}
+        if "m" not in self.options and any(k in (1, 2) and is_number(k) for k in given["k"]):
+            warn(f"a k below 3 is too small, so every margin has k={_MARGIN_SIZE}, as in mgcv.")
+            given["k"] = (None,) * count
         sizes = map(_margin_size, names, given["k"], given["knots"])
         require_size(math.prod(sizes), "Use fewer margins or smaller k.")
         margins = []

@@ -13,7 +13,7 @@ from splinefit.data.series import read_column
 from splinefit.data.source import InMemory
 from splinefit.errors import FitWarning, SplinefitError, collecting_notes
 from splinefit.formula import evaluate, freeze, label_of, parse_expression
-from splinefit.formula.syntax import Constant
+from splinefit.formula.syntax import Call, Constant, Name
 
 
 def table_of(**columns):
@@ -25,6 +25,8 @@ ROWS = table_of(
     x=[-2.5, 0, 1, None, 3, 7.25, 12],
     z=[1, None, 2, 5, 3, 0.5, 40],
     g=pd.Categorical(["b", "a", None, "c", "a", "b", "b"], ["c", "a", "b"]),
+    h=pd.Categorical(["v", "v", "w", "z", None, "w", "z"], ["z", "u", "w", "v"]),
+    day=pd.Timestamp("2020-01-01") + pd.to_timedelta([0, 1, 2, 3, 4, None, 6], "D"),
 )
 
 
@@ -90,6 +92,13 @@ def test_constants_are_those_of_r(r_values):
         ("x - np.percentile(x, 30)", "x - quantile(x, .3)"),
         ("pd.cut(x, bins=np.arange(-5, 16, 5))", "cut(x, seq(-5, 15, 5))"),
         ("qcut(z, 3)", "cut(z, quantile(z, 0:3/3), include.lowest=TRUE)"),
+        ("x - np.sum(x, 0) - np.mean(x, axis=-1)", "x - sum(x) - mean(x)"),
+        ("x / np.std(x, 0, ddof=1) / std(x, 0)", "x / sd(x) / sd(x, ddof=0)"),
+        ("x - mean(x, TRUE) - var(x, TRUE)", "x - mean(x) - var(x)"),
+        ("pd.cut(x, [0, 1, 12], False)", "cut(x, c(0, 1, 12), right=FALSE)"),
+        ("pd.cut(x, 3, labels=False)", "cut(x, 3, FALSE) - 1"),
+        ("pd.qcut(z, 3, False)", "qcut(z, 3, FALSE) - 1"),
+        ("np.round(0 * x + 0.15, 1) + round(0.15, decimals=1)", "0 * x + 0.4"),
         ("g %in% ['a', 'c']", "g == 'a' | g == 'c'"),
     ],
 )
@@ -146,6 +155,23 @@ def test_text_is_compared_with_a_date_in_its_own_zone():
         assert values("t > as.Date('2020-03-01')", table) == [0, 1, None]
         with pytest.raises(SplinefitError, match="1/3/2020"):
             values("t > '1/3/2020'", table)
+
+
+def test_a_level_is_met_again_with_a_rounding_error():
+    expression = frozen("factor(x)", table_of(x=[0.3, 1 / 3, np.inf]))
+    new = table_of(x=[0.1 + 0.2, 1 - 2 / 3, np.inf])
+    assert listed(evaluate(expression, new)) == ["0.3", str(1 / 3), "inf"]
+
+
+def test_pasted_text_is_missing_where_a_part_is():
+    assert values("paste(g, z)") == ["b 1", None, None, "c 5", "a 3", "b 0.5", "b 40"]
+
+
+def test_trees_frozen_by_the_first_release_keep_their_values():
+    table = table_of(x=[0.15, 0.3, 0.1 + 0.2])
+    rounded = Call("round", (Name("x"),), (("digits", Constant(1)),))
+    assert listed(evaluate(rounded, table)) == [0.2, 0.3, 0.3]
+    assert len(evaluate(Call("factor", (Name("x"),)), table).levels) == 3
 
 
 def test_large_ids_stay_distinct():
@@ -207,6 +233,20 @@ def test_a_context_function_must_be_row_wise(function, message):
         ("mean(x + NA)", "no values"),
         ("1:1e9", "limited to 10,000"),
         ("relevel(g, 'd')", "not a level"),
+        ("np.sum(x, 100)", "axis=100"),
+        ("var(x, z)", "varies by row"),
+        ("np.clip(x, [0, 1])", "one number"),
+        ("factor(g, exclude=NULL)", "level of the missing values"),
+        ("paste(g, h, collapse='')", "no option 'collapse'"),
+        ("as.numeric(as.character(g))", "must be numbers"),
+        ("quantile(x)[0]", "count from 1"),
+        ("quantile(x)[1:-1]", "count from 1"),
+        ("quantile(x)[6]", "from 1 to 5"),
+        ("quantile(x)[, 1]", "no columns"),
+        ("np.linspace(0, 1)[1]", "is Python's"),
+        ("mean(x[z > 1])", "Only lists of constants"),
+        ("log(x)[1]", "varies by row"),
+        ("scale(x)[, 2]", "from 1 to 1"),
     ],
 )
 def test_refusals_name_the_cause(text, message):

@@ -78,6 +78,9 @@ def interpolated_loess(data):
 FITS = {
     "parametric": gam("y ~ poly(x, 2) + bs(z, df=4) + C(g, contr.sum) + flag + C(code) + w:g"),
     "expressions": gam("log(size) ~ ns(day, df=3) + cut(z, 3) + scale(t) + I(g %in% c('a', 'b'))"),
+    "spellings": gam(
+        "y ~ poly(x, z, degree=2) + paste(g, flag) + round(t / 20, 1) + factor(w / 10)"
+    ),
     "smooths": gam("y ~ s(x, k=5) + s(z, bs='cr', k=4) + s(t, bs='ps', k=5)", select=True),
     "given_df": gam("y ~ s(x, 3) + s(z, bs='cc', k=4, period=1)", weights="w", method="GCV"),
     "by": gam("y ~ g + s(x, by=g, k=3) + s(z, by=w, k=3)", method="ML"),

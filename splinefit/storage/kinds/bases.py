@@ -6,7 +6,12 @@ import numpy as np
 
 from splinefit.bases import thin_plate_surface
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.bases.polynomial import MOST_DEGREE, PolynomialBasis
+from splinefit.bases.polynomial import (
+    MOST_DEGREE,
+    MOST_VARIABLES,
+    PolynomialBasis,
+    PolynomialSurface,
+)
 from splinefit.bases.protocol import Basis
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
@@ -36,6 +41,13 @@ def _check_surface(basis: ThinPlateSurface) -> None:
     require_between(basis.exponents, 0, basis.order, "the monomials of a thin plate")
 
 
+def _check_products(basis: PolynomialSurface) -> None:
+    require(1 < len(basis.margins) <= MOST_VARIABLES, "the variables of a polynomial")
+    require_shapes(basis, {"d": len(basis.margins)}, degrees="fd")
+    most = min(margin.size for margin in basis.margins)
+    require_between(basis.degrees, 0, most, "the degrees of a polynomial")
+
+
 declare(
     "piecewise basis",
     PiecewiseBasis,
@@ -62,6 +74,13 @@ declare(
     couplings=e.finite("d"),
     norms=e.finite("d"),
     check=lambda basis: require(basis.size <= MOST_DEGREE, "the degree of a polynomial"),
+)
+declare(
+    "polynomial surface basis",
+    PolynomialSurface,
+    margins=e.many(e.one("polynomial basis")),
+    degrees=e.integers("fd"),
+    check=_check_products,
 )
 declare(
     "thin plate basis",
@@ -98,7 +117,7 @@ def check_numeric(part: Part) -> None:
 
 
 def _dimension(basis: Basis) -> int:
-    return basis.knots.shape[1] if isinstance(basis, ThinPlateSurface) else 1
+    return basis.knots.shape[1] if isinstance(basis, ThinPlateSurface | PolynomialSurface) else 1
 
 
 def _check_curve(part: Curve) -> None:
