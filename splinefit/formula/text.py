@@ -17,6 +17,8 @@ def _written(level: Level) -> str:
         return str(level).upper()
     if not isinstance(level, float):
         return str(level)
+    if 1e-3 <= abs(level) < 99_999:  # where an exponent is never shorter
+        return f"{level:.15g}"
     if np.isinf(level):
         return "Inf" if level > 0 else "-Inf"
     rounded = float(f"{level:.15g}")
