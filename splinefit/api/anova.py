@@ -28,8 +28,8 @@ def anova(*fits: Fit) -> pd.DataFrame:
         A row for each fit, by formula, with ``df_resid`` and ``deviance``, then ``df`` and
         ``delta_deviance``, which are their falls from the row above, and the test's ``statistic``
         and ``p_value``. The statistic is F, on the largest fit's scale, if the scale is estimated,
-        and otherwise chi-square. If the family's shape is estimated, ``deviance`` is minus twice
-        the log likelihood, and the test is of the likelihood ratio.
+        and otherwise chi-square. If the family's shape is estimated, or a fit has several formulas,
+        ``deviance`` is minus twice the log likelihood, and the test is of the likelihood ratio.
 
     Raises
     ------
@@ -53,6 +53,11 @@ def anova(*fits: Fit) -> pd.DataFrame:
         if not isinstance(fit, Fit):
             remedy = "Write anova(*fits)." if isinstance(fit, list | tuple) else "Fit it with gam."
             raise SplinefitError(f"anova takes fits from gam, not {type(fit).__name__}. {remedy}")
+        if fit._model.is_robust:
+            raise SplinefitError(
+                "anova compares likelihoods, which cluster= does not trust. Use the Wald tests of "
+                "summary() or drop1() in the larger fit."
+            )
     if len(fits) < 2:
         raise SplinefitError(
             "anova compares two or more fits. For tests of one fit's terms, use "
@@ -65,7 +70,9 @@ def anova(*fits: Fit) -> pd.DataFrame:
             raise different_rows(pair)
     with collecting_notes():
         columns = analysis_of_deviance([fit._model for fit in fits])
-    return pd.DataFrame(columns, index=pd.Index([fit.formula for fit in fits], name="formula"))
+    return pd.DataFrame(
+        columns, index=pd.Index([fit._model.specification.text for fit in fits], name="formula")
+    )
 
 
 def _dropped_different_rows(first: Fit, second: Fit) -> bool:

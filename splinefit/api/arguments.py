@@ -9,9 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from splinefit.bases.options import flag, is_number
+from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.criteria import METHODS
-from splinefit.fitting.solver import Selection
 from splinefit.terms.smooth_options import SmoothSettings
 
 Arguments = ParamSpec("Arguments")
@@ -54,6 +54,13 @@ def _fault_in_call(
         if not is_given and parameters[name].default is inspect.Parameter.empty:
             return f"needs {name}=."
     return ""
+
+
+def formula_texts(formula: Any) -> list[str]:
+    """One for each parameter of the distribution that has one."""
+    if isinstance(formula, list | tuple) and not formula:
+        raise SplinefitError('The list has no formula. Give one, such as "y ~ s(x)".')
+    return list(formula) if isinstance(formula, list | tuple) else [formula]
 
 
 def selection(method: str, gamma: float) -> Selection:

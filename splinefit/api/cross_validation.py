@@ -9,6 +9,7 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public, selection, smooth_settings
 from splinefit.api.inputs import given_column, training_table, weights_expression
+from splinefit.api.pipeline import fit_model
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.frames import (
     column_names,
@@ -18,12 +19,14 @@ from splinefit.data.frames import (
 from splinefit.data.levels import as_labels
 from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
+from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted
-from splinefit.fitting.model import FittedModel, Specification
+from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
-from splinefit.likelihoods import ExponentialFamily, Family, response_model
+from splinefit.likelihoods import Family, Likelihood, response_model
 from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection import folds as folding
 from splinefit.selection.common_rows import CommonRows, with_formula
@@ -93,15 +96,17 @@ def cross_validate(
     with collecting_notes():
         parsed = _read_formulas(formulas, column_names(data), context)
         shared = Specification(
-            parsed[0],
-            response_model(family, link),
+            (parsed[0],),
+            likelihood_of(response_model(family, link)),
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
         )
         specifications = [with_formula(shared, formula, parsed) for formula in parsed]
         names = [name for each in specifications for name in each.columns]
-        rows = CommonRows.of(specifications, InMemory(training_table(data, names, weights)))
+        rows = CommonRows.of(
+            specifications, InMemory(training_table(data, names, weights)), fit_model
+        )
         models = [_fit_whole(rows, each) for each in specifications]
 
         frame = folding.observed_frame(models[0])
@@ -176,9 +181,9 @@ def _units(groups: Any, data: Any, kept: Booleans, counts: Booleans) -> Integers
 
 
 def _table(
-    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: ExponentialFamily
+    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: Likelihood
 ) -> pd.DataFrame:
-    edf = np.array([model.estimate.edf.sum() for model in models])
+    edf = np.array([model.posterior.edf.sum() for model in models])
     positions, best = np.arange(len(models)), int(np.argmin(errors))
     near = positions[errors <= errors[best] + np.nan_to_num(std_errors[best])]
     simplest = min(near, key=lambda i: (round(edf[i], 6), errors[i]))

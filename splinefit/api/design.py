@@ -15,41 +15,46 @@ from splinefit.data.frames import column_names, row_index
 from splinefit.designs import design as learned
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.learn import learn_design
-from splinefit.designs.training import formula_columns, read_formula
+from splinefit.designs.specification import formula_columns
+from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, counted, note
 from splinefit.prediction.predictions import new_frame
-from splinefit.terms import term as blocks
 from splinefit.terms.limits import require_matrix
-from splinefit.terms.local import local_trend
+from splinefit.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Block:
     """One term of a `Design`."""
 
-    _block: blocks.Block
+    _term: Term
 
     @property
     def columns(self) -> list[str]:
         """The names of its columns in the model matrix."""
-        return self._block.column_names
+        return self._term.column_names
 
     @property
     def penalties(self) -> list[Floats]:
-        """Matrices S, one for each smoothing parameter: a fit adds ``lam * b @ S @ b``."""
-        require_matrix(self._block.size, self._block.size, "A random effect's is the identity.")
-        return [np.diag(penalty.roughness) for penalty in self._block.penalties]
+        """Matrices S, one for each smoothing parameter: a fit adds ``lam * b @ S @ b``.
+
+        Correlated random effects have a covariance in their place, and so none.
+        """
+        require_matrix(self._term.size, self._term.size, "A random effect's is the identity.")
+        return [np.diag(row) for row in self._term.lam_roughness]
 
     @property
     def knots(self) -> Floats | tuple[Floats, ...]:
         """Its knots, boundary ones included; a tuple of them if it is a product of curves."""
-        knots = tuple(curve.basis.knots.copy() for curve in self._block.curves) or (np.empty(0),)
+        knots = tuple(curve.basis.knots.copy() for curve in self._term.curves) or (np.empty(0),)
         return knots[0] if len(knots) == 1 else knots
 
     def __repr__(self) -> str:
-        block = self._block
-        penalties = f"{len(block.penalties)} penalt{'y' if len(block.penalties) == 1 else 'ies'}"
-        return f"<Block {block.label}: {counted(block.size, 'column')}, {penalties}>"
+        term = self._term
+        penalties = (
+            f"{len(term.lam_roughness)} penalt{'y' if len(term.lam_roughness) == 1 else 'ies'}"
+        )
+        return f"<Block {term.label}: {counted(term.size, 'column')}, {penalties}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +68,7 @@ class Design:
     @property
     def blocks(self) -> dict[str, Block]:
         """The terms by label, in the order of their columns."""
-        return {block.label: Block(block) for block in self._design.blocks}
+        return {term.label: Block(term) for term in self._design.all_terms}
 
     @public
     def matrix(self, data: Any) -> pd.DataFrame:
@@ -79,12 +84,12 @@ class Design:
             On the index of `data`. A row with a missing value is all NaN.
         """
         design = self._design
-        frame = new_frame(design, data, learned.variables_of(design.blocks))
+        frame = new_frame(design, data, learned.variables_of(design.all_terms))
         require_matrix(frame.n_rows, design.size, "Ask for fewer rows at a time.")
         values, rows = np.full((frame.n_rows, design.size), np.nan), chunk_rows(design.size)
         for i, chunk in enumerate(split(frame, rows)):
             complete = chunk.complete()
-            columns = stacked_columns(design.blocks, chunk.take(complete))
+            columns = stacked_columns(design.all_terms, chunk.take(complete))
             values[i * rows : (i + 1) * rows][complete] = columns.T
         return pd.DataFrame(values, index=row_index(data), columns=design.column_names, copy=False)
 
@@ -124,6 +129,6 @@ def design(
         parsed = read_formula(formula, column_names(data), context)
         tables, _ = training_source(data, formula_columns(parsed))
         found = learn_design(parsed, tables, smooth_settings(select, knots))
-        for block in filter(local_trend, found.terms):
-            note(f"{block.label}: its columns are only its polynomial part. The rest has no basis.")
+        for term in (term for term in found.terms if not term.has_basis):
+            note(f"{term.label}: its columns are only its polynomial part. The rest has no basis.")
         return Design(found, tuple(notes))

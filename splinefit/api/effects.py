@@ -20,8 +20,7 @@ from splinefit.inference.degeneracy import is_separated
 from splinefit.prediction.contrasts import default_reference, require_ratio
 from splinefit.prediction.reference_grid import Axis, stored
 from splinefit.prediction.variable_tests import is_indivisible, tests_of_term, tests_of_variable
-from splinefit.terms.parts import Signal
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
@@ -61,21 +60,21 @@ def effects_table(
     """`contrast` is the fit's method of that name."""
     if choices.exponentiate:
         require_ratio(model, "link")
-    blocks, rows = _contrasted(model), []
-    for name in _in_formula_order(model, columns_of(variables_of(blocks))):
-        own = [block for block in blocks if name in block.data_columns]
+    terms, rows = _contrasted(model), []
+    for name in _in_formula_order(model, columns_of(variables_of(terms))):
+        own = [term for term in terms if name in term.data_columns]
         tests = asdict(tests_of_variable(model, name, own))
         rows += [{**row, **tests} for row in _contrasts(model, contrast, name, own, choices)]
-    for block in model.design.terms:
-        if is_indivisible(block):
-            labels = {"variable": block.label, "contrast": "", "given": ""}
-            rows.append({**labels, **asdict(tests_of_term(model, block))})
+    for term in model.predictor.terms:
+        if is_indivisible(term) and not term.is_random:
+            labels = {"variable": term.label, "contrast": "", "given": ""}
+            rows.append({**labels, **asdict(tests_of_term(model, term))})
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
 
 
-def _contrasted(model: FittedModel) -> list[Block]:
-    terms = model.design.terms
-    return [b for b in terms if b.kind != "random" and not isinstance(b.parts[0], Signal)]
+def _contrasted(model: FittedModel) -> list[Term]:
+    terms = model.predictor.terms
+    return [term for term in terms if term.is_along_variables and not term.is_random]
 
 
 def _in_formula_order(model: FittedModel, names: tuple[str, ...]) -> list[str]:
@@ -86,10 +85,10 @@ def _contrasts(
     model: FittedModel,
     contrast: Callable[..., pd.DataFrame],
     name: str,
-    blocks: list[Block],
+    terms: list[Term],
     choices: EffectChoices,
 ) -> Iterator[dict[str, Any]]:
-    axes = {n: Axis.of(model, n) for n in columns_of(variables_of(blocks))}
+    axes = {n: Axis.of(model, n) for n in columns_of(variables_of(terms))}
     at, ref = _ends(model, axes[name], choices)
     may_be_unbounded = is_separated(model).any()
     for held in _strata(model, [axes[n] for n in axes if n != name], choices.given):
@@ -101,7 +100,7 @@ def _contrasts(
             exponentiate=choices.exponentiate,
             level=choices.level,
         )[_RESULTS]
-        if not any(model.edf_of(block) for block in blocks):  # other terms take all its effect
+        if not any(model.edf_of(term) for term in terms):  # other terms take all its effect
             table = table * np.nan
         elif may_be_unbounded:
             errors = table["std_error"] / (table["estimate"] if choices.exponentiate else 1)

@@ -1,21 +1,23 @@
 """`gam`: from a formula and data to a fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from splinefit.api.arguments import public, selection, smooth_settings
+from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
 from splinefit.api.fit import Fit
-from splinefit.api.inputs import training_source, weights_expression
+from splinefit.api.inputs import cluster_expression, training_source, weights_expression
+from splinefit.api.pipeline import fit_model
 from splinefit.data.frames import column_names
-from splinefit.designs.training import read_formula
+from splinefit.designs.specification import Specification
+from splinefit.designs.training import read_formulas
 from splinefit.errors import collecting_notes
-from splinefit.fitting.model import Specification, fit_model
 from splinefit.likelihoods import Family, response_model
+from splinefit.likelihoods.parameters import likelihood_of
 
 
 @public
 def gam(
-    formula: str,
+    formula: str | Sequence[str],
     data: Any,
     *,
     family: str | Family = "gaussian",
@@ -26,13 +28,15 @@ def gam(
     gamma: float = 1.0,
     knots: Mapping[str, Any] | None = None,
     context: Mapping[str, object] | None = None,
+    cluster: str | None = None,
 ) -> Fit:
     """Fit a generalized additive model. With no penalized term it is R's ``lm`` or ``glm``.
 
     Parameters
     ----------
-    formula : str
-        Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``.
+    formula : str or list of str
+        Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``. For the gaussian family, a list
+        such as ``["y ~ s(x)", "sigma ~ s(x)"]`` also models the log of the standard deviation.
     data : DataFrame or dict of columns
         From pandas, polars, Arrow or Dask. Rows with a missing value are dropped and counted.
     family : str or Family, default "gaussian"
@@ -52,6 +56,9 @@ def gam(
         The knots of each smoothed variable, by name, as in mgcv.
     context : dict, optional
         Values and row-wise functions that the formula may name beside the columns.
+    cluster : str, optional
+        A column, or an expression of columns, whose rows may be dependent where it is the same.
+        Every interval and test then uses the cluster-robust covariance.
 
     Returns
     -------
@@ -75,12 +82,15 @@ def gam(
     1.09
     """
     with collecting_notes():
+        texts = formula_texts(formula)
+        likelihood = likelihood_of(response_model(family, link), len(texts))
         specification = Specification(
-            read_formula(formula, column_names(data), context),
-            response_model(family, link),
+            read_formulas(texts, likelihood.parameters, column_names(data), context),
+            likelihood,
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
+            cluster_expression(cluster, data, context),
         )
         tables, index = training_source(data, specification.columns, weights)
         return Fit(fit_model(specification, tables), index)

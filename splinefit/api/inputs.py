@@ -19,12 +19,14 @@ from splinefit.data.frames import (
 from splinefit.data.partitions import only_columns, partitioned_tables
 from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source
-from splinefit.designs.design import Design, variables_of
+from splinefit.designs.design import Design, Predictor, variables_of
+from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, listing
-from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
-from splinefit.formula import parse_expression
+from splinefit.fitting.model import FittedModel
+from splinefit.formula import columns_used, parse_expression
 from splinefit.formula.syntax import Expression, Name
-from splinefit.prediction.predictions import warn_of_extrapolation
+from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
+from splinefit.prediction.predictive import new_group_variables
 from splinefit.terms.variables import columns_of, make_frame
 
 
@@ -36,6 +38,20 @@ def weights_expression(
         return None if weights is None else Name(GIVEN_WEIGHTS)
     names = column_names(data)
     return Name(weights) if weights in names else parse_expression(weights, names, context)
+
+
+def cluster_expression(
+    cluster: object, data: object, context: Mapping[str, object] | None
+) -> Expression | None:
+    if not isinstance(cluster, str | None):
+        raise SplinefitError(
+            f"cluster= takes a column's name, not {type(cluster).__name__}. Put the clusters in "
+            'the data. For the combinations of two columns write "interaction(a, b)".'
+        )
+    expression = weights_expression(cluster, data, context)
+    if expression is not None and not columns_used(expression):
+        raise SplinefitError(f"cluster={cluster!r} uses no column of the data. Name one.")
+    return expression
 
 
 def training_source(
@@ -113,7 +129,7 @@ def as_points(at: Any, names: Sequence[str]) -> Any:
 
 def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
     """The points at which to evaluate all the terms, and their index."""
-    names = columns_of(variables_of(design.blocks))
+    names = columns_of(variables_of(design.all_terms))
     at = as_points(at, names)
     table = design.read(at, names)
     warn_of_extrapolation(design, table)
@@ -125,3 +141,15 @@ def new_responses(model: FittedModel, data: Any) -> Table:
     outcomes = model.response.outcomes
     frame = make_frame(outcomes, model.design.read(data, columns_of(outcomes)))
     return replace(model.response, weights=None).observe(frame)
+
+
+def new_rows(
+    model: FittedModel, data: Any, random_effects: bool, *, observed: bool = False
+) -> tuple[Table, list[Predictor]]:
+    """The frame and the linear predictor of a parameter. A new observation needs all of them."""
+    predictors = list(model.design.predictors) if observed else [model.predictor]
+    if not random_effects:
+        predictors = [predictor.of_population() for predictor in predictors]
+    variables = [variable for predictor in predictors for variable in predictor.variables]
+    variables += new_group_variables(model) if observed else ()
+    return new_frame(model.design, data, variables), predictors

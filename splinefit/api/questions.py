@@ -23,7 +23,7 @@ from splinefit.plots.recipe import Recipe
 from splinefit.prediction.grids import cross
 from splinefit.prediction.jumps import jumps_between
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, blocks_for, joined, stored
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, joined, stored, terms_for
 from splinefit.terms.variables import columns_of
 
 _MOST_HELD_IN_TITLE = 3
@@ -79,7 +79,7 @@ class Question:
             by=[names[name] for name in self.groups],
             title=self.title,
             band=self.band.label,
-            jumps=jumps_between(self.reference_grid.blocks, self.axis.name, self.at),
+            jumps=jumps_between(self.reference_grid.terms, self.axis.name, self.at),
             **drawing,
         )
         return described(table, recipe)
@@ -113,15 +113,17 @@ def ask(
             f"{twice[0]} is named twice. A column is the variable, or in by=, or in given=."
         )
     # Along a number, such as the day of s(day) + s(day, bs="re"), the question is of its trend.
-    is_trend = name in columns_of(v for v in variables_of(model.design.terms) if v.role == "number")
-    blocks = blocks_for(model, [*by, *given] if is_trend else named)
-    used = columns_of([*variables_of(blocks), *model.design.offsets])
+    is_trend = name in columns_of(
+        v for v in variables_of(model.predictor.terms) if v.role == "number"
+    )
+    terms = terms_for(model, [*by, *given] if is_trend else named)
+    used = columns_of([*variables_of(terms), *model.predictor.offsets])
     if idle := [other for other in named if other not in used]:
         raise SplinefitError(
             f"{idle[0]} is only in a random effect, which is zero unless its groups are named. "
             "Name them in by= or given=."
         )
-    axes = {other: Axis.of(model, other, blocks) for other in used}
+    axes = {other: Axis.of(model, other, terms) for other in used}
     groups = {
         other: axes[other].groups() if values is None else read(model, axes[other], values, "by")
         for other, values in by.items()
@@ -132,7 +134,7 @@ def ask(
         if other != name and other not in groups
     }
     along = axes[name].grid() if at is None else read(model, axes[name], at, "at")
-    reference_grid = ReferenceGrid(widened(model, band), blocks, model.design.offsets, held)
+    reference_grid = ReferenceGrid(widened(model, band), terms, model.predictor.offsets, held)
     return Question(reference_grid, axes[name], along, groups, band, axes)
 
 
@@ -166,11 +168,11 @@ def read_one(model: FittedModel, axis: Axis, value: object, option: str) -> Colu
 
 def _column(model: FittedModel, name: object) -> str:
     """A column of the model, from its name or from the label of a term that has no other."""
-    names = columns_of(model.design.variables)
+    names = columns_of(model.predictor.variables)
     if isinstance(name, str) and name in names:
         return name
-    labelled = {block.label: block.data_columns for block in model.design.terms}
-    labelled |= {variable.label: variable.columns for variable in model.design.variables}
+    labelled = {term.label: term.data_columns for term in model.predictor.terms}
+    labelled |= {variable.label: variable.columns for variable in model.predictor.variables}
     columns = labelled.get(name, ()) if isinstance(name, str) else ()
     if len(columns) == 1:
         return columns[0]

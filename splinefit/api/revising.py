@@ -1,6 +1,6 @@
 """A fit's specification and rows, changed as `Fit.refit` and `Fit.step` ask."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,10 +11,12 @@ from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.source import InMemory, Source, in_memory
+from splinefit.designs.specification import GIVEN_WEIGHTS
+from splinefit.designs.training import parse
 from splinefit.errors import SplinefitError, UnknownColumnError, listing
-from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
+from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used
-from splinefit.formula.syntax import Call, Factor, Formula, Term
+from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.writing import updated
 from splinefit.selection.common_rows import only_columns, training_tables
 from splinefit.terms.signals import spell_out_signal
@@ -28,13 +30,35 @@ def available_columns(model: FittedModel, data: Any) -> list[str]:
     return [name for name in model.specification.columns if name != GIVEN_WEIGHTS]
 
 
+def revised_formulas(
+    model: FittedModel,
+    texts: Sequence[str],
+    parameters: Sequence[str],
+    data: Any,
+    context: Mapping[str, object] | None,
+) -> list[Formula]:
+    """One for each of `parameters`. A parameter that had no formula was a constant."""
+    old, *others = model.specification.formulas
+    formulas = [first := revised_formula(model, old, texts[0], data, context)]
+    for k, parameter in enumerate(parameters[1:]):
+        old = others[k] if k < len(others) else Formula(f"{parameter} ~ 1", None, True, (), ())
+        about = parameter, response_of(first)
+        formulas.append(revised_formula(model, old, texts[k + 1], data, context, about))
+    return formulas
+
+
 def revised_formula(
-    model: FittedModel, text: str, data: Any, context: Mapping[str, object] | None
+    model: FittedModel,
+    old: Formula,
+    text: str,
+    data: Any,
+    context: Mapping[str, object] | None,
+    parameter: tuple[str, Factor] | None = None,
 ) -> Formula:
-    """`text`, whose dots stand for the model's own response and terms."""
-    old, columns = model.specification.formula, available_columns(model, data)
+    """`text`, whose dots stand for the two sides of `old`."""
+    columns = available_columns(model, data)
     try:
-        new = updated(old, text, columns, context)
+        new = updated(old, text, columns, context, partial(parse, parameter=parameter))
     except SplinefitError as error:
         raise needing_data(error, model, data) from None
 
@@ -42,7 +66,9 @@ def revised_formula(
         is_kept = data is None and _is_signal(factor)
         return spell_out_signal(factor, _kept_run(old, factor) if is_kept else columns)
 
-    return replace(new, terms=tuple(Term(tuple(map(spelt_out, t.factors))) for t in new.terms))
+    return replace(
+        new, terms=tuple(FormulaTerm(tuple(map(spelt_out, t.factors))) for t in new.terms)
+    )
 
 
 def needing_data(error: SplinefitError, model: FittedModel, data: Any) -> SplinefitError:

@@ -9,8 +9,9 @@ import numpy as np
 from splinefit.api.inputs import training_table, weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
+from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, require_choice
-from splinefit.fitting.model import GIVEN_WEIGHTS, FittedModel
+from splinefit.fitting.model import FittedModel
 from splinefit.prediction.predictive import require_distribution
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.variables import Variable, columns_of, make_frame

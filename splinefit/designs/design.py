@@ -1,81 +1,186 @@
-"""A formula's right-hand side with all its state learned: the model matrix of any rows."""
+"""A model's right-hand sides with all their state learned: the model matrix of any rows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.checks import Kind, conform
 from splinefit.data.columns import Table
 from splinefit.data.frames import read_table
 from splinefit.errors import SplinefitError, listing, suggestion
-from splinefit.terms.term import INTERCEPT, Block
+from splinefit.formula.syntax import Formula
+from splinefit.linalg import BlockDiagonal, Kronecker
+from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.term import INTERCEPT, Term
 from splinefit.terms.variables import Variable, distinct
 
 ELIMINATED_FROM = 100
-"""A random effect with this many coefficients is worth treating as a diagonal block."""
+"""A random effect with this many coefficients is worth treating as block-diagonal."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """The linear predictor of one parameter of the response's distribution."""
+
+    parameter: str
+    all_terms: tuple[Term, ...]
+    """Any intercept, the parametric terms in R's order, the others, and the largest random one."""
+    offsets: tuple[Variable, ...]
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Without the intercept."""
+        return tuple(term for term in self.all_terms if term.parts)
+
+    @property
+    def has_intercept(self) -> bool:
+        return any(not term.parts for term in self.all_terms)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return distinct([*variables_of(self.all_terms), *self.offsets])
+
+    def offset(self, frame: Table) -> Floats:
+        return sum((offset.values(frame) for offset in self.offsets), np.zeros(frame.n_rows))
+
+    def of_population(self) -> "Predictor":
+        """Without the random effects."""
+        return replace(self, all_terms=tuple(t for t in self.all_terms if not t.is_random))
+
+    def in_order_of(self, formula: Formula) -> list[Term]:
+        """Its terms, as the formula that made them has them."""
+        order = {source.label: i for i, source in enumerate(formula.terms)}
+        return sorted(self.terms, key=lambda term: order[term.source])
+
+    def find(self, wanted: object) -> Term:
+        """The term with this label, however it is spaced, or the only one that uses this column."""
+        by_label = {term.label.removeprefix(term.prefix): term for term in self.terms}
+        name = str(wanted).removeprefix(self.all_terms[0].prefix)
+        if isinstance(wanted, str) and name in by_label:
+            return by_label[name]
+        found = [
+            term for label, term in by_label.items() if _squeezed(label) == _squeezed(name)
+        ] or [term for term in self.terms if name in term.data_columns]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            labels = listing(term.label for term in found)
+            raise SplinefitError(f"{name!r} is in several terms. Name one of {labels}.")
+        if name == INTERCEPT:
+            raise SplinefitError("The intercept has no partial effect. Its value is in params.")
+        raise SplinefitError(f"The model has no term {name!r}. {suggestion(name, by_label)}")
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The parametric blocks in R's order, then the smooths, and last any eliminated block."""
+    """The terms of each linear predictor, and their places among the coefficients."""
 
-    blocks: tuple[Block, ...]
-    offsets: tuple[Variable, ...]
+    predictors: tuple[Predictor, ...]
     kinds: Mapping[str, Kind]
     """How each column of the data looked in training."""
     ranges: Mapping[str, tuple[float, float]]
     """The least and greatest training value of each numeric column that some curve bends."""
 
     @cached_property
+    def all_terms(self) -> tuple[Term, ...]:
+        """In the order of their coefficients: the parametric first, and the eliminated last."""
+        terms = (term for predictor in self.predictors for term in predictor.all_terms)
+        return in_order(terms, self.eliminated)
+
+    @cached_property
+    def eliminated(self) -> RandomTerm | None:
+        """The large random effect whose cross-products are block-diagonal."""
+        return largest_random(predictor.all_terms[-1] for predictor in self.predictors)
+
+    @cached_property
     def slices(self) -> dict[str, slice]:
-        ends = np.cumsum([block.size for block in self.blocks]).tolist()
+        ends = np.cumsum([term.size for term in self.all_terms]).tolist()
         return {
-            block.label: slice(end - block.size, end)
-            for block, end in zip(self.blocks, ends, strict=True)
+            term.label: slice(end - term.size, end)
+            for term, end in zip(self.all_terms, ends, strict=True)
         }
+
+    def positions(self, terms: Iterable[Term]) -> Integers:
+        """Of these terms' coefficients."""
+        slices = (self.slices[term.label] for term in terms)
+        return np.concatenate([np.arange(0), *(np.arange(at.start, at.stop) for at in slices)])
+
+    def marks(self, terms: Iterable[Term]) -> Booleans:
+        """Whether each coefficient belongs to one of these terms."""
+        marks = np.zeros(self.size, dtype=bool)
+        marks[self.positions(terms)] = True
+        return marks
 
     @cached_property
     def size(self) -> int:
-        return sum(block.size for block in self.blocks)
+        return sum(term.size for term in self.all_terms)
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Without the intercepts."""
+        return tuple(term for term in self.all_terms if term.parts)
 
     @cached_property
-    def parametric(self) -> tuple[Block, ...]:
-        return tuple(block for block in self.blocks if block.kind == "parametric")
+    def parametric(self) -> tuple[Term, ...]:
+        return tuple(term for term in self.all_terms if term.is_parametric)
+
+    @cached_property
+    def random(self) -> tuple[RandomTerm, ...]:
+        return random_among(self.all_terms)
 
     @cached_property
     def n_parametric(self) -> int:
-        return sum(block.size for block in self.parametric)
-
-    @property
-    def terms(self) -> tuple[Block, ...]:
-        """The blocks other than the intercept."""
-        return tuple(block for block in self.blocks if block.parts)
-
-    @property
-    def has_intercept(self) -> bool:
-        return not self.blocks[0].parts
-
-    @property
-    def eliminated(self) -> Block | None:
-        """The large random effect whose cross-products are a diagonal block."""
-        last = self.blocks[-1]
-        return last if last.kind == "random" and last.size >= ELIMINATED_FROM else None
+        return sum(term.size for term in self.parametric)
 
     @property
     def n_corner(self) -> int:
-        """The number of columns outside the eliminated block."""
+        """The number of columns outside the eliminated term."""
         return self.size - (self.eliminated.size if self.eliminated else 0)
 
     @property
+    def has_bases(self) -> bool:
+        """Whether its columns and penalties are the whole model, which needs no backfitting."""
+        return all(term.has_basis for term in self.all_terms)
+
+    @property
     def column_names(self) -> list[str]:
-        return [name for block in self.blocks for name in block.column_names]
+        return [name for term in self.all_terms for name in term.column_names]
+
+    @property
+    def offsets(self) -> tuple[Variable, ...]:
+        return tuple(offset for predictor in self.predictors for offset in predictor.offsets)
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return distinct([*variables_of(self.blocks), *self.offsets])
+        return distinct([*variables_of(self.all_terms), *self.offsets])
+
+    def predictor_of(self, term: Term) -> int:
+        return next(k for k, predictor in enumerate(self.predictors) if term in predictor.all_terms)
+
+    def offset(self, frame: Table) -> Floats:
+        """A row a linear predictor."""
+        return np.array([predictor.offset(frame) for predictor in self.predictors])
+
+    def whitening(self, parametric: Floats) -> BlockDiagonal:
+        """From the fitter's coordinates to the coefficients, given that of the parametric ones."""
+        of_groups = (
+            Kronecker(self.slices[term.label].start, term.whitening, term.n_groups)
+            for term in self.random
+            if term.whitening is not None
+        )
+        return BlockDiagonal.identity_but(self.size, (Kronecker(0, parametric), *of_groups))
+
+    def with_terms(self, changed: Iterable[Term]) -> "Design":
+        """With these in place of the terms of the same labels."""
+        new = {term.label: term for term in changed}
+        predictors = tuple(
+            replace(own, all_terms=tuple(new.get(term.label, term) for term in own.all_terms))
+            for own in self.predictors
+        )
+        return replace(self, predictors=predictors)
 
     def read(self, data: object, names: Iterable[str]) -> Table:
         """These columns of new data, as the kinds that they were in training."""
@@ -83,30 +188,23 @@ class Design:
         columns = {name: conform(table[name], self.kinds[name], name) for name in table.columns}
         return Table(columns, table.n_rows)
 
-    def offset(self, frame: Table) -> Floats:
-        return sum((offset.values(frame) for offset in self.offsets), np.zeros(frame.n_rows))
 
-    def find(self, term: object) -> Block:
-        """The term with this label, however it is spaced, or the only one that uses this column."""
-        by_label = {block.label: block for block in self.terms}
-        if isinstance(term, str) and term in by_label:
-            return by_label[term]
-        name = str(term)
-        found = [
-            block for label, block in by_label.items() if _squeezed(label) == _squeezed(name)
-        ] or [block for block in self.terms if name in block.data_columns]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            labels = listing(block.label for block in found)
-            raise SplinefitError(f"{name!r} is in several terms. Name one of {labels}.")
-        if name == INTERCEPT:
-            raise SplinefitError("The intercept has no partial effect. Its value is in params.")
-        raise SplinefitError(f"The model has no term {name!r}. {suggestion(name, by_label)}")
+def variables_of(terms: Iterable[Term]) -> tuple[Variable, ...]:
+    return distinct(variable for term in terms for variable in term.variables)
 
 
-def variables_of(blocks: Iterable[Block]) -> tuple[Variable, ...]:
-    return distinct(variable for block in blocks for variable in block.variables)
+def random_among(terms: Iterable[Term]) -> tuple[RandomTerm, ...]:
+    return tuple(term for term in terms if isinstance(term, RandomTerm))
+
+
+def largest_random(terms: Iterable[Term]) -> RandomTerm | None:
+    """If one is large enough to eliminate."""
+    large = [term for term in random_among(terms) if term.size >= ELIMINATED_FROM]
+    return max(large, key=lambda term: term.size, default=None)
+
+
+def in_order(terms: Iterable[Term], last: Term | None) -> tuple[Term, ...]:
+    return tuple(sorted(terms, key=lambda term: (not term.is_parametric, term is last)))
 
 
 def _squeezed(label: str) -> str:

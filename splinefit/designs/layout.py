@@ -4,50 +4,47 @@ A small model's rows are its columns as they are. A large model's splines stay i
 form, and centring, which would fill them in, is applied to the small results of a pass instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows
 from splinefit.data.columns import Table
 from splinefit.designs.design import Design
 from splinefit.designs.rows import DenseRows, GroupedRows, Rows, SparseRows
-from splinefit.linalg import Arrow
+from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
-from splinefit.terms.parts import product_local
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The parametric columns are multiplied by `whitening` before all else."""
+    """The columns are multiplied by `whitening` before all else."""
 
     design: Design
     large: bool
-    whitening: Floats
+    whitening: BlockDiagonal
 
     def rows(self, frame: Table) -> Rows:
-        dense = DenseRows(self._dense_columns(frame))
-        if (block := self.design.eliminated) is not None:
-            own = product_local(block.parts, frame, large=self.large)
-            return GroupedRows(dense, own.positions[0].astype(np.intp), own.values[0], block.size)
+        dense = DenseRows.of(self._dense_columns(frame), self._positions)
+        if (term := self.design.eliminated) is not None:
+            groups, effects = term.memberships(frame, large=self.large)
+            effects = effects if term.whitening is None else term.whitening.T @ effects
+            return GroupedRows(
+                dense, groups, effects, term.n_groups, self.design.predictor_of(term)
+            )
         if not self._sparse:
             return dense
-        return SparseRows(dense, Runs.of([block.parts for block in self._sparse], frame))
+        return SparseRows(dense, Runs.of([term.parts for term in self._sparse], frame))
 
     @cached_property
     def chunk_rows(self) -> int:
         """Never so few that a chunk's cross-products outweigh its rows."""
-        n_dense = sum(block.size for block in self._dense)
+        n_dense = sum(term.size for term in self._dense)
         n_groups = self.design.size - self.design.n_corner
         return max(chunk_rows(n_dense + self._width), n_groups, min(self.design.n_corner, 1000))
-
-    def unwhitened(self, coefficients: Floats) -> Floats:
-        """Coefficients, or several vectors of them, for the design's own columns."""
-        size = len(self.whitening)
-        return np.concatenate([self.whitening @ coefficients[:size], coefficients[size:]])
 
     def to_rows(self, coefficients: Floats) -> Floats:
         """Coefficients for the functions that `rows` holds."""
@@ -57,53 +54,73 @@ class Layout:
         """Sums over the model's columns, from sums over those functions."""
         return self._combinations.T @ sums if self._sparse else sums
 
-    def form_to_rows(self, matrix: Arrow) -> Arrow:
+    def form_to_rows(self, matrix: Bordered) -> Bordered:
         return matrix.transformed(self._combinations.T) if self._sparse else matrix
 
-    def cross_from_rows(self, cross: Arrow) -> Arrow:
+    def cross_from_rows(self, cross: Bordered) -> Bordered:
         return cross.transformed(self._combinations) if self._sparse else cross
 
     def _dense_columns(self, frame: Table) -> Floats:
         columns = stacked_columns(self._dense, frame, large=self.large)
-        parametric = slice(len(self.whitening))
-        columns[parametric] = self.whitening.T @ columns[parametric]
+        for block in self._dense_whitening:
+            columns[block.at] = block.times(columns)
         return columns
 
     @cached_property
-    def _sparse(self) -> tuple[Block, ...]:
-        """The blocks that stay local, if that is quicker by a rough count of nanoseconds a row."""
-        if not self.large or self.design.eliminated is not None:
+    def _dense_whitening(self) -> list[Kronecker]:
+        """Transposed, and placed among the dense columns."""
+        dense = self.design.marks(self._dense)
+        return [
+            replace(block, start=int(dense[: block.start].sum()))
+            for block in self.whitening.T.blocks
+            if dense[block.at].all()
+        ]
+
+    @cached_property
+    def _positions(self) -> tuple[slice | Integers, ...]:
+        """Of each linear predictor's dense columns."""
+        design = self.design
+        if len(design.predictors) == 1:
+            return (slice(None),)
+        every = (design.positions(predictor.all_terms) for predictor in design.predictors)
+        return tuple(own[own < design.n_corner] for own in every)
+
+    @cached_property
+    def _sparse(self) -> tuple[Term, ...]:
+        """The terms that stay local, if that is quicker by a rough count of nanoseconds a row."""
+        if not self.large or self.design.eliminated or len(self.design.predictors) > 1:
             return ()
-        blocks = tuple(
-            block
-            for block in self.design.blocks
-            if block.kind != "parametric" and block.width < block.n_local <= 4 * block.size
+        terms = tuple(
+            term
+            for term in self.design.all_terms
+            if not term.is_parametric and term.width < term.n_local <= 4 * term.size
         )
-        width = RUN * sum(count_runs(block.parts) for block in blocks)
-        size = sum(block.size for block in blocks)
+        width = RUN * sum(count_runs(term.parts) for term in terms)
+        size = sum(term.size for term in terms)
         n_dense = self.design.size - size
         as_sparse = 0.25 * width**2 + width * n_dense
         as_dense = (self.design.size**2 - n_dense**2) / 40 + 3 * size
-        return blocks if as_sparse < as_dense else ()
+        return terms if as_sparse < as_dense else ()
 
     @cached_property
-    def _dense(self) -> tuple[Block, ...]:
+    def _dense(self) -> tuple[Term, ...]:
         others = (*self._sparse, self.design.eliminated)
-        return tuple(block for block in self.design.blocks if block not in others)
+        return tuple(term for term in self.design.all_terms if term not in others)
 
     @cached_property
     def _width(self) -> int:
-        return RUN * sum(count_runs(block.parts) for block in self._sparse)
+        return RUN * sum(count_runs(term.parts) for term in self._sparse)
 
     @cached_property
     def _combinations(self) -> Floats:
         identity, slices = np.eye(self.design.size), self.design.slices
-        dense = [identity[slices[block.label]] for block in self._dense]
-        local = [block.combinations @ identity[slices[block.label]] for block in self._sparse]
+        dense = [identity[slices[term.label]] for term in self._dense]
+        whitening = self.whitening.dense()
+        local = [term.combinations @ whitening[slices[term.label]] for term in self._sparse]
         return np.concatenate(dense + local)
 
 
-def stacked_columns(blocks: tuple[Block, ...], frame: Table, *, large: bool = False) -> Floats:
-    """A row for each column of `blocks`."""
-    columns = [block.columns(frame, large=large) for block in blocks]
+def stacked_columns(terms: tuple[Term, ...], frame: Table, *, large: bool = False) -> Floats:
+    """A row for each column of `terms`."""
+    columns = [term.columns(frame, large=large) for term in terms]
     return np.concatenate([np.empty((0, frame.n_rows)), *columns])

@@ -1,17 +1,15 @@
 """Learn a formula's design and response from its training data."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeAlias
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from splinefit.data.checks import kind_of, numbers_of
 from splinefit.data.columns import Dates, Labels, Numbers, Table
 from splinefit.data.source import Source
-from splinefit.designs.design import ELIMINATED_FROM, Design
+from splinefit.designs.design import Design, Predictor, in_order, largest_random
 from splinefit.designs.response import (
     Response,
     check_response,
@@ -19,19 +17,20 @@ from splinefit.designs.response import (
     learn_weights,
     plan_response,
 )
+from splinefit.designs.specification import Specification
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
 from splinefit.errors import SplinefitError, about, suggestion, warn
 from splinefit.formula import columns_used, freeze
-from splinefit.formula.syntax import Call, Expression, Formula, Name, Term, response_of, walk
-from splinefit.likelihoods import Family
+from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.terms.limits import MOST_BORDER_CELLS, require_size
+from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
 from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
 from splinefit.terms.registry import Plan, plan_terms
 from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.smooths import SmoothPlan
-from splinefit.terms.term import INTERCEPT, Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 
@@ -43,11 +42,16 @@ class Training:
     frames: Source[Table]
     n_kept: int
     n_dropped: int
+    marginals: dict[str, Any] = field(default_factory=dict)
+    """Kept here once they are found, so that all the copies of a model share them."""
 
 
+Plans: TypeAlias = Sequence[tuple[FormulaTerm, Plan]]
 Learned: TypeAlias = tuple[Design, Training, Sample]
-RightSide: TypeAlias = Callable[[Formula, Source[Table], Table, Sequence[Variable]], Learned]
-"""Learns from a frozen formula, the data, their schema, and what else a row needs to be kept."""
+RightSides: TypeAlias = Callable[
+    [Mapping[str, Formula], Source[Table], Table, Sequence[Variable]], Learned
+]
+"""Learns from each parameter's frozen formula, the data, their schema, and a row's other needs."""
 
 
 def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettings) -> Design:
@@ -57,35 +61,51 @@ def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettin
         Variable(Name(name), "category" if isinstance(schema[name], Labels) else "number")
         for name in (columns_used(formula.response.expression) if formula.response else ())
     ]
-    return _learn(freeze_formula(formula, tables), tables, schema, observed, settings)[0]
+    return _learn({"mu": freeze_formula(formula, tables)}, tables, schema, observed, settings)[0]
 
 
 def learn_model(
-    formula: Formula,
-    tables: Source[Table],
-    settings: SmoothSettings,
-    family: Family,
-    weights: Expression | None,
+    specification: Specification, tables: Source[Table], right_sides: RightSides | None = None
 ) -> tuple[Design, Response, Training]:
-    return learn_both_sides(formula, tables, family, weights, partial(_learn, settings=settings))
-
-
-def learn_both_sides(
-    formula: Formula,
-    tables: Source[Table],
-    family: Family,
-    weights: Expression | None,
-    right_side: RightSide,
-) -> tuple[Design, Response, Training]:
-    """The frames then hold the response and the weights too."""
-    schema, formula = schema_of(tables), freeze_formula(formula, tables)
-    weights = None if weights is None else freeze(weights, tables)
-    planned = plan_response(response_of(formula), weights, family, schema)
-    design, training, sample = right_side(formula, tables, schema, planned.variables)
+    """The frames then hold the response, the weights and the clusters too."""
+    schema, family = schema_of(tables), specification.likelihood.family
+    formulas, planned = _frozen(specification, tables, schema)
+    right_sides = right_sides or partial(_learn, settings=specification.smooths)
+    design, training, sample = right_sides(formulas, tables, schema, planned.variables)
     response = learn_response(planned, sample, family)
     frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
     check_response(response, frames, family)
     return design, learn_weights(response, frames, family), replace(training, frames=frames)
+
+
+def needed_variables(specification: Specification, tables: Source[Table]) -> list[Variable]:
+    """All that the model reads from a row, without learning its terms."""
+    schema = schema_of(tables)
+    formulas, response = _frozen(specification, tables, schema)
+    plans = [plan_terms(formula, schema, specification.smooths) for formula in formulas.values()]
+    return [*response.variables, *_inputs(formulas.values(), plans)]
+
+
+def _frozen(
+    specification: Specification, tables: Source[Table], schema: Table
+) -> tuple[dict[str, Formula], Response]:
+    likelihood = specification.likelihood
+    formulas = [freeze_formula(formula, tables) for formula in specification.formulas]
+    weights, cluster = (
+        given and freeze(given, tables) for given in (specification.weights, specification.cluster)
+    )
+    response = plan_response(response_of(formulas[0]), weights, likelihood.family, schema)
+    response = replace(response, cluster=Variable(cluster, "cluster") if cluster else None)
+    return dict(zip(likelihood.parameters, formulas, strict=True)), response
+
+
+def _inputs(formulas: Iterable[Formula], plans: Iterable[Plans]) -> list[Variable]:
+    of_terms = [variable for own in plans for _, plan in own for variable in plan.variables]
+    return [*of_terms, *(offset for formula in formulas for offset in _offsets(formula))]
+
+
+def _offsets(formula: Formula) -> tuple[Variable, ...]:
+    return tuple(Variable(offset.expression) for offset in formula.offsets)
 
 
 def draw_sample(variables: Sequence[Variable], tables: Source[Table]) -> tuple[Training, Sample]:
@@ -96,62 +116,57 @@ def draw_sample(variables: Sequence[Variable], tables: Source[Table]) -> tuple[T
 
 
 def _learn(
-    formula: Formula,
+    formulas: Mapping[str, Formula],
     tables: Source[Table],
     schema: Table,
     also_needed: Sequence[Variable],
     settings: SmoothSettings,
 ) -> Learned:
-    plans = plan_terms(formula, schema, settings)
-    blocks = [Block(INTERCEPT, "parametric", "", (), np.ones(1))] if formula.intercept else []
-    offsets = tuple(Variable(offset.expression) for offset in formula.offsets)
-    inputs = [variable for _, plan in plans for variable in plan.variables]
-    training, sample = draw_sample([*also_needed, *inputs, *offsets], tables)
-    blocks += _learn_terms(plans, sample, len(blocks))
-    _check_blocks(blocks, sample, settings)
-    tell_guessed_groups([plan for _, plan in plans if isinstance(plan, RandomPlan)])
+    plans = [plan_terms(formula, schema, settings) for formula in formulas.values()]
+    training, sample = draw_sample([*also_needed, *_inputs(formulas.values(), plans)], tables)
+    predictors: list[Predictor] = []
+    terms: list[Term] = []
+    for (parameter, formula), own_plans in zip(formulas.items(), plans, strict=True):
+        prefix = f"{parameter}: " if predictors else ""
+        own = [intercept().made_by("", prefix)] * formula.intercept
+        own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
+        _check_predictor(own, sample)
+        tell_guessed_groups([plan for _, plan in own_plans if isinstance(plan, RandomPlan)])
+        predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
+        terms += own
+    _check_names(terms, settings)
     kinds = {name: kind_of(column) for name, column in schema.columns.items()}
-    bent = [name for name in _bent_columns(blocks) if isinstance(schema[name], Numbers | Dates)]
+    bent = [name for name in _bent_columns(terms) if isinstance(schema[name], Numbers | Dates)]
     rows = training.rows
     ranges = dict(zip(bent, rows.ask_each(lambda name: _range(rows, name), bent), strict=True))
-    return Design(_in_order(blocks), offsets, kinds, ranges), training, sample
+    return Design(tuple(predictors), kinds, ranges), training, sample
 
 
-def _learn_terms(plans: Sequence[tuple[Term, Plan]], sample: Sample, n_before: int) -> list[Block]:
+def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) -> list[Term]:
     """The costly bases come last, so that a model which is too large is refused before them."""
     by_cost = sorted(plans, key=lambda pair: pair[1].least_size)
-    n_other = n_before + sum(plan.least_size for _, plan in plans)
+    n_other = sum(plan.least_size for _, plan in plans)
     if len(plans) > 1:  # one term has a better message of its own
-        _require_room([], n_other, at_least=True)
+        _require_room(before, n_other, at_least=True)
     smooths = [plan for _, plan in plans if isinstance(plan, SmoothPlan)]
     sample.sort_ahead(distinct(variable for plan in smooths for variable in plan.knotted))
-    blocks: list[Block] = []
+    terms: list[Term] = []
     learned = sample.kept.ask_each(lambda plan: plan.learn(sample), [plan for _, plan in by_cost])
-    for (term, plan), made in zip(by_cost, learned, strict=True):
-        blocks += [block.made_by(term.label) for block in made]
+    for (source, plan), made in zip(by_cost, learned, strict=True):
+        terms += [term.made_by(source.label, prefix) for term in made]
         n_other -= plan.least_size
-        _require_room(blocks, n_other, at_least=n_other > n_before)
+        _require_room([*before, *terms], n_other, at_least=n_other > 0)
     position = {term.label: i for i, (term, _) in enumerate(plans)}
-    return sorted(blocks, key=lambda block: position[block.term])
+    return sorted(terms, key=lambda term: position[term.source])
 
 
 def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
     return range_of(rows.map(lambda part: numbers_of(part.column_kept(name), name)))
 
 
-def _largest_random(blocks: Sequence[Block]) -> Block | None:
-    large = [block for block in blocks if block.kind == "random" and block.size >= ELIMINATED_FROM]
-    return max(large, key=lambda block: block.size, default=None)
-
-
-def _in_order(blocks: Sequence[Block]) -> tuple[Block, ...]:
-    last = _largest_random(blocks)
-    return tuple(sorted(blocks, key=lambda block: (block.kind != "parametric", block is last)))
-
-
-def _require_room(blocks: Sequence[Block], n_other: int, *, at_least: bool) -> None:
-    last = _largest_random(blocks)
-    n_corner = n_other + sum(block.size for block in blocks if block is not last)
+def _require_room(terms: Sequence[Term], n_other: int, *, at_least: bool) -> None:
+    last = largest_random(terms)
+    n_corner = n_other + sum(term.size for term in terms if term is not last)
     with about("The model"):
         remedy = "Use fewer or smaller terms. One random effect is not counted."
         require_size(n_corner, remedy, at_least=at_least)
@@ -162,39 +177,42 @@ def _require_room(blocks: Sequence[Block], n_other: int, *, at_least: bool) -> N
         )
 
 
-def _check_blocks(blocks: Sequence[Block], sample: Sample, settings: SmoothSettings) -> None:
-    if not blocks:
-        raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
-    for label, count in Counter(block.label for block in blocks).items():
+def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:
+    for label, count in Counter(term.label for term in terms).items():
         if count > 1:
             raise SplinefitError(
                 f"{count} terms have the label {label}. Keep one, or rename or copy the column."
             )
-    curves = [part for block in blocks if block.kind == "smooth" for part in block.curves]
+    curves = [part for term in terms if term.is_smooth for part in term.curves]
     smoothed = {variable.label for part in curves for variable in part.variables}
     for name in settings.knots.keys() - smoothed:
         raise SplinefitError(
             f"knots= names {name!r}, but no smooth does. {suggestion(name, smoothed)}"
         )
-    for block in blocks:
-        if not blocks[0].parts:
-            _refuse_constant(block, sample)
-        if block.kind == "smooth" and isinstance(block.by, Indicators):
-            _warn_of_missing_main_effect(block.by.variables[0], blocks)
-    if all(map(_is_centred, blocks)):
+
+
+def _check_predictor(terms: Sequence[Term], sample: Sample) -> None:
+    if not terms:
+        raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
+    for term in terms:
+        if not terms[0].parts:
+            _refuse_constant(term, sample)
+        if term.is_smooth and isinstance(term.by, Indicators):
+            _warn_of_missing_main_effect(term.by.variables[0], terms)
+    if all(map(_is_centred, terms)):
         warn(
             "Every term is centred, so without an intercept their sum is forced to average zero. "
             "Keep the intercept."
         )
 
 
-def _is_centred(block: Block) -> bool:
-    return block.kind == "smooth" and block.by is None and not isinstance(block.parts[0], Signal)
+def _is_centred(term: Term) -> bool:
+    return term.is_smooth and term.by is None and term.is_along_variables
 
 
-def _refuse_constant(block: Block, sample: Sample) -> None:
-    if len(block.parts) == 1 and isinstance(block.parts[0], Linear):
-        for variable in block.variables:
+def _refuse_constant(term: Term, sample: Sample) -> None:
+    if len(term.parts) == 1 and isinstance(term.parts[0], Linear):
+        for variable in term.variables:
             low, high = sample.range(variable)
             if low == high:
                 raise SplinefitError(
@@ -203,10 +221,10 @@ def _refuse_constant(block: Block, sample: Sample) -> None:
                 )
 
 
-def _warn_of_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> None:
-    for block in blocks:
-        is_by_level = all(variable.role != "number" for variable in block.variables)
-        if is_by_level and set(group.columns) <= set(block.data_columns):
+def _warn_of_missing_main_effect(group: Variable, terms: Sequence[Term]) -> None:
+    for term in terms:
+        is_by_level = all(variable.role != "number" for variable in term.variables)
+        if is_by_level and set(group.columns) <= set(term.data_columns):
             return
     warn(
         f"Each curve by {group.label} is centred, so without a main effect all its levels are "
@@ -214,10 +232,10 @@ def _warn_of_missing_main_effect(group: Variable, blocks: Sequence[Block]) -> No
     )
 
 
-def _bent_columns(blocks: Sequence[Block]) -> tuple[str, ...]:
+def _bent_columns(terms: Sequence[Term]) -> tuple[str, ...]:
     """The columns whose effect beyond the data is an artefact of a basis or a transformation."""
     bent: list[Variable] = []
-    for part in (part for block in blocks for part in block.parts):
+    for part in (leaf for term in terms for whole in term.parts for leaf in whole.leaves):
         is_cyclic = isinstance(part, Spline) and part.basis.period is not None
         is_plain = isinstance(part, Linear | Signal) and all(
             isinstance(variable.expression, Name) for variable in part.variables

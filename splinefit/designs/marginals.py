@@ -62,6 +62,12 @@ class Marginal:
 def marginals_of(design: Design, training: Training) -> dict[str, Marginal]:
     """By the name of each column, and by the key of each number that is made of several."""
 
+    if not training.marginals:
+        training.marginals.update(_marginals(design, training))
+    return training.marginals
+
+
+def _marginals(design: Design, training: Training) -> dict[str, Marginal]:
     def of_column(name: str) -> Marginal:
         source = training.rows.map(lambda part: part.column_kept(name))
         return _marginal(source, n_levels.get(name, 0))

@@ -34,10 +34,12 @@ class Response:
     event: str | None = None
     weights_repeat_rows: bool = False
     """Whether the prior weights leave each row's own distribution as it is."""
+    cluster: Variable | None = None
+    """Its levels are not learned, so that a saved model does not hold them."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return (*self.outcomes, self.weights) if self.weights else self.outcomes
+        return (*self.outcomes, *filter(None, (self.weights, self.cluster)))
 
     def observe(self, frame: Table) -> Table:
         """`frame` with the columns that `y_of`, `weights_of` and `trials_of` read."""

@@ -1,5 +1,9 @@
-"""A chunk of the model matrix X, and the four products that fitting takes of it."""
+"""A chunk of the model matrices X, one a linear predictor, and the products that fitting takes.
 
+A value for each observation has a leading axis for the linear predictors, and a weight has two.
+"""
+
+import itertools
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.linalg import Arrow, sums_by
+from splinefit.linalg import Bordered, GroupBlocks, sums_by
 from splinefit.terms.compiled.runs import Runs
 
 
@@ -15,94 +19,149 @@ class Rows(Protocol):
     def times(self, coefficients: Floats) -> Floats:
         """X b."""
 
-    def transpose_times(self, weights: Floats) -> Floats:
-        """X' w."""
+    def transpose_times(self, values: Floats) -> Floats:
+        """X' v, summed over the linear predictors."""
 
-    def cross(self, weights: Floats) -> Arrow:
-        """X' diag(w) X."""
+    def cross(self, weights: Floats) -> Bordered:
+        """X' diag(w) X, summed over the pairs of them."""
 
-    def quadratic(self, matrix: Arrow) -> Floats:
-        """The diagonal of X M X'."""
+    def quadratic(self, matrix: Bordered) -> Floats:
+        """The diagonal of X M X', for each pair."""
 
 
 @dataclass(frozen=True, eq=False)
 class DenseRows:
-    columns: Floats
-    """A row a column of X."""
+    """For each linear predictor, its `columns` as rows, and their `positions` among all `size`."""
+
+    columns: tuple[Floats, ...]
+    positions: tuple[slice | Integers, ...]
+    size: int
+
+    @classmethod
+    def of(cls, columns: Floats, positions: tuple[slice | Integers, ...]) -> "DenseRows":
+        return cls(tuple(columns[own] for own in positions), positions, len(columns))
 
     def times(self, coefficients: Floats) -> Floats:
-        return coefficients @ self.columns
+        pairs = zip(self.positions, self.columns, strict=True)
+        return np.array([coefficients[own] @ columns for own, columns in pairs])
 
-    def transpose_times(self, weights: Floats) -> Floats:
-        return self.columns @ weights
+    def transpose_times(self, values: Floats) -> Floats:
+        sums = np.empty(self.size)
+        for own, columns, row in zip(self.positions, self.columns, values, strict=True):
+            sums[own] = columns @ row
+        return sums
 
-    def cross(self, weights: Floats) -> Arrow:
-        if (weights < 0).any():
-            return Arrow.dense((self.columns * weights) @ self.columns.T)
-        scaled = self.columns if (weights == 1).all() else self.columns * np.sqrt(weights)
-        return Arrow.dense(scaled @ scaled.T)  # BLAS does half the work for a matrix times itself
+    def cross(self, weights: Floats) -> Bordered:
+        whole = np.empty((self.size, self.size))
+        for a, columns in enumerate(self.columns):
+            whole[self._cells(a, a)] = _weighted_square(columns, weights[a, a])
+            for b in range(a):
+                mixed = (columns * weights[a, b]) @ self.columns[b].T
+                whole[self._cells(a, b)], whole[self._cells(b, a)] = mixed, mixed.T
+        return Bordered.of(whole)
 
-    def quadratic(self, matrix: Arrow) -> Floats:
-        return np.einsum("ij,ij->j", matrix.corner @ self.columns, self.columns)
+    def quadratic(self, matrix: Bordered) -> Floats:
+        count = len(self.columns)
+        forms = np.empty((count, count, self.columns[0].shape[1]))
+        for a, b in itertools.combinations_with_replacement(range(count), 2):
+            moved = matrix.corner[self._cells(a, b)] @ self.columns[b]
+            forms[a, b] = forms[b, a] = np.einsum("ij,ij->j", moved, self.columns[a])
+        return forms
+
+    def _cells(self, a: int, b: int) -> tuple[slice | Integers, slice | Integers]:
+        rows = self.positions[a]
+        return rows if isinstance(rows, slice) else rows[:, None], self.positions[b]
+
+
+def _weighted_square(columns: Floats, weights: Floats) -> Floats:
+    if (weights < 0).any():
+        return (columns * weights) @ columns.T
+    scaled = columns if (weights == 1).all() else columns * np.sqrt(weights)
+    return scaled @ scaled.T  # BLAS does half the work for a matrix times itself
 
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """Dense columns, then local functions, of which each observation has a few."""
+    """One linear predictor's dense columns, then local functions, of which each row has a few."""
 
     dense: DenseRows
     local: Runs
 
     def times(self, coefficients: Floats) -> Floats:
-        dense, local = np.split(coefficients, [len(self.dense.columns)])
+        dense, local = np.split(coefficients, [self.dense.size])
         return self.dense.times(dense) + self.local.times(local)
 
-    def transpose_times(self, weights: Floats) -> Floats:
-        return np.concatenate([part.transpose_times(weights) for part in (self.dense, self.local)])
+    def transpose_times(self, values: Floats) -> Floats:
+        local = self.local.transpose_times(values[0])
+        return np.concatenate([self.dense.transpose_times(values), local])
 
-    def cross(self, weights: Floats) -> Arrow:
-        size = len(self.dense.columns)
+    def cross(self, weights: Floats) -> Bordered:
+        size = self.dense.size
         whole = np.empty((size + self.local.size,) * 2)
         whole[:size, :size] = self.dense.cross(weights).corner
-        whole[size:, size:] = self.local.cross(weights)
-        for j, column in enumerate(self.dense.columns):
-            whole[j, size:] = whole[size:, j] = self.local.transpose_times(weights * column)
-        return Arrow.dense(whole)
+        whole[size:, size:] = self.local.cross(weights[0, 0])
+        for j, column in enumerate(self.dense.columns[0]):
+            whole[j, size:] = whole[size:, j] = self.local.transpose_times(weights[0, 0] * column)
+        return Bordered.of(whole)
 
-    def quadratic(self, matrix: Arrow) -> Floats:
-        size, whole = len(self.dense.columns), matrix.corner
-        forms = self.dense.quadratic(Arrow.dense(whole[:size, :size]))
-        for column, mixed in zip(self.dense.columns, whole[:size, size:], strict=True):
+    def quadratic(self, matrix: Bordered) -> Floats:
+        size, whole = self.dense.size, matrix.corner
+        forms = self.dense.quadratic(Bordered.of(whole[:size, :size]))
+        for column, mixed in zip(self.dense.columns[0], whole[:size, size:], strict=True):
             forms += column * self.local.times(2 * mixed)
         return forms + self.local.quadratic(whole[size:, size:])
 
 
 @dataclass(frozen=True, eq=False)
 class GroupedRows:
-    """Dense columns, then one for each of `n_groups`, of which each observation has one."""
+    """Dense columns, then a few for each of `n_groups`, of which each observation is in one."""
 
     dense: DenseRows
     groups: Integers
-    values: Floats
+    effects: Floats
+    """What multiplies each of a group's coefficients."""
     n_groups: int
+    predictor: int
+    """The one that has the groups."""
 
     def times(self, coefficients: Floats) -> Floats:
-        effects = coefficients[-self.n_groups :][self.groups]
-        return self.dense.times(coefficients[: -self.n_groups]) + self.values * effects
+        dense, grouped = np.split(coefficients, [self.dense.size])
+        eta = self.dense.times(dense)
+        for effect, own in zip(self.effects, grouped.reshape(-1, self.n_groups), strict=True):
+            eta[self.predictor] += effect * own[self.groups]
+        return eta
 
-    def transpose_times(self, weights: Floats) -> Floats:
-        by_group = sums_by(self.groups, self.values * weights, self.n_groups)
-        return np.concatenate([self.dense.transpose_times(weights), by_group])
+    def transpose_times(self, values: Floats) -> Floats:
+        by_group = [self._sums(effect * values[self.predictor]) for effect in self.effects]
+        return np.concatenate([self.dense.transpose_times(values), *by_group])
 
-    def cross(self, weights: Floats) -> Arrow:
-        border = self._membership(self.values * weights).T @ self.dense.columns.T
-        tail = sums_by(self.groups, self.values**2 * weights, self.n_groups)
-        return Arrow(self.dense.cross(weights).corner, border, tail)
+    def cross(self, weights: Floats) -> Bordered:
+        width, dense, own = len(self.effects), self.dense, weights[self.predictor]
+        border = np.empty((width, self.n_groups, dense.size))
+        blocks = np.empty((width, width, self.n_groups))
+        for a, effect in enumerate(self.effects):
+            for at, columns, weight in zip(dense.positions, dense.columns, own, strict=True):
+                border[a][:, at] = self._membership(effect * weight).T @ columns.T
+            for b in range(a + 1):
+                squares = effect * self.effects[b] * own[self.predictor]
+                blocks[a, b] = blocks[b, a] = self._sums(squares)
+        stacked = border.reshape(width * self.n_groups, dense.size)
+        return Bordered(dense.cross(weights).corner, stacked, GroupBlocks(blocks))
 
-    def quadratic(self, matrix: Arrow) -> Floats:
-        mixed = np.einsum("ij,ji->i", matrix.border[self.groups], self.dense.columns)
-        own = self.values * matrix.tail[self.groups]
-        return self.dense.quadratic(matrix) + self.values * (2 * mixed + own)
+    def quadratic(self, matrix: Bordered) -> Floats:
+        dense, own = self.dense, self.predictor
+        forms, borders = dense.quadratic(matrix), np.split(matrix.border, len(self.effects))
+        for effect, border in zip(self.effects, borders, strict=True):
+            for k, (at, columns) in enumerate(zip(dense.positions, dense.columns, strict=True)):
+                mixed = effect * np.einsum("ij,ji->i", border[:, at][self.groups], columns)
+                forms[own, k] += mixed
+                forms[k, own] += mixed
+        moved = matrix.groups.of_groups(self.groups, self.effects)
+        forms[own, own] += np.einsum("an,an->n", self.effects, moved)
+        return forms
+
+    def _sums(self, values: Floats) -> Floats:
+        return sums_by(self.groups, values, self.n_groups)
 
     def _membership(self, values: Floats) -> sparse.csr_array:
         starts = np.arange(len(values) + 1)

@@ -1,6 +1,6 @@
 """The formula of a stand-alone smoother: a response, and numbers that are smoothed together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,16 +10,16 @@ from splinefit.data.frames import to_pandas
 from splinefit.data.levels import occurring
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source, in_memory
-from splinefit.designs.design import Design
-from splinefit.designs.learn import Learned, Training, draw_sample, learn_both_sides
+from splinefit.designs.design import Design, Predictor
+from splinefit.designs.learn import Learned, Training, draw_sample, learn_model
 from splinefit.designs.response import Response
+from splinefit.designs.specification import Specification
 from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError, listing
 from splinefit.formula import evaluate
-from splinefit.formula.syntax import Expression, Formula
-from splinefit.likelihoods import Family
+from splinefit.formula.syntax import Formula
+from splinefit.terms.parametric import ParametricTerm
 from splinefit.terms.parts import Linear
-from splinefit.terms.term import Block
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 
@@ -39,16 +39,19 @@ def require_plain(formula: Formula, smoother: str, most: int) -> None:
 
 
 def learn_predictors(
-    formula: Formula, tables: Source[Table], family: Family, weights: Expression | None
+    specification: Specification, tables: Source[Table]
 ) -> tuple[Design, Response, Training]:
-    """As `learn_model`, where the design's only block holds the predictors as they are."""
-    return learn_both_sides(formula, tables, family, weights, _learn)
+    """As `learn_model`, where the design's only term holds the predictors as they are."""
+    return learn_model(specification, tables, _learn)
 
 
 def _learn(
-    formula: Formula, tables: Source[Table], schema: Table, also_needed: Sequence[Variable]
+    formulas: Mapping[str, Formula],
+    tables: Source[Table],
+    schema: Table,
+    also_needed: Sequence[Variable],
 ) -> Learned:
-    predictors = _predictors(formula)
+    predictors = _predictors(formulas["mu"])
     for variable in predictors:
         _require_numbers(variable, schema, tables)
     training, sample = draw_sample([*also_needed, *predictors], tables)
@@ -97,6 +100,6 @@ def _design(predictors: Sequence[Variable], rows: Evaluated) -> Design:
             ranges[name] = float(np.nanmin(values)), float(np.nanmax(values))
     label = ", ".join(variable.label for variable in predictors)
     means = np.array([variable.values(frame).mean() for variable in predictors])
-    block = Block(label, "parametric", "linear", (Linear(tuple(predictors)),), means)
+    term = ParametricTerm(label, "linear", (Linear(tuple(predictors)),), means)
     kinds = {name: kind_of(column) for name, column in rows.table.columns.items()}
-    return Design((block,), (), kinds, ranges)
+    return Design((Predictor("mu", (term,), ()),), kinds, ranges)

@@ -11,25 +11,50 @@ from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
 from splinefit.errors import Finding, SplinefitError, counted, listing, note
-from splinefit.formula import columns_used, freeze, parse_formula
+from splinefit.formula import freeze, parse_formula
 from splinefit.formula.parser import note_prefix
-from splinefit.formula.syntax import Factor, Formula, Term
+from splinefit.formula.syntax import Factor, Formula, FormulaTerm, response_of
+from splinefit.formula.terms import parse_parameter_formula
+from splinefit.terms.registry import WHOLE_TERMS
 from splinefit.terms.signals import spell_out_signal
 from splinefit.terms.variables import Variable, columns_of, distinct, make_frame
+
+
+def parse(
+    text: str,
+    columns: Sequence[str],
+    context: Mapping[str, object] | None,
+    parameter: tuple[str, Factor] | None = None,
+) -> Formula:
+    """With every kind of term. A later `parameter` comes with the response that it describes."""
+    if parameter is None:
+        return parse_formula(text, columns, context, WHOLE_TERMS)
+    return parse_parameter_formula(text, columns, context, WHOLE_TERMS, *parameter)
 
 
 def read_formula(
     text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
 ) -> Formula:
-    formula = parse_formula(text, columns, context)
+    return _with_signals(parse(text, columns, context), columns)
+
+
+def read_formulas(
+    texts: Sequence[str],
+    parameters: Sequence[str],
+    columns: Sequence[str],
+    context: Mapping[str, object] | None = None,
+) -> tuple[Formula, ...]:
+    """A formula for each parameter in turn. Only the first has a response."""
+    first = read_formula(texts[0], columns, context)
+    others = (
+        parse(text, columns, context, parameter=(parameter, response_of(first)))
+        for text, parameter in zip(texts[1:], parameters[1:], strict=True)
+    )
+    return first, *(_with_signals(formula, columns) for formula in others)
+
+
+def _with_signals(formula: Formula, columns: Sequence[str]) -> Formula:
     return _with_factors(formula, lambda factor: spell_out_signal(factor, columns))
-
-
-def formula_columns(formula: Formula) -> tuple[str, ...]:
-    """The columns of the data that `formula` uses."""
-    factors = [factor for term in formula.terms for factor in term.factors]
-    factors += [*formula.offsets, *([formula.response] if formula.response else [])]
-    return tuple(dict.fromkeys(name for f in factors for name in columns_used(f.expression)))
 
 
 def freeze_formula(formula: Formula, tables: Source[Table]) -> Formula:
@@ -49,7 +74,7 @@ def _with_factors(formula: Formula, change: Callable[[Factor], Factor]) -> Formu
     return replace(
         formula,
         response=formula.response and change(formula.response),
-        terms=tuple(Term(tuple(map(change, term.factors))) for term in formula.terms),
+        terms=tuple(FormulaTerm(tuple(map(change, term.factors))) for term in formula.terms),
         offsets=tuple(map(change, formula.offsets)),
     )
 

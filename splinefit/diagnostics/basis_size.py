@@ -17,9 +17,8 @@ from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.inference.estimates import term_estimates
 from splinefit.linalg import sums_by
-from splinefit.terms.local import LocalTrend, local_trend
-from splinefit.terms.parts import Curve, Linear, is_large
-from splinefit.terms.term import Block
+from splinefit.terms.parts import is_large
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 CHECK = "basis size"
@@ -35,7 +34,7 @@ _NEVER_MATERIAL = 5e-4
 class _Cells:
     """A grid with `side` cells along each variable, over the rows in which a term acts."""
 
-    block: Block
+    term: Term
     variables: tuple[Variable, ...]
     members: Integers
     loadings: Floats
@@ -78,67 +77,68 @@ def check_basis_sizes(rows: FittedRows) -> tuple[list[Outcome], dict[Variable, f
     """The outcomes, and the share of the residual variance that is missed in each variable."""
     outcomes: list[Outcome] = []
     grids = []
-    for block, variables in _curves(rows):
-        if (cells := _finest_cells(rows, block, variables)) is not None:
+    for term, variables in _curves(rows):
+        if (cells := _finest_cells(rows, term, variables)) is not None:
             grids.append(cells)
         else:
-            outcomes.append(Skipped(CHECK, f"{block.label} has too few rows or too many variables"))
+            outcomes.append(Skipped(CHECK, f"{term.label} has too few rows or too many variables"))
     misfits = [
         _misfit(rows, cells, fitted)
         for cells, fitted in zip(grids, _fitted_covariances(rows, grids), strict=True)
     ]
     faults = _own_faults(rows, misfits)
     for misfit in misfits:
-        verdict = Verdict(CHECK, misfit.cells.block.label, misfit.share, misfit.p_value)
+        verdict = Verdict(CHECK, misfit.cells.term.label, misfit.share, misfit.p_value)
         if misfit in faults:
             finding = (
                 f"{verdict.term} misses a pattern that holds {misfit.share:.1%} of the residual "
                 "variance."
             )
-            verdict = replace(verdict, finding=finding, remedy=_remedy(rows, misfit.cells))
+            verdict = replace(
+                verdict,
+                finding=finding,
+                remedy=misfit.cells.term.more_flexible(_larger(rows, misfit.cells)),
+            )
         outcomes.append(verdict)
     return outcomes, {
         variable: fault.share for fault in faults for variable in fault.cells.variables
     }
 
 
-def _curves(rows: FittedRows) -> list[tuple[Block, tuple[Variable, ...]]]:
+def _curves(rows: FittedRows) -> list[tuple[Term, tuple[Variable, ...]]]:
     """The largest term in each set of numeric variables, if it has fewer columns than values."""
-    found: dict[tuple[frozenset[str], str], tuple[Block, tuple[Variable, ...]]] = {}
-    for block in sorted(rows.model.design.terms, key=lambda block: block.size):
-        parts = [part for part in block.parts if part is not block.by]
-        variables = tuple(variable for part in parts for variable in part.variables)
-        is_line = len(variables) == 1 and isinstance(parts[0], Linear)
-        is_curve = all(isinstance(part, Curve | LocalTrend) for part in parts)
-        if not (is_curve or is_line) or block.kind == "random":
+    found: dict[tuple[frozenset[str], str], tuple[Term, tuple[Variable, ...]]] = {}
+    for term in sorted(rows.model.predictor.terms, key=lambda term: term.size):
+        variables = term.own_variables
+        if not term.can_be_too_stiff:
             continue
-        if len(variables) == 1 and _n_distinct(rows, variables[0]) <= block.size + 1:
+        if len(variables) == 1 and _n_distinct(rows, variables[0]) <= term.size + 1:
             continue
         columns = frozenset(name for variable in variables for name in variable.columns)
-        found[columns, block.label if block.by else ""] = block, variables
-    return sorted(found.values(), key=lambda pair: rows.model.design.blocks.index(pair[0]))
+        found[columns, term.label if term.by else ""] = term, variables
+    return sorted(found.values(), key=lambda pair: rows.model.predictor.all_terms.index(pair[0]))
 
 
 def _n_distinct(rows: FittedRows, variable: Variable) -> int:
     return len(np.unique(variable.values(rows.frame)))
 
 
-def _finest_cells(rows: FittedRows, block: Block, variables: tuple[Variable, ...]) -> _Cells | None:
-    multiplier = np.ones(rows.count) if block.by is None else block.by.columns(rows.frame)[0]
+def _finest_cells(rows: FittedRows, term: Term, variables: tuple[Variable, ...]) -> _Cells | None:
+    multiplier = np.ones(rows.count) if term.by is None else term.by.columns(rows.frame)[0]
     members = np.flatnonzero(multiplier * rows.information)
-    most = min(_MOST_CELLS, len(members) / _LEAST_ROWS_A_CELL, 32 * (block.size + 1))
+    most = min(_MOST_CELLS, len(members) / _LEAST_ROWS_A_CELL, 32 * (term.size + 1))
     side = 2 ** int(math.log2(max(most, 1)) / len(variables))
     if side ** len(variables) < 4:
         return None
     bins = [quantile_bins(variable.values(rows.frame)[members], side) for variable in variables]
     codes = np.ravel_multi_index(bins, (side,) * len(variables))
     loadings = (multiplier * np.sqrt(rows.information))[members]
-    return _Cells(block, variables, members, loadings, codes, side)
+    return _Cells(term, variables, members, loadings, codes, side)
 
 
 def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Floats]:
     """Z'HZ for each grid's cells Z and the hat matrix H: the variance that the fit has taken."""
-    if not grids or rows.model.has_local_terms:  # they have no such H, and zero errs towards quiet
+    if not grids or rows.model.is_backfitted:  # they have no such H, and zero errs towards quiet
         return [np.zeros((cells.count, cells.count)) for cells in grids]
     model, roots = rows.model, np.sqrt(rows.information / rows.model.scale)
     by_cell = [
@@ -152,7 +152,9 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
 
     def of_chunk(start: int) -> tuple[Floats, sparse.csr_array | None]:
         chunk = slice(start, start + size)
-        found = term_estimates(model, model.design.blocks, rows.frame.take(chunk), large=large)
+        found = term_estimates(
+            model, model.predictor.all_terms, rows.frame.take(chunk), large=large
+        )
         root = np.ascontiguousarray(found.root)
         return np.vstack([Z[:, chunk] @ root for Z in by_cell]), found.groups and found.groups.own
 
@@ -162,7 +164,7 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
         groups.append(own)
     ends = np.cumsum([cells.count for cells in grids])
     covariances: list[Floats] = [root @ root.T for root in np.split(shared, ends[:-1])]
-    if model.design.eliminated is not None:
+    if groups[0] is not None:
         memberships = sparse.vstack(groups)
         for Z, covariance in zip(by_cell, covariances, strict=True):
             root = Z @ memberships
@@ -173,7 +175,7 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
 def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
     """At the coarsest grid that shows most of the pattern, with a p-value for all the grids."""
     tests = [_score_test(rows, cells, fitted)]
-    while cells.count // 2 ** len(cells.variables) >= max(4, min(cells.block.size, 32)):
+    while cells.count // 2 ** len(cells.variables) >= max(4, min(cells.term.size, 32)):
         cells, adding = cells.halved()
         fitted = adding @ fitted @ adding.T
         tests.append(_score_test(rows, cells, fitted))
@@ -198,7 +200,7 @@ def _score_test(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
     if df == 0 or df_within < 1:
         return _Misfit(cells, 0.0, 1.0)
     total = residuals @ residuals
-    scale = max(within @ within / df_within, rows.model.family.known_scale or 1e-12 * total)
+    scale = max(within @ within / df_within, rows.model.likelihood.known_scale or 1e-12 * total)
     # A cell that is noisier than the rest is judged by its own noise, so that changing variance,
     # or one event where none was expected, is not taken for a pattern in the mean.
     excess = np.maximum(cells.sums((cells.loadings * within) ** 2)[used] / sizes[used] - scale, 0)
@@ -211,7 +213,7 @@ def _score_test(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
 
 def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
     """Those that are beyond chance, large enough to matter, and no echo of another term's."""
-    effects = rows.eta - rows.model.design.offset(rows.frame)
+    effects = rows.eta[0] - rows.model.predictor.offset(rows.frame)
     explained = rows.information @ (effects - np.average(effects, weights=rows.information)) ** 2
     ratio = float(explained / (rows.pearson @ rows.pearson))
     least = max(_MATERIAL * min(ratio, 1), _NEVER_MATERIAL)
@@ -228,28 +230,12 @@ def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
     return faults
 
 
-def _remedy(rows: FittedRows, cells: _Cells) -> str:
-    block, name = cells.block, cells.variables[0].label
-    curves = block.curves
-    if any(penalty.df or penalty.lam for penalty in block.penalties):
-        return f"Its smoothness is fixed. Leave out df= or lam=, and try k={_larger(rows, cells)}."
-    if trend := local_trend(block):
-        return f"Try span={trend.span / 2:.2g} in that term, and check again."
-    if not curves:
-        size = min(max(cells.side, 10), _n_distinct(rows, cells.variables[0]))
-        return f"Let it bend: try s({name}, k={size})."
-    if block.kind == "parametric":
-        smooth = (
-            f"{'s' if len(curves) == 1 else 'te'}({', '.join(v.label for v in cells.variables)}"
-        )
-        return f"Give it more df, or try {smooth}, k={_larger(rows, cells)})."
-    return f"Try k={_larger(rows, cells)} in that term, and check again."
-
-
 def _larger(rows: FittedRows, cells: _Cells) -> str:
     """At least twice the size of each basis, and a function for each cell, if the data allow."""
+    if not cells.term.curves:
+        return str(min(max(cells.side, 10), _n_distinct(rows, cells.variables[0])))
     sizes = []
-    for curve in cells.block.curves:
+    for curve in cells.term.curves:
         most = rows.count // 2
         if len(curve.variables) == 1:
             most = _n_distinct(rows, curve.variables[0])

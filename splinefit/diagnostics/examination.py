@@ -94,14 +94,14 @@ def _obstacle(model: FittedModel) -> str:
         return _NO_ROWS
     if not isinstance(model.training.frames, InMemory):
         return _NOT_IN_MEMORY
-    goodness = model.estimate.goodness
-    if is_exact(model) or goodness.n_certain > 0.99 * goodness.n_rows or model.df_resid < 1:
+    statistics = model.statistics
+    if is_exact(model) or statistics.n_certain > 0.99 * statistics.n_rows or model.df_resid < 1:
         return _EXACT
     return ""
 
 
 def _convergence(model: FittedModel) -> Verdict:
-    if model.estimate.converged:
+    if model.converged:
         return Verdict("convergence")
     finding = "The fit did not reach an optimum, so none of its numbers can be relied on."
     remedy = "Mend any separation. Otherwise try fewer or smaller terms, or another link."
@@ -110,7 +110,7 @@ def _convergence(model: FittedModel) -> Verdict:
 
 def _separation(model: FittedModel) -> list[Verdict]:
     """The fitter looks for it."""
-    n_certain = float(model.estimate.goodness.n_certain)
+    n_certain = float(model.statistics.n_certain)
     verdicts = [
         Verdict("separation", found.term, n_certain, np.nan, found.statement, found.remedy)
         for found in model.findings

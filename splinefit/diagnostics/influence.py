@@ -36,7 +36,7 @@ def measure_influence(rows: FittedRows) -> Influence:
     squares = np.where(slack > 1e-6, rows.pearson**2, 0.0)
     df = max(model.df_resid - 1, 1)
     scales = np.maximum(squares.sum() - squares / slack, 1e-12 * squares.sum() + 1e-300) / df
-    if (known := model.family.known_scale) is not None:
+    if (known := model.likelihood.known_scale) is not None:
         scales = np.maximum(np.mean(repeats) * known, 0 if rows.is_binary else scales)
     shifts = np.sqrt(squares * rows.shared_leverage / scales) / slack
     # The fall in deviance without the row (Williams 1987) is nearer to normal than Pearson's.
@@ -69,4 +69,6 @@ def cooks_distances(rows: FittedRows) -> Floats:
     """As in R, with the total edf for the number of coefficients. NaN where the leverage is 1."""
     model = rows.model
     distances = (rows.pearson / rows.slack) ** 2 * rows.leverage
-    return np.where(rows.slack > 1e-6, distances, np.nan) / (model.scale * model.estimate.edf.sum())
+    return np.where(rows.slack > 1e-6, distances, np.nan) / (
+        model.scale * model.posterior.edf.sum()
+    )

@@ -12,7 +12,7 @@ from splinefit.data.source import in_memory
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import term_estimates
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods import Likelihood
 from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks
 from splinefit.prediction.predictive import has_distribution
@@ -32,6 +32,7 @@ class FittedRows:
     positions: Integers
     """In the user's data."""
     eta: Floats
+    """A row a linear predictor. All else here is of the first."""
     information: Floats
     """The working weights."""
     leverage: Floats
@@ -50,7 +51,7 @@ class FittedRows:
 
     @cached_property
     def mean(self) -> Floats:
-        return self.model.estimate.model.mean(self.eta)
+        return self.model.likelihood.mean(self.eta)
 
     @cached_property
     def precisions(self) -> Floats:
@@ -70,16 +71,16 @@ class FittedRows:
         return self.model.family.takes_trials and bool((self.precisions == 1).all())
 
     def residuals(self, kind: str, weights: Floats) -> Floats:
-        return RESIDUALS[kind](self.model.estimate.model, self.y, self.eta, weights)
+        return RESIDUALS[kind](self.model.likelihood, self.y, self.eta, weights)
 
     def standardised(self, chosen: Integers) -> Floats:
         """Quantile residuals, or Pearson's if the family has no distribution; of variance 1."""
         model = self.model
-        values = (self.y[chosen], self.eta[chosen], self.precisions[chosen])
+        values = (self.y[chosen], self.eta[:, chosen], self.precisions[chosen])
         if has_distribution(model.family):
-            residuals = _quantile_residuals(model.estimate.model, model.scale, *values, seed=0)
+            residuals = _quantile_residuals(model.likelihood, model.scale, *values, seed=0)
         else:
-            residuals = RESIDUALS["pearson"](model.estimate.model, *values) / np.sqrt(model.scale)
+            residuals = RESIDUALS["pearson"](model.likelihood, *values) / np.sqrt(model.scale)
         return residuals / np.sqrt(self.slack[chosen])
 
     def sample(self, most: int) -> Integers:
@@ -90,23 +91,24 @@ class FittedRows:
 
 
 def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
-    training = model.rows_for(purpose)
+    model, training = model.model_based, model.rows_for(purpose)
     kept, whole = in_memory(training.rows, purpose).kept, in_memory(training.frames, purpose)
     frame = with_weight(whole)
 
     def of_chunk(chunk: Table, large: bool) -> tuple[Floats, ...]:
-        found = term_estimates(model, model.design.blocks, chunk, large=large)
+        found = term_estimates(model, model.predictor.all_terms, chunk, large=large)
         shared = row_dots(found.root, found.root)
         own, with_next = shared, row_dots(found.root[:-1], found.root[1:])
         if found.groups is not None:
             own = shared + found.groups.variances()
             with_next += found.groups.own[:-1].multiply(found.groups.own[1:]).sum(axis=1)
-        return found.values + model.design.offset(chunk), own, shared, np.append(with_next, 0.0)
+        return own, shared, np.append(with_next, 0.0)
 
-    eta, own, shared, with_next = by_chunks(model, frame, of_chunk, 4)
-    information = model.estimate.model.working(y_of(frame), eta, weights_of(frame), observed=False)[
-        2
-    ]
+    own, shared, with_next = by_chunks(model, frame, of_chunk, 3)
+    eta = fitted_link(model, frame)
+    information = model.likelihood.working(
+        y_of(frame), eta, weights_of(frame), observed=False
+    ).weights[0, 0]
     per_variance = information / model.scale
     return FittedRows(
         model,
@@ -125,23 +127,23 @@ def quantile_residuals(model: FittedModel, frame: Table, seed: int) -> Floats:
     counting, values = with_weight(frame), np.full(frame.n_rows, np.nan)
     rows = y_of(counting), fitted_link(model, counting), model.response.precisions(counting)
     values[weights_of(frame) > 0] = _quantile_residuals(
-        model.estimate.model, model.scale, *rows, seed=seed
+        model.likelihood, model.scale, *rows, seed=seed
     )
     return values
 
 
 def _quantile_residuals(
-    model: ExponentialFamily, scale: float, y: Floats, eta: Floats, precisions: Floats, *, seed: int
+    likelihood: Likelihood, scale: float, y: Floats, eta: Floats, precisions: Floats, *, seed: int
 ) -> Floats:
     """Dunn and Smyth (1996): the normal quantile of a draw between P(Y < y) and P(Y <= y)."""
-    arguments = y, model.mean(eta), precisions, scale
-    below, at_most = model.family.probability_below(*arguments), model.family.cdf(*arguments)
+    arguments = y, eta, precisions, scale
+    below, at_most = likelihood.probability_below(*arguments), likelihood.cdf(*arguments)
     draws = np.random.default_rng([seed, _OWN_STREAM]).random(len(y))
     probability = below + draws * (at_most - below)
     residuals = special.ndtri(np.clip(probability, _FAR_TAIL, 1 - _FAR_TAIL))
     # Far out, the probability has no digits left, and the deviance residual is close to the truth.
     far = np.minimum(probability, 1 - probability) < _FAR_TAIL
-    sizes = np.sqrt(model.deviance_rows(y[far], eta[far], precisions[far]) / scale)
+    sizes = np.sqrt(likelihood.deviance_rows(y[far], eta[:, far], precisions[far]) / scale)
     residuals[far] = np.copysign(np.maximum(sizes, np.abs(residuals[far])), residuals[far])
     return residuals
 

@@ -64,7 +64,7 @@ class ResidualViews:
 
 
 def residual_views(rows: FittedRows, influence: Influence, names: list[object]) -> ResidualViews:
-    family, link = rows.model.family, rows.model.estimate.model.link.name
+    family, link = rows.model.family, rows.model.link.name
     chosen = rows.sample(_MOST_DRAWN)
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
@@ -73,7 +73,7 @@ def residual_views(rows: FittedRows, influence: Influence, names: list[object]) 
     return ResidualViews(
         rows.standardised(chosen),
         f"{kind if has_distribution(family) else 'Pearson'} residual",
-        rows.eta[chosen],
+        rows.eta[0, chosen],
         "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale",
         np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / (centred @ centred),
         rows.positions,

@@ -7,12 +7,12 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.expansions import Likelihood
-from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.loss import Loss
+from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import Profiled, ScaleProfile
-from splinefit.fitting.sensitivity import Derivatives, Sensitivity
-from splinefit.linalg import Inverse, Symmetric
+from splinefit.fitting.sensitivity import Sensitivity
+from splinefit.linalg import Factorization, Symmetric
 
 METHODS = ("REML", "ML", "GCV")
 
@@ -21,12 +21,13 @@ class Criterion(Protocol):
     counts_edf: ClassVar[bool]
     """If so it needs the expected information. A Laplace approximation needs the observed."""
 
-    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float: ...
+    def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
+        """`values` are the parameters of the fit's penalty."""
 
     def weighting(self, fit: PenalizedFit) -> Symmetric:
         """G, such that the criterion feels a change in the information A through trace(G A)."""
 
-    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives: ...
+    def derivatives(self, loss: Loss, sensitivity: Sensitivity) -> Derivatives: ...
 
     def conventional(self, value: float) -> tuple[str, float]:
         """The name and the form in which a value is usually reported."""
@@ -44,27 +45,24 @@ class MarginalLikelihood:
     restricted: bool
     counts_edf: ClassVar[bool] = False
 
-    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
-        posterior = self._inverse(fit).log_determinant + likelihood.unseen_change(fit.coefficients)
-        prior = float(np.log(fit.penalty[self.penalties.is_penalized]).sum())
-        return self.profiled(likelihood, fit).value + (posterior - prior) / 2
+    def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
+        posterior = self._factorization(fit).log_determinant + loss.unseen_change(fit.coefficients)
+        prior = self.penalties.log_determinant(values, fit.penalty)
+        return self.profiled(loss, fit).value + (posterior - prior) / 2
 
-    def profiled(self, likelihood: Likelihood, fit: PenalizedFit) -> Profiled:
-        return self.scale.at(fit.penalized_deviance + likelihood.noise)
+    def profiled(self, loss: Loss, fit: PenalizedFit) -> Profiled:
+        return self.scale.at(fit.penalized_deviance + loss.noise)
 
     def weighting(self, fit: PenalizedFit) -> Symmetric:
-        return self._inverse(fit).matrix
+        return self._factorization(fit).inverse
 
-    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives:
+    def derivatives(self, loss: Loss, sensitivity: Sensitivity) -> Derivatives:
         fit = sensitivity.fit
-        profiled = self.profiled(likelihood, fit)
+        profiled = self.profiled(loss, fit)
         D1, D2 = sensitivity.penalized_deviance()
         posterior1, posterior2 = sensitivity.traces()
         posterior2 = posterior2 - sensitivity.pair_traces(sensitivity.G)
-        held = self.penalties.is_penalized
-        shares = sensitivity.penalties[:, held] / fit.penalty[held]
-        prior1 = shares.sum(axis=1)
-        prior2 = np.diag(prior1) - shares @ shares.T
+        prior1, prior2 = sensitivity.penalty.log_determinant
         return (
             profiled.slope * D1 + (posterior1 - prior1) / 2,
             profiled.slope * D2 + profiled.curvature * np.outer(D1, D1) + (posterior2 - prior2) / 2,
@@ -73,11 +71,11 @@ class MarginalLikelihood:
     def conventional(self, value: float) -> tuple[str, float]:
         return "REML" if self.restricted else "ML", value
 
-    def _inverse(self, fit: PenalizedFit) -> Inverse:
+    def _factorization(self, fit: PenalizedFit) -> Factorization:
         if self.restricted:
-            return fit.inverse
-        H = fit.optimum.information.plus_diagonal(fit.penalty)
-        return H.inverse(self.penalties.is_penalized)
+            return fit.factorization
+        H = fit.optimum.information.plus(fit.penalty)
+        return Factorization.of(H, self.penalties.is_penalized)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +88,8 @@ class PredictionError:
     gamma: float
     counts_edf: ClassVar[bool] = True
 
-    def value(self, likelihood: Likelihood, fit: PenalizedFit) -> float:
-        deviance, edf = self._deviance_and_edf(likelihood, fit)
+    def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
+        deviance, edf = self._deviance_and_edf(loss, fit)
         if self.known_scale is not None:
             return deviance / (2 * self.known_scale) + self.gamma * edf
         n, left = self.n_rows, self.n_rows - self.gamma * edf
@@ -100,8 +98,8 @@ class PredictionError:
     def weighting(self, fit: PenalizedFit) -> Symmetric:
         return _covariance(fit).sandwich(fit.penalty)
 
-    def derivatives(self, likelihood: Likelihood, sensitivity: Sensitivity) -> Derivatives:
-        deviance, edf = self._deviance_and_edf(likelihood, sensitivity.fit)
+    def derivatives(self, loss: Loss, sensitivity: Sensitivity) -> Derivatives:
+        deviance, edf = self._deviance_and_edf(loss, sensitivity.fit)
         D1, D2 = sensitivity.deviance()
         edf1, edf2 = _edf_derivatives(sensitivity)
         if self.known_scale is not None:
@@ -117,20 +115,22 @@ class PredictionError:
             return "GCV", math.exp(2 * value / self.n_rows)
         return "UBRE", self.known_scale * (2 * value / self.n_rows - 1)
 
-    def _deviance_and_edf(self, likelihood: Likelihood, fit: PenalizedFit) -> tuple[float, float]:
-        edf = self.penalties.active.sum() - _covariance(fit).diagonal() @ fit.penalty
-        unseen = likelihood.unseen_change(fit.coefficients)
-        return fit.optimum.deviance + likelihood.noise, float(edf) + unseen
+    def _deviance_and_edf(self, loss: Loss, fit: PenalizedFit) -> tuple[float, float]:
+        edf = self.penalties.active.sum() - _covariance(fit).traces(fit.penalty)
+        unseen = loss.unseen_change(fit.coefficients)
+        return fit.optimum.deviance + loss.noise, float(edf) + unseen
 
 
 def _covariance(fit: PenalizedFit) -> Symmetric:
-    return (fit.expected or fit.inverse).matrix
+    return (fit.expected or fit.factorization).inverse
 
 
 def _edf_derivatives(sensitivity: Sensitivity) -> tuple[Floats, Floats]:
     """Of trace(V A), which is the number of coefficients less trace(V S). Here G is V S V."""
     V = _covariance(sensitivity.fit)
-    direct = sensitivity.penalties @ V.diagonal()
+    direct = V.traces(sensitivity.penalty.first)
     first, second = sensitivity.traces()
     mixed, pairs = sensitivity.penalty_pair_traces(V), sensitivity.pair_traces(V)
-    return first - direct, second - np.diag(direct) + mixed + mixed.T - pairs - pairs.T
+    return first - direct, second - sensitivity.penalty.second_traces(
+        V
+    ) + mixed + mixed.T - pairs - pairs.T

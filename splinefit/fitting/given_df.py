@@ -9,44 +9,40 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.designs.design import Design
 from splinefit.errors import SplinefitError, about
-from splinefit.linalg import Arrow
-from splinefit.terms.term import Penalty
+from splinefit.linalg import Bordered
 
 
-def lams_for_df(design: Design, information: Arrow, constant: Floats) -> dict[int, float]:
-    """By position among the model's penalties. `constant` has the coefficients of a constant."""
-    owned = [(block.label, penalty) for block in design.blocks for penalty in block.penalties]
+def lams_for_df(design: Design, information: Bordered, ones: Floats) -> dict[str, float]:
+    """By the terms' labels. A row of `ones` makes each linear predictor a constant."""
     lams = {}
-    for position, (label, penalty) in enumerate(owned):
-        if penalty.df is not None:
-            own = design.slices[label]
-            cross, with_constant = information.corner[own, own], information @ constant
+    for term in design.terms:
+        if term.given_df is not None:
+            own, constant = design.slices[term.label], ones[design.predictor_of(term)]
+            cross, with_constant = information.entries(own), information @ constant
             if constant.any():
-                cross = cross - np.outer(with_constant[own], with_constant[own]) / (
-                    constant @ with_constant
-                )
-            with about(label):
-                lams[position] = _lam(cross, penalty)
+                mixed = with_constant[own]
+                cross = cross - np.outer(mixed, mixed) / (constant @ with_constant)
+            with about(term.label):
+                lams[term.label] = _lam(cross, term.lam_roughness[0], term.given_df)
     return lams
 
 
-def _lam(cross: Floats, penalty: Penalty) -> float:
+def _lam(cross: Floats, roughness: Floats, df: float) -> float:
     """Each eigenvector of the penalized part counts d / (d + lambda), and each free column 1."""
-    assert penalty.df is not None
-    held = penalty.roughness > 0
+    held = roughness > 0
     mixed = cross[np.ix_(~held, held)]
     left = cross[np.ix_(held, held)] - mixed.T @ np.linalg.solve(cross[np.ix_(~held, ~held)], mixed)
-    root = np.sqrt(penalty.roughness[held])
+    root = np.sqrt(roughness[held])
     d = np.linalg.eigvalsh(left / np.outer(root, root))
     d = d[d > 1e-15 * d[-1]]
     n_free = int((~held).sum())
-    if penalty.df >= n_free + len(d):
+    if df >= n_free + len(d):
         raise SplinefitError(
             f"the rows that have weight support a df below {n_free + len(d)} only."
         )
     low, high = np.log(d[0]) - 40, np.log(d[-1]) + 40
     while high - low > 1e-11:
         middle = (low + high) / 2
-        too_rough = n_free + (d / (d + np.exp(middle))).sum() > penalty.df
+        too_rough = n_free + (d / (d + np.exp(middle))).sum() > df
         low, high = (middle, high) if too_rough else (low, middle)
     return float(np.exp(low))

@@ -16,7 +16,8 @@ from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of
-from splinefit.linalg import Arrow
+from splinefit.linalg import Bordered, stacked_triangle, triangle
+from splinefit.terms.term import Term
 
 # A column is aliased if so little of it is left after the earlier ones are taken out:
 _OF_ITS_SPREAD = 1e-7  # R's tolerance, though R compares with the length, which a shift inflates
@@ -30,39 +31,48 @@ class Whitening:
 
     matrix: Floats
     active: Booleans
-    constant: Floats
-    """The whitened coefficients that come nearest to a column of ones."""
+    ones: Floats
+    """For each linear predictor, the whitened coefficients that come nearest to a constant 1."""
+    aliases: Floats
+    """For each column that is not active, the combination with the others that is zero."""
 
 
 def whiten(design: Design, frames: Source[Table], *, large: bool) -> Whitening:
-    size = design.n_parametric
+    """Each linear predictor's parametric columns on their own."""
+    own = [
+        _whiten(tuple(t for t in predictor.all_terms if t.is_parametric), frames, large=large)
+        for predictor in design.predictors
+    ]
+    if len(own) == 1:
+        return own[0]
+    return Whitening(
+        linalg.block_diag(*(each.matrix for each in own)),
+        np.concatenate([each.active for each in own]),
+        linalg.block_diag(*(each.ones for each in own)),
+        linalg.block_diag(*(each.aliases for each in own)),
+    )
 
-    def triangle(frame: Table) -> Floats:
-        columns = stacked_columns(design.parametric, frame, large=large)
+
+def _whiten(terms: tuple[Term, ...], frames: Source[Table], *, large: bool) -> Whitening:
+    size = sum(term.size for term in terms)
+
+    def of_chunk(frame: Table) -> Floats:
+        columns = stacked_columns(terms, frame, large=large)
         with_ones = np.vstack([columns, np.ones(frame.n_rows)]) * np.sqrt(weights_of(frame))
-        return _triangle(with_ones.T)
+        return triangle(with_ones.T)
 
-    rows = max(chunk_rows(size), 2 * size)
-    R = total(frames, triangle, rows=rows, merge=lambda a, b: _triangle(np.vstack([a, b])))
+    R = total(frames, of_chunk, rows=max(chunk_rows(size), 2 * size), merge=stacked_triangle)
     columns, ones = R[:, :size], R[:, size]
     lengths = np.linalg.norm(columns, axis=0)
     spreads = np.linalg.norm(columns - np.outer(ones, ones @ columns) / (ones @ ones), axis=0)
     active = _independent(columns, np.maximum(_OF_ITS_SPREAD * spreads, _OF_ITS_LENGTH * lengths))
-    kept = np.flatnonzero(active)
-    R = _triangle(np.column_stack([columns[:, kept], ones]))
-    matrix, constant = np.zeros((size, size)), np.zeros(size)
-    matrix[np.ix_(kept, kept)] = linalg.solve_triangular(R[:-1, :-1], np.eye(len(kept)))
-    constant[kept] = R[:-1, -1]
-    return Whitening(matrix, active, constant)
-
-
-def _triangle(matrix: Floats) -> Floats:
-    """The square R of a QR factorisation."""
-    size = matrix.shape[1]
-    R = np.zeros((size, size))
-    if len(matrix):
-        R[: len(matrix)] = np.triu(linalg.lapack.dgeqrf(matrix, lwork=64 * size)[0][:size])
-    return R
+    kept, rank = np.flatnonzero(active), int(active.sum())
+    R = triangle(np.column_stack([columns[:, kept], ones, columns[:, ~active]]))[:rank]
+    matrix, constant = np.zeros((size, size)), np.zeros((1, size))
+    matrix[np.ix_(kept, kept)] = linalg.solve_triangular(R[:, :rank], np.eye(rank))
+    constant[0, kept] = R[:, rank]
+    aliases = np.eye(size)[:, ~active] - matrix[:, kept] @ R[:, rank + 1 :]
+    return Whitening(matrix, active, constant, aliases)
 
 
 def _independent(R: Floats, least: Floats) -> Booleans:
@@ -83,18 +93,18 @@ def _independent(R: Floats, least: Floats) -> Booleans:
     return active
 
 
-def active_columns(design: Design, parametric: Booleans, information: Arrow) -> Booleans:
+def active_columns(design: Design, parametric: Booleans, information: Bordered) -> Booleans:
     """Extend `parametric` to all the columns. Only unpenalized ones can be aliased.
 
     Smooths of fewer variables go first, so that a main effect keeps what an interaction repeats.
     """
     active = np.concatenate([parametric, np.ones(design.size - len(parametric), dtype=bool)])
-    smooths = [block for block in design.blocks if block.kind == "smooth"]
+    smooths = [term for term in design.all_terms if term.is_smooth]
     order = np.flatnonzero(parametric).tolist()
     n_settled = len(order)
-    for block in sorted(smooths, key=lambda block: len(block.variables)):
-        order += (design.slices[block.label].start + np.flatnonzero(~block.is_penalized)).tolist()
-    cross = information.corner[np.ix_(order, order)]
+    for term in sorted(smooths, key=lambda term: len(term.variables)):
+        order += (design.slices[term.label].start + np.flatnonzero(~term.is_penalized)).tolist()
+    cross = information.entries(np.array(order, dtype=np.intp))
     squares = cross.diagonal()[n_settled:]
     settled, mixed = cross[:n_settled, :n_settled], cross[:n_settled, n_settled:]
     left = cross[n_settled:, n_settled:]
@@ -106,3 +116,20 @@ def active_columns(design: Design, parametric: Booleans, information: Arrow) -> 
         if active[column]:
             left = left - np.outer(rest, rest / pivot)
     return active
+
+
+def null_space(
+    design: Design, whitening: Whitening, active: Booleans, information: Bordered
+) -> Floats:
+    """For each aliased column, the combination of it and the earlier ones that is zero."""
+    size = design.n_parametric
+    lost = size + np.flatnonzero(~active[size:])
+    of_smooths = np.zeros((design.size, len(lost)))
+    if len(lost):
+        is_penalized = np.concatenate([term.is_penalized for term in design.all_terms])
+        free = np.flatnonzero(active & ~is_penalized)
+        mixed = information.entries(free, lost)
+        of_smooths[free] = -np.linalg.solve(information.entries(free), mixed)
+        of_smooths[lost] = np.eye(len(lost))
+        of_smooths[:size] = whitening.matrix @ of_smooths[:size]
+    return np.hstack([np.pad(whitening.aliases, [(0, design.size - size), (0, 0)]), of_smooths])

@@ -1,106 +1,126 @@
 """A fitted model: what was asked for, what was learned, and the rows that it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from splinefit.arrays import Floats
-from splinefit.data.chunks import borrowing_blas_threads
-from splinefit.data.columns import Table
-from splinefit.data.source import Source
-from splinefit.designs.design import Design
-from splinefit.designs.learn import Training, learn_model
+from splinefit.designs.design import Design, Predictor
+from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, marginals_of
 from splinefit.designs.response import Response
-from splinefit.designs.training import formula_columns
-from splinefit.errors import Finding, SplinefitError, collecting_notes
-from splinefit.fitting.estimation import Estimate, estimate
-from splinefit.fitting.penalties import Penalties
-from splinefit.fitting.solver import Selection
-from splinefit.formula import columns_used
-from splinefit.formula.syntax import Expression, Formula, Name
-from splinefit.likelihoods import ExponentialFamily, Family
-from splinefit.progress import READING, progress
-from splinefit.terms.local_curves import NonparametricPart
-from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.term import Block
-
-GIVEN_WEIGHTS = "(weights)"
-"""The name under which weights that are not a column of the data join its columns."""
-
-
-@dataclass(frozen=True, eq=False)
-class Specification:
-    """All that a fit was asked for. Nothing in it has been learned from the rows."""
-
-    formula: Formula
-    model: ExponentialFamily
-    weights: Expression | None = None
-    selection: Selection = field(default_factory=Selection)
-    smooths: SmoothSettings = field(default_factory=SmoothSettings)
-
-    @property
-    def has_given_weights(self) -> bool:
-        return self.weights == Name(GIVEN_WEIGHTS)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        weights = () if self.weights is None else columns_used(self.weights)
-        return tuple(dict.fromkeys([*formula_columns(self.formula), *weights]))
+from splinefit.designs.specification import Specification
+from splinefit.errors import Finding, SplinefitError
+from splinefit.fitting.backfitting.local_scoring import Iteration
+from splinefit.fitting.posterior import Covariance, Posterior
+from splinefit.fitting.statistics import FitStatistics
+from splinefit.likelihoods import Family, Likelihood
+from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.parameters import position_of
+from splinefit.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """Without its `training` rows, as when it was saved, it has `kept_profiles` in their place."""
+    """Without its `training` rows, as when it was saved, it has `kept_marginals` in their place."""
 
     specification: Specification
     design: Design
     response: Response
-    estimate: Estimate
+    likelihood: Likelihood
+    """With the estimates of its extra parameters."""
+    posterior: Posterior
+    statistics: FitStatistics
+    converged: bool
+    history: tuple[Iteration, ...]
     n_dropped: int
-    notes: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    """What some of the `notes` tell of."""
     training: Training | None
-    kept_profiles: Mapping[str, Marginal] | None = None
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """What some of the `notes` tell of."""
+    kept_marginals: Mapping[str, Marginal] | None = None
+    parameter: int = 0
+    """The one whose `predictor` and `link` a question is about."""
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.design.predictors[self.parameter]
+
+    @property
+    def link(self) -> Link:
+        return self.likelihood.links[self.parameter]
+
+    def about(self, parameter: object) -> "FittedModel":
+        """For questions about the parameter of this name, or with None about the first."""
+        at = 0 if parameter is None else position_of(parameter, self.likelihood.parameters)
+        return replace(self, parameter=at)
+
+    def about_term(self, term: Term) -> "FittedModel":
+        return self.about(self.likelihood.parameters[self.design.predictor_of(term)])
+
+    def find(self, wanted: object, parameter: object = None) -> Term:
+        """A term by its label or column. The label of a later parameter's term names that too."""
+        if parameter is None:
+            parameter = next(
+                (p for p in self.likelihood.parameters[1:] if str(wanted).startswith(f"{p}: ")),
+                None,
+            )
+        return self.about(parameter).predictor.find(wanted)
 
     @property
     def family(self) -> Family:
-        return self.estimate.model.family
+        return self.likelihood.family
 
     @property
     def scale(self) -> float:
-        return self.estimate.goodness.scale
+        return self.statistics.scale
 
     @property
     def df_resid(self) -> float:
-        return self.estimate.goodness.n_rows - float(self.estimate.edf.sum())
+        return self.statistics.n_rows - float(self.posterior.edf.sum())
+
+    @property
+    def covariance(self) -> Covariance:
+        return self.posterior.covariance
 
     @property
     def test_df(self) -> float | None:
-        """The denominator df of F and t, or None if the scale is known."""
-        return self.df_resid if self.family.known_scale is None else None
-
-    @cached_property
-    def penalties(self) -> Penalties:
-        return Penalties.of(self.design, self.estimate.active)
-
-    @cached_property
-    def penalty(self) -> Floats:
-        """The diagonal of the whole penalty."""
-        return self.estimate.lams @ self.penalties.roughness
-
-    def edf_of(self, block: Block) -> float:
-        return float(self.estimate.edf[self.design.slices[block.label]].sum())
+        return self.covariance.df
 
     @property
-    def has_local_terms(self) -> bool:
-        """Whether it has lo() terms, so that its columns and penalties are not the whole fit."""
-        return bool(self.estimate.remainders)
+    def is_robust(self) -> bool:
+        """Whether its covariance does without the likelihood's independent rows."""
+        return self.posterior.score_root is not None
 
-    def remainder_of(self, block: Block) -> NonparametricPart | None:
-        """What a lo() term has beyond the polynomial in its columns."""
-        return next((own for own in self.estimate.remainders if own.label == block.label), None)
+    def with_covariance(self, covariance: Covariance, score_root: Floats | None) -> "FittedModel":
+        return replace(self, posterior=self.posterior.with_covariance(covariance, score_root))
+
+    @property
+    def model_based(self) -> "FittedModel":
+        """With the covariance that the likelihood gives, from which the hat matrix follows."""
+        if not self.is_robust:
+            return self
+        return self.with_covariance(
+            replace(self.covariance, root=self.posterior.inverse_root), None
+        )
+
+    def edf_of(self, term: Term) -> float:
+        return float(self.posterior.edf[self.design.slices[term.label]].sum())
+
+    def coefficients_of(self, term: Term) -> Floats:
+        return self.posterior.coefficients[self.design.slices[term.label]]
+
+    def penalty_parameters_of(self, term: Term) -> Floats:
+        own = self.posterior.penalties.slices.get(term.label, slice(0))
+        return self.posterior.penalty_parameters[own]
+
+    @property
+    def is_penalized(self) -> bool:
+        return bool(self.posterior.penalties.is_penalized.any())
+
+    @property
+    def is_backfitted(self) -> bool:
+        """If so, its columns and penalties are not the whole fit."""
+        return not self.design.has_bases
 
     def rows_for(self, purpose: str) -> Training:
         if self.training is None:
@@ -110,32 +130,8 @@ class FittedModel:
             )
         return self.training
 
-    @cached_property
+    @property
     def marginals(self) -> Mapping[str, Marginal]:
-        if self.kept_profiles is not None:
-            return self.kept_profiles
+        if self.kept_marginals is not None:
+            return self.kept_marginals
         return marginals_of(self.design, self.rows_for("a summary of the columns"))
-
-
-def fit_model(
-    specification: Specification, tables: Source[Table], *, warn: bool = True
-) -> FittedModel:
-    """`tables` hold the specification's columns, and no one else may change them."""
-    formula, model = specification.formula, specification.model
-    with collecting_notes(warn=warn) as notes:
-        # After any call, BLAS's threads spin for a while on the cores that the passes need.
-        with progress(READING, "passes"), borrowing_blas_threads():
-            design, response, training = learn_model(
-                formula, tables, specification.smooths, model.family, specification.weights
-            )
-        found = estimate(design, response, training.frames, model, specification.selection)
-    return FittedModel(
-        specification,
-        design,
-        response,
-        found,
-        training.n_dropped,
-        tuple(notes),
-        tuple(notes.findings),
-        training,
-    )

@@ -7,10 +7,11 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.criteria import Criterion
-from splinefit.fitting.expansions import Expansion, Likelihood
-from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.loss import Expansion, Loss
+from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
-from splinefit.fitting.sensitivity import Derivatives, Sensitivity
+from splinefit.fitting.sensitivity import Sensitivity
+from splinefit.terms.penalties import SearchRange
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 12
@@ -22,7 +23,7 @@ IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    log_lams: Floats
+    point: Floats
     fit: PenalizedFit
     value: float
 
@@ -36,38 +37,43 @@ class Optimum:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """A criterion as a function of the free log smoothing parameters, between two bounds."""
+    """A criterion as a function of the point that sets the free parameters of the penalties."""
 
-    likelihood: Likelihood
+    loss: Loss
     criterion: Criterion
     penalties: Penalties
-    lower: Floats
-    upper: Floats
+    ranges: list[SearchRange]
 
-    def at(self, log_lams: Floats, start: Expansion) -> Trial:
-        penalty = self.penalties.total(log_lams)
-        fit = fit_penalized(self.likelihood, penalty, self.penalties.active, start)
+    @property
+    def lower(self) -> Floats:
+        return np.array([own.lower for own in self.ranges])
+
+    @property
+    def upper(self) -> Floats:
+        return np.array([own.upper for own in self.ranges])
+
+    def at(self, point: Floats, start: Expansion) -> Trial:
+        values, active = self.penalties.values(point), self.penalties.active
+        fit = fit_penalized(self.loss, self.penalties.matrix(values), active, start)
         if self.criterion.counts_edf:
-            fit = with_expected_information(self.likelihood, fit, self.penalties.active)
-        return Trial(log_lams, fit, self.criterion.value(self.likelihood, fit))
+            fit = with_expected_information(self.loss, fit, active)
+        return Trial(point, fit, self.criterion.value(self.loss, fit, values))
 
     def sensitivity(self, trial: Trial) -> Sensitivity:
-        penalties = self.penalties.derivatives(trial.log_lams)
-        return Sensitivity(
-            self.likelihood, trial.fit, penalties, self.criterion.weighting(trial.fit)
-        )
+        penalty = self.penalties.derivatives(self.penalties.values(trial.point))
+        return Sensitivity(self.loss, trial.fit, penalty, self.criterion.weighting(trial.fit))
 
     def derivatives(self, trial: Trial) -> Derivatives:
-        return self.criterion.derivatives(self.likelihood, self.sensitivity(trial))
+        return self.criterion.derivatives(self.loss, self.sensitivity(trial))
 
 
 def minimise(objective: Objective, trial: Trial, tolerance: float) -> Optimum:
     """Stop when a Newton step promises to gain less than `tolerance`."""
-    if not trial.log_lams.size:
+    if not trial.point.size:
         return Optimum(trial, np.empty((0, 0)), converged=True)
     for _ in range(_MOST_ITERATIONS):
         gradient, hessian = objective.derivatives(trial)
-        at_bound = trial.log_lams == np.where(gradient < 0, objective.upper, objective.lower)
+        at_bound = trial.point == np.where(gradient < 0, objective.upper, objective.lower)
         is_flat = np.abs(gradient) + np.abs(hessian.diagonal()) < tolerance
         step = _newton_step(gradient, hessian, ~(at_bound | is_flat))
         promised = -float(gradient @ step)
@@ -101,9 +107,9 @@ def _shortened(step: Floats, gradient: Floats, hessian: Floats) -> Floats:
 
 def _search_line(objective: Objective, trial: Trial, step: Floats) -> Trial | None:
     for halvings in range(_MOST_HALVINGS):
-        log_lams = np.clip(trial.log_lams + step / 2**halvings, objective.lower, objective.upper)
+        point = np.clip(trial.point + step / 2**halvings, objective.lower, objective.upper)
         try:
-            candidate = objective.at(log_lams, trial.fit.last_pass)
+            candidate = objective.at(point, trial.fit.last_pass)
         except np.linalg.LinAlgError:
             continue
         allowed = trial.value + (_ROUNDING if halvings == 0 else 0.0)

@@ -1,73 +1,85 @@
 """The model with no terms, against which deviance is explained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from splinefit.arrays import Floats
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
-from splinefit.designs.design import Design
+from splinefit.designs.design import Predictor
 from splinefit.designs.response import weights_of, y_of
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.fitting.passes import Predicted
+from splinefit.likelihoods import Likelihood
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Totals:
     """Over the rows that have weight."""
 
     n_rows: int
     weight: float
     mean: float
+    constants: Floats
+    """The linear predictors of a model with no terms, or nearly."""
 
     @classmethod
-    def of(cls, frames: Source[Table]) -> "Totals":
+    def of(cls, frames: Source[Table], likelihood: Likelihood) -> "Totals":
         def sums(frame: Table) -> tuple[int, float, float]:
             weights = weights_of(frame)
             return frame.n_rows, float(weights.sum()), float(weights @ y_of(frame))
 
-        n_rows, weight, weighted = total(frames, sums)
-        return cls(n_rows, weight, weighted / weight)
+        def average(function: Callable[[Floats, Floats], Floats]) -> float:
+            return total(frames, lambda rows: function(y_of(rows), weights_of(rows)).sum()) / n_rows
 
-    def constant_eta(self, model: ExponentialFamily) -> float:
-        """The link of the mean, or a valid value near it."""
-        mean = np.array([self.mean])
-        with np.errstate(all="ignore"):
-            eta = model.link.link(mean)
-        return float(np.where(np.isfinite(eta), eta, model.starting_eta(mean, np.ones(1)))[0])
+        n_rows, weight, weighted = total(frames, sums)
+        mean = weighted / weight
+        return cls(n_rows, weight, mean, likelihood.constants(mean, average))
 
 
 def null_deviance(
-    design: Design, frames: Source[Table], model: ExponentialFamily, totals: Totals
+    predictor: Predictor, rows: Predicted, likelihood: Likelihood, totals: Totals
 ) -> float:
-    """Of a constant beside the offset, or of the offset alone if there is no intercept, as in R."""
+    """Of a constant beside the offset, or of the offset alone if there is no intercept, as in R.
 
-    def expand(constant: float, *, with_offset: bool = True) -> tuple[float, float, float]:
-        def sums(frame: Table) -> tuple[float, float, float]:
-            eta = constant + design.offset(frame) * with_offset
-            deviance, score, weight = model.working(
-                y_of(frame), eta, weights_of(frame), observed=False
-            )
-            return deviance, float(score.sum()), float(weight.sum())
+    That is for the first linear predictor. Any others stay as they are in `rows`.
+    """
 
-        return total(frames, sums)
+    def with_constant(frame: Table, eta: Floats, constant: float, with_offset: bool) -> Floats:
+        return np.vstack([constant + predictor.offset(frame) * with_offset, eta[1:]])
 
-    constant = totals.constant_eta(model)
-    if not design.has_intercept:
-        deviance = expand(0.0)[0]
-        return deviance if np.isfinite(deviance) else expand(constant, with_offset=False)[0]
-    if not design.offsets:
-        return expand(constant)[0]
-    constant -= (
-        total(frames, lambda frame: float(weights_of(frame) @ design.offset(frame))) / totals.weight
-    )
+    def deviance_at(constant: float, *, with_offset: bool = True) -> float:
+        def of_chunk(frame: Table, eta: Floats) -> float:
+            eta = with_constant(frame, eta, constant, with_offset)
+            return float(likelihood.deviance_rows(y_of(frame), eta, weights_of(frame)).sum())
+
+        return rows.total(of_chunk)
+
+    def expand(constant: float) -> tuple[float, float, float]:
+        def sums(frame: Table, eta: Floats) -> tuple[float, float, float]:
+            eta = with_constant(frame, eta, constant, True)
+            found = likelihood.working(y_of(frame), eta, weights_of(frame), observed=False)
+            return found.deviance, float(found.scores[0].sum()), float(found.weights[0, 0].sum())
+
+        return rows.total(sums)
+
+    constant = float(totals.constants[0])
+    if not predictor.has_intercept:
+        deviance = deviance_at(0.0)
+        return deviance if np.isfinite(deviance) else deviance_at(constant, with_offset=False)
+    if not predictor.offsets and len(totals.constants) == 1:
+        return deviance_at(constant)
+    offsets = rows.total(lambda frame, _: float(weights_of(frame) @ predictor.offset(frame)))
+    constant -= offsets / totals.weight
     deviance, score, weight = expand(constant)
     step = score / weight if weight > 0 else 0.0
-    while step * score > 1e-13 * deviance:
+    while step * score > 1e-13 * abs(deviance):
         trial = expand(constant + step)
         if trial[0] < deviance:
             constant, (deviance, score, weight) = constant + step, trial
             step = score / weight
         else:
             step /= 2
-    return deviance
+    return deviance if likelihood.is_deviance_comparable else deviance_at(constant)

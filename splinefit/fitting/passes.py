@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from splinefit.arrays import Floats
-from splinefit.data.chunks import add, each, split
+from splinefit.data.chunks import add, chunk_rows, each, split
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.layout import Layout
@@ -55,6 +57,16 @@ class Predicted:
 
     chunks: Source[list[tuple[Table, Floats]]]
 
+    @classmethod
+    def constant(cls, frames: Source[Table], eta: Floats) -> "Predicted":
+        """The same linear predictors in every row."""
+
+        def chunks(frame: Table) -> list[tuple[Table, Floats]]:
+            parts = split(frame, chunk_rows(1))
+            return [(own, np.broadcast_to(eta[:, None], (len(eta), own.n_rows))) for own in parts]
+
+        return cls(frames.map(chunks))
+
     def total(self, summarise: Callable[[Table, Floats], Result]) -> Result:
         return _total(self.chunks, lambda chunk: summarise(*chunk))
 
@@ -97,12 +109,23 @@ def _from_rows(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Float
 
 
 def _from_effects(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Floats]:
-    design, own = layout.design, layout.unwhitened(coefficients)
-    effects = [block.effect(own[design.slices[block.label]]) for block in design.blocks]
-    return lambda chunk: sum((f(chunk.frame) for f in effects), design.offset(chunk.frame))
+    design, own = layout.design, layout.whitening @ coefficients
+    effects = [
+        (k, term.effect(own[design.slices[term.label]]))
+        for k, predictor in enumerate(design.predictors)
+        for term in predictor.all_terms
+    ]
+
+    def predict(chunk: _Chunk) -> Floats:
+        eta = design.offset(chunk.frame)
+        for k, effect in effects:
+            eta[k] += effect(chunk.frame)
+        return eta
+
+    return predict
 
 
 def _is_costly(layout: Layout) -> bool:
     """A thin plate of several variables costs a kernel for every row and knot."""
-    parts = (part for block in layout.design.blocks for part in block.parts)
+    parts = (part for term in layout.design.all_terms for part in term.parts)
     return any(isinstance(part, Curve) and len(part.variables) > 1 for part in parts)

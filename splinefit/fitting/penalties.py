@@ -1,39 +1,88 @@
-"""All of a model's penalties, as diagonals over all its coefficients."""
+"""All of a model's penalties together, as one matrix S over all its coefficients.
+
+The search moves a *point*: the log of each free precision, and the arcsinh of any other parameter.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
-from splinefit.linalg import Arrow
+from splinefit.linalg import BlockDiagonal, Kronecker, Symmetric
+from splinefit.terms.penalties import Expanded, MatrixPenalty, SearchRange
 
-REACH = 20.0
-"""How far a log smoothing parameter may go past the point where its penalty starts to matter."""
+Derivatives = tuple[Floats, Floats]
+"""A gradient and a Hessian."""
+
+
+@dataclass(frozen=True, eq=False)
+class PenaltyDerivatives:
+    """Of S and of its log-determinant in the point, with subscripts j and k for derivatives."""
+
+    first: BlockDiagonal
+    """A stack of the S_j."""
+    second: tuple[Kronecker, ...]
+    """The blocks of the S_jk. Their diagonal is that of S_j if j is k, and otherwise zero."""
+    log_determinant: Derivatives
+
+    def second_forms(self, left: Floats, right: Floats) -> Floats:
+        """``left @ S_jk @ right``."""
+        of_blocks = (block.times(right) @ left[block.at] for block in self.second)
+        return sum(of_blocks, np.diag(self.first.diagonal @ (left * right)))
+
+    def second_traces(self, V: Symmetric) -> Floats:
+        """``trace(V @ S_jk)``."""
+        return sum(map(V.block_trace, self.second), np.diag(self.first.diagonal @ V.diagonal()))
+
+
+class _Placed(NamedTuple):
+    penalty: MatrixPenalty
+    coefficients: slice
+    parameters: slice
+
+    def block(self, matrix: Floats) -> Kronecker:
+        return Kronecker(self.coefficients.start, matrix, self.penalty.repeats)
 
 
 @dataclass(frozen=True, eq=False)
 class Penalties:
-    """A row of `roughness` a penalty. `given` holds its lambda, or NaN if that is estimated."""
+    """The diagonal ones are one matrix, so that their number hardly costs time."""
 
+    design: Design
     roughness: Floats
+    """A row a parameter: the diagonal that it multiplies, if any."""
+    matrices: tuple[_Placed, ...]
+    slices: dict[str, slice]
+    """Of each term's parameters, by its label."""
     given: Floats
+    """Each parameter's value, or NaN if that is estimated."""
+    is_precision: Booleans
     active: Booleans
     """Whether each coefficient is estimated. The others are aliased, and stay at zero."""
 
     @classmethod
     def of(cls, design: Design, active: Booleans) -> "Penalties":
-        owned = [(block, penalty) for block in design.blocks for penalty in block.penalties]
-        roughness = np.zeros((len(owned), design.size))
-        for row, (block, penalty) in zip(roughness, owned, strict=True):
-            row[design.slices[block.label]] = penalty.roughness
-        given = [np.nan if penalty.lam is None else penalty.lam for _, penalty in owned]
-        return cls(roughness, np.array(given, dtype=float), active)
+        penalties = {term.label: term.penalty for term in design.all_terms if term.penalty}
+        given = np.concatenate([np.empty(0), *(own.given for own in penalties.values())])
+        roughness, is_precision = np.zeros((len(given), design.size)), np.ones(len(given), bool)
+        matrices, slices, start = [], {}, 0
+        for label, penalty in penalties.items():
+            own = slices[label] = slice(start, start := start + len(penalty.given))
+            is_precision[own] = penalty.is_precision
+            if isinstance(penalty, MatrixPenalty):
+                matrices.append(_Placed(penalty, design.slices[label], own))
+            else:
+                roughness[own, design.slices[label]] = penalty.components
+        return cls(design, roughness, tuple(matrices), slices, given, is_precision, active)
 
-    def fixing(self, lams: dict[int, float]) -> "Penalties":
+    def fixing(self, lams: dict[str, float]) -> "Penalties":
+        """With a given lambda for each of these terms."""
         given = self.given.copy()
-        given[list(lams)] = list(lams.values())
+        for label, lam in lams.items():
+            given[self.slices[label]] = lam
         return replace(self, given=given)
 
     @cached_property
@@ -41,32 +90,78 @@ class Penalties:
         return np.isnan(self.given)
 
     @cached_property
-    def is_penalized(self) -> Booleans:
+    def _is_on_diagonal(self) -> Booleans:
         return (self.roughness[self.given != 0] > 0).any(axis=0)
+
+    @cached_property
+    def is_penalized(self) -> Booleans:
+        held = self._is_on_diagonal.copy()
+        for placed in self.matrices:
+            held[placed.coefficients] = placed.penalty.is_penalized
+        return held
 
     @cached_property
     def n_unpenalized(self) -> int:
         return int((self.active & ~self.is_penalized).sum())
 
-    def lams(self, log_lams: Floats) -> Floats:
-        """Every lambda, from the logs of the free ones."""
-        lams = self.given.copy()
-        lams[self.is_free] = np.exp(log_lams)
-        return lams
+    def values(self, point: Floats) -> Floats:
+        """Every parameter, given or free."""
+        values = self.given.copy()
+        is_log = self.is_precision[self.is_free]
+        values[self.is_free] = np.where(is_log, np.exp(point), np.sinh(point))
+        return values
 
-    def total(self, log_lams: Floats) -> Floats:
-        return self.lams(log_lams) @ self.roughness
+    def slopes(self, values: Floats) -> Floats:
+        """Of every parameter in the point: a row for each that is free."""
+        return np.diag(np.where(self.is_precision, values, np.hypot(1, values)))[self.is_free]
 
-    def derivatives(self, log_lams: Floats) -> Floats:
-        """Of `total`, a row for each free log lambda."""
-        return np.exp(log_lams)[:, None] * self.roughness[self.is_free]
+    def matrix(self, values: Floats) -> BlockDiagonal:
+        blocks = [
+            own.block(own.penalty.matrix(values[own.parameters]).value) for own in self.matrices
+        ]
+        return BlockDiagonal(values @ self.roughness, tuple(blocks))
 
-    def start_and_bounds(self, information: Arrow) -> tuple[Floats, Floats, Floats]:
-        """Free log lambdas at which each penalty is as strong as the data, and their limits."""
-        diagonal = information.diagonal()
-        found = np.zeros((3, int(self.is_free.sum())))
-        for column, roughness in zip(found.T, self.roughness[self.is_free], strict=True):
-            informed = (roughness > 0) & (diagonal > 0)
-            ratios = np.log(diagonal[informed] / roughness[informed]) if informed.any() else [0.0]
-            column[:] = np.median(ratios), np.min(ratios) - REACH, np.max(ratios) + REACH
-        return found[0], found[1], found[2]
+    def log_determinant(self, values: Floats, S: BlockDiagonal) -> float:
+        """Of S on its range, where S is the `matrix` of the `values`."""
+        total = float(np.log(S.diagonal[self._is_on_diagonal]).sum())
+        for penalty, _, own in self.matrices:
+            total += penalty.repeats * float(penalty.log_determinant(values[own]).value)
+        return total
+
+    def derivatives(self, values: Floats) -> PenaltyDerivatives:
+        free, held = self.is_free, self._is_on_diagonal
+        diagonals = values[free, None] * self.roughness[free]
+        shares = diagonals[:, held] / (values @ self.roughness)[held]
+        gradient = shares.sum(axis=1)
+        hessian = np.diag(gradient) - shares @ shares.T
+        first, second = [], []
+        for placed in self.matrices:
+            penalty, _, own = placed
+            slopes, bends = self._in_point(penalty.matrix(values[own]), values, own)
+            first.append(placed.block(slopes))
+            second.append(placed.block(bends))
+            slopes, bends = self._in_point(penalty.log_determinant(values[own]), values, own)
+            gradient, hessian = (
+                gradient + penalty.repeats * slopes,
+                hessian + penalty.repeats * bends,
+            )
+        stack = BlockDiagonal(diagonals, tuple(first))
+        return PenaltyDerivatives(stack, tuple(second), (gradient, hessian))
+
+    def _in_point(self, function: Expanded, values: Floats, own: slice) -> Derivatives:
+        """By the chain rule. Both exp and sinh are their own second derivatives."""
+        slopes, bends = self.slopes(values)[:, own], np.diag(values)[self.is_free, own]
+        second = np.einsum("ja,kb,ab...->jk...", slopes, slopes, function.second, optimize=True)
+        along = np.arange(len(slopes))
+        second[along, along] += np.tensordot(bends, function.first, 1)
+        return np.tensordot(slopes, function.first, 1), second
+
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        """Of the free parameters, from the diagonal of X'WX."""
+        ranges = [
+            found
+            for term in self.design.all_terms
+            if term.penalty
+            for found in term.penalty.search_ranges(information[self.design.slices[term.label]])
+        ]
+        return [found for found, is_free in zip(ranges, self.is_free, strict=True) if is_free]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.fitting.expansions import Expansion, Likelihood, moved
-from splinefit.linalg import Inverse
+from splinefit.fitting.loss import Expansion, Loss, moved
+from splinefit.linalg import BlockDiagonal, Factorization
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
@@ -15,17 +15,17 @@ _TOLERANCE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class PenalizedFit:
-    """The coefficients that minimise ``deviance + sum(penalty * coefficients**2)``."""
+    """The coefficients that minimise ``deviance + coefficients @ penalty @ coefficients``."""
 
     optimum: Expansion
     last_pass: Expansion
     """Where the likelihood was last asked, a negligible step from the optimum."""
-    penalty: Floats
-    inverse: Inverse
+    penalty: BlockDiagonal
+    factorization: Factorization
     """Of the information plus the penalty."""
     converged: bool
-    expected: Inverse | None = None
-    """`inverse` with the expected information, if that differs and the criterion is made of it."""
+    expected: Factorization | None = None
+    """With the expected information, if that differs and the criterion is made of it."""
 
     @property
     def coefficients(self) -> Floats:
@@ -36,49 +36,61 @@ class PenalizedFit:
         return penalized_deviance(self.optimum, self.penalty)
 
 
-def penalized_deviance(expansion: Expansion, penalty: Floats) -> float:
-    return expansion.deviance + float(penalty @ expansion.coefficients**2)
+def penalized_deviance(expansion: Expansion, penalty: BlockDiagonal) -> float:
+    return expansion.deviance + float(expansion.coefficients @ (penalty @ expansion.coefficients))
 
 
 def fit_penalized(
-    likelihood: Likelihood, penalty: Floats, active: Booleans, start: Expansion
+    loss: Loss, penalty: BlockDiagonal, active: Booleans, start: Expansion
 ) -> PenalizedFit:
     """Newton's method with step halving. Raises LinAlgError if the penalty is too weak to fit."""
     current = start
     for _ in range(_MOST_ITERATIONS):
         try:
-            inverse = current.information.plus_diagonal(penalty).inverse(active)
+            factorization = Factorization.of(current.information.plus(penalty), active)
         except np.linalg.LinAlgError:
             # Far from the optimum the observed information need not be positive. Fisher's is.
-            current = likelihood.expand(current.coefficients, observed=False)
-            inverse = current.information.plus_diagonal(penalty).inverse(active)
-        gradient = current.score - penalty * current.coefficients
-        step = inverse.solve(gradient)
+            current = loss.expand(current.coefficients, observed=False)
+            factorization = Factorization.of(current.information.plus(penalty), active)
+        gradient = current.score - penalty @ current.coefficients
+        step = factorization.solve(gradient)
         gain, objective = float(step @ gradient), penalized_deviance(current, penalty)
-        slack = _TOLERANCE * objective + likelihood.noise
-        if likelihood.is_quadratic or (gain <= slack and likelihood.is_negligible(step)):
-            return PenalizedFit(moved(current, step), current, penalty, inverse, converged=True)
-        better = _halve_until_better(likelihood, penalty, current, step, objective + slack)
+        slack = _TOLERANCE * abs(objective) + loss.noise
+        if loss.is_quadratic or (gain <= slack and loss.is_negligible(step)):
+            return PenalizedFit(
+                moved(current, step), current, penalty, factorization, converged=True
+            )
+        better = _halve_until_better(loss, penalty, current, step, objective + slack)
+        if better is None and not loss.is_canonical and gain > 1e3 * slack:
+            better = _fisher_step(loss, penalty, active, current, objective)
         if better is None:
             break
         current = better
-    return PenalizedFit(current, current, penalty, inverse, converged=gain <= 1e3 * slack)
+    return PenalizedFit(current, current, penalty, factorization, converged=gain <= 1e3 * slack)
 
 
-def with_expected_information(
-    likelihood: Likelihood, fit: PenalizedFit, active: Booleans
-) -> PenalizedFit:
-    if likelihood.is_canonical:
+def with_expected_information(loss: Loss, fit: PenalizedFit, active: Booleans) -> PenalizedFit:
+    if loss.is_canonical:
         return fit
-    information = likelihood.expand(fit.coefficients, observed=False).information
-    return replace(fit, expected=information.plus_diagonal(fit.penalty).inverse(active))
+    information = loss.expand(fit.coefficients, observed=False).information
+    return replace(fit, expected=Factorization.of(information.plus(fit.penalty), active))
+
+
+def _fisher_step(
+    loss: Loss, penalty: BlockDiagonal, active: Booleans, current: Expansion, ceiling: float
+) -> Expansion | None:
+    """For when the observed information is so nearly singular that Newton's step is useless."""
+    expected = loss.expand(current.coefficients, observed=False)
+    factorization = Factorization.of(expected.information.plus(penalty), active)
+    step = factorization.solve(current.score - penalty @ current.coefficients)
+    return _halve_until_better(loss, penalty, current, step, ceiling)
 
 
 def _halve_until_better(
-    likelihood: Likelihood, penalty: Floats, current: Expansion, step: Floats, ceiling: float
+    loss: Loss, penalty: BlockDiagonal, current: Expansion, step: Floats, ceiling: float
 ) -> Expansion | None:
     for halvings in range(_MOST_HALVINGS):
-        trial = likelihood.expand(current.coefficients + step / 2**halvings)
+        trial = loss.expand(current.coefficients + step / 2**halvings)
         if penalized_deviance(trial, penalty) <= ceiling:
             return trial
     return None

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.expansions import Quadratic
+from splinefit.fitting.loss import Quadratic
 from splinefit.fitting.newton import IMMATERIAL, Objective, Optimum
-from splinefit.fitting.penalties import REACH
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""
@@ -31,7 +30,7 @@ _WORTH_CROSSING = 0.1
 class Restart(NamedTuple):
     """Where to descend from, and how much lower that must end for it to be preferred."""
 
-    log_lams: Floats
+    point: Floats
     least_gain: float
 
 
@@ -43,20 +42,20 @@ def find_restart(objective: Objective, optimum: Optimum) -> Restart | None:
     flat = np.flatnonzero(optimum.hessian.diagonal() < _WELL_DETERMINED)
     if not flat.size:
         return None
-    anchor, found = optimum.trial.fit.optimum, optimum.trial.log_lams
-    working = replace(objective, likelihood=Quadratic(anchor, objective.likelihood.noise))
+    anchor, found = optimum.trial.fit.optimum, optimum.trial.point
+    working = replace(objective, loss=Quadratic(anchor, objective.loss.noise))
 
-    def height(log_lams: Floats) -> float:
+    def height(point: Floats) -> float:
         try:
-            return working.at(log_lams, anchor).value
+            return working.at(point, anchor).value
         except np.linalg.LinAlgError:
             return math.inf
 
     here = height(found)
     lowest, restart = here + _CLOSE, None
     for j in flat:
-        low, high = objective.lower[j] + REACH, objective.upper[j] - REACH
-        grid = np.append(np.arange(low, high + 7, _SPACING), objective.upper[j])
+        own = objective.ranges[j]
+        grid = np.append(np.arange(own.scan_from, own.scan_to, _SPACING), own.upper)
         for side in (grid[grid > found[j]], grid[grid < found[j]][::-1]):
             ridge = here
             for log_lam in side:

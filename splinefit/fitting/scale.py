@@ -9,7 +9,7 @@ from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.response import weights_of, y_of
-from splinefit.likelihoods import Family
+from splinefit.likelihoods import Likelihood
 
 _DIFFERENCE = 1e-3
 
@@ -27,7 +27,7 @@ class Profiled(NamedTuple):
 class ScaleProfile:
     """``(D / 2 scale - saturated log likelihood) / gamma - n_integrated / 2 * log(2 pi scale)``."""
 
-    family: Family
+    likelihood: Likelihood
     frames: Source[Table]
     n_rows: int
     n_integrated: int
@@ -35,10 +35,10 @@ class ScaleProfile:
     _parabola: tuple[float, float, float, float] | None = field(default=None, init=False)
 
     def at(self, deviance: float) -> Profiled:
-        known = self.family.known_scale
+        known = self.likelihood.known_scale
         scale = known or deviance / (self.n_rows - self.gamma * self.n_integrated)
         saturated, bend = self._saturated_at_one, 0.0
-        if known is None and self.family._scale_has_closed_form:
+        if known is None and self.likelihood.scale_has_closed_form:
             saturated -= self.n_rows / 2 * math.log(scale)
         elif known is None:
             scale, saturated, bend = self._search(deviance, scale)
@@ -50,17 +50,17 @@ class ScaleProfile:
 
     @cached_property
     def _saturated_at_one(self) -> float:
-        if self.family.known_scale is None and not self.family._scale_has_closed_form:
+        if self.likelihood.known_scale is None and not self.likelihood.scale_has_closed_form:
             return math.nan
-        return self._saturated((self.family.known_scale or 1.0,))[0]
+        return self._saturated((self.likelihood.known_scale or 1.0,))[0]
 
     def _saturated(self, scales: tuple[float, ...]) -> tuple[float, ...]:
-        family = self.family
+        likelihood = self.likelihood
 
         def summarise(frame: Table) -> tuple[float, ...]:
             y, weights = y_of(frame), weights_of(frame)
             return tuple(
-                family.saturated_log_likelihood(y, weights, scale) if len(y) else 0.0
+                likelihood.saturated_log_likelihood(y, weights, scale) if len(y) else 0.0
                 for scale in scales
             )
 

@@ -8,52 +8,61 @@ from splinefit.data.levels import level_text
 from splinefit.designs.design import Design
 from splinefit.designs.response import Response, y_of
 from splinefit.errors import Finding, counted, listing, warn
+from splinefit.fitting.posterior import Posterior
 from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
-from splinefit.linalg import Inverse
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 
 _HELD_BY_RIDGE = 1e-3
 """The weak prior's share of a direction's information. Near 1/20 if the data have none."""
 
 
 def warn_of_separation(
-    design: Design,
-    response: Response,
-    solution: Solution,
-    inverse: Inverse,
-    goodness: FitStatistics,
+    response: Response, solution: Solution, posterior: Posterior, statistics: FitStatistics
 ) -> bool:
     """Warn if there is separation. True if it is so complete that nothing is known."""
-    likelihood = solution.likelihood
-    unbounded = np.sum(likelihood.ridge * inverse.matrix.diagonal()) > _HELD_BY_RIDGE
-    if not ((unbounded and goodness.n_certain) or goodness.n_certain > goodness.n_rows / 2):
+    design, variances = posterior.penalties.design, posterior.factorization.inverse.diagonal()
+    unbounded = np.sum(solution.loss.ridge * variances) > _HELD_BY_RIDGE
+    if not ((unbounded and statistics.n_certain) or statistics.n_certain > statistics.n_rows / 2):
         return False
     explained = 0
-    for block in design.parametric:
-        if block.parts and all(variable.levels for variable in block.variables):
-            explained += _warn_of_levels(block, response, solution)
-    if explained < 0.9 * goodness.n_certain:
-        term = _steepest(design, solution)
+    for term in design.parametric:
+        if term.parts and all(variable.levels for variable in term.variables):
+            explained += _warn_of_levels(term, response, solution)
+    if explained < 0.9 * statistics.n_certain:
+        label = _steepest(design, solution)
         statement = (
-            f"{term} splits the outcomes of {response.label}, with "
-            f"{counted(goodness.n_certain, 'row')} fitted as certain. Its estimate is infinite or "
-            "huge, and its intervals and tests mean nothing."
+            f"{label} splits the outcomes of {response.label}, with "
+            f"{counted(statistics.n_certain, 'row')} fitted as certain. Its estimate is infinite "
+            "or huge, and its intervals and tests mean nothing."
         )
-        warn(Finding("separation", statement, term, "Simplify or remove it."))
-    return goodness.n_certain > 0.99 * goodness.n_rows
+        warn(Finding("separation", statement, label, "Simplify or remove it."))
+    return statistics.n_certain > 0.99 * statistics.n_rows
 
 
-def _warn_of_levels(block: Block, response: Response, solution: Solution) -> int:
+def warn_of_no_spread(response: Response, solution: Solution) -> None:
+    likelihood = solution.loss.likelihood
+    if len(likelihood.parameters) == 1:
+        return
+    if count := solution.predicted().total(lambda _, eta: int(likelihood.has_no_spread(eta).sum())):
+        spread = likelihood.parameters[1]
+        warn(
+            f"{spread} runs to zero in {counted(count, 'row')}, where the mean fits "
+            f"{response.label} exactly. Intervals and tests there mean nothing. Drop those rows, "
+            f"or simplify the formula for {spread}."
+        )
+
+
+def _warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
     """Name the cells of a categorical term whose rows are all at one edge, and count the rows."""
-    variables, family = block.variables, solution.likelihood.model.family
+    variables, family = term.variables, solution.loss.likelihood.family
     shape = tuple(len(variable.levels or ()) for variable in variables)
 
     def sums(frame: Table) -> np.ndarray:
         cells = np.ravel_multi_index([variable.codes(frame) for variable in variables], shape)
         return np.array([np.bincount(cells, w, np.prod(shape)) for w in (None, y_of(frame))])
 
-    counts, y_sums = total(solution.likelihood.passes.frames, sums)
+    counts, y_sums = total(solution.loss.passes.frames, sums)
     means = y_sums / np.maximum(counts, 1)
     at_edge = (counts > 0) & (family.variance(means) == 0)
     for outcome, cells in (("no events", means == 0), ("only events", means != 0)):
@@ -65,27 +74,27 @@ def _warn_of_levels(block: Block, response: Response, solution: Solution) -> int
         ]
         if names:
             statement = (
-                f"{block.label} has {outcome} in {listing(names)}, so that effect has no finite "
+                f"{term.label} has {outcome} in {listing(names)}, so that effect has no finite "
                 "estimate, and its interval and p-value mean nothing. The other terms of "
                 f"{response.label} are not affected."
             )
             remedy = "Merge that level with another, or drop its rows."
-            warn(Finding("separation", statement, block.label, remedy, tuple(names)))
+            warn(Finding("separation", statement, term.label, remedy, tuple(names)))
     return int(counts[at_edge].sum())
 
 
 def _steepest(design: Design, solution: Solution) -> str:
     """The term whose effect varies most over the rows."""
-    likelihood = solution.likelihood
-    coefficients = likelihood.passes.layout.unwhitened(solution.optimum.trial.fit.coefficients)
-    blocks = [block for block in design.terms if block.kind != "random"]
+    loss = solution.loss
+    coefficients = loss.passes.layout.whitening @ solution.optimum.trial.fit.coefficients
+    terms = [term for term in design.terms if not term.is_random]
 
     def squares(frame: Table) -> np.ndarray:
         effects = [
-            coefficients[design.slices[block.label]] @ (block.columns(frame) - block.means[:, None])
-            for block in blocks
+            coefficients[design.slices[term.label]] @ (term.columns(frame) - term.means[:, None])
+            for term in terms
         ]
         return np.array([effect @ effect for effect in effects])
 
-    spreads = total(likelihood.passes.frames, squares, rows=likelihood.passes.layout.chunk_rows)
-    return blocks[int(np.argmax(spreads))].label if blocks else "the model"
+    spreads = total(loss.passes.frames, squares, rows=loss.passes.layout.chunk_rows)
+    return terms[int(np.argmax(spreads))].label if terms else "the model"

@@ -1,4 +1,4 @@
-"""From a design and its rows to coefficients, smoothing parameters and a family's shape."""
+"""From a design and its rows to coefficients, smoothing parameters and extra parameters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,192 +11,183 @@ from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, counted
 from splinefit.fitting.criteria import Criterion, MarginalLikelihood, PredictionError
-from splinefit.fitting.expansions import DataLikelihood, Expansion, Quadratic
+from splinefit.fitting.extra_parameters import best_extra
 from splinefit.fitting.given_df import lams_for_df
-from splinefit.fitting.identification import active_columns, whiten
+from splinefit.fitting.identification import active_columns, null_space, whiten
+from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.newton import Objective, Optimum
 from splinefit.fitting.null_model import Totals, null_deviance
-from splinefit.fitting.passes import Passes
+from splinefit.fitting.passes import Passes, Predicted
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
-from splinefit.fitting.shape import best_shape
 from splinefit.fitting.smoothness import choose_smoothness
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods import Likelihood
 from splinefit.terms.parts import is_large
 
 _MOST_DF_ROUNDS = 50
 
 
-@dataclass(frozen=True)
-class Selection:
-    """How smoothness is chosen. A `gamma` above 1 makes each df cost more."""
-
-    method: str = "REML"
-    gamma: float = 1.0
-
-
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The optimum, in the coordinates of the likelihood's layout."""
+    """The optimum, in the coordinates of the loss's layout."""
 
-    likelihood: DataLikelihood
+    loss: ExactLoss
     criterion: Criterion
     penalties: Penalties
     optimum: Optimum
     totals: Totals
+    null_space: Floats
     settled: bool = True
     """Whether the iterations around smoothness selection, for df= and for a shape, came to rest."""
+
+    def predicted(self) -> Predicted:
+        return self.loss.passes.predicted(self.optimum.trial.fit.coefficients)
+
+    def with_null_deviance(self, design: Design, rows: Predicted) -> "Solution":
+        deviance = null_deviance(design.predictors[0], rows, self.loss.likelihood, self.totals)
+        return replace(self, loss=replace(self.loss, null_deviance=deviance))
 
 
 def solve(
     design: Design,
     frames: Source[Table],
-    model: ExponentialFamily,
+    likelihood: Likelihood,
     selection: Selection,
     advance: Callable[[], None],
 ) -> Solution:
     """`frames` hold the rows that have weight."""
-    solver = _Solver(design, frames, model, selection, advance)
-    family = model.family
-    if family.free_shape is None:
-        return solver.solve(model)
-    first = solver.solve(model)
-    solutions: dict[float, Solution] = {}
-
-    def criterion(shape: float) -> float:
-        nearest = min(solutions, key=lambda other: abs(other - shape), default=shape)
-        shaped = replace(model, family=family.with_free_shape(shape))
-        solutions[shape] = solver.solve(shaped, solutions.get(nearest, first))
-        return solutions[shape].optimum.trial.value
-
-    shape, settled = best_shape(criterion, family.with_free_shape(_shape_at_fitted_means(first)))
-    best = solutions[shape]
-    deviance = null_deviance(design, frames, best.likelihood.model, solver.totals)
-    likelihood = replace(best.likelihood, null_deviance=deviance)
-    return replace(best, likelihood=likelihood, settled=settled and best.settled)
+    solver = _Solver(design, frames, likelihood, selection, advance)
+    solution = solver.solve(solver.loss.likelihood)
+    if likelihood.has_extra:
+        solution = _with_best_extra(solver, solution)
+    if likelihood.has_extra or not likelihood.is_deviance_comparable:
+        return solution.with_null_deviance(design, solution.predicted())
+    return solution
 
 
-def _shape_at_fitted_means(solution: Solution) -> float:
-    """The best shape if the means stayed as they are: a close start that needs no refitting."""
-    likelihood, criterion = solution.likelihood, solution.criterion
+def _with_best_extra(solver: "_Solver", first: Solution) -> Solution:
+    """Minimise the criterion, with the smoothness chosen anew at each value that is tried."""
+    likelihood, solutions = first.loss.likelihood, dict[tuple[float, ...], Solution]()
+
+    def criterion(extra: Floats) -> float:
+        nearest = min(solutions, key=lambda other: np.abs(other - extra).sum(), default=())
+        found = solver.solve(likelihood.with_extra(extra), solutions.get(nearest, first))
+        solutions[tuple(extra)] = found
+        return found.optimum.trial.value
+
+    extra, settled = best_extra(criterion, _extra_at_fitted(first), likelihood.extra_bounds)
+    best = solutions[tuple(extra)]
+    return replace(best, settled=settled and best.settled)
+
+
+def _extra_at_fitted(solution: Solution) -> Floats:
+    """The best values if the linear predictors stayed: a close start that needs no refitting."""
+    loss, criterion, predicted = solution.loss, solution.criterion, solution.predicted()
     assert isinstance(criterion, MarginalLikelihood)
-    predicted = likelihood.passes.predicted(solution.optimum.trial.fit.coefficients)
 
-    def at(shape: float) -> float:
-        family = likelihood.model.family.with_free_shape(shape)
-        model = replace(likelihood.model, family=family)
+    def at(extra: Floats) -> float:
+        likelihood = loss.likelihood.with_extra(extra)
         deviance = predicted.total(
-            lambda frame, eta: model.deviance_rows(y_of(frame), eta, weights_of(frame)).sum()
+            lambda frame, eta: likelihood.deviance(y_of(frame), eta, weights_of(frame))
         )
-        return replace(criterion.scale, family=family).at(deviance + likelihood.noise).value
+        return replace(criterion.scale, likelihood=likelihood).at(deviance + loss.noise).value
 
-    return best_shape(at, likelihood.model.family)[0]
+    return best_extra(at, loss.likelihood.extra, loss.likelihood.extra_bounds)[0]
 
 
 class _Solver:
-    """What is worked out once, however many shapes of the family are tried."""
+    """What is worked out once, however many values of the extra parameters are tried."""
 
     def __init__(
         self,
         design: Design,
         frames: Source[Table],
-        model: ExponentialFamily,
+        likelihood: Likelihood,
         selection: Selection,
         advance: Callable[[], None],
     ) -> None:
-        self.design, self.selection, self.totals = design, selection, Totals.of(frames)
-        large = is_large(self.totals.n_rows, design.n_corner)
+        self.design, self.selection = design, selection
+        self.totals = totals = Totals.of(frames, likelihood)
+        likelihood = likelihood.about(totals.constants)
+        large = is_large(totals.n_rows, design.n_corner)
         whitening = whiten(design, frames, large=large)
-        passes = Passes(
-            Layout(design, large, whitening.matrix), frames, self.totals.n_rows, advance
+        layout = Layout(design, large, design.whitening(whitening.matrix))
+        self.ones = np.pad(whitening.ones, [(0, 0), (0, design.size - design.n_parametric)])
+        constant = Predicted.constant(frames, totals.constants)
+        deviance = null_deviance(design.predictors[0], constant, likelihood, totals)
+        noise = likelihood.rounding_error(deviance, totals.n_rows, totals.weight, totals.mean)
+        loss = ExactLoss(
+            Passes(layout, frames, totals.n_rows, advance), likelihood, noise, deviance
         )
-        self.constant = np.pad(whitening.constant, (0, design.size - design.n_parametric))
-        deviance = null_deviance(design, frames, model, self.totals)
-        likelihood = DataLikelihood(passes, model, _noise(model, self.totals, deviance), deviance)
-        self.start = likelihood.start(self.totals.constant_eta(model) * self.constant)
-        self.likelihood = likelihood.with_ridge(self.start)
-        active = active_columns(design, whitening.active, self.start.information)
+        self.start = loss.start(totals.constants @ self.ones, totals.constants)
+        self.loss, information = loss.with_ridge(self.start), self.start.information
+        active = active_columns(design, whitening.active, information)
+        self.null_space = null_space(design, whitening, active, information)
         self.penalties = self._with_df(Penalties.of(design, active), self.start)
-        self.log_lams, *self.bounds = self.penalties.start_and_bounds(self.start.information)
-        self._require_rows(model)
+        self.ranges = self.penalties.search_ranges(information.diagonal())
+        self._require_rows(likelihood)
 
-    def solve(self, model: ExponentialFamily, near: Solution | None = None) -> Solution:
-        likelihood = replace(self.likelihood, model=model)
+    def solve(self, likelihood: Likelihood, near: Solution | None = None) -> Solution:
+        loss = replace(self.loss, likelihood=likelihood)
         if near is None:
-            penalties, log_lams, start = self.penalties, self.log_lams, self._first_step(likelihood)
+            penalties, point = self.penalties, np.array([own.start for own in self.ranges])
+            start = self._first_step(loss, point)
         else:
             penalties, trial = near.penalties, near.optimum.trial
-            log_lams, start = trial.log_lams, likelihood.expand(trial.fit.coefficients)
+            point, start = trial.point, loss.expand(trial.fit.coefficients)
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
-            criterion = self._criterion(likelihood, penalties)
-            objective = Objective(likelihood, criterion, penalties, *self.bounds)
-            optimum = choose_smoothness(objective, log_lams, start)
-            solution = Solution(likelihood, criterion, penalties, optimum, self.totals)
-            if model.is_linear or not self._is_set_by_df:
+            criterion = self._criterion(loss, penalties)
+            optimum = choose_smoothness(
+                Objective(loss, criterion, penalties, self.ranges), point, start
+            )
+            solution = Solution(loss, criterion, penalties, optimum, self.totals, self.null_space)
+            if likelihood.is_linear or not any(term.given_df for term in self.design.terms):
                 return solution
-            log_lams, start = optimum.trial.log_lams, optimum.trial.fit.last_pass
-            penalties = self._with_df(penalties, fisher_expansion(solution))
+            point, start = optimum.trial.point, optimum.trial.fit.last_pass
+            penalties = self._with_df(penalties, loss.expected(optimum.trial.fit.optimum))
             if np.allclose(penalties.given, solution.penalties.given, 1e-7, 0, equal_nan=True):
                 return solution
         return replace(solution, settled=False)
 
-    @property
-    def _is_set_by_df(self) -> bool:
-        return any(penalty.df for block in self.design.blocks for penalty in block.penalties)
-
     def _with_df(self, penalties: Penalties, expansion: Expansion) -> Penalties:
-        return penalties.fixing(lams_for_df(self.design, expansion.information, self.constant))
+        return penalties.fixing(lams_for_df(self.design, expansion.information, self.ones))
 
-    def _criterion(self, likelihood: DataLikelihood, penalties: Penalties) -> Criterion:
-        family, n_rows, gamma = likelihood.model.family, self.totals.n_rows, self.selection.gamma
+    def _criterion(self, loss: ExactLoss, penalties: Penalties) -> Criterion:
+        n_rows, gamma = self.totals.n_rows, self.selection.gamma
         if self.selection.method == "GCV":
-            return PredictionError(penalties, n_rows, family.known_scale, gamma)
+            return PredictionError(penalties, n_rows, loss.likelihood.known_scale, gamma)
         restricted = self.selection.method == "REML"
         n_integrated = penalties.n_unpenalized if restricted else 0
-        scale = ScaleProfile(family, likelihood.passes.frames, n_rows, n_integrated, gamma)
+        scale = ScaleProfile(loss.likelihood, loss.passes.frames, n_rows, n_integrated, gamma)
         return MarginalLikelihood(penalties, scale, restricted)
 
-    def _first_step(self, likelihood: DataLikelihood) -> Expansion:
+    def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:
         """The first IRLS step, drawn back towards a constant until all its means are valid."""
-        if likelihood.model.is_linear:
+        likelihood, penalties, constant = loss.likelihood, self.penalties, self.start.coefficients
+        if likelihood.is_linear:
             return self.start
-        penalty, constant = self.penalties.total(self.log_lams), self.start.coefficients
-        fit = fit_penalized(Quadratic(self.start, 0.0), penalty, self.penalties.active, self.start)
+        penalty = penalties.matrix(penalties.values(point))
+        fit = fit_penalized(Quadratic(self.start, 0.0), penalty, penalties.active, self.start)
         for share in (1.0, 0.5, 0.25, 0.1, 0.0):
-            expansion = likelihood.expand(constant + share * (fit.coefficients - constant))
+            expansion = loss.expand(constant + share * (fit.coefficients - constant))
             if np.isfinite(expansion.deviance):
                 return expansion
-        model = likelihood.model
         raise SplinefitError(
-            f"No starting values give valid means for the {model.family.name} family with the "
-            f'{model.link.name} link. Add an intercept, or use link="log".'
+            f"No starting values give valid means for the {likelihood.family.name} family with the "
+            f'{likelihood.link.name} link. Add an intercept, or use link="log".'
         )
 
-    def _require_rows(self, model: ExponentialFamily) -> None:
+    def _require_rows(self, likelihood: Likelihood) -> None:
         n_rows, n_free = self.totals.n_rows, self.penalties.n_unpenalized
-        if model.family.known_scale is None and n_rows <= self.selection.gamma * n_free:
+        if likelihood.family.known_scale is None and n_rows <= self.selection.gamma * n_free:
             cost = "" if self.selection.gamma == 1 else f" at gamma={self.selection.gamma:g}"
             raise SplinefitError(
                 f"The model has {counted(n_free, 'unpenalized coefficient')} for "
                 f"{counted(n_rows, 'row')}, which{cost} leaves nothing to estimate the error from. "
                 "Use fewer or smaller terms."
             )
-
-
-def fisher_expansion(solution: Solution) -> Expansion:
-    """The expansion at the optimum with the expected information, on which inference rests."""
-    fit, likelihood = solution.optimum.trial.fit, solution.likelihood
-    if likelihood.model.is_canonical:
-        return fit.optimum
-    return likelihood.expand(fit.coefficients, observed=False)
-
-
-def _noise(model: ExponentialFamily, totals: Totals, null_deviance: float) -> float:
-    """Residuals lose digits to the size of y. Other deviances lose more, being differences."""
-    mean: Floats = np.array([totals.mean])
-    size = null_deviance + totals.weight * float((mean**2 / model.family.variance(mean))[0])
-    return (1e-28 if model.is_linear else 1e-15) * size or 1e-100

@@ -11,7 +11,7 @@ from splinefit.data.levels import level_text
 from splinefit.errors import SplinefitError, counted, suggestion
 from splinefit.formula.arguments import Signature, settings_of
 from splinefit.formula.learners import position_of, reference_position
-from splinefit.formula.syntax import Call, Constant, Expression, Term, Value, label_of
+from splinefit.formula.syntax import Call, Constant, Expression, FormulaTerm, Value, label_of
 
 MAX_CONTRAST_LEVELS = 2_000
 MAX_POLYNOMIAL_LEVELS = 20
@@ -31,7 +31,7 @@ _SIGNATURES = {
 
 
 def full_coding(
-    terms: Sequence[Term], categorical: Collection[str], intercept: bool
+    terms: Sequence[FormulaTerm], categorical: Collection[str], intercept: bool
 ) -> list[tuple[bool, ...]]:
     """For each factor of each term, whether it has an indicator for every level.
 

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -96,13 +96,23 @@ class Scope:
     """What the names in one formula can mean."""
 
     def __init__(
-        self, text: str, columns: Sequence[str], context: Mapping[str, object] | None
+        self,
+        text: str,
+        columns: Sequence[str],
+        context: Mapping[str, object] | None,
+        whole_terms: Collection[str] = (),
     ) -> None:
+        """`whole_terms` are the functions that make a term alone, as ``s`` does."""
         if context is not None and not isinstance(context, Mapping):
             raise SplinefitError("context must be a dict of names, such as {'knots': [25, 40]}.")
         self.text = text
         self.columns = dict.fromkeys(columns)
         self.context = context or {}
+        self.whole_terms = whole_terms
+        self.term_functions = (
+            *TERM_FUNCTIONS,
+            *(name for name in whole_terms if name.isidentifier()),
+        )
 
     def error(self, phrase: Phrase, message: str) -> SplinefitError:
         return error_at(self.text, phrase.position, message)
@@ -179,7 +189,7 @@ class Scope:
         if name not in _FIXED_NAMES and callable(function := self.context.get(written)):
             call = self._call_of(written, phrase)
             return ContextCall(function, call.arguments, call.options, call.label)
-        if name in TERM_FUNCTIONS:
+        if name in self.term_functions:
             return self._term(name, phrase, whole)
         if name == "Q" and [part.kind for part in phrase.parts] == ["text"]:  # patsy's backticks
             return self._named(replace(phrase.parts[0], kind="quoted"))
@@ -200,7 +210,7 @@ class Scope:
             raise self.error(phrase, f"{name}() is not supported. {_NOT_OFFERED[name]}")
         own = [key for key, value in self.context.items() if callable(value)]
         known = [key for key in (*_SIGNATURES, *_SYNONYMS) if key[0].isalpha()]
-        advice = suggestion(name, [*TERM_FUNCTIONS, *own, *known])
+        advice = suggestion(name, [*self.term_functions, *own, *known])
         advice = self._needs_backticks(phrase) or f"{advice} Your own functions go in context=."
         raise self.error(phrase, f"There is no function {written!r}. {advice}")
 

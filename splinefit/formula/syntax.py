@@ -56,7 +56,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Term:
+class FormulaTerm:
     """A factor, or an interaction of several."""
 
     factors: tuple[Factor, ...]
@@ -73,7 +73,7 @@ class Formula:
     text: str
     response: Factor | None
     intercept: bool
-    terms: tuple[Term, ...]
+    terms: tuple[FormulaTerm, ...]
     offsets: tuple[Factor, ...]
 
 

@@ -1,23 +1,25 @@
 """The operators of Wilkinson and Rogers (1973): from a formula to its terms."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TypeAlias
 
 from splinefit.errors import SplinefitError, warn
 from splinefit.formula.arguments import Signature
 from splinefit.formula.logic import COMPARISONS
-from splinefit.formula.names import TERM_FUNCTIONS, Scope
+from splinefit.formula.names import Scope
 from splinefit.formula.parser import Phrase, read_formula
+from splinefit.formula.random_terms import RANDOM_EFFECTS, RandomEffects
 from splinefit.formula.syntax import (
     Call,
     Constant,
     Expression,
     Factor,
     Formula,
+    FormulaTerm,
     Name,
-    Term,
     columns_used,
     label_of,
 )
@@ -27,22 +29,47 @@ MAX_TERMS = 5_000
 _MAX_STEPS = 30_000
 _STEPS_A_FACTOR = 4
 
+
 # A term is the sorted numbers of its factors, which are numbered as they first appear.
 _Terms: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 def parse_formula(
-    text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
+    text: str,
+    columns: Sequence[str],
+    context: Mapping[str, object] | None = None,
+    whole_terms: Collection[str] = (),
 ) -> Formula:
     """Read a formula, with or without a response, and expand its operators as R does."""
     left, right = read_formula(text)
-    scope = Scope(text, columns, context)
-    response = None if left is None else _response(left, scope)
+    scope = Scope(text, columns, context, whole_terms)
+    return _formula(right, None if left is None else _response(left, scope), scope)
+
+
+def parse_parameter_formula(
+    text: str,
+    columns: Sequence[str],
+    context: Mapping[str, object] | None,
+    whole_terms: Collection[str],
+    parameter: str,
+    response: Factor,
+) -> Formula:
+    """Read ``sigma ~ x`` or ``~ x``, for a further parameter of the distribution of `response`."""
+    left, right = read_formula(text)
+    scope = Scope(text, columns, context, whole_terms)
+    if left is not None and left.label != parameter:
+        raise scope.error(
+            left,
+            f"This formula is for the parameter {parameter}, so it starts with {parameter} ~ or "
+            "with ~ alone. To fit several models, call gam for each.",
+        )
+    return replace(_formula(right, response, scope), response=None)
+
+
+def _formula(right: Phrase, response: Factor | None, scope: Scope) -> Formula:
     expansion = _Expansion(scope, columns_used(response.expression) if response else ())
-    numbered = sorted(expansion.terms(right, added=True), key=len)
-    factors = [Factor(label_of(expression), expression) for expression in expansion.numbers]
     terms, offsets = [], []
-    for term in (Term(tuple(factors[number] for number in numbers)) for numbers in numbered):
+    for term in expansion.in_order(right):
         if response and any(factor.expression == response.expression for factor in term.factors):
             raise SplinefitError(
                 f"The response {response.label} is also among the predictors. Take it out."
@@ -52,14 +79,16 @@ def parse_formula(
         else:
             terms.append(term)
     _require_distinct_labels(terms)
-    return Formula(text, response, expansion.intercept, tuple(terms), tuple(offsets))
+    return Formula(scope.text, response, expansion.intercept, tuple(terms), tuple(offsets))
 
 
 def _response(phrase: Phrase, scope: Scope) -> Factor:
     expression = scope.expression(phrase, whole=True)
     if isinstance(expression, Call) and expression.function == "C":
         expression = scope.expression(phrase)
-    if isinstance(expression, Call) and expression.function in set(TERM_FUNCTIONS) - {"cbind"}:
+    if isinstance(expression, Call) and expression.function in set(scope.term_functions) - {
+        "cbind"
+    }:
         raise scope.error(phrase, f"{phrase.label} is a term, so it belongs to the right of the ~.")
     if not columns_used(expression):
         raise scope.error(phrase, _not_a_column(phrase))
@@ -79,18 +108,18 @@ def _is_offset(expression: Expression) -> bool:
     return isinstance(expression, Call) and expression.function == "offset"
 
 
-def _offset(term: Term) -> Factor:
+def _offset(term: FormulaTerm) -> Factor:
     call = term.factors[0].expression
     if len(term.factors) > 1 or not isinstance(call, Call):
         raise SplinefitError(f"{term.label}: an offset cannot interact. Add it on its own.")
     return Factor(term.label, Signature().normalised(call).arguments[0])
 
 
-def _require_distinct_labels(terms: list[Term]) -> None:
+def _require_distinct_labels(terms: list[FormulaTerm]) -> None:
     """Results are found by label, and a column may be named like another term."""
-    meanings: dict[str, Term] = {}
+    meanings: dict[str, FormulaTerm] = {}
     for term in terms:
-        for part in (term, *(Term((factor,)) for factor in term.factors)):
+        for part in (term, *(FormulaTerm((factor,)) for factor in term.factors)):
             if meanings.setdefault(part.label, part) != part:
                 raise SplinefitError(
                     f"Two terms would be called {part.label!r}. Rename the column."
@@ -111,6 +140,8 @@ class _Expansion:
         """`added` is false under a minus sign, where 0 and 1 trade their meanings."""
         if phrase.kind == "group":
             (inner,) = phrase.parts
+            if (inner.kind, inner.head) == ("operator", "|"):
+                return self.random_effects(inner)
             return self.factor(inner, added) if _is_test(inner) else self.terms(inner, added)
         if phrase.kind == "number" and phrase.head in ("0", "1"):
             self.intercept = (phrase.head == "1") == added
@@ -133,8 +164,8 @@ class _Expansion:
                 return self.product(phrase, left, phrase.head, right)
             case "|":
                 message = (
-                    'A random intercept is written s(g, bs="re"), and a random slope '
-                    's(g, x, bs="re"). A logical "or" goes inside I().'
+                    'Random effects go in brackets, as in (1 + x | g). A logical "or" goes '
+                    "inside I()."
                 )
                 raise self.scope.error(phrase, message)
         return self.factor(phrase, added)
@@ -147,6 +178,43 @@ class _Expansion:
         if _is_offset(expression) and not added:
             raise self.scope.error(phrase, "An offset cannot be subtracted. Write + offset(-x).")
         return (self.numbered(expression),)
+
+    def random_effects(self, bar: Phrase) -> _Terms:
+        """As in lme4: ``||`` parts the terms on its left, and ``a/b`` is ``a`` and ``a:b``."""
+        left, right = bar.parts
+        operator = self.scope.text[bar.position : bar.position + 2]
+        if operator == "or":
+            raise self.scope.error(bar, 'A logical "or" goes inside I().')
+        (intercept, terms), (_, groupings) = self.side(left), self.side(right)
+        if not ((intercept or terms) and groupings):
+            message = "A random effect has terms and then groups, as in (1 | g) or (0 + x | g)."
+            raise self.scope.error(bar, message)
+        groups = (tuple(factor.expression for factor in each.factors) for each in groupings)
+        found = [RandomEffects(intercept, terms, own) for own in groups]
+        if operator == "||":
+            found = [part for effects in found for part in effects.uncorrelated()]
+        self.limit(bar, len(found), len(found) * len(terms))
+        labels = [f"({bar.label})"] if len(found) == 1 else [each.text for each in found]
+        return tuple(map(self.numbered, map(RandomEffects.call, found, labels)))
+
+    def side(self, phrase: Phrase) -> tuple[bool, tuple[FormulaTerm, ...]]:
+        """The intercept and the terms on one side of a bar."""
+        inner = _Expansion(self.scope, ())
+        inner.other_columns, inner.n_steps = self.other_columns, self.n_steps
+        terms = tuple(inner.in_order(phrase))
+        self.n_steps = inner.n_steps
+        refused = {"offset", RANDOM_EFFECTS, *self.scope.whole_terms}
+        for factor in (factor for term in terms for factor in term.factors):
+            if isinstance(factor.expression, Call) and factor.expression.function in refused:
+                message = f"{factor.label} cannot be part of a random effect. Move it outside."
+                raise self.scope.error(phrase, message)
+        return inner.intercept, terms
+
+    def in_order(self, phrase: Phrase) -> list[FormulaTerm]:
+        """A whole right-hand side: by the number of factors, then as written."""
+        numbered = sorted(self.terms(phrase, added=True), key=len)
+        factors = [Factor(label_of(expression), expression) for expression in self.numbers]
+        return [FormulaTerm(tuple(factors[number] for number in numbers)) for numbers in numbered]
 
     def numbered(self, expression: Expression) -> tuple[int]:
         return (self.numbers.setdefault(expression, len(self.numbers)),)

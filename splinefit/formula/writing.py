@@ -1,11 +1,11 @@
 """From terms back to text that reads as the same formula, and R's ``update`` dots."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from splinefit.errors import SplinefitError, suggestion
 from splinefit.formula.parser import Phrase, read_expression, read_formula
+from splinefit.formula.spelling import bracketed, is_plain_name, written_name
 from splinefit.formula.syntax import (
     Call,
     Constant,
@@ -13,23 +13,23 @@ from splinefit.formula.syntax import (
     Expression,
     Factor,
     Formula,
+    FormulaTerm,
     Name,
-    Term,
     walk,
 )
 from splinefit.formula.terms import parse_formula
 
-_KEYWORDS = ("TRUE", "True", "FALSE", "False", "NULL", "None", "and", "or", "not")
+Parse = Callable[[str, Sequence[str], Mapping[str, object] | None], Formula]
 
 
-def with_terms(formula: Formula, terms: Sequence[Term]) -> Formula:
+def with_terms(formula: Formula, terms: Sequence[FormulaTerm]) -> Formula:
     """`formula` with these terms in place of its own, ordered as its new text would give them."""
     ordered = sorted(terms, key=lambda term: len(term.factors))
     first_seen = list(dict.fromkeys(f.expression for term in ordered for f in term.factors))
     changed = replace(
         formula,
         terms=tuple(
-            Term(tuple(sorted(term.factors, key=lambda f: first_seen.index(f.expression))))
+            FormulaTerm(tuple(sorted(term.factors, key=lambda f: first_seen.index(f.expression))))
             for term in ordered
         ),
     )
@@ -38,7 +38,11 @@ def with_terms(formula: Formula, terms: Sequence[Term]) -> Formula:
 
 
 def updated(
-    formula: Formula, text: str, columns: Sequence[str], context: Mapping[str, object] | None
+    formula: Formula,
+    text: str,
+    columns: Sequence[str],
+    context: Mapping[str, object] | None,
+    parse: Parse = parse_formula,
 ) -> Formula:
     """The formula `text`, in which a dot stands for the same side of `formula`."""
     left, right = read_formula(text)
@@ -46,9 +50,9 @@ def updated(
         context = {**_context_of(formula), **(context or {})}
     response = _response_text(formula)
     if left is not None:
-        response = _without_dots(left.label, response if left.label == "." else _operand(response))
+        response = _without_dots(left.label, response if left.label == "." else bracketed(response))
     if not any(_dots(right)):
-        return parse_formula(f"{response} ~ {right.label}", columns, context)
+        return parse(f"{response} ~ {right.label}", columns, context)
     offsets, written = {offset.label: offset for offset in formula.offsets}, ""
     for is_added, part in _summands(right):
         if not is_added and part.label in offsets:
@@ -57,22 +61,22 @@ def updated(
         operand = _without_dots(part.label, f"({_terms_text(formula)})")
         if not is_added and written:
             before, removed = (
-                parse_formula(f"{response} ~ {side}", columns, context)
+                parse(f"{response} ~ {side}", columns, context)
                 for side in (written.removeprefix(" + "), operand)
             )
             _require_present(removed.terms, before.terms)
         written += f" {'+' if is_added else '-'} {operand}"
     written = " + ".join([written.removeprefix(" + "), *offsets])
-    result = parse_formula(f"{response} ~ {written}", columns, context)
+    result = parse(f"{response} ~ {written}", columns, context)
     return with_terms(result, result.terms)
 
 
-def identity(term: Term) -> frozenset[Expression]:
+def identity(term: FormulaTerm) -> frozenset[Expression]:
     """What two spellings of one term, such as ``a:b`` and ``b:a``, have in common."""
     return frozenset(factor.expression for factor in term.factors)
 
 
-def _require_present(removed: Sequence[Term], terms: Sequence[Term]) -> None:
+def _require_present(removed: Sequence[FormulaTerm], terms: Sequence[FormulaTerm]) -> None:
     """Subtracting ``s(x)`` from a model that has ``s(x, k=20)`` would silently change nothing."""
     if removed and set(map(identity, removed)).isdisjoint(map(identity, terms)):
         label = removed[0].label
@@ -109,17 +113,18 @@ def _context_of(formula: Formula) -> dict[str, object]:
     for node in (node for factor in factors for node in walk(factor.expression)):
         if isinstance(node, ContextCall):
             context[node.label.partition("(")[0]] = node.function
-        elif isinstance(node, Constant) and _is_plain_name(node.label):
+        elif isinstance(node, Constant) and is_plain_name(node.label):
             context[node.label] = node.value
-        elif isinstance(node, Call) and _is_plain_name(node.label):  # a contrast, as in C(g, name)
+        elif isinstance(node, Call) and is_plain_name(node.label):  # a contrast, as in C(g, name)
             context[node.label] = node.function
     return context
 
 
 def _response_text(formula: Formula) -> str:
     response = formula.response
-    if response is None:
-        return ""
+    if response is None:  # but it may name a parameter
+        left = read_formula(formula.text)[0]
+        return left.label if left else ""
     return written_name(response.label) if isinstance(response.expression, Name) else response.label
 
 
@@ -129,19 +134,4 @@ def _terms_text(formula: Formula) -> str:
 
 
 def _factor_text(factor: Factor) -> str:
-    return (written_name if isinstance(factor.expression, Name) else _operand)(factor.label)
-
-
-def _operand(text: str) -> str:
-    return f"({text})" if read_expression(text).kind == "operator" else text
-
-
-def written_name(name: str) -> str:
-    """A column's name as a formula must have it."""
-    if _is_plain_name(name):
-        return name
-    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
-
-
-def _is_plain_name(text: str) -> bool:
-    return bool(re.fullmatch(r"[^\W\d][\w.]*", text)) and text not in _KEYWORDS
+    return (written_name if isinstance(factor.expression, Name) else bracketed)(factor.label)

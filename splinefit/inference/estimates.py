@@ -10,10 +10,8 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
-from splinefit.linalg import row_dots
-from splinefit.terms.local import local_trend
-from splinefit.terms.parts import product_local
-from splinefit.terms.term import Block
+from splinefit.linalg import Root, row_dots
+from splinefit.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,67 +63,65 @@ class Estimates:
 
 def term_sum(
     model: FittedModel,
-    blocks: Sequence[Block],
+    terms: Sequence[Term],
     frame: Table,
     *,
     centred: bool = False,
     large: bool = False,
 ) -> Floats:
-    """The sum of `blocks` in each row of a frame with no missing value."""
+    """The sum of `terms` in each row of a frame with no missing value."""
     values = np.zeros(frame.n_rows)
-    for block in blocks:
-        coefficients = model.estimate.coefficients[model.design.slices[block.label]]
-        centre = centre_of(model, block) if centred else None
+    for term in terms:
+        coefficients = model.coefficients_of(term)
+        centre = centre_of(model, term) if centred else None
         if large:
-            values += block.effect(coefficients)(frame)
+            values += term.effect(coefficients)(frame)
             values -= 0.0 if centre is None else centre @ coefficients
         else:
-            values += _times(block, frame, coefficients, centre, large=False)
-        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
-            values += remainder.values(trend.standardised(frame))
+            values += term.times(frame, coefficients, centre)
+        values += term.nonparametric_values(frame)
     return values
 
 
 def term_estimates(
     model: FittedModel,
-    blocks: Sequence[Block],
+    terms: Sequence[Term],
     frame: Table,
     *,
     centred: bool = False,
     large: bool = False,
 ) -> Estimates:
-    """`term_sum` with its uncertainty, from the Bayesian covariance of the coefficients."""
-    found, sd = model.estimate, np.sqrt(model.scale)
-    stacked = np.zeros((frame.n_rows, 1 + found.inverse.root.shape[1]))
-    groups = None
-    for block in blocks:
-        own = model.design.slices[block.label]
-        right = np.column_stack([found.coefficients[own], sd * found.inverse.root[own]])
-        centre = centre_of(model, block) if centred else None
-        stacked += _times(block, frame, right, centre, large=large)
-        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
-            x, first = trend.standardised(frame), stacked.shape[1] - remainder.root.shape[1]
-            stacked[:, 0] += remainder.values(x)
-            stacked[:, first:] += remainder.wobble.at(x) @ (sd * remainder.root)
-        if block is model.design.eliminated:
-            spread = sd * np.sqrt(found.inverse.tail)
-            rows = sparse.csr_array(_memberships(block, frame).multiply(spread))
-            groups = GroupNoise(rows, np.full(frame.n_rows, float(centred)), spread * block.means)
+    """`term_sum` with its uncertainty, from the model's covariance."""
+    sd, root = np.sqrt(model.covariance.scale), model.covariance.root
+    found = column_estimates(model, terms, frame, root, sd, centred=centred, large=large)
+    for term in terms:
+        errors = term.nonparametric_errors(frame)
+        found.values[:] += term.nonparametric_values(frame)
+        found.root[:, found.root.shape[1] - errors.shape[1] :] += sd * errors
+    return found
+
+
+def column_estimates(
+    model: FittedModel,
+    terms: Sequence[Term],
+    frame: Table,
+    root: Root,
+    sd: float,
+    *,
+    centred: bool = False,
+    large: bool = False,
+) -> Estimates:
+    """Of the terms' columns alone, if the coefficients' errors are ``sd * root @ z``."""
+    stacked, groups = np.zeros((frame.n_rows, 1 + root.shared.shape[1])), None
+    for term in terms:
+        own = root.shared[model.design.slices[term.label]]
+        right = np.column_stack([model.coefficients_of(term), sd * own])
+        stacked += term.times(
+            frame, right, centre_of(model, term) if centred else None, large=large
+        )
+    if (grouped := model.design.eliminated) is not None and grouped in terms:
+        members, effects = grouped.memberships(frame)
+        rows = grouped.sparse_rows(members, sd * root.groups.T.of_groups(members, effects))
+        common = sd * root.groups.T.times(grouped.means)
+        groups = GroupNoise(rows, np.full(frame.n_rows, float(centred)), common)
     return Estimates(stacked[:, 0], stacked[:, 1:], groups)
-
-
-def _times(
-    block: Block, frame: Table, right: Floats, centre: Floats | None, *, large: bool
-) -> Floats:
-    if block.kind == "random":
-        return _memberships(block, frame) @ right - (0.0 if centre is None else centre @ right)
-    columns = block.columns(frame, large=large).T
-    return (columns if centre is None else columns - centre) @ right
-
-
-def _memberships(block: Block, frame: Table) -> sparse.csr_array:
-    positions, values = product_local(block.parts, frame)
-    starts = np.arange(frame.n_rows + 1)
-    return sparse.csr_array(
-        (values[0], positions[0].astype(np.intp), starts), (frame.n_rows, block.size)
-    )

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods.links import Link
 
 Columns = dict[str, Floats]
 
@@ -59,14 +59,14 @@ def transformed(columns: Columns, function: Callable[[Floats], Floats], slope: F
     }
 
 
-def on_response_scale(columns: Columns, model: ExponentialFamily) -> Columns:
+def on_response_scale(columns: Columns, link: Link) -> Columns:
     """Where a link such as the inverse has a pole or a fold, the band stops there."""
-    link, inside = model.link, dict(columns)
+    inside = dict(columns)
     if link.lowest_eta > -np.inf:
         is_valid = columns["estimate"] > link.lowest_eta
         low = np.maximum(columns["conf_low"], link.lowest_eta)
         inside["conf_low"] = np.where(is_valid, low, columns["conf_low"])
-    return transformed(inside, model.mean, model.mean_slope(columns["estimate"]))
+    return transformed(inside, link.mean, link.slope(columns["estimate"]))
 
 
 def row_weights(rows: Integers, weights: Floats, n_rows: int) -> sparse.csr_array:

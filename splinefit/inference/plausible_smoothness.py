@@ -13,22 +13,22 @@ from splinefit.arrays import Floats
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.scores import Score, standardiser
 from splinefit.linalg import scale_rows
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 
 _FACTORS = np.exp(np.arange(-600, 301) / 10)[:, None]
 """Of the estimated lambda. They reach from its upper bound to no smoothing at all."""
 _NEGLIGIBLE = 1e-4  # as a share of the variance at the estimated lambda
 
 
-def shortfall_root(model: FittedModel, block: Block, counted: Floats) -> Floats:
+def shortfall_root(model: FittedModel, term: Term, counted: Floats) -> Floats:
     """A root of what that average adds to V, beyond what the columns of `counted` have added."""
-    found, own = model.estimate, model.design.slices[block.label]
-    is_uncertain = found.is_estimated & model.penalties.roughness[:, own].any(axis=1)
+    found, own = model.posterior, model.design.slices[term.label]
+    is_uncertain = found.is_estimated & found.penalties.roughness[:, own].any(axis=1)
     if not is_uncertain.any():
         return counted[:, :0]
-    score = Score.of(model, [block])
+    score = Score.of(model, [term])
     information = score.information(model)
-    penalties = scale_rows(found.lams, model.penalties.roughness[:, score.at])
+    penalties = scale_rows(found.penalty_parameters, found.penalties.roughness[:, score.at])
     allowed = linalg.solve_triangular(score.R, counted[score.at], trans="T")
     shortfall = -allowed @ allowed.T
     for j in np.flatnonzero(is_uncertain):

@@ -14,7 +14,8 @@ from scipy import linalg
 
 from splinefit.arrays import Floats, Integers
 from splinefit.fitting.model import FittedModel
-from splinefit.terms.term import Block
+from splinefit.linalg import BlockDiagonal
+from splinefit.terms.term import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,31 +29,34 @@ class Score:
     moves: Floats
     """How all the model's coefficients move when these move by the columns of R'."""
     adjusted: Floats
-    """The terms' columns less their fit by the other terms, as combinations of all the columns."""
+    """The terms' columns less their fit by the other terms, in the fitter's coordinates."""
 
     @classmethod
-    def of(cls, model: FittedModel, blocks: Sequence[Block]) -> "Score":
-        found, own = model.estimate, np.r_[tuple(model.design.slices[b.label] for b in blocks)]
-        at, root = own[found.active[own]], found.penalized_inverse.root
+    def of(cls, model: FittedModel, terms: Sequence[Term]) -> "Score":
+        found, own = model.posterior, model.design.positions(terms)
+        at, root = own[found.active[own]], found.inverse_root.shared
         axes, R = np.linalg.qr(root[at].T)
-        inverse, moves = linalg.lapack.dtrtri(R)[0], root @ axes
-        adjusted = moves @ inverse.T
-        adjusted[at] = np.eye(len(at))
-        kept = np.flatnonzero(found.active[: len(found.whitening)])
-        if len(kept):  # the information is in whitened coordinates
-            whitening = found.whitening[np.ix_(kept, kept)]
-            adjusted[kept] = linalg.solve_triangular(whitening, adjusted[kept], check_finite=False)
+        inverse = linalg.lapack.dtrtri(R)[0]
+        adjusted = found.factorization.root.shared @ axes @ inverse.T
+        # Where the coordinates are the same, this is known without the rounding of a huge penalty.
+        is_same = found.whitening.diagonal[at] == 1
+        adjusted[at[is_same]] = np.eye(len(at))[is_same]
         values = inverse @ (inverse.T @ found.coefficients[at]) / math.sqrt(model.scale)
-        return cls(at, values, R, moves, adjusted)
+        return cls(at, values, R, root @ axes, adjusted)
 
-    def covariance(self, model: FittedModel, varying: Floats) -> Floats:
+    def covariance(self, model: FittedModel, varying: BlockDiagonal) -> Floats:
         """Under the null, if other coefficients vary with the precisions in `varying`."""
-        varying = varying.copy()
-        varying[self.at] = 0
-        return self.adjusted.T @ (model.estimate.information.plus_diagonal(varying) @ self.adjusted)
+        return model.posterior.score_variance(self.adjusted) + self._of_others(varying)
 
     def information(self, model: FittedModel) -> Floats:
-        return self.covariance(model, model.penalty)
+        """What multiplies the coefficients to give the score's mean."""
+        of_data = self.adjusted.T @ (model.posterior.information @ self.adjusted)
+        return of_data + self._of_others(model.posterior.penalty)
+
+    def _of_others(self, penalty: BlockDiagonal) -> Floats:
+        is_other = np.ones(len(penalty), dtype=bool)
+        is_other[self.at] = False
+        return self.adjusted.T @ (penalty.only(is_other) @ self.adjusted)
 
 
 def standardiser(information: Floats) -> Floats:

@@ -15,87 +15,97 @@ from splinefit.inference.significance import (
     wald_test,
 )
 from splinefit.inference.variance_tests import departure_test, variance_test
+from splinefit.linalg import triangle
 from splinefit.terms.parts import Curve
-from splinefit.terms.term import Block
+from splinefit.terms.term import DevianceTest, Term
 
 _STRAIGHT = 1e-9  # the most that a straight line's values are off, as a share of their length
+_NO_VARIANCE = 1e-5  # a standard error, as a share of the model's own
 
 
-def term_test(model: FittedModel, block: Block) -> Significance:
+def term_test(model: FittedModel, term: Term) -> Significance:
     """The test that a term is zero, with all the other terms in the model."""
-    found, own = model.estimate, model.design.slices[block.label]
+    found, own = model.posterior, model.design.slices[term.label]
     active = found.active[own]
     if is_exact(model):
         return NO_TEST
-    if remainder := model.remainder_of(block):
-        return chi_square_test(
-            remainder.whole.rise / model.scale, remainder.whole.df, model.test_df
-        )
-    is_penalized = block.is_penalized[active]
+    if term.deviance_tests:
+        return _deviance_test(model, term.deviance_tests[0])
+    is_penalized = term.is_penalized[active]
     if not is_penalized.any():
-        return _wald_test(model, block, np.empty((len(is_penalized), 0)))
+        return _wald_test(model, term, np.empty((len(is_penalized), 0)))
     if is_penalized.all():
-        return variance_test(model, block)
-    root = found.inverse.root[own][active]
+        return variance_test(model, term)
+    at = own.start + np.flatnonzero(active)
+    root = found.covariance.rows(at)
     return smooth_test(
-        found.coefficients[own][active],
-        model.scale * root @ root.T,
-        found.information.corner[own, own][np.ix_(active, active)],
+        found.coefficients[at],
+        root @ root.T,
+        found.information.entries(at),
         rank=_upper_edf(model, own),
         df_resid=model.test_df,
     )
 
 
-def nonlinearity_test(model: FittedModel, block: Block) -> Significance:
+def nonlinearity_test(model: FittedModel, term: Term) -> Significance:
     """The test that a curve of one variable is a straight line in that variable."""
     if is_exact(model):
         return NO_TEST
-    if remainder := model.remainder_of(block):
-        bend = remainder.nonlinear
-        return chi_square_test(bend.rise / model.scale, bend.df, model.test_df)
-    curve, *others = block.parts
-    is_alone = all(part is block.by for part in others)
+    if term.deviance_tests:
+        return _deviance_test(model, term.deviance_tests[1])
+    curve, *others = term.parts
+    is_alone = all(part is term.by for part in others)
     if not (isinstance(curve, Curve) and len(curve.variables) == 1 and is_alone):
         return NO_TEST
-    active = model.estimate.active[model.design.slices[block.label]]
-    lines = _straight_lines(block, curve, active)
+    active = model.posterior.active[model.design.slices[term.label]]
+    lines = _straight_lines(term, curve, active)
     if lines is None:
         return NO_TEST
-    if has_given_df(block):
-        return _given_df_test(model, block, active, lines)
-    if block.is_penalized.any():
-        return departure_test(model, [block], lines)
-    return _wald_test(model, block, lines)
+    if term.given_df and not model.is_robust:
+        return _given_df_test(model, term, active, lines)
+    if term.is_penalized.any():
+        return departure_test(model, [term], lines)
+    return _wald_test(model, term, lines)
 
 
-def has_given_df(block: Block) -> bool:
-    return any(penalty.df is not None for penalty in block.penalties)
+def _deviance_test(model: FittedModel, test: DevianceTest) -> Significance:
+    return chi_square_test(test.deviance / model.scale, test.df, model.test_df)
 
 
-def _wald_test(model: FittedModel, block: Block, allowed: Floats) -> Significance:
-    found, own = model.estimate, model.design.slices[block.label]
+def _wald_test(model: FittedModel, term: Term, allowed: Floats) -> Significance:
+    found, own = model.posterior, model.design.slices[term.label]
     at = own.start + np.flatnonzero(found.active[own])
-    root = np.sqrt(model.scale) * found.inverse.root[at]
+    root = found.covariance.rows(at)
+    if model.is_robust and has_blind_spot(root, model.model_based.covariance.rows(at)):
+        return NO_TEST
     return wald_test(found.coefficients[at], root, allowed, df_resid=model.test_df)
 
 
+def has_blind_spot(robust: Floats, model_based: Floats) -> bool:
+    """Whether the first root gives some direction no variance, as when the clusters are too few."""
+    if not len(robust):
+        return False
+    ratios = np.linalg.solve(triangle(model_based.T).T, robust)
+    return bool(np.linalg.svd(ratios, compute_uv=False).min() < _NO_VARIANCE)
+
+
 def _upper_edf(model: FittedModel, own: slice) -> float:
-    """A term's share of tr(2F - FF), without the work of every other term's."""
-    root = model.estimate.penalized_inverse.root
+    """A smooth's share of tr(2F - FF), without the work of every other term's."""
+    root, S = model.posterior.factorization.root.shared, model.posterior.penalty
     columns = root @ root[own].T
-    shrunk = model.penalty @ columns**2 @ model.penalty[own]
-    return float(model.estimate.active[own].sum() - shrunk)
+    shrunk = np.sum(columns * (S @ columns), axis=0) @ S.diagonal[own]
+    return float(model.posterior.active[own].sum() - shrunk)
 
 
-def _straight_lines(block: Block, curve: Curve, active: Booleans) -> Floats | None:
+def _straight_lines(term: Term, curve: Curve, active: Booleans) -> Floats | None:
     """The active coefficients that draw straight lines, or None if the basis can draw no slope."""
     if isinstance(curve.basis, PolynomialBasis):
-        return np.eye(block.size)[active][:, : int(active[0])]
+        return np.eye(term.size)[active][:, : int(active[0])]
     if not isinstance(curve.basis, PiecewiseBasis):
         return None
     x = _deciding_points(curve.basis)
     values = curve.basis.evaluate(x)
-    values = values if block.transform is None else values @ block.transform
+    values = values if term.transform is None else values @ term.transform
     values, x = values - values.mean(axis=0), x - x.mean()
     lengths = np.linalg.norm(values, axis=0)
     lengths[lengths < 1e-12] = 1.0  # a column that is constant
@@ -125,19 +135,19 @@ def _deciding_points(basis: PiecewiseBasis) -> Floats:
     return (basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * steps).ravel()
 
 
-def _given_df_test(
-    model: FittedModel, block: Block, active: Booleans, lines: Floats
-) -> Significance:
+def _given_df_test(model: FittedModel, term: Term, active: Booleans, lines: Floats) -> Significance:
     """The test of Hastie and Tibshirani (1990, section 6.8), on the df beyond the line's one.
 
     With the other terms held, straightening the curve adds g'Wg + 2 b'Sb to the weighted residual
     sum of squares, where g is the curve less its own least squares line.
     """
-    found, own = model.estimate, model.design.slices[block.label]
-    corner, at = found.information.corner, own.start + np.flatnonzero(active)
-    gram, b = corner[np.ix_(at, at)], found.coefficients[at]
-    if model.design.has_intercept:
-        gram = gram - np.outer(corner[0, at], corner[0, at]) / corner[0, 0]
+    found, own = model.posterior, model.design.slices[term.label]
+    at, predictor = own.start + np.flatnonzero(active), model.about_term(term).predictor
+    gram, b = found.information.entries(at), found.coefficients[at]
+    if predictor.has_intercept:
+        constant = model.design.slices[predictor.all_terms[0].label]
+        mixed = found.information.entries(at, constant)
+        gram = gram - mixed @ mixed.T / found.information.entries(constant)
     bend = b - lines @ np.linalg.solve(lines.T @ gram @ lines, lines.T @ gram @ b)
-    total = float(bend @ gram @ bend + 2 * model.penalty[at] @ b**2) / model.scale
-    return chi_square_test(total, model.edf_of(block) - lines.shape[1], model.test_df)
+    total = float(bend @ gram @ bend + 2 * found.penalty.diagonal[at] @ b**2) / model.scale
+    return chi_square_test(total, model.edf_of(term) - lines.shape[1], model.test_df)

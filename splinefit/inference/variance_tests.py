@@ -13,8 +13,8 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.chi_square_sums import chi_square_sum_tail
 from splinefit.inference.scores import Score, standardiser
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test, reported
-from splinefit.linalg import scale_rows
-from splinefit.terms.term import Block
+from splinefit.linalg import BlockDiagonal, GroupBlocks
+from splinefit.terms.term import Term
 
 _NEGLIGIBLE = 1e-9  # of the largest eigenvalue
 _ALIASED = 1e-12  # of a coefficient's information, before the other terms took theirs
@@ -22,20 +22,20 @@ _BENDS = (0, 1, 2, 4, 8, 16, 32)
 """How many of the smoothest penalized departures from the null each test takes in."""
 
 
-def variance_test(model: FittedModel, block: Block) -> Significance:
+def variance_test(model: FittedModel, term: Term) -> Significance:
     """The test of Wood (2013, Biometrika 100, 1005-1010) that a wholly penalized term is zero.
 
     Under the null b'V^-1 b is a weighted sum of chi-squares. The weights come from the sampling
     covariance of b, in which the other random effects vary too.
     """
-    n_active = int(model.estimate.active[model.design.slices[block.label]].sum())
-    ref_df = _random_rank(model, block) if block.kind == "random" else n_active
+    n_active = int(model.posterior.active[model.design.slices[term.label]].sum())
+    ref_df = _random_rank(model, term) if term.is_random else n_active
     if ref_df == 0:
         return NO_TEST
-    if block is model.design.eliminated:
-        total, weights, dfs = _eliminated_null(model, block)
+    if term is model.design.eliminated:
+        total, weights, dfs = _eliminated_null(model, term)
     else:
-        score = Score.of(model, [block])
+        score = Score.of(model, [term])
         total = float(np.sum((score.R @ score.values) ** 2))
         covariance = score.covariance(model, _random_penalty(model))
         weights = np.linalg.eigvalsh(score.R @ covariance @ score.R.T)
@@ -45,7 +45,7 @@ def variance_test(model: FittedModel, block: Block) -> Significance:
     return reported(total, p_value, float(ref_df), model.test_df)
 
 
-def departure_test(model: FittedModel, blocks: Sequence[Block], allowed: Floats) -> Significance:
+def departure_test(model: FittedModel, terms: Sequence[Term], allowed: Floats) -> Significance:
     """The test that some terms' active coefficients are a combination of the columns of `allowed`.
 
     A test at the estimated smoothness rejects too often, since the same noise chose it. So this
@@ -53,23 +53,26 @@ def departure_test(model: FittedModel, blocks: Sequence[Block], allowed: Floats)
     p-values by the Cauchy rule (Liu and Xie 2020, JASA 115, 393-402), which allows for their
     dependence. Half of the weight goes to all the terms together, and half to each alone.
     """
-    score = Score.of(model, blocks)
+    score = Score.of(model, terms)
     information = score.information(model)
-    before = model.estimate.information.diagonal()[score.at] * (model.penalty[score.at] > 0)
+    penalties = model.posterior.penalties
+    before = model.posterior.information.diagonal()[score.at] * penalties.is_penalized[score.at]
     is_left = information.diagonal() > _ALIASED * before
-    information = information * np.outer(is_left, is_left)
-    W = standardiser(information)
+    is_kept = np.outer(is_left, is_left)
+    information = information * is_kept
+    variance = score.covariance(model, model.posterior.penalty) if model.is_robust else information
+    W = standardiser(variance * is_kept)
     values, columns = score.values @ W, W.T @ information
-    roughness = _comparable_roughness(model.penalties.roughness[:, score.at], information)
+    roughness = _comparable_roughness(penalties.roughness[:, score.at], information)
     null = _span(columns @ allowed)
 
-    def test_of(terms: Sequence[Block]) -> Significance:
-        own = np.isin(score.at, np.r_[tuple(model.design.slices[term.label] for term in terms)])
+    def test_of(chosen: Sequence[Term]) -> Significance:
+        own = np.isin(score.at, model.design.positions(chosen))
         return _smoothest_first(values, null, columns[:, own], roughness[own], model.test_df)
 
-    if len(blocks) == 1:
-        return test_of(blocks)
-    return _joined([test_of(blocks), _joined([test_of([block]) for block in blocks])])
+    if len(terms) == 1:
+        return test_of(terms)
+    return _joined([test_of(terms), _joined([test_of([term]) for term in terms])])
 
 
 def _smoothest_first(
@@ -116,43 +119,44 @@ def _joined(tests: Sequence[Significance]) -> Significance:
     return Significance(strongest.statistic, combined, strongest.ref_df)
 
 
-def _random_penalty(model: FittedModel) -> Floats:
-    blocks = model.design.blocks
-    return model.penalty * np.repeat([b.kind == "random" for b in blocks], [b.size for b in blocks])
+def _random_penalty(model: FittedModel) -> BlockDiagonal:
+    return model.posterior.penalty.only(model.design.marks(model.design.random))
 
 
-def _random_rank(model: FittedModel, block: Block) -> int:
-    """The levels that have rows, less the unpenalized columns that they span."""
-    found, own = model.estimate, model.design.slices[block.label]
-    information, counts = found.information, found.information.diagonal()[own]
-    free = np.flatnonzero(found.active & (model.penalty == 0))
-    mixed = information.border if block is model.design.eliminated else information.corner[own]
-    lengths = np.sqrt(information.corner.diagonal()[free])
-    mixed = mixed[np.ix_(counts > 0, free)] / lengths
-    cosines = information.corner[np.ix_(free, free)] / np.outer(lengths, lengths)
-    left = cosines - mixed.T @ scale_rows(1 / counts[counts > 0], mixed)
-    return len(mixed) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
+def _random_rank(model: FittedModel, term: Term) -> int:
+    """The coefficients that have rows, less the unpenalized columns that they span."""
+    found, own = model.posterior, model.design.slices[term.label]
+    free = np.flatnonzero(found.active & ~found.penalties.is_penalized)
+    blocks = found.information.blocks_at(own, term.width)
+    sizes = np.einsum("aag->g", blocks.values)
+    ridge = np.eye(term.width)[:, :, None] * np.where(sizes > 0, 1e-11 * sizes, 1.0)
+    root = GroupBlocks(blocks.values + ridge).inverse_root()
+    lengths = np.sqrt(found.information.diagonal()[free])
+    spanned = root.T.times(found.information.entries(own, free)) / lengths
+    left = found.information.entries(free) / np.outer(lengths, lengths) - spanned.T @ spanned
+    return round((root.T @ blocks @ root).trace()) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
 
 
-def _eliminated_null(model: FittedModel, block: Block) -> tuple[float, Floats, Floats]:
+def _eliminated_null(model: FittedModel, term: Term) -> tuple[float, Floats, Floats]:
     """A large random effect's statistic, weights and their df, in time linear in its levels.
 
-    The weights are the eigenvalues of ``diag(w) - Y U'``. Their first three power sums are enough
-    to match the null distribution with a shifted chi-square (Pearson 1959).
+    The weights are the eigenvalues of ``W - Y U'``, where W is block-diagonal. Their first three
+    power sums are enough to match the null distribution with a shifted chi-square (Pearson 1959).
     """
-    found, own = model.estimate, model.design.slices[block.label]
-    root, spread = found.penalized_inverse.root, np.sqrt(found.inverse.tail)
-    U, b = root[own] / spread[:, None], found.coefficients[own] / spread
+    found, own = model.posterior, model.design.slices[term.label]
+    root, spread = found.factorization.root.shared, found.factorization.root.groups
+    U, b = spread.solve_upper(root[own]), spread.solve_upper(found.whitened[own])
     inner, along = np.eye(U.shape[1]) + U.T @ U, U.T @ b
     total = float(b @ b - along @ np.linalg.solve(inner, along)) / model.scale
-    smoothing = model.penalty - _random_penalty(model)
-    held = scale_rows(np.sqrt(smoothing[: own.start]), root[: own.start])
-    w = found.information.tail * found.inverse.tail
-    Y = scale_rows(1 - w, U) + U @ np.linalg.solve(inner, held.T @ held)
-    A, B = U.T @ Y, U.T @ scale_rows(w, Y)
-    first = w.sum() - np.trace(A)
-    second = w @ w - 2 * np.trace(B) + np.sum(A * A.T)
-    third = np.sum(w**3) - 3 * np.einsum("i,ij,ij->", w**2, U, Y) + np.sum((3 * B - A @ A) * A.T)
+    smoothing = found.penalty.only(~model.design.marks(model.design.random)).leading(own.start)
+    held = root[: own.start].T @ (smoothing @ root[: own.start])
+    W = spread.T @ found.information.blocks_at(own, term.width) @ spread
+    WU = W.times(U)
+    Y = U - WU + U @ np.linalg.solve(inner, held)
+    A, B = U.T @ Y, WU.T @ Y
+    first = W.trace() - np.trace(A)
+    second = (W @ W).trace() - 2 * np.trace(B) + np.sum(A * A.T)
+    third = (W @ W @ W).trace() - 3 * np.vdot(W.times(WU), Y) + np.sum((3 * B - A @ A) * A.T)
     weight, df = third / second, second**3 / third**2
     shift = first - weight * df
     # The shift is the limit of a small weight on many df, which an estimated scale can divide.

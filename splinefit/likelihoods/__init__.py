@@ -2,8 +2,16 @@
 
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.registry import response_model
 from splinefit.likelihoods.tweedie import Tweedie
 
-__all__ = ["ExponentialFamily", "Family", "NegativeBinomial", "Tweedie", "response_model"]
+__all__ = [
+    "ExponentialFamily",
+    "Family",
+    "Likelihood",
+    "NegativeBinomial",
+    "Tweedie",
+    "response_model",
+]

@@ -13,7 +13,7 @@ from splinefit.likelihoods.links import Identity, Link
 
 @dataclass(frozen=True)
 class ExponentialFamily:
-    """All that fitting needs to know of the response.
+    """The deviance of a family and a link, for a vector of linear predictors.
 
     With a = mu' / V(mu) and primes for derivatives in eta, a row's score is w (y - mu) a, and its
     observed weight is w (mu' a - (y - mu) a'). For a canonical link, a is 1 or -1.
@@ -34,14 +34,15 @@ class ExponentialFamily:
         """Whether the observed weights are the expected ones."""
         return self.link.name == self.family.canonical_link
 
-    @np.errstate(all="ignore")
     def mean(self, eta: Floats) -> Floats:
-        return self.link.inverse(eta)
+        return self.link.mean(eta)
 
     @np.errstate(all="ignore")
-    def mean_slope(self, eta: Floats) -> Floats:
-        """d mu / d eta."""
-        return self.link.derivatives(eta, 1)[0]
+    def constant_eta(self, mean: float) -> float:
+        """The link of a mean, or a valid value near it."""
+        means = np.array([mean])
+        eta = self.link.link(means)
+        return float(np.where(np.isfinite(eta), eta, self.starting_eta(means, np.ones(1)))[0])
 
     @np.errstate(all="ignore")
     def starting_eta(self, y: Floats, weights: Floats) -> Floats:

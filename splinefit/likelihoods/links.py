@@ -38,6 +38,16 @@ class Link(abc.ABC):
     def inverse(self, eta: Floats) -> Floats:
         """The mean at `eta`."""
 
+    @np.errstate(all="ignore")
+    def mean(self, eta: Floats) -> Floats:
+        """`inverse`, without a warning where there is no finite mean."""
+        return self.inverse(eta)
+
+    @np.errstate(all="ignore")
+    def slope(self, eta: Floats) -> Floats:
+        """d mu / d eta."""
+        return self.derivatives(eta, 1)[0]
+
     def derivatives(self, eta: Floats, count: int = 4) -> list[Floats]:
         """The first `count` derivatives of the mean in eta, four at most."""
         return list(itertools.islice(self._derivatives(eta), count))

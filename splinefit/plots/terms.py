@@ -18,8 +18,9 @@ from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
 from splinefit.prediction.jumps import jumps_between
-from splinefit.terms.parts import Indicators, Signal
-from splinefit.terms.term import Block
+from splinefit.terms.parts import Indicators
+from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 
@@ -34,41 +35,40 @@ def axes_and_groups(table: pd.DataFrame, names: Sequence[str]) -> tuple[list[str
     return axes, [name for name in names if name not in axes]
 
 
-def _names_its_level(block: Block, table: pd.DataFrame) -> bool:
+def _names_its_level(term: Term, table: pd.DataFrame) -> bool:
     """In its last variable. ``s(x, by=cut(x, 2))`` does not, since that column is its axis."""
-    return isinstance(block.by, Indicators) and not is_continuous(table[variables_in(table)[-1]])
+    return isinstance(term.by, Indicators) and not is_continuous(table[variables_in(table)[-1]])
 
 
-def term_recipe(model: FittedModel, block: Block, table: pd.DataFrame, band: str) -> Recipe:
+def term_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) -> Recipe:
     """For the table of a term's partial effect. `band` is such as "95% pointwise"."""
-    names = variables_in(table)
+    model, names = model.about_term(term), variables_in(table)
     recipe = Recipe(
         "effect",
         names[:1],
-        wording.effect_label(model, block, names),
-        title=wording.term_title(model, block),
+        wording.effect_label(model, term, names),
+        title=wording.term_title(model, term),
         band=band,
         reference=0.0,
     )
-    if isinstance(signal := block.parts[0], Signal):
-        first, last = signal.variables[0].label, signal.variables[-1].label
-        if first in names and len(names) > 2:  # a row is a whole curve, and not a position on it
-            return replace(recipe, x=[])
+    if not term.is_along_variables and (points := term.own_points()):
+        if term.variables[0].label in names and len(names) > 2:
+            return replace(recipe, x=[])  # a row is a whole curve, and not a position on it
         y_label = f"Coefficient for {wording.link_scale(model)}"
-        return replace(recipe, x_label=f"Position, from {first} to {last}", y_label=y_label)
-    if block.kind == "random" and not any(is_continuous(table[name]) for name in names):
+        return replace(recipe, x_label=points.axis_label, y_label=y_label)
+    if term.is_random and not any(is_continuous(table[name]) for name in names):
         return replace(recipe, kind="ranked", x=names)
-    x, by = axes_and_groups(table, names[:-1] if _names_its_level(block, table) else names)
-    jumps = jumps_between([block], x[0], read_column(table[x[0]], x[0]))
+    x, by = axes_and_groups(table, names[:-1] if _names_its_level(term, table) else names)
+    jumps = jumps_between([term], x[0], read_column(table[x[0]], x[0]))
     return replace(recipe, x=x, by=by, jumps=jumps)
 
 
 def term_panel(
-    model: FittedModel, block: Block, table: pd.DataFrame, band: str, dots: Floats | None, rug: bool
+    model: FittedModel, term: Term, table: pd.DataFrame, band: str, dots: Floats | None, rug: bool
 ) -> Panel:
     """`dots` has a height for each kept training row."""
-    recipe = term_recipe(model, block, table, band)
-    if recipe.kind == "ranked" or isinstance(block.parts[0], Signal):
+    recipe = term_recipe(model, term, table, band)
+    if recipe.kind == "ranked" or not term.is_along_variables:
         return Panel(table, recipe)
     names = variables_in(table)
     for name in recipe.x:
@@ -77,24 +77,34 @@ def term_panel(
             table = (
                 table[values.isin([values.min(), values.max()])] if is_continuous(values) else table
             )
-    observed = observed_rows(model, block.variables, table[names], recipe, dots, rug)
+    observed = observed_rows(model, term.variables, table[names], recipe, dots, rug)
     observed = observed and replace(observed, are_residuals=True)
-    if not _names_its_level(block, table):
+    if not _names_its_level(term, table):
         return Panel(table, recipe, observed)
     own = observed and observed.in_group(table, np.ones(len(table), dtype=bool), names[-1:])
     if own is not None and names[-1] not in own.predictors:
         own = None  # the percentiles of all the levels together would mislead
-    return Panel(table, recipe, own, scale=block.term)
+    return Panel(table, recipe, own, scale=term.prefix + term.source)
 
 
-def overlaid(model: FittedModel, title: str, levels: Mapping[Block, Panel]) -> Panel:
+def coefficient_panel(
+    model: FittedModel, term: RandomTerm, j: int, table: pd.DataFrame, band: str
+) -> Panel:
+    """Of coefficient `j` of each of a random term's groups."""
+    recipe = term_recipe(model, term, table, band)
+    if term.effect_names:
+        recipe = replace(recipe, y_label=wording.coefficient_label(model, term, j))
+    return Panel(table, recipe)
+
+
+def overlaid(model: FittedModel, title: str, levels: Mapping[Term, Panel]) -> Panel:
     """The panels of the levels of one ``by=`` term, as one."""
     parts = list(levels.values())
     table, first = pd.concat([part.table for part in parts], ignore_index=True), parts[0]
     level = variables_in(table)[-1]
     names = {
-        part.table[level].iloc[0]: wording.size_text(model.edf_of(block))
-        for block, part in levels.items()
+        part.table[level].iloc[0]: wording.size_text(model.edf_of(term))
+        for term, part in levels.items()
     }
     names = {name: f"{name} ({size})" for name, size in names.items()}
     table[level] = table[level].cat.rename_categories(names)

@@ -6,9 +6,8 @@ from typing import Any, TypeAlias
 from splinefit.data.columns import Column, Dates
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.smoothers.model import SmoothedModel
-from splinefit.terms.parts import Linear
-from splinefit.terms.term import Block
-from splinefit.terms.variables import Variable
+from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.term import INTERCEPT, Term
 
 AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
 
@@ -37,13 +36,22 @@ def class_names(model: AnyModel) -> tuple[str, str]:
     return f"not ({name})" if " " in name else f"not {name}", name
 
 
+def subject(model: AnyModel) -> str:
+    """The `outcome`, or the parameter of its distribution that a question is about."""
+    if isinstance(model, FittedModel) and model.parameter:
+        return f"{model.predictor.parameter} of {outcome(model)}"
+    return outcome(model)
+
+
 def mean_label(model: AnyModel) -> str:
-    return f"Probability of {outcome(model)}" if model.family.takes_trials else outcome(model)
+    return f"Probability of {outcome(model)}" if model.family.takes_trials else subject(model)
 
 
 def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
-    link, name = model.specification.model.link.name, outcome(model)
+    if isinstance(model, FittedModel) and model.parameter:
+        return f"{model.link.name} {subject(model)}"
+    link, name = model.specification.likelihood.link.name, outcome(model)
     mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"
     named = {
         "identity": mean if model.family.takes_trials else name,
@@ -61,20 +69,21 @@ def slope_label(quantity: str, order: int, name: str, along: Column) -> str:
     return f"Second derivative of {quantity}, per {unit}²"
 
 
-def multipliers(block: Block) -> list[Variable]:
-    """The numbers per unit of which the term is shown, unless their values are given."""
-    slopes = block.parts if block.kind == "random" else [block.by]
-    return [v for part in slopes if isinstance(part, Linear) for v in part.variables]
-
-
-def effect_label(model: FittedModel, block: Block, shown: Collection[str]) -> str:
+def effect_label(model: FittedModel, term: Term, shown: Collection[str]) -> str:
     """For a table of the term along the `shown` columns."""
-    names = [v.label for v in multipliers(block) if not set(v.columns) <= set(shown)]
+    names = [v.label for v in term.multipliers if not set(v.columns) <= set(shown)]
     return f"Effect on {link_scale(model)}" + "".join(f" per unit of {name}" for name in names)
 
 
-def term_title(model: FittedModel, block: Block) -> str:
-    return f"{block.label}, {size_text(model.edf_of(block), block.kind != 'parametric')}"
+def coefficient_label(model: FittedModel, term: RandomTerm, j: int) -> str:
+    name = term.effect_names[j]
+    if name in (variable.label for variable in term.multipliers if variable.role == "number"):
+        return f"Effect on {link_scale(model)} per unit of {name}"
+    return f"Effect on {link_scale(model)}: {'intercept' if name == INTERCEPT else name}"
+
+
+def term_title(model: FittedModel, term: Term) -> str:
+    return f"{term.label}, {size_text(model.edf_of(term), not term.is_parametric)}"
 
 
 def size_text(edf: float, is_smooth: bool = True) -> str:

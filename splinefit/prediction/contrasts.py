@@ -15,17 +15,19 @@ def default_reference(model: FittedModel, axis: Axis) -> Column:
     if not axis.is_discrete:
         return axis.typical()
     levels = axis.marginal.values
-    for block in model.design.parametric:
-        if axis.is_factor and block.data_columns == (axis.name,):
-            frame = make_frame(block.variables, Table({axis.name: levels}, len(levels)))
-            is_baseline = ~block.columns(frame).any(axis=0)
+    for term in model.predictor.terms:
+        if term.is_parametric and axis.is_factor and term.data_columns == (axis.name,):
+            frame = make_frame(term.variables, Table({axis.name: levels}, len(levels)))
+            is_baseline = ~term.columns(frame).any(axis=0)
             return levels.take(np.argmax(is_baseline, keepdims=True))
     return levels.take(slice(0, 1))
 
 
 def ratio_name(model: FittedModel) -> str | None:
     """What the exponential of a difference on the link scale is, if it is anything."""
-    link, family = model.estimate.model.link.name, model.family
+    link, family = model.link.name, model.family
+    if link == "log" and model.parameter:
+        return f"{model.predictor.parameter} ratio"
     if link == "log":
         kind = "risk" if family.takes_trials else "rate" if family.is_discrete else "mean"
         return f"{kind} ratio"
@@ -44,7 +46,7 @@ def require_ratio(model: FittedModel, scale: str) -> str:
         )
     if (name := ratio_name(model)) is None:
         raise SplinefitError(
-            f"exponentiate=True has no meaning with the {model.estimate.model.link.name} link. It "
+            f"exponentiate=True has no meaning with the {model.link.name} link. It "
             "needs a log, logit or cloglog link, or a response such as log(y). Leave it out for "
             "a difference."
         )

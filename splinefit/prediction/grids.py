@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from splinefit.designs.marginals import Marginal
 from splinefit.errors import SplinefitError
 from splinefit.formula.syntax import Name
 from splinefit.terms.parts import Spline
-from splinefit.terms.term import Block
+from splinefit.terms.term import Points, Term
 from splinefit.terms.variables import Variable, make_frame
 
 _POINTS_BY_DIMENSION = {1: 200, 2: 50}
@@ -19,20 +18,12 @@ _FURTHER_QUANTILES = (0.25, 0.5, 0.75)
 _MOST_ROWS = 5_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Rows at which to evaluate a term: as they are `shown` to the user, and as its `frame`."""
-
-    shown: Table
-    frame: Table
-
-
-def period_of(blocks: Collection[Block], name: str) -> tuple[float, float] | None:
+def period_of(terms: Collection[Term], name: str) -> tuple[float, float] | None:
     """The one period with which all these terms repeat along a column, if there is one."""
     periods = {
         part.basis.period if isinstance(part, Spline) and v.expression == Name(name) else None
-        for block in blocks
-        for part in block.parts
+        for term in terms
+        for part in term.parts
         for v in part.variables
         if name in v.columns
     }
@@ -40,12 +31,12 @@ def period_of(blocks: Collection[Block], name: str) -> tuple[float, float] | Non
 
 
 def default_grid(
-    variables: Sequence[Variable], marginals: Mapping[str, Marginal], blocks: Collection[Block] = ()
+    variables: Sequence[Variable], marginals: Mapping[str, Marginal], terms: Collection[Term] = ()
 ) -> Points:
     """Every level, crossed with even steps over two numbers and the quartiles of any others.
 
     The axes are the user's own columns, so ``s(log(x))`` is shown against x. A variable that is
-    made of several columns is an axis itself. Where the `blocks` are cyclic, the steps span the
+    made of several columns is an axis itself. Where the `terms` are cyclic, the steps span the
     period.
     """
     swept = {
@@ -62,7 +53,7 @@ def default_grid(
             axes[variable.key] = Labels(
                 np.arange(len(variable.levels)), variable.levels, declared=True
             )
-    crossed = cross(_spread(axes, blocks))
+    crossed = cross(_spread(axes, terms))
     frame = make_frame([v for v in variables if v not in own], crossed)
     names = {v.key: v.columns[0] if len(v.columns) == 1 and v.levels else v.label for v in own}
     return Points(
@@ -79,7 +70,7 @@ def _sweeps_column(variable: Variable, marginals: Mapping[str, Marginal]) -> boo
     return variable.levels is None or marginal.n_distinct > len(variable.levels)
 
 
-def _spread(axes: Mapping[str, Marginal | Column], blocks: Collection[Block]) -> dict[str, Column]:
+def _spread(axes: Mapping[str, Marginal | Column], terms: Collection[Term]) -> dict[str, Column]:
     numeric = [
         key for key, axis in axes.items() if isinstance(axis, Marginal) and axis.is_continuous
     ]
@@ -91,7 +82,7 @@ def _spread(axes: Mapping[str, Marginal | Column], blocks: Collection[Block]) ->
         elif key in numeric[2:]:
             columns[key] = axis.quantiles(_FURTHER_QUANTILES)
         else:
-            columns[key] = axis.grid(size, period_of(blocks, key))
+            columns[key] = axis.grid(size, period_of(terms, key))
     return columns
 
 

@@ -9,26 +9,26 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.data.columns import Column, Dates, Numbers, Table
 from splinefit.designs.marginals import like
 from splinefit.terms.parts import Spline
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import make_frame
 
 _ROUNDING = 1e-6
 
 
-def jumps_between(blocks: Collection[Block], name: str, at: Column) -> list[float]:
+def jumps_between(terms: Collection[Term], name: str, at: Column) -> list[float]:
     """A point midway between each two neighbours in `at` that lie on different pieces."""
     if not isinstance(at, Numbers | Dates):
         return []
     x = np.unique(at.values[np.isfinite(at.values)])
     changes = np.zeros(max(len(x) - 1, 0), dtype=bool)
-    for pieces in _pieces(blocks, Table({name: like(at, x)}, len(x))):
+    for pieces in _pieces(terms, Table({name: like(at, x)}, len(x))):
         changes |= np.diff(pieces) != 0
     return ((x[:-1] + x[1:]) / 2)[changes].tolist()
 
 
-def _pieces(blocks: Collection[Block], points: Table) -> Iterator[np.ndarray]:
+def _pieces(terms: Collection[Term], points: Table) -> Iterator[np.ndarray]:
     """For each bin, comparison or broken spline of the one column, the piece of each point."""
-    for part in (part for block in blocks if block.kind == "parametric" for part in block.parts):
+    for part in (part for term in terms if term.is_parametric for part in term.parts):
         variable = part.variables[0]
         if variable.columns != tuple(points.columns):
             continue

@@ -6,14 +6,15 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Numbers, Table
+from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import Columns, interval, on_response_scale
+from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
 from splinefit.prediction.predictive import Predictive, has_distribution, new_group_variance
-from splinefit.terms.term import Block
 
 # No variable's key can be one of these.
 _Y, _WEIGHTS, _PRECISIONS = "y", "weights", "precisions"
@@ -24,24 +25,28 @@ _SCORES = ("rmse", "mae", "mean_deviance", "log_score", "coverage", "width")
 def prediction_columns(
     model: FittedModel,
     frame: Table,
-    blocks: Sequence[Block],
+    predictors: Sequence[Predictor],
     band: Band,
     scale: str,
     weights: Floats | None,
 ) -> Columns:
-    """With prediction intervals if there are `weights`."""
+    """Of the first of `predictors`. With `weights`, all of them give prediction intervals too."""
 
     def every_row() -> Iterable[Estimates]:
-        return (link_estimates(model, blocks, chunk) for chunk in complete_chunks(model, frame))
+        return (
+            link_estimates(model, predictors[0], chunk) for chunk in complete_chunks(model, frame)
+        )
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        estimates = link_estimates(model, blocks, chunk, large=large)
-        columns = interval(estimates.values, estimates.std_errors(), multiplier)
+        estimates = [link_estimates(model, own, chunk, large=large) for own in predictors]
+        columns = interval(estimates[0].values, estimates[0].std_errors(), multiplier)
         if scale == "response":
-            columns = on_response_scale(columns, model.estimate.model)
+            columns = on_response_scale(columns, model.link)
         if weights is None:
             return columns.values()
-        return *columns.values(), *_predictive(model, blocks, chunk, estimates).interval(band.level)
+        return *columns.values(), *_predictive(model, predictors, chunk, estimates).interval(
+            band.level
+        )
 
     multiplier = band.multiplier(model.test_df, every_row)
     if weights is None:
@@ -53,7 +58,7 @@ def prediction_columns(
 def scores(
     model: FittedModel,
     frame: Table,
-    blocks: Sequence[Block],
+    predictors: Sequence[Predictor],
     y: Floats,
     weights: Floats,
     precisions: Floats,
@@ -63,17 +68,17 @@ def scores(
 
     `precisions` are the weights or trials that set the spread of each row's distribution.
     """
-    response, family = model.estimate.model, model.family
+    likelihood, family = model.likelihood, model.family
     observed = {_Y: Numbers(y), _WEIGHTS: Numbers(weights), _PRECISIONS: Numbers(precisions)}
     frame = Table({**frame.columns, **observed}, frame.n_rows)
     frame = frame.take(frame.complete() & (weights > 0))
     _check_held_out(model, frame)
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        estimates = link_estimates(model, blocks, chunk, large=large)
+        estimates = [link_estimates(model, own, chunk, large=large) for own in predictors]
         y, weights = _numbers(chunk, _Y), _numbers(chunk, _WEIGHTS)
-        error = np.abs(y - response.mean(estimates.values))
-        predictive = _predictive(model, blocks, chunk, estimates)
+        predictive = _predictive(model, predictors, chunk, estimates)
+        error = np.abs(y - likelihood.mean(predictive.eta))
         surprise = covered = width = np.full(len(y), np.nan)
         if family.has_likelihood:
             surprise = -predictive.log_density(y)
@@ -82,7 +87,7 @@ def scores(
             slack = 1e-12 * np.abs(y)  # a proportion may be rounded to either side of its count
             width = high - low
             covered = np.where(np.isnan(width), np.nan, (low <= y + slack) & (y - slack <= high))
-        deviance = response.deviance_rows(y, estimates.values, weights)
+        deviance = likelihood.deviance_rows(y, predictive.eta, weights)
         return weights * error**2, weights * error, deviance, surprise, covered, width
 
     means = by_chunks(model, frame, of_chunk, len(_SCORES)).mean(axis=1)
@@ -112,11 +117,13 @@ def _check_held_out(model: FittedModel, frame: Table) -> None:
 
 
 def _predictive(
-    model: FittedModel, blocks: Sequence[Block], chunk: Table, estimates: Estimates
+    model: FittedModel, predictors: Sequence[Predictor], chunk: Table, estimates: list[Estimates]
 ) -> Predictive:
-    variance = estimates.std_errors() ** 2 + new_group_variance(model, blocks, chunk)
-    rows = estimates.values, np.sqrt(variance), _numbers(chunk, _PRECISIONS)
-    return Predictive(model.estimate.model, model.scale, model.df_resid, *rows)
+    covariance = np.array([[row_dots(a.root, b.root) for b in estimates] for a in estimates])
+    for k, (predictor, own) in enumerate(zip(predictors, estimates, strict=True)):
+        covariance[k, k] = own.std_errors() ** 2 + new_group_variance(model, predictor, chunk)
+    rows = np.array([own.values for own in estimates]), covariance, _numbers(chunk, _PRECISIONS)
+    return Predictive(model.likelihood, model.scale, model.df_resid, *rows)
 
 
 def _numbers(frame: Table, name: str) -> Floats:

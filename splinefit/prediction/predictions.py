@@ -10,22 +10,13 @@ from splinefit.data.checks import numbers_of
 from splinefit.data.chunks import chunk_rows, each, split
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
-from splinefit.designs.design import Design, variables_of
+from splinefit.designs.design import Design, Predictor
 from splinefit.designs.marginals import like
 from splinefit.errors import counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates, term_estimates, term_sum
 from splinefit.terms.parts import is_large
-from splinefit.terms.term import Block
 from splinefit.terms.variables import Variable, columns_of, make_frame
-
-
-def predicting_blocks(design: Design, *, random_effects: bool = True) -> tuple[Block, ...]:
-    return tuple(block for block in design.blocks if random_effects or block.kind != "random")
-
-
-def predicting_variables(design: Design, blocks: Sequence[Block]) -> tuple[Variable, ...]:
-    return (*variables_of(blocks), *design.offsets)
 
 
 def new_frame(design: Design, data: object, variables: Sequence[Variable]) -> Table:
@@ -52,20 +43,20 @@ def warn_of_extrapolation(design: Design, table: Table) -> None:
         )
 
 
-def linear_predictor(model: FittedModel, frame: Table, blocks: Sequence[Block]) -> Floats:
+def linear_predictor(model: FittedModel, frame: Table, predictor: Predictor) -> Floats:
     """With the offset, and NaN where `frame` has a missing value."""
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        return [term_sum(model, blocks, chunk, large=large) + model.design.offset(chunk)]
+        return [term_sum(model, predictor.all_terms, chunk, large=large) + predictor.offset(chunk)]
 
     return by_chunks(model, frame, of_chunk, 1)[0]
 
 
 def linear_predictor_and_error(
-    model: FittedModel, frame: Table, blocks: Sequence[Block]
+    model: FittedModel, frame: Table, predictor: Predictor
 ) -> tuple[Floats, Floats]:
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        estimates = link_estimates(model, blocks, chunk, large=large)
+        estimates = link_estimates(model, predictor, chunk, large=large)
         return estimates.values, estimates.std_errors()
 
     eta, std_error = by_chunks(model, frame, of_chunk, 2)
@@ -73,11 +64,11 @@ def linear_predictor_and_error(
 
 
 def link_estimates(
-    model: FittedModel, blocks: Sequence[Block], frame: Table, *, large: bool = False
+    model: FittedModel, predictor: Predictor, frame: Table, *, large: bool = False
 ) -> Estimates:
     """The linear predictor of complete rows, with the offset."""
-    estimates = term_estimates(model, blocks, frame, large=large)
-    return replace(estimates, values=estimates.values + model.design.offset(frame))
+    estimates = term_estimates(model, predictor.all_terms, frame, large=large)
+    return replace(estimates, values=estimates.values + predictor.offset(frame))
 
 
 def complete_chunks(model: FittedModel, *tables: Table) -> Iterator[Table]:

@@ -1,6 +1,7 @@
 """The distribution of a new observation: the family's, averaged over the error of its mean."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,19 +10,20 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
+from splinefit.designs.design import Predictor, random_among
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value
-from splinefit.likelihoods import ExponentialFamily, Family
+from splinefit.likelihoods import Family, Likelihood
 from splinefit.prediction.quantiles import continuous_quantiles, count_quantiles
-from splinefit.terms.parts import Part, product_local
-from splinefit.terms.term import Block
 from splinefit.terms.variables import Variable
 
 _RATIOS = (0.05, 0.25, 1.0, 4.0)
 _NODES = (2, 4, 16, 80, 600)
 """Of the quadrature, as the error of the mean passes those ratios to the family's own spread."""
 _MOST_HERMITE_NODES = 16
+_FURTHER_NODES = 9
+"""For each linear predictor after the first."""
 _CELLS = 100_000
 
 
@@ -41,69 +43,90 @@ def require_distribution(family: Family) -> None:
 class Predictive:
     """For rows whose linear predictors are normal about `eta`. A weight of zero gives NaN."""
 
-    response: ExponentialFamily
+    likelihood: Likelihood
     scale: float
     df: float
     """The residual df."""
     eta: Floats
-    std_error: Floats
+    covariance: Floats
+    """Among each row's linear predictors."""
     weights: Floats
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """With equal tails."""
-        if self.response.is_linear:
+        if self.likelihood.is_linear:
             margin = critical_value(level, self.df) * self._linear_spread()
-            return self.eta - margin, self.eta + margin
+            return self.eta[0] - margin, self.eta[0] + margin
         return (
             self._of_mixtures(lambda mixture, _: mixture.quantile((1 - level) / 2)),
             self._of_mixtures(lambda mixture, _: mixture.quantile((1 + level) / 2)),
         )
 
     def log_density(self, y: Floats) -> Floats:
-        if not self.response.is_linear:
+        if not self.likelihood.is_linear:
             return self._of_mixtures(lambda mixture, rows: mixture.log_density(y[rows]))
         df, spread = self.df, self._linear_spread()
-        kernel = -(df + 1) / 2 * np.log1p(((y - self.eta) / spread) ** 2 / df)
+        kernel = -(df + 1) / 2 * np.log1p(((y - self.eta[0]) / spread) ** 2 / df)
         return kernel - np.log(np.sqrt(df) * spread) - special.betaln(df / 2, 0.5)
 
     def _linear_spread(self) -> Floats:
         weights = np.where(self.weights > 0, self.weights, np.nan)
-        return np.sqrt(self.std_error**2 + self.scale / weights)
+        return np.sqrt(self.covariance[0, 0] + self.scale / weights)
 
     @np.errstate(all="ignore")
     def _of_mixtures(self, compute: Callable[["_Mixture", Integers], Floats]) -> Floats:
         """Rows are taken together with others that need as many nodes."""
-        response, family = self.response, self.response.family
-        mean = response.mean(self.eta)
-        spread = np.sqrt(self.scale * family.variance(mean) / self.weights)
-        moved = response.mean(self.eta + np.outer([-3, 3], self.std_error))
+        likelihood, mean = self.likelihood, self.likelihood.mean(self.eta)
+        spread = np.sqrt(self.scale * likelihood.variance(self.eta, mean) / self.weights)
+        moved = likelihood.link.mean(
+            self.eta[0] + np.outer([-3, 3], np.sqrt(self.covariance[0, 0]))
+        )
         grades = np.searchsorted(_RATIOS, np.abs(moved - mean).max(axis=0) / 3 / spread)
-        is_usable = (self.weights > 0) & self._is_valid(self.eta, mean)
+        is_usable = (self.weights > 0) & self._is_valid(self.eta)
         results = np.full(len(mean), np.nan)
         for grade, n_nodes in enumerate(_NODES):
-            graded, size = np.flatnonzero(is_usable & (grades == grade)), _CELLS // n_nodes
+            nodes, shares = _product_rule(n_nodes, len(self.eta))
+            graded, size = (
+                np.flatnonzero(is_usable & (grades == grade)),
+                max(_CELLS // len(shares), 1),
+            )
             for start in range(0, len(graded), size):
                 rows = graded[start : start + size]
-                results[rows] = compute(self._mixture(rows, mean[rows], n_nodes), rows)
+                results[rows] = compute(self._mixture(rows, nodes, shares), rows)
         return results
 
-    def _mixture(self, rows: Integers, mean: Floats, n_nodes: int) -> "_Mixture":
+    def _mixture(self, rows: Integers, nodes: Floats, shares: Floats) -> "_Mixture":
         """Nodes at which there is no mean, as past the pole of the inverse link, are left out."""
-        nodes, shares = _normal_rule(n_nodes)
-        eta = self.eta[rows] + np.outer(nodes, self.std_error[rows])
-        means = self.response.mean(eta)
-        is_valid = self._is_valid(eta, means)
+        centre = self.eta[:, rows]
+        errors = np.einsum("abn,bj->ajn", _upper_root(self.covariance[:, :, rows]), nodes)
+        is_valid = self._is_valid(centre[:, None] + errors)
         shares = shares[:, None] * is_valid
-        means, shares = np.where(is_valid, means, mean), shares / shares.sum(axis=0)
-        return _Mixture(self.response.family, self.scale, mean, means, shares, self.weights[rows])
+        eta, shares = centre[:, None] + errors * is_valid, shares / shares.sum(axis=0)
+        return _Mixture(self.likelihood, self.scale, centre, eta, shares, self.weights[rows])
 
-    def _is_valid(self, eta: Floats, mean: Floats) -> np.ndarray:
-        response = self.response
-        in_range = response.family.in_range(mean.ravel()).reshape(mean.shape)
-        return in_range & np.isfinite(mean) & (eta > response.link.lowest_eta)
+    def _is_valid(self, eta: Floats) -> np.ndarray:
+        likelihood, mean = self.likelihood, self.likelihood.mean(eta)
+        in_range = likelihood.family.in_range(mean.ravel()).reshape(mean.shape)
+        return in_range & np.isfinite(mean) & (eta[0] > likelihood.link.lowest_eta)
+
+
+def _upper_root(covariance: Floats) -> Floats:
+    """Of each row's, so that the first of the nodes moves the first linear predictor alone."""
+    root, left = np.zeros_like(covariance), covariance.copy()
+    for j in reversed(range(len(root))):
+        root[: j + 1, j] = left[: j + 1, j] / np.sqrt(np.maximum(left[j, j], np.finfo(float).tiny))
+        left -= root[:, None, j] * root[:, j]
+    return root
 
 
 @cache
+def _product_rule(n_nodes: int, n_predictors: int) -> tuple[Floats, Floats]:
+    """A row of nodes for each linear predictor, and the weight of each column."""
+    rules = [_normal_rule(n_nodes), *[_normal_rule(_FURTHER_NODES)] * (n_predictors - 1)]
+    nodes, shares = (np.array(list(itertools.product(*own))).T for own in zip(*rules, strict=True))
+    return nodes, shares.prod(axis=0)
+
+
 def _normal_rule(n_nodes: int) -> tuple[Floats, Floats]:
     """Gauss-Hermite for a gentle integrand, and even steps for one that is nearly a step."""
     if n_nodes <= _MOST_HERMITE_NODES:
@@ -114,32 +137,34 @@ def _normal_rule(n_nodes: int) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class _Mixture:
-    """The family at several `means` about a `centre`: a row a node, and a column an observation."""
+    """The distribution at several `eta` about a `centre`: by predictor, node and observation."""
 
-    family: Family
+    likelihood: Likelihood
     scale: float
     centre: Floats
-    means: Floats
+    eta: Floats
     shares: Floats
     weights: Floats
 
     def cdf(self, y: Floats, rows: Integers) -> Floats:
-        return np.sum(self._at_nodes(self.family.cdf, y, rows) * self.shares[:, rows], axis=0)
+        return np.sum(self._at_nodes(self.likelihood.cdf, y, rows) * self.shares[:, rows], axis=0)
 
     def log_density(self, y: Floats) -> Floats:
-        at_nodes = self._at_nodes(self.family.log_density, y, np.arange(len(y)))
+        at_nodes = self._at_nodes(self.likelihood.log_density, y, np.arange(len(y)))
         return special.logsumexp(at_nodes, axis=0, b=self.shares)
 
     def _at_nodes(self, function: Callable[..., Floats], y: Floats, rows: Integers) -> Floats:
-        arrays = np.broadcast_arrays(y, self.means[:, rows], self.weights[rows])
-        return function(*map(np.ravel, arrays), self.scale).reshape(arrays[0].shape)
+        count, eta = len(self.shares), self.eta[:, :, rows].reshape(len(self.eta), -1)
+        values = function(np.tile(y, count), eta, np.tile(self.weights[rows], count), self.scale)
+        return values.reshape(count, len(rows))
 
     def quantile(self, p: float) -> Floats:
-        family, weights, z = self.family, self.weights, special.ndtri(p)
-        own = self.scale * family.variance(self.centre) / weights
-        shift = np.sum(self.shares * np.abs(self.means - self.centre), axis=0)
+        likelihood, family, weights = self.likelihood, self.likelihood.family, self.weights
+        mean = likelihood.mean(self.centre)
+        own = self.scale * likelihood.variance(self.centre, mean) / weights
+        shift = np.sum(self.shares * np.abs(likelihood.mean(self.eta) - mean), axis=0)
         spread = np.sqrt(own + np.minimum(shift, 10 * np.sqrt(own)) ** 2)
-        guess = self.centre + z * spread
+        guess = mean + special.ndtri(p) * spread
         if family.is_discrete:
             counts = count_quantiles(
                 lambda count, rows: self.cdf(count / weights[rows], rows),
@@ -150,13 +175,13 @@ class _Mixture:
             return np.minimum(counts / weights, 1 if family.takes_trials else np.inf)
         if family.in_range(np.array([-1.0]))[0]:
             return continuous_quantiles(self.cdf, p, guess, spread)
-        return self._positive_quantile(p, np.log1p(spread / self.centre))
+        return self._positive_quantile(p, mean, np.log1p(spread / mean))
 
-    def _positive_quantile(self, p: float, log_spread: Floats) -> Floats:
+    def _positive_quantile(self, p: float, mean: Floats, log_spread: Floats) -> Floats:
         """Sought on the log scale, unless it falls among exact zeros, as a Tweedie's may."""
         found = np.zeros(len(log_spread))
         above = np.flatnonzero(self.cdf(found, np.arange(len(found))) < p)
-        guess = np.log(self.centre) + special.ndtri(p) * log_spread
+        guess = np.log(mean) + special.ndtri(p) * log_spread
         logs = continuous_quantiles(
             lambda log_y, rows: self.cdf(np.exp(log_y), above[rows]),
             p,
@@ -169,24 +194,14 @@ class _Mixture:
 
 def new_group_variables(model: FittedModel) -> tuple[Variable, ...]:
     """What `new_group_variance` reads of a random effect that is left out."""
-    random = [block for block in model.design.blocks if block.kind == "random"]
-    return tuple(v for block in random for part in _multipliers(block) for v in part.variables)
+    parts = (part for term in model.design.random for part in term.effect_parts)
+    return tuple(variable for part in parts for variable in part.variables)
 
 
-def new_group_variance(model: FittedModel, blocks: Sequence[Block], frame: Table) -> Floats:
-    """Of the random effects of groups that the fit has not seen, or that are not in `blocks`."""
+def new_group_variance(model: FittedModel, predictor: Predictor, frame: Table) -> Floats:
+    """Of the random effects of groups that the fit has not seen, or that `predictor` leaves out."""
     variance = np.zeros(frame.n_rows)
-    for block in (block for block in model.design.blocks if block.kind == "random"):
-        is_new = np.full(frame.n_rows, block not in blocks)
-        if block in blocks:
-            for group in (variable for variable in block.variables if variable.role == "group"):
-                is_new |= group.codes(frame) == len(group.levels or ())
-        parts = _multipliers(block)
-        multiplier = product_local(parts, frame).values[0] if parts else 1.0
-        precision = model.penalty[model.design.slices[block.label]].max()
-        variance += is_new * multiplier**2 * model.scale / precision
-    return variance
-
-
-def _multipliers(block: Block) -> list[Part]:
-    return [part for part in block.parts if part.variables[0].role != "group"]
+    for term in random_among(model.about(predictor.parameter).predictor.all_terms):
+        is_new = term.is_new(frame) if term in predictor.all_terms else True
+        variance += is_new * term.new_group_variance(frame, model.penalty_parameters_of(term))
+    return model.scale * variance

@@ -14,7 +14,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.grids import period_of
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _CURVE_POINTS = 200
@@ -33,13 +33,13 @@ class Axis:
     """With which the model repeats along it."""
 
     @classmethod
-    def of(cls, model: FittedModel, name: str, blocks: Collection[Block] | None = None) -> "Axis":
-        """As these `blocks` use it. By default they are all but the random effects."""
-        blocks = blocks_for(model, ()) if blocks is None else blocks
+    def of(cls, model: FittedModel, name: str, terms: Collection[Term] | None = None) -> "Axis":
+        """As these `terms` use it. By default they are all but the random effects."""
+        terms = terms_for(model, ()) if terms is None else terms
         marginal = model.marginals[name]
-        n_levels = [len(v.levels or ()) for v in variables_of(blocks) if v.columns == (name,)]
+        n_levels = [len(v.levels or ()) for v in variables_of(terms) if v.columns == (name,)]
         is_factor = not marginal.is_continuous or marginal.n_distinct <= max(n_levels, default=0)
-        period = None if name in columns_of(model.design.offsets) else period_of(blocks, name)
+        period = None if name in columns_of(model.predictor.offsets) else period_of(terms, name)
         return cls(name, marginal, is_factor, period)
 
     @property
@@ -59,12 +59,12 @@ class Axis:
         return self.marginal.like(np.unique(stored(self.marginal.quantiles([0.25, 0.5, 0.75]))))
 
 
-def blocks_for(model: FittedModel, named: Collection[str]) -> tuple[Block, ...]:
+def terms_for(model: FittedModel, named: Collection[str]) -> tuple[Term, ...]:
     """All but the random effects whose groups are not `named`, which are left at zero."""
     return tuple(
-        block
-        for block in model.design.blocks
-        if set(columns_of(v for v in block.variables if v.role == "group")) <= set(named)
+        term
+        for term in model.predictor.all_terms
+        if set(columns_of(v for v in term.variables if v.role == "group")) <= set(named)
     )
 
 
@@ -73,7 +73,7 @@ class ReferenceGrid:
     """The sum of some terms and offsets, as a function of the columns that are not `held`."""
 
     model: FittedModel
-    blocks: tuple[Block, ...]
+    terms: tuple[Term, ...]
     offsets: tuple[Variable, ...]
     held: Mapping[str, Column]
     as_mean: bool = False
@@ -81,18 +81,18 @@ class ReferenceGrid:
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return (*variables_of(self.blocks), *self.offsets)
+        return (*variables_of(self.terms), *self.offsets)
 
     def changing_with(self, name: str, scale: str = "link") -> "ReferenceGrid":
         """Just what a change in this column depends on, which on the link scale is its terms."""
-        blocks = tuple(block for block in self.blocks if name in block.data_columns)
-        _warn_of_aliasing(self.model, blocks, name)
-        if scale == "response" and self.model.estimate.model.link.name != "identity":
+        terms = tuple(term for term in self.terms if name in term.data_columns)
+        _warn_of_aliasing(self.model, terms, name)
+        if scale == "response" and self.model.link.name != "identity":
             return replace(self, as_mean=True)
         offsets = tuple(offset for offset in self.offsets if name in offset.columns)
-        needed = columns_of([*variables_of(blocks), *offsets])
+        needed = columns_of([*variables_of(terms), *offsets])
         held = {other: value for other, value in self.held.items() if other in needed}
-        return ReferenceGrid(self.model, blocks, offsets, held)
+        return ReferenceGrid(self.model, terms, offsets, held)
 
     def frame(self, points: Table) -> Table:
         first = np.zeros(points.n_rows, dtype=np.intp)
@@ -119,13 +119,13 @@ class ReferenceGrid:
         return self._of_frame(frame).combined(row_weights(rows, signs, 2 * n_rows))
 
     def _of_frame(self, frame: Table) -> Estimates:
-        terms = term_estimates(self.model, self.blocks, frame)
+        terms = term_estimates(self.model, self.terms, frame)
         eta = sum((offset.values(frame) for offset in self.offsets), terms.values)
         if not self.as_mean:
             return replace(terms, values=eta)
-        response, rows = self.model.estimate.model, np.arange(frame.n_rows)
-        slopes = row_weights(rows[None], response.mean_slope(eta)[None], frame.n_rows)
-        return replace(terms.combined(slopes), values=response.mean(eta))
+        link, rows = self.model.link, np.arange(frame.n_rows)
+        slopes = row_weights(rows[None], link.slope(eta)[None], frame.n_rows)
+        return replace(terms.combined(slopes), values=link.mean(eta))
 
 
 def stored(column: Column) -> Floats:
@@ -152,13 +152,13 @@ def _halves_differ(frame: Table) -> Booleans:
     return differs
 
 
-def _warn_of_aliasing(model: FittedModel, blocks: tuple[Block, ...], name: str) -> None:
+def _warn_of_aliasing(model: FittedModel, terms: tuple[Term, ...], name: str) -> None:
     """Terms of the same columns, such as ``x + s(x)``, may overlap with no harm to their sum."""
-    for block in blocks:
-        is_alone = sum(set(block.data_columns) <= set(b.data_columns) for b in blocks) == 1
-        aliased = ~model.estimate.active[model.design.slices[block.label]]
-        if block.kind == "parametric" and is_alone and aliased.any():
+    for term in terms:
+        is_alone = sum(set(term.data_columns) <= set(b.data_columns) for b in terms) == 1
+        aliased = ~model.posterior.active[model.design.slices[term.label]]
+        if term.is_parametric and is_alone and aliased.any():
             warn(
-                f"{block.label} has aliased coefficients, which count as zero, so the data may "
+                f"{term.label} has aliased coefficients, which count as zero, so the data may "
                 f"not determine this effect of {name}. Remove the terms that repeat each other."
             )

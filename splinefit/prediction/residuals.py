@@ -1,7 +1,6 @@
 """Fitted values, residuals and leverage of rows whose response is known."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -9,27 +8,27 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.designs.response import weights_of, y_of
 from splinefit.fitting.model import FittedModel
-from splinefit.likelihoods import ExponentialFamily
-from splinefit.prediction.predictions import linear_predictor, linear_predictor_and_error
-from splinefit.terms.local import local_trend
+from splinefit.inference.estimates import column_estimates
+from splinefit.likelihoods import Likelihood
+from splinefit.prediction.predictions import by_chunks, linear_predictor
 
 
-def _response(model: ExponentialFamily, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    return y - model.mean(eta)
+def _response(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    return y - likelihood.mean(eta)
 
 
-def _working(model: ExponentialFamily, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    return _ratio(y - model.mean(eta), model.mean_slope(eta))
+def _working(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    return _ratio(y - likelihood.mean(eta), likelihood.link.slope(eta[0]))
 
 
-def _pearson(model: ExponentialFamily, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    mu = model.mean(eta)
-    return _ratio((y - mu) * np.sqrt(weights), np.sqrt(model.family.variance(mu)))
+def _pearson(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    mu = likelihood.mean(eta)
+    return _ratio((y - mu) * np.sqrt(weights), np.sqrt(likelihood.variance(eta, mu)))
 
 
-def _deviance(model: ExponentialFamily, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    size = np.where(weights > 0, np.sqrt(model.deviance_rows(y, eta, weights)), 0.0)
-    return np.sign(y - model.mean(eta)) * size
+def _deviance(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
+    size = np.where(weights > 0, np.sqrt(likelihood.deviance_rows(y, eta, weights)), 0.0)
+    return np.sign(y - likelihood.mean(eta)) * size
 
 
 def _ratio(residual: Floats, spread: Floats) -> Floats:
@@ -38,7 +37,7 @@ def _ratio(residual: Floats, spread: Floats) -> Floats:
         return np.divide(residual, spread, out=np.zeros_like(residual), where=residual != 0)
 
 
-RESIDUALS: dict[str, Callable[[ExponentialFamily, Floats, Floats, Floats], Floats]] = {
+RESIDUALS: dict[str, Callable[[Likelihood, Floats, Floats, Floats], Floats]] = {
     "deviance": _deviance,
     "pearson": _pearson,
     "response": _response,
@@ -47,32 +46,48 @@ RESIDUALS: dict[str, Callable[[ExponentialFamily, Floats, Floats, Floats], Float
 
 
 def fitted_link(model: FittedModel, frame: Table) -> Floats:
-    return linear_predictor(model, frame, model.design.blocks)
+    """A row a linear predictor."""
+    return np.array([linear_predictor(model, frame, own) for own in model.design.predictors])
 
 
 def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:
     eta = fitted_link(model, frame)
-    return RESIDUALS[kind](model.estimate.model, y_of(frame), eta, weights_of(frame))
+    return RESIDUALS[kind](model.likelihood, y_of(frame), eta, weights_of(frame))
+
+
+def working_residuals(model: FittedModel, frame: Table) -> Floats:
+    """Of the parameter that the model is about: each row's score over its information."""
+    if model.parameter == 0:
+        return residuals(model, frame, "working")
+    scores, weights = _scores_and_weights(model, frame)
+    return scores / np.where(weights > 0, weights, np.nan)
+
+
+def working_weights(model: FittedModel, frame: Table) -> Floats:
+    """Fisher's, which are zero in rows that have no prior weight."""
+    return _scores_and_weights(model, frame)[1]
+
+
+def _scores_and_weights(model: FittedModel, frame: Table) -> Floats:
+    found, counts, k = np.zeros((2, frame.n_rows)), weights_of(frame) > 0, model.parameter
+    counted = frame.take(counts)
+    _, scores, weights = model.likelihood.working(
+        y_of(counted), fitted_link(model, counted), weights_of(counted), observed=False
+    )
+    found[:, counts] = scores[k], weights[k, k]
+    return found
 
 
 def leverage(model: FittedModel, frame: Table) -> Floats:
-    """The diagonal of the influence matrix, which sums to the total edf."""
-    eta, per_weight = fitted_link(model, frame), _leverage_per_weight(model, frame)
-    weights, counts = np.zeros(frame.n_rows), weights_of(frame) > 0
-    weights[counts] = model.estimate.model.working(
-        y_of(frame)[counts], eta[counts], weights_of(frame)[counts], observed=False
-    )[2]
-    return weights * per_weight
+    """The diagonal of the influence matrix. With one linear predictor it sums to the total edf.
 
+    It is that of the columns, plus that of each nonparametric part, as the df are counted.
+    """
+    terms, root = model.predictor.all_terms, model.posterior.inverse_root
 
-def _leverage_per_weight(model: FittedModel, frame: Table) -> Floats:
-    """That of the columns, plus that of each lo() term's own smoother, as its df are counted."""
-    found = replace(model.estimate, inverse=model.estimate.penalized_inverse, remainders=())
-    _, errors = linear_predictor_and_error(
-        replace(model, estimate=found), frame, model.design.blocks
-    )
-    per_weight = errors**2 / model.scale
-    for block in model.design.blocks:
-        if (remainder := model.remainder_of(block)) and (trend := local_trend(block)):
-            per_weight += remainder.own_at(trend.standardised(frame))
-    return per_weight
+    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+        return [column_estimates(model, terms, chunk, root, 1.0, large=large).std_errors() ** 2]
+
+    of_columns = by_chunks(model, frame, of_chunk, 1)[0]
+    per_weight = sum((term.nonparametric_leverage(frame) for term in terms), of_columns)
+    return working_weights(model, frame) * per_weight

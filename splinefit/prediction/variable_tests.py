@@ -17,13 +17,12 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.significance import chi_square_test
-from splinefit.inference.term_tests import nonlinearity_test, term_test
+from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, term_test
 from splinefit.inference.variance_tests import departure_test
-from splinefit.linalg import scale_rows
+from splinefit.linalg import triangle
 from splinefit.prediction.reference_grid import Axis, stored
-from splinefit.terms.local import local_trend
 from splinefit.terms.parts import Linear
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _ROUNDING = 1e-8
@@ -55,54 +54,54 @@ class _Hypothesis:
         return cls(vectors[:, is_made].T * lengths, vectors[:, ~is_made] / units)
 
 
-def is_indivisible(block: Block) -> bool:
+def is_indivisible(term: Term) -> bool:
     """Whether a term cannot drop one variable and keep the rest, as a thin plate cannot."""
-    return any(len(part.variables) > 1 and not isinstance(part, Linear) for part in block.parts)
+    return any(len(part.variables) > 1 and not isinstance(part, Linear) for part in term.parts)
 
 
-def tests_of_term(model: FittedModel, block: Block) -> VariableTests:
-    overall, nonlinear = term_test(model, block), nonlinearity_test(model, block)
-    return VariableTests(model.edf_of(block), overall.p_value, nonlinear.p_value)
+def tests_of_term(model: FittedModel, term: Term) -> VariableTests:
+    overall, nonlinear = term_test(model, term), nonlinearity_test(model, term)
+    return VariableTests(model.edf_of(term), overall.p_value, nonlinear.p_value)
 
 
-def tests_of_variable(model: FittedModel, name: str, blocks: Sequence[Block]) -> VariableTests:
-    """`blocks` are the terms that use the column, without random effects."""
+def tests_of_variable(model: FittedModel, name: str, terms: Sequence[Term]) -> VariableTests:
+    """`terms` are the terms that use the column, without random effects."""
     # Without an intercept, a parametric term may hold the level of the response too.
-    is_centred = model.design.has_intercept or blocks[0].kind == "smooth"
-    if len(blocks) == 1 and blocks[0].data_columns == (name,) and is_centred:
-        return tests_of_term(model, blocks[0])
-    if is_exact(model) or any(local_trend(block) or is_indivisible(block) for block in blocks):
+    is_centred = model.predictor.has_intercept or terms[0].is_smooth
+    if len(terms) == 1 and terms[0].data_columns == (name,) and is_centred:
+        return tests_of_term(model, terms[0])
+    if is_exact(model) or any(not term.has_basis or is_indivisible(term) for term in terms):
         return VariableTests()
     try:
-        frames, along = _probes(model, name, blocks)
+        frames, along = _probes(model, name, terms)
     except SplinefitError:  # an expression such as log(a - b) is not defined at every pair
         return VariableTests()
-    own = np.r_[tuple(model.design.slices[block.label] for block in blocks)]
-    active = model.estimate.active[own]
-    first, second, third = (stacked_columns(tuple(blocks), frame)[active] for frame in frames)
+    own = model.design.positions(terms)
+    active = model.posterior.active[own]
+    first, second, third = (stacked_columns(tuple(terms), frame)[active] for frame in frames)
     lengths = np.linalg.norm(second - first, axis=1)
     changes = _Hypothesis.of(second - first, lengths)
-    df, p_overall = _joint_test(model, blocks, own[active], changes)
+    df, p_overall = _joint_test(model, terms, own[active], changes)
     if along is None:
         return VariableTests(df, p_overall)
     # Three points are on a line if this determinant is zero.
     rise, run = (third - first, second - first), (along[2] - along[0], along[1] - along[0])
     bends = _Hypothesis.of((rise[0] * run[1] - rise[1] * run[0]) / np.ptp(along), lengths)
     has_line = len(bends.rows) < len(changes.rows)
-    p_nonlinear = _joint_test(model, blocks, own[active], bends)[1] if has_line else np.nan
+    p_nonlinear = _joint_test(model, terms, own[active], bends)[1] if has_line else np.nan
     return VariableTests(df, p_overall, p_nonlinear)
 
 
 def _probes(
-    model: FittedModel, name: str, blocks: Sequence[Block]
+    model: FittedModel, name: str, terms: Sequence[Term]
 ) -> tuple[list[Table], Floats | None]:
     """Three frames that differ only in the column, and the number that a line would be in.
 
     The points only have to span the differences that the terms can make, so any seed serves.
     """
-    variables, rng = variables_of(blocks), np.random.default_rng(0)
-    axes = {other: Axis.of(model, other, blocks) for other in columns_of(variables)}
-    count = 500 + _POINTS_A_COEFFICIENT * sum(block.size for block in blocks)
+    variables, rng = variables_of(terms), np.random.default_rng(0)
+    axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
+    count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
     others = {other: _drawn(axis, count, rng) for other, axis in axes.items()}
     tables = [Table({**others, name: _drawn(axes[name], count, rng)}, count) for _ in range(3)]
     frames = [make_frame(variables, table) for table in tables]
@@ -129,19 +128,21 @@ def _only_expression(name: str, variables: Sequence[Variable]) -> Variable | Non
 
 
 def _joint_test(
-    model: FittedModel, blocks: Sequence[Block], positions: Integers, null: _Hypothesis
+    model: FittedModel, terms: Sequence[Term], positions: Integers, null: _Hypothesis
 ) -> tuple[float, float]:
     """The edf of the departures from the null, and its p-value. Without a penalty it is Wald's."""
     if not len(null.rows):
         return 0.0, np.nan
-    found, n_rows = model.estimate, float(len(null.rows))
-    axes, R = np.linalg.qr((null.rows @ found.inverse.root[positions]).T)
-    if not model.penalty[positions].any():
-        scores = np.linalg.solve(R.T, null.rows @ found.coefficients[positions])
-        total = float(scores @ scores) / model.scale
-        return n_rows, chi_square_test(total, n_rows, model.test_df).p_value
-    smooths = [block for block in model.design.blocks if block.kind != "random"]
-    fixed = np.r_[tuple(model.design.slices[block.label] for block in smooths)]
-    held = scale_rows(np.sqrt(model.penalty[fixed]), found.inverse.root[fixed]) @ axes
-    edf = max(n_rows - float(np.sum(held**2)), 0.0)
-    return edf, departure_test(model, blocks, null.allowed).p_value
+    found, n_rows = model.posterior, float(len(null.rows))
+    if not found.penalties.is_penalized[positions].any():
+        root: Floats = null.rows @ found.covariance.rows(positions)
+        model_based = null.rows @ model.model_based.covariance.rows(positions)
+        if model.is_robust and has_blind_spot(root, model_based):
+            return n_rows, np.nan
+        scores = np.linalg.solve(triangle(root.T).T, null.rows @ found.coefficients[positions])
+        return n_rows, chi_square_test(float(scores @ scores), n_rows, model.test_df).p_value
+    root = model.model_based.covariance.root.shared
+    moves = root @ np.linalg.qr((null.rows @ root[positions]).T)[0]
+    smoothing = found.penalty.only(~model.design.marks(model.design.random))
+    edf = max(n_rows - float(np.vdot(moves, smoothing @ moves)), 0.0)
+    return edf, departure_test(model, terms, null.allowed).p_value

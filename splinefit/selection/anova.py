@@ -11,7 +11,6 @@ from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test
 from splinefit.inference.smoothing_uncertainty import corrected_df, upper_edf
-from splinefit.inference.term_tests import has_given_df
 
 _LEAST_DF = 0.5
 """On fewer df a chi-square is so skewed that a trifling gain in fit looks significant."""
@@ -20,11 +19,18 @@ _LEAST_DF = 0.5
 def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
     """Each fit against the one before it, with the scale of the largest, as in R."""
     df_resid = np.array([_df_resid(model) for model in models])
-    deviance = np.array([_deviance(model) for model in models])
+    deviance = np.array([model.statistics.deviance for model in models])
+    # Deviances at different shapes or spreads have different zeros, unlike likelihoods.
+    likelihoods = [model.likelihood for model in models]
+    by_likelihood = any(own.has_extra or not own.is_deviance_comparable for own in likelihoods)
+    if by_likelihood:
+        deviance = np.array([-2 * model.statistics.log_likelihood for model in models])
+    if len({own.known_scale is None for own in likelihoods}) > 1:
+        df_resid -= [own.known_scale is None for own in likelihoods]
     df, gain = -np.diff(df_resid, prepend=np.nan), -np.diff(deviance, prepend=np.nan)
     largest = models[int(np.argmin(df_resid))]
     scale, scale_df = largest.scale, largest.test_df and float(df_resid.min())
-    if largest.family.free_shape is not None:
+    if by_likelihood:
         scale, scale_df = 1.0, None
     tests = [NO_TEST]
     for j in range(1, len(models)):
@@ -54,19 +60,13 @@ def _df_resid(model: FittedModel) -> float:
     """
     upper, design = upper_edf(model), model.design
     used = sum(
-        float(upper[design.slices[block.label]].sum())
-        if block.penalties and not has_given_df(block)
-        else model.edf_of(block)
-        for block in design.blocks
+        float(upper[design.slices[term.label]].sum())
+        if term.penalty and not term.given_df
+        else model.edf_of(term)
+        for term in design.all_terms
     )
-    selection = corrected_df(model) - float(model.estimate.edf.sum())
-    return model.estimate.goodness.n_rows - used - selection
-
-
-def _deviance(model: FittedModel) -> float:
-    """Deviances at different shapes have different zeros, so likelihoods are compared instead."""
-    goodness = model.estimate.goodness
-    return goodness.deviance if model.family.free_shape is None else -2 * goodness.log_likelihood
+    selection = corrected_df(model) - float(model.posterior.edf.sum())
+    return model.statistics.n_rows - used - selection
 
 
 def _test(pair: str, gain: float, df: float, scale_df: float | None) -> Significance:
@@ -93,7 +93,7 @@ def _warn_of_nesting(pair: str, small: FittedModel, large: FittedModel) -> None:
             f"{pair} may not be nested: only the smaller uses {listing(lost)}. If they are not, "
             "the p-value means nothing. Compare their AIC instead."
         )
-    known = {block.label for block in small.design.terms}
+    known = {term.label for term in small.design.terms}
     added = [b.label for b in large.design.terms if b.label not in known and b.is_penalized.all()]
     if added:
         warn(

@@ -1,28 +1,32 @@
 """Models that are fitted in order to be compared, and so must all use the same rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from splinefit.arrays import Booleans
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
-from splinefit.designs.response import plan_response
+from splinefit.designs.learn import needed_variables
+from splinefit.designs.specification import Specification, formula_columns
 from splinefit.designs.training import (
     Evaluated,
     choose_rows,
-    formula_columns,
-    freeze_formula,
-    schema_of,
 )
 from splinefit.errors import SplinefitError
-from splinefit.fitting.model import FittedModel, Specification, fit_model
+from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used, freeze, label_of
-from splinefit.formula.syntax import Call, Constant, Factor, Formula, Term, response_of
-from splinefit.terms.registry import plan_terms
-from splinefit.terms.variables import Variable
+from splinefit.formula.random_terms import RANDOM_EFFECTS
+from splinefit.formula.syntax import Call, Constant, Factor, Formula, FormulaTerm, response_of
+
+
+class Fitter(Protocol):
+    def __call__(
+        self, specification: Specification, tables: Source[Table], *, warn: bool = True
+    ) -> FittedModel: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +41,25 @@ class CommonRows:
     n_kept: int
     response: Factor
     """Frozen, so that one such as ``scale(y)`` is the same in every model."""
+    fit_model: Fitter
 
     @classmethod
-    def of(cls, specifications: Sequence[Specification], tables: Source[Table]) -> "CommonRows":
-        variables = [v for each in specifications for v in _variables(each, tables)]
+    def of(
+        cls, specifications: Sequence[Specification], tables: Source[Table], fit_model: Fitter
+    ) -> "CommonRows":
+        variables = [v for each in specifications for v in needed_variables(each, tables)]
         rows, n_kept, _ = choose_rows(variables, tables)
         response = response_of(specifications[0].formula)
-        return cls(rows, n_kept, replace(response, expression=freeze(response.expression, tables)))
+        return cls(
+            rows,
+            n_kept,
+            replace(response, expression=freeze(response.expression, tables)),
+            fit_model,
+        )
 
     def fit(self, specification: Specification, *, warn: bool = False) -> FittedModel:
         tables = self.rows.map(partial(_masked, specification))
-        model = fit_model(self.with_response(specification), tables, warn=warn)
+        model = self.fit_model(self.with_response(specification), tables, warn=warn)
         if model.rows_for("comparing models").n_kept != self.n_kept:
             raise SplinefitError(
                 f"The response {self.response.label} has a value where its columns are missing, so "
@@ -56,9 +68,8 @@ class CommonRows:
         return replace(model, specification=specification)
 
     def with_response(self, specification: Specification) -> Specification:
-        return replace(
-            specification, formula=replace(specification.formula, response=self.response)
-        )
+        first, *others = specification.formulas
+        return replace(specification, formulas=(replace(first, response=self.response), *others))
 
 
 def training_tables(model: FittedModel, purpose: str) -> Source[Table]:
@@ -70,43 +81,38 @@ def only_columns(names: Iterable[str], table: Table) -> Table:
     return Table({name: table[name] for name in names}, table.n_rows)
 
 
-def with_formula(
-    specification: Specification, formula: Formula, others: Iterable[Formula]
+def with_formulas(
+    specification: Specification, formulas: Sequence[Formula], others: Iterable[Formula]
 ) -> Specification:
-    """With `formula`, and without the ``knots=`` that only the `others` have a smooth for."""
-    foreign = {name for other in others for name in _smoothed(other)} - set(_smoothed(formula))
-    smooths = specification.smooths
+    """With `formulas`, and without the ``knots=`` that only the `others` have a smooth for."""
+    foreign, smooths = _smoothed(others) - _smoothed(formulas), specification.smooths
     knots = {name: given for name, given in smooths.knots.items() if name not in foreign}
-    return replace(specification, formula=formula, smooths=replace(smooths, knots=knots))
+    return replace(specification, formulas=tuple(formulas), smooths=replace(smooths, knots=knots))
 
 
-def smooth_call(term: Term) -> Call | None:
+def with_formula(
+    specification: Specification, formula: Formula, others: Iterable[Formula], at: int = 0
+) -> Specification:
+    """`with_formulas`, where only that of one parameter changes."""
+    old = specification.formulas
+    return with_formulas(specification, [*old[:at], formula, *old[at + 1 :]], others)
+
+
+def smooth_call(term: FormulaTerm) -> Call | None:
     """The call, if the term is a smooth, a random effect or a local regression."""
     call = term.factors[0].expression
-    return call if isinstance(call, Call) and call.function in ("s", "te", "ti", "lo") else None
+    functions = "s", "te", "ti", "lo", RANDOM_EFFECTS
+    return call if isinstance(call, Call) and call.function in functions else None
 
 
 def is_random(call: Call) -> bool:
-    return dict(call.options).get("bs") == Constant("re")
+    return call.function == RANDOM_EFFECTS or dict(call.options).get("bs") == Constant("re")
 
 
-def _smoothed(formula: Formula) -> Iterator[str]:
-    for call in filter(None, map(smooth_call, formula.terms)):
-        if call.function != "lo" and not is_random(call):
-            yield from map(label_of, call.arguments)
-
-
-def _variables(specification: Specification, tables: Source[Table]) -> list[Variable]:
-    """All that the model reads from a row, without learning its terms."""
-    schema, formula = schema_of(tables), freeze_formula(specification.formula, tables)
-    weights = specification.weights and freeze(specification.weights, tables)
-    response = plan_response(response_of(formula), weights, specification.model.family, schema)
-    plans = plan_terms(formula, schema, specification.smooths)
-    return [
-        *response.variables,
-        *(variable for _, plan in plans for variable in plan.variables),
-        *(Variable(offset.expression) for offset in formula.offsets),
-    ]
+def _smoothed(formulas: Iterable[Formula]) -> set[str]:
+    calls = filter(None, (smooth_call(term) for formula in formulas for term in formula.terms))
+    smooths = (call for call in calls if call.function != "lo" and not is_random(call))
+    return {label_of(argument) for call in smooths for argument in call.arguments}
 
 
 def _masked(specification: Specification, part: Evaluated) -> Table:
@@ -114,7 +120,8 @@ def _masked(specification: Specification, part: Evaluated) -> Table:
     if part.kept.all():
         return table
     observed = columns_used(response_of(formula).expression)
-    predictors = formula_columns(replace(formula, response=None))
+    right_sides = (replace(each, response=None) for each in specification.formulas)
+    predictors = {name for each in right_sides for name in formula_columns(each)}
     names = [name for name in observed if name not in predictors] or observed
     masked = {name: _missing_unless(part.kept, table[name]) for name in names}
     return Table({**table.columns, **masked}, table.n_rows)

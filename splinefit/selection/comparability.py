@@ -24,7 +24,7 @@ _SAME_ROWS = (
 def require_comparable(pair: str, first: FittedModel, second: FittedModel) -> None:
     """Refuse fits whose deviances cannot be subtracted. The order of the rows does not matter."""
     _require_same_family(pair, first, second)
-    counts = first.estimate.goodness.n_rows, second.estimate.goodness.n_rows
+    counts = first.statistics.n_rows, second.statistics.n_rows
     if counts[0] != counts[1]:
         raise SplinefitError(
             f"{pair} use different rows: {counts[0]:,} and {counts[1]:,} of them. {_SAME_ROWS}"
@@ -64,11 +64,11 @@ def _require_same_family(pair: str, first: FittedModel, second: FittedModel) -> 
         shape = (
             None if family.free_shape is not None else float(family.variance(np.array([0.3]))[0])
         )
-        return family.name, model.estimate.model.link.name, shape
+        return family.name, model.link.name, shape
 
     if signature(first) != signature(second):
         ours, theirs = (
-            f"{model.family.description} with the {model.estimate.model.link.name} link"
+            f"{model.family.description} with the {model.link.name} link"
             for model in (first, second)
         )
         raise SplinefitError(
@@ -114,15 +114,16 @@ def _has_same_null(first: FittedModel, second: FittedModel) -> bool:
     """Without the rows, the null deviance stands for the response and the weights."""
     ours, theirs = (
         (
-            model.design.has_intercept,
+            model.predictor.has_intercept,
             [v.label for v in model.design.offsets],
-            model.family.free_shape,
+            model.likelihood.extra.tolist(),
+            model.likelihood.parameters,
         )
         for model in (first, second)
     )
-    if ours != theirs:
+    if ours != theirs or not first.likelihood.is_deviance_comparable:
         return first.response.label == second.response.label
-    nulls = first.estimate.goodness.null_deviance, second.estimate.goodness.null_deviance
+    nulls = first.statistics.null_deviance, second.statistics.null_deviance
     return math.isclose(*nulls, rel_tol=1e-9)
 
 

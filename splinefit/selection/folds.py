@@ -12,11 +12,11 @@ from splinefit.data.levels import as_labels, codes_in, level_text, occurring
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, counted, listing, warn
-from splinefit.fitting.model import FittedModel, fit_model
+from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Constant, Expression
 from splinefit.inference.smoothing_uncertainty import information_criterion
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods import Likelihood
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
 from splinefit.selection.common_rows import CommonRows, only_columns
@@ -45,16 +45,16 @@ def observed_frame(model: FittedModel) -> Table:
     return in_memory(model.rows_for(PURPOSE).frames, PURPOSE)
 
 
-def scoring_model(models: Sequence[FittedModel]) -> ExponentialFamily:
+def scoring_model(models: Sequence[FittedModel]) -> Likelihood:
     """Deviances at different shapes are in different units, so the best model's serves for all."""
-    if models[0].family.free_shape is None:
-        return models[0].estimate.model
-    return min(models, key=information_criterion).estimate.model
+    if not models[0].likelihood.has_extra:
+        return models[0].likelihood
+    return min(models, key=information_criterion).likelihood
 
 
 def has_closed_form(model: FittedModel) -> bool:
     """Whether it is penalized least squares, whose leave-one-out residual is e / (1 - h)."""
-    return model.estimate.model.is_linear and not model.has_local_terms
+    return model.likelihood.is_linear and not model.is_backfitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ def held_out(
 def _by_leverage(model: FittedModel, counts: Booleans) -> HeldOut:
     frame = observed_frame(model).take(counts)
     y, rest = y_of(frame), 1 - leverage(model, frame)
-    eta = y - (y - fitted_link(model, frame)) / np.where(rest > _ALONE, rest, np.nan)
+    eta = y - (y - fitted_link(model, frame)[0]) / np.where(rest > _ALONE, rest, np.nan)
     cause = f"a leverage of 1 in {model.specification.formula.text}"
     return HeldOut(eta, (cause,) if np.isnan(eta).any() else ())
 
@@ -105,7 +105,7 @@ def _refitted(
     for fold in range(int(folds.max()) + 1):
         is_held = folds == fold
         try:
-            trial = fit_model(specification, InMemory(table.take(~is_held)), warn=False)
+            trial = rows.fit_model(specification, InMemory(table.take(~is_held)), warn=False)
             eta[is_held], unseen = _predict(trial, table.take(is_held))
         except SplinefitError as error:
             raise SplinefitError(
@@ -113,8 +113,8 @@ def _refitted(
                 f"{fold + 1} is held out. {error}"
             ) from None
         causes += unseen
-        n_unsettled += not trial.estimate.converged
-        n_aliased += bool(np.sum(~trial.estimate.active) > np.sum(~model.estimate.active))
+        n_unsettled += not trial.converged
+        n_aliased += bool(np.sum(~trial.posterior.active) > np.sum(~model.posterior.active))
         advance()
     return HeldOut(eta, tuple(causes), n_unsettled, n_aliased)
 
@@ -132,7 +132,7 @@ def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
             known &= ~is_new
     eta = np.full(table.n_rows, np.nan)
     if known.any():
-        eta[known] = fitted_link(model, make_frame(variables, table.take(known)))
+        eta[known] = fitted_link(model, make_frame(variables, table.take(known)))[0]
     return eta, unseen
 
 
@@ -165,11 +165,11 @@ def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
 
 
 def mean_deviance(
-    model: ExponentialFamily, frame: Table, eta: Floats, folds: Integers
+    likelihood: Likelihood, frame: Table, eta: Floats, folds: Integers
 ) -> tuple[float, float]:
     """The weighted mean, and its standard error from the spread of the folds' own means."""
     weights = weights_of(frame)
-    deviances = model.deviance_rows(y_of(frame), eta, weights)
+    deviances = likelihood.deviance_rows(y_of(frame), eta[None], weights)
     error = float(deviances.sum() / weights.sum())
     if not math.isfinite(error):
         return math.inf, math.nan

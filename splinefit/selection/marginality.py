@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 from splinefit.formula import columns_used
-from splinefit.formula.syntax import Expression, Formula, Term
+from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity
 from splinefit.selection.common_rows import is_random, smooth_call
 
 
-def droppable(formula: Formula) -> list[Term]:
+def droppable(formula: Formula) -> list[FormulaTerm]:
     terms = formula.terms
     if len(terms) == 1 and not formula.intercept:
         return []
     return [term for term in terms if not any(is_marginal(term, other) for other in terms)]
 
 
-def addable(formula: Formula, scope: Sequence[Term]) -> list[Term]:
+def addable(formula: Formula, scope: Sequence[FormulaTerm]) -> list[FormulaTerm]:
     present = set(map(identity, formula.terms))
     absent = [term for term in scope if identity(term) not in present]
     return [term for term in absent if not any(is_marginal(other, term) for other in absent)]
 
 
-def is_marginal(lower: Term, upper: Term) -> bool:
+def is_marginal(lower: FormulaTerm, upper: FormulaTerm) -> bool:
     """Between parametric terms this is R's rule. A smooth is judged by the columns that it uses."""
     call = smooth_call(upper)
     if call is None and smooth_call(lower) is None:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, fields
 
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
+from splinefit.designs.specification import Specification
 from splinefit.errors import SplinefitError, collecting_notes, counted, listing, note, warn
-from splinefit.fitting.model import FittedModel, Specification
-from splinefit.formula.syntax import Expression, Formula, Term
+from splinefit.fitting.model import FittedModel
+from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity, with_terms
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.progress import progress
-from splinefit.selection.common_rows import CommonRows, with_formula
+from splinefit.selection.common_rows import CommonRows, Fitter, with_formula
 from splinefit.selection.marginality import addable, droppable
 
 _Key = frozenset[frozenset[Expression]]
@@ -45,12 +46,12 @@ class SelectedModel(FittedModel):
 class Search:
     """The terms that must stay, those that may join, and what is made least."""
 
-    lower: tuple[Term, ...]
-    upper: tuple[Term, ...]
+    lower: tuple[FormulaTerm, ...]
+    upper: tuple[FormulaTerm, ...]
     direction: str
     criterion: str
 
-    def neighbours(self, formula: Formula) -> Iterator[tuple[str, Term, Formula]]:
+    def neighbours(self, formula: Formula) -> Iterator[tuple[str, FormulaTerm, Formula]]:
         """Later terms are dropped first, so that of two that are aliased the earlier stays."""
         staying = set(map(identity, self.lower))
         for term in reversed(droppable(formula)) if self.direction != "forward" else ():
@@ -60,11 +61,13 @@ class Search:
             yield "add", term, with_terms(formula, [*formula.terms, term])
 
 
-def select_terms(start: Specification, tables: Source[Table], search: Search) -> SelectedModel:
+def select_terms(
+    start: Specification, tables: Source[Table], search: Search, fit_model: Fitter
+) -> SelectedModel:
     """`tables` hold the columns of all the terms that the search may try."""
     widest = with_terms(start.formula, search.upper)
     with collecting_notes(warn=False) as about_rows:
-        rows = CommonRows.of([start, with_formula(start, widest, [])], tables)
+        rows = CommonRows.of([start, with_formula(start, widest, [])], tables, fit_model)
 
     def specified(formula: Formula) -> Specification:
         return with_formula(start, formula, [widest])
@@ -117,9 +120,9 @@ class _Trials:
 
     def _measure(self, formula: Formula) -> tuple[float, float, float]:
         model = self.fit(formula)
-        self.n_unsettled += not model.estimate.converged
+        self.n_unsettled += not model.converged
         score = information_criterion(model, bayesian=self.is_bayesian)
-        return float(model.estimate.edf.sum()), model.estimate.goodness.deviance, score
+        return float(model.posterior.edf.sum()), model.statistics.deviance, score
 
     def warn_of_failures(self) -> None:
         if self.refused:

@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
 from splinefit.arrays import Floats
-from splinefit.designs.training import formula_columns, read_formula
+from splinefit.designs.specification import formula_columns
+from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, listing, warn
 from splinefit.likelihoods import Family
 from splinefit.sklearn.inputs import (
@@ -194,7 +195,7 @@ class GAMClassifier(ClassifierMixin, _GAM):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """The linear predictor, less its value at even odds. For the logit link, the log odds."""
         eta = self._predict(X, "link")
-        return eta - self.fit_._model.estimate.model.link.link(np.array([0.5]))
+        return eta - self.fit_._model.link.link(np.array([0.5]))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

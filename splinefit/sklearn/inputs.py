@@ -13,7 +13,7 @@ from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import read_table
 from splinefit.errors import SplinefitError, counted
 from splinefit.formula.parser import read_formula
-from splinefit.formula.writing import written_name
+from splinefit.formula.spelling import written_name
 
 _FEWEST_FOR_A_CURVE = 5
 """Distinct values. With fewer, a number enters as a straight line."""

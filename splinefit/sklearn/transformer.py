@@ -12,7 +12,6 @@ from splinefit.api.design import Design, design
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.sklearn.inputs import answered, read_features, require_complete, right_side
-from splinefit.terms.local import local_trend
 from splinefit.terms.term import INTERCEPT
 
 
@@ -54,9 +53,9 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         learned = design(terms, features, knots=self.knots, context=self.context)
         if learned._design.offsets:
             raise SplinefitError("An offset has no column in a model matrix. Use GAMRegressor.")
-        for block in filter(local_trend, learned._design.terms):
+        for term in (term for term in learned._design.terms if not term.has_basis):
             raise SplinefitError(
-                f"{block.label} is a smoother, which has no basis. Use ns(), or GAMRegressor."
+                f"{term.label} is a smoother, which has no basis. Use ns(), or GAMRegressor."
             )
         require_complete(features, learned._design.kinds)
         self.design_ = learned
@@ -81,8 +80,8 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 )
             if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
                 raise SplinefitError("input_features is not equal to feature_names_in_.")
-        blocks = [block for label, block in self.design_.blocks.items() if label != INTERCEPT]
-        return np.array([name for block in blocks for name in block.columns], dtype=object)
+        terms = [term for label, term in self.design_.blocks.items() if label != INTERCEPT]
+        return np.array([name for term in terms for name in term.columns], dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "design_")

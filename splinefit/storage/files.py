@@ -30,7 +30,7 @@ def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, ro
     if rows:
         in_memory(_training(model).rows, _ROWS)
     else:
-        model, index = replace(model, training=None, kept_profiles=model.marginals), None
+        model, index = replace(model, training=None, kept_marginals=model.marginals), None
     variables = (*model.design.variables, *model.response.variables)
     trials = tuple(trials_of(variables, model.marginals, model.design.kinds))
     try:

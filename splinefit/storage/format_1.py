@@ -77,12 +77,12 @@ def _penalty(penalties: tuple[Record, ...]) -> Record:
 
 
 def _design(blocks: object, offsets: object, **same: Any) -> Record:
-    predictor = Record("predictor", parameter="mu", offsets=offsets)
-    return Record("design", terms=blocks, predictors=(predictor,), **same)
+    predictor = Record("predictor", parameter="mu", terms=blocks, offsets=offsets)
+    return Record("design", predictors=(predictor,), **same)
 
 
 def _gam(estimate: Record, training: object, kept_profiles: object, **same: Any) -> Record:
-    terms = {term["label"]: term for term in same["design"]["terms"]}
+    terms = {term["label"]: term for term in same["design"]["predictors"][0]["terms"]}
     for remainder in estimate["remainders"]:
         term = terms[remainder.entries.pop("label")]
         require(term.kind == "local term", "the lo() terms")
@@ -141,7 +141,7 @@ _READERS: dict[str, Callable[..., Any]] = {
     **{f"{name} link": partial(str, name) for name in _LINKS},
     "in memory": lambda whole: whole,
     "term": _renamed("interaction"),
-    "response model": _renamed("exponential likelihood"),
+    "response model": _renamed("family likelihood"),
     "thin plate surface": _renamed("thin plate basis"),
     "goodness": _renamed("fit statistics"),
     "profile": _renamed("marginal"),

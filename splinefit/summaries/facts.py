@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from splinefit.designs.response import Response
-from splinefit.fitting.model import Specification
+from splinefit.designs.specification import Specification
 
 Fact = tuple[str, str]
 
@@ -11,7 +11,8 @@ Fact = tuple[str, str]
 def data_facts(
     specification: Specification, response: Response, n_rows: int, n_dropped: int, family: str = ""
 ) -> Iterator[Fact]:
-    yield "Formula", " ".join(specification.formula.text.split())
+    for formula in specification.formulas:
+        yield "Formula", " ".join(formula.text.split())
     if len(response.outcomes) == 2:
         yield "Event", f"counted by {response.event}, against {response.outcomes[1].label}"
     elif response.event is not None:

@@ -13,7 +13,7 @@ from splinefit.inference.summary_tables import SummaryTables, TermRow
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
-from splinefit.terms.parts import Linear
+from splinefit.terms.phrases import joined
 
 _MOST_ROWS = 60
 _EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}
@@ -37,10 +37,11 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
 
 
 def _title(model: FittedModel) -> str:
-    is_additive = any(block.kind == "smooth" or block.curves for block in model.design.terms)
-    is_mixed = any(block.kind == "random" for block in model.design.terms)
+    is_additive = any(term.is_smooth or term.curves for term in model.design.terms)
+    is_mixed = any(term.is_random for term in model.design.terms)
+    is_distributional = len(model.design.predictors) > 1
     words = [
-        "" if model.estimate.model.is_linear else "generalized",
+        "location-scale" if is_distributional else "generalized" * (not model.likelihood.is_linear),
         "additive" if is_additive else "linear",
         "mixed model" if is_mixed else "model",
     ]
@@ -48,98 +49,108 @@ def _title(model: FittedModel) -> str:
 
 
 def _facts(model: FittedModel) -> Iterator[Fact]:
-    found = model.estimate
-    family = f"{model.family.description}, {found.model.link.name} link"
+    family = f"{model.family.description}, {links_text(model)}"
     yield from data_facts(
-        model.specification, model.response, found.goodness.n_rows, model.n_dropped, family
+        model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
     )
-    yield "Method", f"{_method(model)}; {'converged' if found.converged else 'DID NOT CONVERGE'}"
+    yield "Method", f"{_method(model)}; {'converged' if model.converged else 'DID NOT CONVERGE'}"
+    if model.response.cluster is not None and model.test_df:
+        clusters = counted(round(model.test_df) + 1, "cluster")
+        yield (
+            "Errors",
+            f"{model.covariance.kind}, from {clusters} of {model.response.cluster.label}",
+        )
     yield "Deviance", _deviance(model)
     if statistics := ", ".join(_statistics(model)):
         yield "Fit", statistics
 
 
+def links_text(model: FittedModel) -> str:
+    likelihood = model.likelihood
+    if len(likelihood.links) == 1:
+        return f"{likelihood.link.name} link"
+    pairs = zip(likelihood.links, likelihood.parameters, strict=True)
+    return joined([f"{link.name} link for {parameter}" for link, parameter in pairs])
+
+
 def _method(model: FittedModel) -> str:
-    found, selection = model.estimate, model.specification.selection
-    if found.model.is_linear:
+    found, selection = model.posterior, model.specification.selection
+    if model.likelihood.is_linear:
         fitting = "least squares"
     else:
         fitting = "maximum likelihood" if model.family.has_likelihood else "quasi-likelihood"
-    if model.has_local_terms:
+    if model.is_backfitted:
         fitting += " with backfitting"
-    if not model.penalty.any():
+    if not model.is_penalized:
         return fitting
     if not found.is_estimated.any():
         return f"penalized {fitting}, smoothness as given"
     options = [f"gamma={selection.gamma:g}"] * (selection.gamma != 1)
     options += ["select=True"] * model.specification.smooths.select
-    chosen = ", ".join([f"smoothness by {found.criterion[0]}", *options])
+    chosen = ", ".join([f"smoothness by {model.statistics.criterion[0]}", *options])
     return f"penalized {fitting}, {chosen}"
 
 
 def _deviance(model: FittedModel) -> str:
-    goodness = model.estimate.goodness
-    deviance = 0.0 if is_exact(model) else goodness.deviance
+    statistics = model.statistics
+    deviance = 0.0 if is_exact(model) else statistics.deviance
     text = f"{significant(deviance, 5)} on {df_text(model.df_resid)} residual df"
-    if goodness.null_deviance <= 2 * goodness.deviance and is_exact(model):  # a constant response
+    if statistics.null_deviance <= 2 * statistics.deviance and is_exact(
+        model
+    ):  # a constant response
         return text
-    explained = 100 * (1 - deviance / goodness.null_deviance) if goodness.null_deviance else 0.0
-    null = significant(goodness.null_deviance, 5)
+    explained = 100 * (1 - deviance / statistics.null_deviance) if statistics.null_deviance else 0.0
+    null = significant(statistics.null_deviance, 5)
     return f"{text}; {decimals(explained, 1)}% of the null deviance, {null}, is explained"
 
 
 def _statistics(model: FittedModel) -> Iterator[str]:
-    found, goodness = model.estimate, model.estimate.goodness
+    found, statistics = model.posterior, model.statistics
     if is_exact(model):
         return
-    if found.model.is_linear:
-        null_scale = goodness.null_deviance / (goodness.n_rows - model.design.has_intercept)
+    if model.likelihood.is_linear:
+        null_scale = statistics.null_deviance / (statistics.n_rows - model.predictor.has_intercept)
         yield f"adjusted R-squared {decimals(1 - model.scale / null_scale, 3)}"
-    if model.family.known_scale is None:
-        sd = f" (residual sd {significant(math.sqrt(model.scale))})" * found.model.is_linear
+    if model.likelihood.known_scale is None:
+        sd = f" (residual sd {significant(math.sqrt(model.scale))})" * model.likelihood.is_linear
         yield f"scale {significant(model.scale)}{sd}"
     if model.family.has_likelihood:
-        yield f"AIC {decimals(information_criterion(model), 1)}"
+        yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
     if found.is_estimated.any():
-        name, value = found.criterion
+        name, value = model.statistics.criterion
         yield f"{name} {decimals(value, 1) if name.endswith('ML') else significant(value, 5)}"
 
 
-def _terms(model: FittedModel, terms: Sequence[TermRow]) -> Section:
+def _terms(model: FittedModel, term_rows: Sequence[TermRow]) -> Section:
     statistic = "chi-sq" if model.test_df is None else "F"
     header = ("term", "basis", "size", "edf", "ref_df", statistic, "p_value", "p_nonlinear")
     rows = [
         (
-            term.block.label,
-            term.block.description,
-            f"{term.block.size:,}",
-            df_text(term.edf) if term.block.kind == "parametric" else decimals(term.edf),
-            df_text(term.test.ref_df) if term.test.ref_df else "",
-            decimals(term.test.statistic),
-            p_text(term.test.p_value),
-            p_text(term.nonlinearity.p_value),
+            row.term.label,
+            row.term.description,
+            f"{row.term.size:,}",
+            df_text(row.edf) if row.term.is_parametric else decimals(row.edf),
+            df_text(row.test.ref_df) if row.test.ref_df else "",
+            decimals(row.test.statistic),
+            p_text(row.test.p_value),
+            p_text(row.nonlinearity.p_value),
         )
-        for term in terms
+        for row in term_rows
     ]
-    return _section("Terms", header, rows, tuple(_term_captions(model, terms)), n_labels=2)
+    return _section("Terms", header, rows, tuple(_term_captions(model, term_rows)), n_labels=2)
 
 
-def _term_captions(model: FittedModel, terms: Sequence[TermRow]) -> Iterator[str]:
-    if any(term.test.ref_df for term in terms):
+def _term_captions(model: FittedModel, term_rows: Sequence[TermRow]) -> Iterator[str]:
+    if any(row.test.ref_df for row in term_rows):
         yield "p_value tests the hypothesis that the term has no effect, given the other terms."
-    if any(term.nonlinearity.ref_df for term in terms):
+    if any(row.nonlinearity.ref_df for row in term_rows):
         yield "p_nonlinear tests the hypothesis that the curve is a straight line."
-    if any(term.test.ref_df and term.block.is_penalized.all() for term in terms):
+    if any(row.test.ref_df and row.term.is_penalized.all() for row in term_rows):
         yield "A wholly penalized term has its own null distribution: judge it by p_value alone."
-    for block in (term.block for term in terms):
-        if len(block.variables) > 1 and model.remainder_of(block):
-            yield f"For {block.label}, the hypothesis of p_nonlinear is a plane."
-        if isinstance(block.by, Linear):
-            name = block.by.variables[0].label
-            yield f"In {block.label}, {name} is a multiplier: the term is a slope for {name}."
-    for term in terms:
-        if abs(term.edf) < 1e-9 and not (term.test.ref_df or is_exact(model)):
-            yield f"{term.block.label} is aliased with other terms, so it has no test."
+    yield from (caption for row in term_rows for caption in row.term.captions)
+    for row in term_rows:
+        if abs(row.edf) < 1e-9 and not (row.test.ref_df or is_exact(model)):
+            yield f"{row.term.label} is aliased with other terms, so it has no test."
 
 
 def _coefficients(model: FittedModel, tables: SummaryTables) -> Section:
@@ -179,14 +190,22 @@ def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
         captions = (
             "An interval needs an sd that REML or ML estimated, and that is not near zero.",
         )
-    header = ("", "sd", *_interval_ends(tables.level))
+    has_correlations = any(term.width > 1 for term in model.design.random)
+    header = ("", "estimate" if has_correlations else "sd", *_interval_ends(tables.level))
     return _section(_on_link_scale("Random effects", model), header, rows, captions)
 
 
 def _on_link_scale(title: str, model: FittedModel) -> str:
-    link = model.estimate.model.link.name
-    scale = _EFFECTS.get(link, f"on the {link} scale")
-    return f"{title}, {scale}" if scale else title
+    names = model.likelihood.parameters
+    scales = [
+        _EFFECTS.get(link.name, f"on the {link.name} scale") for link in model.likelihood.links
+    ]
+    if len(names) > 1:
+        scales = [
+            scale and f"with those of {name} {scale}"
+            for name, scale in zip(names, scales, strict=True)
+        ]
+    return ", ".join([title, *filter(None, scales)])
 
 
 def _interval_ends(level: float) -> tuple[str, str]:

@@ -9,6 +9,9 @@ MOST_COEFFICIENTS = 5_000
 MOST_RANDOM_EFFECTS = 5_000_000
 """Coefficients of the largest random effect, which is eliminated as a diagonal block."""
 
+MOST_EFFECTS_A_GROUP = 10
+"""Correlated effects, as in ``(1 + x | g)``. Their covariance has 55 parameters."""
+
 MOST_BORDER_CELLS = 50_000_000
 """The largest random effect's coefficients times all the others."""
 

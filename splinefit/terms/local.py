@@ -1,7 +1,7 @@
 """``lo(x, z, span=, degree=)``: a local regression term.
 
-Its block holds only its trend, the polynomial of its degree, which is estimated jointly with all
-the other columns. The remainder is no combination of fixed columns, and is found by backfitting.
+Its columns hold only its trend, the polynomial of its degree, which is estimated jointly with all
+the other columns. The rest is no combination of fixed columns, and is found by backfitting.
 """
 
 from dataclasses import dataclass
@@ -17,11 +17,13 @@ from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.polynomials import monomials
+from splinefit.terms.local_curves import NonparametricPart
 from splinefit.terms.options import constants, numeric_variable
 from splinefit.terms.parts import Part
+from splinefit.terms.phrases import edf_text, names
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.term import Block
+from splinefit.terms.term import DevianceTest, Term
 from splinefit.terms.variables import Variable, distinct
 
 
@@ -52,9 +54,50 @@ class LocalTrend(Part):
         return (x - self.centre) / self.spread
 
 
-def local_trend(block: Block) -> LocalTrend | None:
-    """The one part of a ``lo`` block, or None for any other block."""
-    return next((part for part in block.parts if isinstance(part, LocalTrend)), None)
+@dataclass(frozen=True, eq=False)
+class LocalTerm(Term):
+    fitted: NonparametricPart | None = None
+
+    has_basis = False
+
+    @property
+    def trend(self) -> LocalTrend:
+        assert isinstance(self.parts[0], LocalTrend)
+        return self.parts[0]
+
+    @property
+    def nonparametric_df(self) -> float:
+        return self.fitted.df if self.fitted else 0.0
+
+    def nonparametric_values(self, frame: Table) -> Floats | float:
+        return self.fitted.values(self.trend.standardised(frame)) if self.fitted else 0.0
+
+    def nonparametric_errors(self, frame: Table) -> Floats:
+        assert self.fitted
+        return self.fitted.noise.at(self.trend.standardised(frame)) @ self.fitted.root
+
+    def nonparametric_leverage(self, frame: Table) -> Floats | float:
+        return self.fitted.leverage_at(self.trend.standardised(frame)) if self.fitted else 0.0
+
+    @property
+    def deviance_tests(self) -> tuple[DevianceTest, DevianceTest] | None:
+        return (self.fitted.whole, self.fitted.nonlinear) if self.fitted else None
+
+    def phrase(self, edf: list[float]) -> str:
+        details = f"degree {self.trend.degree}, span {self.trend.span:g}, {edf_text(edf)}"
+        return f"a local regression on {names(self.trend)} ({details})"
+
+    @property
+    def captions(self) -> list[str]:
+        caption = f"For {self.label}, the hypothesis of p_nonlinear is a plane."
+        return [caption] * (len(self.variables) > 1)
+
+    @property
+    def can_be_too_stiff(self) -> bool:
+        return True
+
+    def more_flexible(self, k: str) -> str:
+        return f"Try span={self.trend.span / 2:.2g} in that term, and check again."
 
 
 @dataclass(frozen=True)
@@ -65,7 +108,7 @@ class LocalPlan:
     degree: int
     least_size = 1
 
-    def learn(self, sample: Sample) -> list[Block]:
+    def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
             frame = in_memory(sample.kept, "local regression")
             x = np.array([variable.values(frame) for variable in self.variables])
@@ -74,7 +117,7 @@ class LocalPlan:
         centre, spread = x.mean(axis=1), np.ptp(x, axis=1)
         means = monomials((x.T - centre) / spread, self.degree)[:, 1:].mean(axis=0)
         part = LocalTrend(self.variables, centre, spread, means, self.span, self.degree)
-        return [Block(self.label, "smooth", part.description, (part,), np.zeros(part.size))]
+        return [LocalTerm(self.label, part.description, (part,), np.zeros(part.size))]
 
     def _require_variety(self, variable: Variable, values: Floats) -> None:
         low, high = values.min(), values.max()

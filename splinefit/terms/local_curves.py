@@ -12,11 +12,12 @@ from splinefit.smoothers.loess import LoessCurve
 from splinefit.smoothers.loess.exact import explicit_rows
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, distinct
 from splinefit.smoothers.loess.polynomials import monomials
+from splinefit.terms.term import DevianceTest
 
 
 @dataclass(frozen=True, eq=False)
 class NoiseBasis:
-    """The curves along which noise moves a remainder: smooths of `totals`, less `trends`."""
+    """The curves along which noise moves such a part: smooths of `totals`, less `trends`."""
 
     hoods: Neighbourhoods
     weights: Floats
@@ -33,29 +34,19 @@ class NoiseBasis:
         return curves[index]
 
 
-@dataclass(frozen=True)
-class DevianceTest:
-    """How much worse the fit is without something. Over the scale, a chi-square on `df` df."""
-
-    rise: float
-    df: float
-    """The mean of such a rise over the scale, when that thing is truly absent."""
-
-
 @dataclass(frozen=True, eq=False)
 class NonparametricPart:
     """A loess `curve` less a polynomial `trend`. It has mean zero over the training rows."""
 
-    label: str
     curve: LoessCurve
     trend: Floats
     at_points: Floats
     """Its value at each point of the curve, which spares the training rows a local fit each."""
-    own: Floats
-    """For each point of the curve, what the remainder adds to a row's leverage, per unit weight."""
-    wobble: NoiseBasis
+    leverage: Floats
+    """For each point of the curve, what it adds to a row's leverage, per unit weight."""
+    noise: NoiseBasis
     root: Floats
-    """The wobble's coefficients, from the same noise as the last columns of the model's root."""
+    """The coefficients of `noise`, from the same draws as the last columns of the model's root."""
     nonlinear: DevianceTest
     """With a straight line for the term."""
     whole: DevianceTest
@@ -63,7 +54,7 @@ class NonparametricPart:
 
     @property
     def df(self) -> float:
-        return max(float(self.own @ self.curve.weights), 0.0)
+        return max(float(self.leverage @ self.curve.weights), 0.0)
 
     def values(self, x: Floats) -> Floats:
         hoods = self.curve.hoods
@@ -75,10 +66,10 @@ class NonparametricPart:
             values[is_new] = self.curve.predict(new) - monomials(new, hoods.degree) @ self.trend
         return values
 
-    def own_at(self, x: Floats) -> Floats:
-        """`own` for training rows, and NaN for any other."""
+    def leverage_at(self, x: Floats) -> Floats:
+        """`leverage` for training rows, and NaN for any other."""
         points = self.curve.hoods.points
         _, index = distinct(np.vstack([points.locations, points.placed(x)]))
-        own = np.full(len(index), np.nan)
-        own[index[: len(self.own)]] = self.own
-        return own[index[len(self.own) :]]
+        leverage = np.full(len(index), np.nan)
+        leverage[index[: len(self.leverage)]] = self.leverage
+        return leverage[index[len(self.leverage) :]]

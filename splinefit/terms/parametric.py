@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,9 +15,9 @@ from splinefit.bases.protocol import Basis
 from splinefit.bases.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
-from splinefit.formula import bind, columns_used, contrast_coding
+from splinefit.formula import bind, columns_used, contrast_coding, full_coding
 from splinefit.formula.arguments import side_by_side
-from splinefit.formula.syntax import Call, Expression, Factor, Term
+from splinefit.formula.syntax import Call, Expression, Factor, FormulaTerm
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.options import (
     along,
@@ -27,9 +27,10 @@ from splinefit.terms.options import (
     learn_levels,
     numeric_variable,
 )
-from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, curve
+from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, Spline, curve
+from splinefit.terms.phrases import names
 from splinefit.terms.sample import Sample
-from splinefit.terms.term import Block
+from splinefit.terms.term import INTERCEPT, Term
 from splinefit.terms.variables import Variable, distinct
 
 # Each function's constructor, and its parameters after x in R's order.
@@ -40,6 +41,40 @@ REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
     "truncated_power": (truncated_power, ("knots", "degree", "natural")),
 }
 _ALIASES = {"Boundary.knots": "boundary_knots", "include_intercept": "intercept"}
+
+
+class ParametricTerm(Term):
+    @property
+    def is_parametric(self) -> bool:
+        return True
+
+    def phrase(self, edf: list[float]) -> str:
+        part, variables, df = self.parts[0], names(self.parts[0]), f"{edf[0]:.0f} df"
+        if len(self.parts) > 1:
+            return f"the interaction {self.source} ({df})"
+        if isinstance(part, Spline):
+            basis = f"{part.description} basis of degree {part.basis.polynomials.shape[1] - 1}"
+            return f"a regression spline in {variables} ({basis}, {df})"
+        if isinstance(part, Linear):
+            return f"a linear term in {variables}"
+        if levels := part.variables[0].levels:
+            return f"{variables} as a factor with {len(levels):,} levels"
+        return f"a {part.description} in {variables} ({df})"
+
+    @property
+    def can_be_too_stiff(self) -> bool:
+        is_line = len(self.variables) == 1 and isinstance(self.parts[0], Linear)
+        return is_line or len(self.curves) == len(self.parts)
+
+    def more_flexible(self, k: str) -> str:
+        variables = ", ".join(variable.label for variable in self.variables)
+        if not self.curves:
+            return f"Let it bend: try s({variables}, k={k})."
+        return f"Give it more df, or try {'te' if self.curves[1:] else 's'}({variables}, k={k})."
+
+
+def intercept() -> Term:
+    return ParametricTerm(INTERCEPT, "", (), np.ones(1))
 
 
 @dataclass(frozen=True)
@@ -100,10 +135,10 @@ class CategoryFactor:
         every = np.arange(len(levels))
         if full:
             return Indicators((variable,), every)
-        coding, names = contrast_coding(self.contrast, levels)
+        coding, suffixes = contrast_coding(self.contrast, levels)
         if isinstance(coding, int):
             return Indicators((variable,), np.delete(every, coding))
-        return Contrasts((variable,), coding, names)
+        return Contrasts((variable,), coding, suffixes)
 
 
 FactorPlan = NumberFactor | BasisFactor | PolynomialFactor | CategoryFactor
@@ -167,7 +202,7 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
 class ParametricPlan:
     """`full` says of each factor whether, as a category, it has an indicator for every level."""
 
-    term: Term
+    term: FormulaTerm
     factors: tuple[FactorPlan, ...]
     full: tuple[bool, ...]
 
@@ -183,7 +218,7 @@ class ParametricPlan:
     def least_size(self) -> int:
         return math.prod(f.least_size for f in self.factors if isinstance(f, BasisFactor))
 
-    def learn(self, sample: Sample) -> list[Block]:
+    def learn(self, sample: Sample) -> list[Term]:
         labels = tuple(factor.label for factor in self.term.factors)
         with about(self.label):
             require_size(self.least_size, "Use a smaller interaction.", at_least=True)
@@ -195,4 +230,20 @@ class ParametricPlan:
             require_size(math.prod(part.size for part in parts), "Use a smaller interaction.")
         description = parts[0].description if len(parts) == 1 else "interaction"
         means = sample.means(parts)
-        return [Block(self.label, "parametric", description, tuple(parts), means, labels)]
+        return [ParametricTerm(self.label, description, tuple(parts), means, factor_labels=labels)]
+
+
+def plan_parametric(
+    terms: Sequence[FormulaTerm], intercept: bool, schema: Table
+) -> list[ParametricPlan]:
+    plans = {}
+    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
+        with about(factor.label):
+            plans[factor] = plan_factor(factor, schema)
+    categories = {
+        factor.label for factor, plan in plans.items() if isinstance(plan, CategoryFactor)
+    }
+    return [
+        ParametricPlan(term, tuple(plans[factor] for factor in term.factors), full)
+        for term, full in zip(terms, full_coding(terms, categories, intercept), strict=True)
+    ]

@@ -70,6 +70,11 @@ class Part(ABC):
     def columns(self, frame: Table, *, large: bool = False) -> Floats: ...
 
     @property
+    def leaves(self) -> tuple["Part", ...]:
+        """Itself, or else the parts that it is made of."""
+        return (self,)
+
+    @property
     def suffixes(self) -> tuple[str, ...]:
         """What follows the factor's label in the name of each column."""
         return tuple(f"[{i + 1}]" for i in range(self.size)) if self.size > 1 else ("",)
@@ -153,6 +158,55 @@ class Indicators(Part):
         positions = np.full(len(self.variables[0].levels or ()) + 1, -1)
         positions[self.chosen] = np.arange(self.size)
         return positions
+
+
+@dataclass(frozen=True, eq=False)
+class Cells(Part):
+    """One column for each `chosen` combination of some groups' levels. Others have zeros in all."""
+
+    chosen: Integers
+    """Their `numbers`, in order."""
+
+    @property
+    def description(self) -> str:
+        return "factor"
+
+    @property
+    def size(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def codes(self) -> tuple[Integers, ...]:
+        """Of the chosen combinations, in each variable."""
+        return np.unravel_index(self.chosen, self._shape)
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        levels = (
+            [level_text((variable.levels or ())[code]) for code in codes]
+            for variable, codes in zip(self.variables, self.codes, strict=True)
+        )
+        return tuple(f"[{':'.join(cell)}]" for cell in zip(*levels, strict=True))
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def numbers(self, frame: Table) -> Integers:
+        return np.ravel_multi_index([v.codes(frame) for v in self.variables], self._shape)
+
+    def columns(self, frame: Table, *, large: bool = False) -> Floats:
+        return (self.chosen[:, None] == self.numbers(frame)).astype(float)
+
+    def local(self, frame: Table, *, large: bool = False) -> Local:
+        numbers = self.numbers(frame)[None, :]
+        positions = np.minimum(np.searchsorted(self.chosen, numbers), self.size - 1)
+        return Local(positions.astype(np.uint32), (self.chosen[positions] == numbers).astype(float))
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        """With room for a new level."""
+        return tuple(len(variable.levels or ()) + 1 for variable in self.variables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +316,30 @@ class Signal(Part):
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         return self.filters.T @ np.array([variable.values(frame) for variable in self.variables])
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Part):
+    """Several products side by side, such as the ``1 + x`` of ``(1 + x | g)``."""
+
+    products: tuple[tuple[Part, ...], ...]
+    names: tuple[str, ...]
+    """Of the columns."""
+
+    @property
+    def description(self) -> str:
+        return "columns"
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    @property
+    def leaves(self) -> tuple[Part, ...]:
+        return tuple(part for product in self.products for part in product)
+
+    def columns(self, frame: Table, *, large: bool = False) -> Floats:
+        return np.concatenate([product_columns(own, frame, large=large) for own in self.products])
 
 
 def curve(variables: Sequence[Variable], basis: Basis) -> Curve:

@@ -1,21 +1,139 @@
-"""Random intercepts and slopes, ``s(g, bs="re")``: a coefficient a level, with a ridge penalty."""
+"""Random effects: coefficients for each level of a factor, with a normal prior as their penalty.
 
+``s(g, bs="re")`` is planned here, and lme4's ``(1 + x | g)`` in `mixed`.
+"""
+
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError, about, note, warn
+from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.columns import Labels, Table
+from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
-from splinefit.terms.parts import Indicators, Linear, Part
+from splinefit.terms.parts import Cells, Indicators, Joined, Linear, Part, product_local
+from splinefit.terms.penalties import MatrixPenalty
+from splinefit.terms.phrases import by_clause, joined
 from splinefit.terms.sample import Sample
-from splinefit.terms.smooth_options import By, make_penalties
-from splinefit.terms.term import Block
+from splinefit.terms.smooth_options import By, make_penalty
+from splinefit.terms.term import INTERCEPT, Points, Term
 from splinefit.terms.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class RandomTerm(Term):
+    """Each group has `width` coefficients: first one of every group, then the next."""
+
+    whitening: Floats | None = None
+    """If there are several. The penalty is on the coefficients of ``effects @ whitening``."""
+
+    is_random = True
+
+    @property
+    def n_groups(self) -> int:
+        return self.size // self.width
+
+    @property
+    def group_variables(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if variable.role == "group")
+
+    @property
+    def effect_parts(self) -> tuple[Part, ...]:
+        """What multiplies a group's coefficients."""
+        return tuple(part for part in self.parts if part.variables[0].role != "group")
+
+    @property
+    def effect_names(self) -> tuple[str, ...]:
+        """Of a group's coefficients, if a formula gave them."""
+        return self.parts[-1].names if isinstance(self.parts[-1], Joined) else ()
+
+    @property
+    def multipliers(self) -> tuple[Variable, ...]:
+        slopes = (part for part in self.parts if isinstance(part, Linear | Joined))
+        return tuple(variable for part in slopes for variable in part.variables)
+
+    @property
+    def column_names(self) -> list[str]:
+        parts = [part for part in self.own_parts if not isinstance(part, Joined)]
+        suffixes = itertools.product(*(part.suffixes for part in reversed(parts)))
+        names = [self.label + "".join(reversed(chosen)) for chosen in suffixes]
+        if self.width == 1:
+            return names
+        return [f"{name}:{effect}" for effect in self.effect_names for name in names]
+
+    def memberships(self, frame: Table, *, large: bool = False) -> tuple[Integers, Floats]:
+        """Each row's group, and the multipliers of that group's coefficients, a row each."""
+        positions, values = product_local(self.parts, frame, large=large)
+        return positions[0].astype(np.intp), values
+
+    def sparse_rows(self, groups: Integers, values: Floats) -> sparse.csr_array:
+        """The model matrix of some `memberships`."""
+        columns = groups[:, None] + self.n_groups * np.arange(self.width)
+        starts = self.width * np.arange(len(groups) + 1)
+        return sparse.csr_array(
+            (values.T.ravel(), columns.ravel(), starts), (len(groups), self.size)
+        )
+
+    def times(
+        self, frame: Table, right: Floats, centre: Floats | None = None, *, large: bool = False
+    ) -> Floats:
+        product = self.sparse_rows(*self.memberships(frame)) @ right
+        return product if centre is None else product - centre @ right
+
+    def is_new(self, frame: Table) -> Booleans:
+        """Whether each row's group is one that the fit did not see."""
+        groups = [part for part in self.parts if part not in self.effect_parts]
+        return product_local(groups, frame).values[0] == 0
+
+    def own_points(self) -> Points | None:
+        """Of nested groups, only those that there are."""
+        if not isinstance(self.parts[0], Cells) or self.effect_parts:
+            return None
+        return self.group_points()
+
+    def group_points(self) -> Points:
+        """A row for each group, in the order of their coefficients."""
+        parts = [part for part in self.parts if part not in self.effect_parts]
+        codes = np.unravel_index(np.arange(self.n_groups), [p.size for p in parts], order="F")
+        if isinstance(parts[0], Cells):
+            codes = tuple(np.asarray(own, dtype=np.intp) for own in parts[0].codes)
+        shown, frame = {}, {}
+        for variable, own in zip(self.group_variables, codes, strict=True):
+            name = variable.columns[0] if len(variable.columns) == 1 else variable.label
+            shown[name] = frame[variable.key] = Labels(own, variable.levels or (), declared=True)
+        return Points(Table(shown, self.n_groups), Table(frame, self.n_groups))
+
+    def covariance(self, parameters: Floats) -> Floats:
+        """Of one group's coefficients at unit scale, from the parameters of the penalty."""
+        if self.whitening is None:
+            return 1 / parameters[:, None]
+        assert isinstance(self.penalty, MatrixPenalty)
+        precision = self.penalty.matrix(parameters).value
+        return self.whitening @ np.linalg.solve(precision, self.whitening.T)
+
+    def new_group_variance(self, frame: Table, parameters: Floats) -> Floats | float:
+        """In each row, of the effect of a group about which nothing is known, at unit scale."""
+        covariance = self.covariance(parameters)
+        if not self.effect_parts:
+            return float(covariance[0, 0])
+        effects = product_local(self.effect_parts, frame).values
+        return np.einsum("an,ab,bn->n", effects, covariance, effects)
+
+    def phrase(self, edf: list[float]) -> str:
+        groups = joined([variable.label for variable in self.group_variables])
+        size = counted(self.n_groups, "level")
+        if self.width > 1:
+            effects = ["the intercept" if e == INTERCEPT else e for e in self.effect_names]
+            return f"correlated random effects of {joined(effects)} for {groups} ({size})"
+        slopes = "".join(f" in {v.label}" for v in self.multipliers if v in self.own_variables)
+        kind = "slope" if slopes else "intercept"
+        return f"a random {kind}{slopes} for {groups}{by_clause(self)} ({size})"
 
 
 @dataclass(frozen=True)
@@ -32,17 +150,17 @@ class RandomPlan:
     def variables(self) -> tuple[Variable, ...]:
         return (*self.inputs, self.by.variable) if self.by else self.inputs
 
-    def learn(self, sample: Sample) -> list[Block]:
+    def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
             parts = tuple(_part(variable, sample) for variable in self.inputs)
             size = math.prod(part.size for part in parts)
             require_size(size, "Group by one column.", most=MOST_RANDOM_EFFECTS)
-            penalties = make_penalties(np.ones((1, size)), self.options, select=False)
+            penalty = make_penalty(np.ones((1, size)), self.options, select=False)
             has_slope = any(isinstance(part, Linear) for part in parts)
             description = "random slope" if has_slope else "random intercept"
             means = sample.means(parts)
-            block = Block(self.label, "random", description, parts, means, penalties=penalties)
-            return self.by.apply(block, sample) if self.by else [block]
+            term = RandomTerm(self.label, description, parts, means, penalty=penalty)
+            return self.by.apply(term, sample) if self.by else [term]
 
 
 def plan_random(
@@ -83,6 +201,10 @@ def tell_guessed_groups(plans: Sequence[RandomPlan]) -> None:
 def _part(variable: Variable, sample: Sample) -> Part:
     if variable.role == "number":
         return Linear((variable,))
+    return group_indicators(variable, sample)
+
+
+def group_indicators(variable: Variable, sample: Sample) -> Indicators:
     group = learn_levels(variable, sample, plain_text=False)
     levels = group.levels or ()
     fractions = [level for level in levels if isinstance(level, float)]

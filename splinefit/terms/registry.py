@@ -1,21 +1,22 @@
 """What each term of a formula asks for, before any rows are seen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing
-from splinefit.formula import full_coding
-from splinefit.formula.syntax import Call, Factor, Formula, Term
+from splinefit.formula.random_terms import RANDOM_EFFECTS
+from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm
 from splinefit.terms.local import plan_local
-from splinefit.terms.parametric import CategoryFactor, ParametricPlan, plan_factor
+from splinefit.terms.mixed import plan_mixed
+from splinefit.terms.parametric import plan_parametric
 from splinefit.terms.sample import Sample
 from splinefit.terms.signals import plan_signal
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.smooths import plan_smooth
-from splinefit.terms.term import Block
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 
@@ -31,8 +32,8 @@ class Plan(Protocol):
     def variables(self) -> tuple[Variable, ...]:
         """All that the term reads from a row."""
 
-    def learn(self, sample: Sample) -> list[Block]:
-        """Its blocks: one, or one for each level of a ``by=`` variable."""
+    def learn(self, sample: Sample) -> list[Term]:
+        """Its terms: one, or one for each level of a ``by=`` variable."""
 
 
 # Functions that make a whole term, and take no part in interactions.
@@ -42,21 +43,22 @@ WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
     "ti": plan_smooth,
     "signal": plan_signal,
     "lo": plan_local,
+    RANDOM_EFFECTS: plan_mixed,
 }
 
 
 def plan_terms(
     formula: Formula, schema: Table, settings: SmoothSettings
-) -> list[tuple[Term, Plan]]:
+) -> list[tuple[FormulaTerm, Plan]]:
     """A plan for each term of a frozen formula. `schema` is the data without their rows."""
     whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
     whole |= _told_apart({term: plan for term, plan in whole.items() if plan})
     others = [term for term, plan in whole.items() if plan is None]
-    parametric = iter(_plan_parametric(others, formula.intercept, schema))
+    parametric = iter(plan_parametric(others, formula.intercept, schema))
     return [(term, plan or next(parametric)) for term, plan in whole.items()]
 
 
-def _told_apart(plans: Mapping[Term, Any]) -> dict[Term, Plan]:
+def _told_apart(plans: Mapping[FormulaTerm, Any]) -> dict[FormulaTerm, Plan]:
     """Terms of one variable, such as a trend and a season, keep their options in their labels."""
     alike = defaultdict(list)
     for term, plan in plans.items():
@@ -71,13 +73,13 @@ def _told_apart(plans: Mapping[Term, Any]) -> dict[Term, Plan]:
     return {term: replace(plans[term], label=term.label) for terms in clashes for term in terms}
 
 
-def _kind_of_curve(term: Term) -> tuple[object, ...]:
+def _kind_of_curve(term: FormulaTerm) -> tuple[object, ...]:
     call = term.factors[0].expression
     assert isinstance(call, Call)
     return tuple(map(dict(call.options).get, ("bs", "period")))
 
 
-def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | None:
+def _plan_whole(term: FormulaTerm, schema: Table, settings: SmoothSettings) -> Plan | None:
     for factor in term.factors:
         call = factor.expression
         if isinstance(call, Call) and call.function in WHOLE_TERMS:
@@ -88,25 +90,16 @@ def _plan_whole(term: Term, schema: Table, settings: SmoothSettings) -> Plan | N
     return None
 
 
-def _interaction_error(term: Term, smooth: Factor) -> SplinefitError:
+def _interaction_error(term: FormulaTerm, smooth: Factor) -> SplinefitError:
     other = next(factor.label for factor in term.factors if factor is not smooth)
+    if isinstance(smooth.expression, Call) and smooth.expression.function == RANDOM_EFFECTS:
+        return SplinefitError(
+            f"{term.label}: {smooth.label} cannot be part of an interaction. Put {other} inside "
+            "it: before the bar for a random slope, or after it, as in (1 | g:h), for finer groups."
+        )
     is_local = isinstance(smooth.expression, Call) and smooth.expression.function == "lo"
     return SplinefitError(
         f"{term.label}: {smooth.label} cannot be part of an interaction. For a curve that varies "
         f"with a group or a multiplier use by=, as in g + s(x, by=g); for a surface with {other} "
         f"use {'lo(x, z)' if is_local else 'te(x, z) or ti(x, z)'}."
     )
-
-
-def _plan_parametric(terms: Sequence[Term], intercept: bool, schema: Table) -> list[ParametricPlan]:
-    plans = {}
-    for factor in dict.fromkeys(factor for term in terms for factor in term.factors):
-        with about(factor.label):
-            plans[factor] = plan_factor(factor, schema)
-    categories = {
-        factor.label for factor, plan in plans.items() if isinstance(plan, CategoryFactor)
-    }
-    return [
-        ParametricPlan(term, tuple(plans[factor] for factor in term.factors), full)
-        for term, full in zip(terms, full_coding(terms, categories, intercept), strict=True)
-    ]

@@ -13,7 +13,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.cubic_regression import cubic_regression
 from splinefit.bases.natural import natural_spline
 from splinefit.bases.options import whole_number
-from splinefit.data.columns import Table
+from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, label_of
@@ -21,12 +21,39 @@ from splinefit.formula.syntax import Call, Factor, Name
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.options import constants
 from splinefit.terms.parts import Signal
+from splinefit.terms.phrases import names, smooth_phrase
 from splinefit.terms.sample import Sample
-from splinefit.terms.smooth_options import SmoothSettings, make_penalties
-from splinefit.terms.term import Block
+from splinefit.terms.smooth_options import SmoothSettings, make_penalty
+from splinefit.terms.term import Points, Term
 from splinefit.terms.variables import Variable
 
 _DEFAULT_DF = 12
+
+
+class SignalTerm(Term):
+    is_along_variables = False
+
+    @property
+    def is_parametric(self) -> bool:
+        return self.transform is None
+
+    def own_points(self) -> Points:
+        """A curve that is 1 at one position and 0 elsewhere gives the coefficient there."""
+        labels = tuple(variable.label for variable in self.variables)
+        size = len(labels)
+        shown: dict[str, Column] = {
+            "position": Numbers(np.arange(1.0, size + 1)),
+            "column": Labels(np.arange(size), labels, declared=True),
+        }
+        frame = {v.key: Numbers(row) for v, row in zip(self.variables, np.eye(size), strict=True)}
+        axis_label = f"Position, from {labels[0]} to {labels[-1]}"
+        return Points(Table(shown, size), Table(frame, size), axis_label)
+
+    def phrase(self, edf: list[float]) -> str:
+        if not self.is_parametric:
+            return smooth_phrase(self, "smooth signal regression on", edf)
+        details = f"{self.curves[0].basis.description} basis, {edf[0]:.0f} df"
+        return f"a signal regression on {names(self.parts[0])} ({details})"
 
 
 def spell_out_signal(factor: Factor, columns: Sequence[str]) -> Factor:
@@ -57,23 +84,22 @@ class SignalPlan:
     select: bool
     least_size = 1
 
-    def learn(self, sample: Sample) -> list[Block]:
+    def learn(self, sample: Sample) -> list[Term]:
         positions = Distribution.of(np.arange(1.0, len(self.variables) + 1))
         with about(self.label):
             if "k" in self.options:
                 part = Signal(self.variables, cubic_regression(positions, k=self.options["k"]))
                 transform, roughness = diagonalise([part.basis.penalty_root])
-                penalties = make_penalties(roughness, self.options, select=self.select)
+                penalty = make_penalty(roughness, self.options, select=self.select)
                 means: Floats = sample.means([part]) @ transform
-                block = Block(self.label, "smooth", part.description, (part,), means)
-                return [replace(block, transform=transform, penalties=penalties)]
+                return [
+                    SignalTerm(self.label, part.description, (part,), means, transform, penalty)
+                ]
             most = len(self.variables)
             df = whole_number("df", self.options.get("df", min(_DEFAULT_DF, most)), 2, most)
             part = Signal(self.variables, natural_spline(positions, df=df, intercept=True))
-            means = sample.means([part])
-            return [
-                Block(self.label, "parametric", part.description, (part,), means, (self.label,))
-            ]
+            means, labels = sample.means([part]), (self.label,)
+            return [SignalTerm(self.label, part.description, (part,), means, factor_labels=labels)]
 
 
 def plan_signal(call: Call, schema: Table, settings: SmoothSettings) -> SignalPlan:

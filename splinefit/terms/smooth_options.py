@@ -15,8 +15,9 @@ from splinefit.formula.syntax import Constant, Expression
 from splinefit.terms.limits import require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
 from splinefit.terms.parts import Indicators, Linear, Part
+from splinefit.terms.penalties import DiagonalPenalty
 from splinefit.terms.sample import Sample
-from splinefit.terms.term import Block, Penalty
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 _UNSUPPORTED = {
@@ -53,10 +54,10 @@ def per_margin(option: str, value: Any, count: int) -> tuple[Any, ...]:
     return values * (count // len(values))
 
 
-def make_penalties(
+def make_penalty(
     roughness: Floats, options: Mapping[str, Any], *, select: bool
-) -> tuple[Penalty, ...]:
-    """A penalty for each row of `roughness`, and with `select` one for what they leave free."""
+) -> DiagonalPenalty | None:
+    """A smoothing parameter for each row of `roughness`, and with `select` one for the rest."""
     lams = per_margin("lam", options.get("lam"), len(roughness))
     fixed = [flag("fx", fx) for fx in per_margin("fx", options.get("fx", False), len(roughness))]
     for lam, fx in zip(lams, fixed, strict=True):
@@ -66,15 +67,12 @@ def make_penalties(
             )
         if lam is not None and fx:
             raise SplinefitError("fx=True means no penalty, so it cannot go with lam=. Give one.")
-    penalties = [
-        Penalty(row, None if lam is None else float(lam))
-        for row, lam, fx in zip(roughness, lams, fixed, strict=True)
-        if not fx and row.any()
-    ]
+    kept = roughness.any(axis=1) & ~np.array(fixed)
+    rows, given = roughness[kept], np.array(lams, dtype=float)[kept]
     free = ~roughness.any(axis=0)
-    if select and free.any() and any(penalty.lam is None for penalty in penalties):
-        penalties.append(Penalty(free.astype(float)))  # Marra and Wood (2011)
-    return tuple(penalties)
+    if select and free.any() and np.isnan(given).any():  # Marra and Wood (2011)
+        rows, given = np.vstack([rows, free]), np.append(given, np.nan)
+    return DiagonalPenalty(rows, given) if kept.any() else None
 
 
 @dataclass(frozen=True)
@@ -110,15 +108,15 @@ class By:
             check_count=lambda n_levels: require_size(n_levels * size, remedy, at_least=at_least),
         )
 
-    def apply(self, block: Block, sample: Sample) -> list[Block]:
+    def apply(self, term: Term, sample: Sample) -> list[Term]:
         if self.multiplies:
             self._note_if_coded(sample)
-            return [_times(block, Linear((self.variable,)), self.variable.label, sample)]
-        variable = self.with_levels(sample, block.size)
+            return [_times(term, Linear((self.variable,)), self.variable.label, sample)]
+        variable = self.with_levels(sample, term.size)
         levels = variable.levels or ()
         return [
             _times(
-                block,
+                term,
                 Indicators((variable,), np.array([code])),
                 f"{variable.label}[{level_text(level)}]",
                 sample,
@@ -135,14 +133,14 @@ class By:
             )
 
 
-def _times(block: Block, by: Part, suffix: str, sample: Sample) -> Block:
-    parts = (*block.parts, by)
+def _times(term: Term, by: Part, suffix: str, sample: Sample) -> Term:
+    parts = (*term.parts, by)
     means = sample.means(parts)
     return replace(
-        block,
-        label=f"{block.label}:{suffix}",
-        description=block.description + (", multiplier" if isinstance(by, Linear) else ""),
+        term,
+        label=f"{term.label}:{suffix}",
+        description=term.description + (", multiplier" if isinstance(by, Linear) else ""),
         parts=parts,
-        means=means if block.transform is None else means @ block.transform,
+        means=means if term.transform is None else means @ term.transform,
         by=by,
     )

@@ -23,16 +23,18 @@ from splinefit.terms.constraints import centre, complement, diagonalise
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.options import along, constants, numeric_variable
 from splinefit.terms.parts import Curve, curve
+from splinefit.terms.penalties import DiagonalPenalty
+from splinefit.terms.phrases import smooth_phrase
 from splinefit.terms.random_effects import RandomPlan, plan_random
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import (
     By,
     SmoothSettings,
-    make_penalties,
+    make_penalty,
     per_margin,
     refuse_unsupported,
 )
-from splinefit.terms.term import Block, Penalty
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, distinct
 
 _OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx")
@@ -46,6 +48,23 @@ _OTHER_MGCV_BASES = {
     "sz": "Use by= for a curve for each level.",
     **dict.fromkeys(("ds", "gp", "ad", "sos", "mrf", "so", "sw", "sf"), ""),
 }
+
+
+class SmoothTerm(Term):
+    def phrase(self, edf: list[float]) -> str:
+        if len(self.own_parts) == 1:
+            return smooth_phrase(self, "smooth of", edf)
+        kind = "interaction" if self.label.startswith(f"{self.prefix}ti(") else "smooth"
+        return smooth_phrase(self, f"tensor-product {kind} of", edf)
+
+    @property
+    def can_be_too_stiff(self) -> bool:
+        return True
+
+    def more_flexible(self, k: str) -> str:
+        if self.penalty and self.penalty.is_given:
+            return f"Its smoothness is fixed. Leave out df= or lam=, and try k={k}."
+        return super().more_flexible(k)
 
 
 def plan_smooth(call: Call, schema: Table, settings: SmoothSettings) -> "SmoothPlan | RandomPlan":
@@ -107,12 +126,12 @@ class SmoothPlan:
         size = math.prod(max(asked_size(k, 3) - (bs == "cc") - lost, 1) for k, bs in margins)
         return size if lost else size - 1
 
-    def learn(self, sample: Sample) -> list[Block]:
+    def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
             if self.by and not self.by.multiplies:
                 self.by.with_levels(sample, self.least_size, at_least=True)
-            block = self._block(self._parts(sample), sample)
-            return self.by.apply(block, sample) if self.by else [block]
+            term = self._term(self._parts(sample), sample)
+            return self.by.apply(term, sample) if self.by else [term]
 
     def _parts(self, sample: Sample) -> tuple[Curve, ...]:
         if self.function != "s":
@@ -209,7 +228,7 @@ class SmoothPlan:
             )
         return np.unique(np.array(lists, dtype=float).T, axis=0)
 
-    def _block(self, parts: tuple[Curve, ...], sample: Sample) -> Block:
+    def _term(self, parts: tuple[Curve, ...], sample: Sample) -> Term:
         transform, roughness = diagonalise([part.basis.penalty_root for part in parts])
         means = sample.means(parts) @ transform
         # ti's margins are centred already, and a multiplier's curve needs its constant.
@@ -217,14 +236,14 @@ class SmoothPlan:
             centring, roughness = centre(means, roughness)
             transform, means = transform @ centring, np.zeros(centring.shape[1])
         if "df" in self.options:
-            penalties: tuple[Penalty, ...] = (self._penalty_by_df(roughness[0]),)
+            penalty: DiagonalPenalty | None = self._penalty_by_df(roughness[0])
         else:
-            penalties = make_penalties(roughness, self.options, select=self.settings.select)
+            penalty = make_penalty(roughness, self.options, select=self.settings.select)
         kinds = " by ".join(dict.fromkeys(part.description for part in parts))
         description = kinds if len(parts) == 1 else f"tensor, {kinds}"
-        return Block(self.label, "smooth", description, parts, means, (), transform, penalties)
+        return SmoothTerm(self.label, description, parts, means, transform, penalty)
 
-    def _penalty_by_df(self, roughness: np.ndarray) -> Penalty:
+    def _penalty_by_df(self, roughness: np.ndarray) -> DiagonalPenalty:
         if clashing := [name for name in ("lam", "fx") if name in self.options] + ["by"] * bool(
             self.by
         ):
@@ -237,7 +256,7 @@ class SmoothPlan:
                 f"df must be more than {least} and less than {most}, not {df!r}. For a straight "
                 "line enter the variable alone, and for no penalty use lam=0."
             )
-        return Penalty(roughness, df=float(df))
+        return DiagonalPenalty.estimated(roughness[None], float(df))
 
 
 def _margin_size(name: str, k: object, knots: object) -> int:

@@ -1,11 +1,12 @@
-"""A term's columns of the model matrix."""
+"""What every term of a model offers. Other layers ask this of a term, and never what kind it is."""
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import (
     Curve,
+    Linear,
     Part,
     Signal,
     Spline,
@@ -22,6 +24,7 @@ from splinefit.terms.parts import (
     product_combine,
     product_local_coefficients,
 )
+from splinefit.terms.penalties import Penalty
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 INTERCEPT = "Intercept"
@@ -30,47 +33,78 @@ _MOST_EVALUATED_DIRECTLY = 60
 """Columns of a spline, past which combining its few local functions by BLAS is quicker."""
 
 
-@dataclass(frozen=True, eq=False)
-class Penalty:
-    """``lam * sum(roughness * coefficients**2)``, where `lam` is given, set by `df`, or estimated.
+@dataclass(frozen=True)
+class DevianceTest:
+    """How much worse a fit is without something. Over the scale, it is a chi-square on `df` df."""
 
-    Every block is parameterised so that all its penalties are diagonal at once.
-    """
-
-    roughness: Floats
-    lam: float | None = None
-    df: float | None = None
+    deviance: float
+    df: float
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """The product of a term's `parts`, times a `transform` that centres it and diagonalises it."""
+class Points:
+    """Rows at which to evaluate a term: as they are `shown` to the user, and as its `frame`."""
+
+    shown: Table
+    frame: Table
+    axis_label: str = ""
+    """If it is not the name of the first column that is shown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    """Columns of the model matrix: the product of some `parts`, times a `transform`."""
 
     label: str
-    kind: Literal["parametric", "smooth", "random"]
     description: str
     parts: tuple[Part, ...]
     means: Floats
     """Of the columns over the training rows."""
-    factor_labels: tuple[str, ...] = ()
-    """One a part, for naming the columns of a parametric term."""
     transform: Floats | None = None
-    penalties: tuple[Penalty, ...] = ()
+    """It centres a smooth, and makes its penalty diagonal."""
+    penalty: Penalty | None = None
     by: Part | None = None
     """The last of the parts, if it is a multiplier or a level that ``by=`` added."""
-    term: str = ""
+    factor_labels: tuple[str, ...] = ()
+    """One a part, for naming the columns of a parametric term."""
+    source: str = ""
     """The label of the formula's term that made it, options included."""
+    prefix: str = ""
+    """What its label starts with, if it is not a term of the first linear predictor."""
 
-    def made_by(self, term: str) -> "Block":
-        return replace(self, term=term)
+    is_random: ClassVar[bool] = False
+    """Whether it holds the departures of groups, which are zero for the population."""
+    has_basis: ClassVar[bool] = True
+    """Whether it is all in its columns. If not, it has a nonparametric part to be backfitted."""
+    is_along_variables: ClassVar[bool] = True
+    """Whether it makes sense to move one of its variables, and to hold the others."""
 
     @property
-    def size(self) -> int:
-        return len(self.means)
+    def is_parametric(self) -> bool:
+        """Whether its coefficients are fixed effects with no penalty, as in a linear model."""
+        return False
+
+    @property
+    def is_smooth(self) -> bool:
+        return not (self.is_parametric or self.is_random)
+
+    def made_by(self, source: str, prefix: str) -> Self:
+        return replace(self, label=prefix + self.label, source=source, prefix=prefix)
+
+    # Its variables.
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         return distinct(variable for part in self.parts for variable in part.variables)
+
+    @property
+    def own_parts(self) -> tuple[Part, ...]:
+        """Without the one that ``by=`` gave."""
+        return tuple(part for part in self.parts if part is not self.by)
+
+    @property
+    def own_variables(self) -> tuple[Variable, ...]:
+        return distinct(variable for part in self.own_parts for variable in part.variables)
 
     @property
     def data_columns(self) -> tuple[str, ...]:
@@ -81,17 +115,23 @@ class Block:
         return tuple(part for part in self.parts if isinstance(part, Curve | Signal))
 
     @property
+    def multipliers(self) -> tuple[Variable, ...]:
+        """The numbers per unit of which it is shown, unless their values are given."""
+        return self.by.variables if isinstance(self.by, Linear) else ()
+
+    # Its columns.
+
+    @property
+    def size(self) -> int:
+        return len(self.means)
+
+    @property
     def column_names(self) -> list[str]:
-        if self.kind == "smooth":
+        if not self.is_parametric:
             return [f"{self.label}[{i + 1}]" for i in range(self.size)]
         suffixes = itertools.product(*(part.suffixes for part in reversed(self.parts)))
-        if self.kind == "random":
-            own = slice(self.by is not None, None)
-            return [self.label + "".join(reversed(chosen[own])) for chosen in suffixes]
-        return [
-            ":".join(map(str.__add__, self.factor_labels, reversed(chosen))) or self.label
-            for chosen in suffixes
-        ]
+        names = (":".join(map(str.__add__, self.factor_labels, own[::-1])) for own in suffixes)
+        return [self.prefix + name if name else self.label for name in names]
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         """A row a column of the model matrix."""
@@ -99,6 +139,13 @@ class Block:
             return self._pieces.columns(self.variables[0].values(frame))
         product = product_columns(self.parts, frame, large=large)
         return product if self.transform is None else self.transform.T @ product
+
+    def times(
+        self, frame: Table, right: Floats, centre: Floats | None = None, *, large: bool = False
+    ) -> Floats:
+        """Its part of the model matrix, less any `centre`, times a vector or a matrix."""
+        columns = self.columns(frame, large=large).T
+        return (columns if centre is None else columns - centre) @ right
 
     def effect(self, coefficients: Floats) -> Callable[[Table], Floats]:
         """For a large job: ``coefficients @ columns(frame)``, without forming the columns."""
@@ -114,7 +161,7 @@ class Block:
 
     @property
     def _spline(self) -> Spline | None:
-        """The part, if the block is one curve of one variable."""
+        """The part, if the term is one curve of one variable."""
         is_one = len(self.parts) == 1
         return self.parts[0] if is_one and isinstance(self.parts[0], Spline) else None
 
@@ -130,6 +177,7 @@ class Block:
 
     @property
     def width(self) -> int:
+        """The most of its local functions that are not zero in one row."""
         return math.prod(part.width for part in self.parts)
 
     @property
@@ -138,10 +186,67 @@ class Block:
         product = product_combine(self.parts, np.eye(self.n_local)).T
         return product if self.transform is None else product @ self.transform
 
+    # Its penalty.
+
     @property
     def is_penalized(self) -> Booleans:
-        """Whether some penalty holds each column back."""
-        held = np.zeros(self.size, dtype=bool)
-        for penalty in self.penalties:
-            held |= (penalty.roughness > 0) & (penalty.lam != 0)
-        return held
+        """Whether the penalty holds each column back."""
+        return self.penalty.is_penalized if self.penalty else np.zeros(self.size, dtype=bool)
+
+    @property
+    def given_df(self) -> float | None:
+        return self.penalty.given_df if self.penalty else None
+
+    @property
+    def lam_roughness(self) -> Floats:
+        """The diagonals of the matrices that its smoothing parameters multiply, a row each."""
+        return self.penalty.components if self.penalty else np.empty((0, self.size))
+
+    # What it has beyond its columns, once it is fitted.
+
+    @property
+    def nonparametric_df(self) -> float:
+        return 0.0
+
+    def nonparametric_values(self, frame: Table) -> Floats | float:
+        return 0.0
+
+    def nonparametric_errors(self, frame: Table) -> Floats:
+        """What it adds to the last columns of the root of its covariance, at unit scale."""
+        return np.empty((frame.n_rows, 0))
+
+    def nonparametric_leverage(self, frame: Table) -> Floats | float:
+        """Per unit of weight, in training rows."""
+        return 0.0
+
+    @property
+    def deviance_tests(self) -> tuple[DevianceTest, DevianceTest] | None:
+        """That it is zero and that it is linear, if its coefficients cannot tell."""
+        return None
+
+    # How it is drawn and described.
+
+    def own_points(self) -> Points | None:
+        """Where to show it, if not on a grid over its variables."""
+        return None
+
+    @abstractmethod
+    def phrase(self, edf: list[float]) -> str:
+        """For a paper's methods. There is an `edf` for each level of any ``by=`` factor."""
+
+    @property
+    def captions(self) -> list[str]:
+        """What a reader of its row in a summary should know."""
+        if not isinstance(self.by, Linear):
+            return []
+        name = self.by.variables[0].label
+        return [f"In {self.label}, {name} is a multiplier: the term is a slope for {name}."]
+
+    @property
+    def can_be_too_stiff(self) -> bool:
+        """Whether it is a line, a curve or a surface, which a more flexible one could replace."""
+        return False
+
+    def more_flexible(self, k: str) -> str:
+        """What to try if it is too stiff. `k` is a larger size that the data would bear."""
+        return f"Try k={k} in that term, and check again."

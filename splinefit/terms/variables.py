@@ -15,7 +15,7 @@ from splinefit.data.levels import as_labels, codes_in
 from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.syntax import Expression, Name
 
-Role = Literal["number", "category", "group"]
+Role = Literal["number", "category", "group", "cluster"]
 
 
 @dataclass(frozen=True, eq=False)

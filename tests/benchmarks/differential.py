@@ -62,11 +62,10 @@ def distance(ours, theirs):
 def penalty_sizes(fit):
     """trace((X'X)^-1 S) of each penalty, which converts our lambdas to mgcv's."""
     model, sizes = fit._model, []
-    for block in model.design.blocks:
-        X = block.columns(model.training.frames.whole).T
+    for term in model.design.all_terms:
+        X = term.columns(model.training.frames.whole).T
         _, singular, vectors = np.linalg.svd(X, full_matrices=False)
-        spread = ((vectors.T / singular) ** 2).sum(axis=1)
-        sizes += [spread @ penalty.roughness for penalty in block.penalties]
+        sizes += list(term.lam_roughness @ ((vectors.T / singular) ** 2).sum(axis=1))
     return np.array(sizes)
 
 

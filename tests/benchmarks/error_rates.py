@@ -97,8 +97,8 @@ def terms(seeds):
 def variable_p_values(formula, variable, family, seed):
     """Those of `fit.effects()`, without the time that its other rows and columns take."""
     model = fitted(formula, family, CURVES["sine"], seed)[0]._model
-    blocks = [block for block in model.design.terms if variable in block.data_columns]
-    found = tests_of_variable(model, variable, blocks)
+    terms = [term for term in model.design.terms if variable in term.data_columns]
+    found = tests_of_variable(model, variable, terms)
     return found.p_overall, found.p_nonlinear
 
 

@@ -96,7 +96,7 @@ def test_estimates_and_their_covariance_are_those_of_the_linear_smoother(
     )
     # Differences, slopes and simultaneous bands rest on the covariance between rows.
     design = fit._model.design
-    joint = term_estimates(fit._model, design.blocks, new_frame(design, new, design.variables))
+    joint = term_estimates(fit._model, design.all_terms, new_frame(design, new, design.variables))
     steps = np.diff(np.eye(20), axis=0)
     expected = np.sqrt(fit.scale) * np.linalg.norm(steps @ root, axis=1)
     assert_allclose(joint.combined(steps).std_errors(), expected, rtol=2 * tolerance)
@@ -139,28 +139,32 @@ def test_fits_are_near_those_of_rs_interpolating_lo(r_values, case):
     assert_allclose(fit.aic, expected["aic"], atol=1)
 
 
+def nonparametric_parts(fit):
+    return [term.fitted for term in fit._model.design.terms if not term.has_basis]
+
+
 def test_the_statistic_for_nonlinearity_is_near_rs(r_values, auto):
     expected = r_values("backfitting")["lo"][0]
     fit = sf.gam(expected["formula"], auto)
-    chi_squares = [own.nonlinear.rise / fit.scale for own in fit._model.estimate.remainders]
+    chi_squares = [own.nonlinear.deviance / fit.scale for own in nonparametric_parts(fit)]
     assert_allclose(chi_squares, np.multiply(expected["statistic"], expected["df"]), rtol=0.05)
 
 
 def test_the_rises_are_those_of_fitting_the_smaller_models():
     data = simulated()
     fit = sf.gam("y ~ z + lo(x, degree=2)", data, weights="w")
-    (remainder,) = fit._model.estimate.remainders
+    (remainder,) = nonparametric_parts(fit)
     for rise, smaller in ((remainder.nonlinear, "y ~ z + x"), (remainder.whole, "y ~ z")):
-        assert_allclose(rise.rise, sf.gam(smaller, data, weights="w").deviance - fit.deviance)
+        assert_allclose(rise.deviance, sf.gam(smaller, data, weights="w").deviance - fit.deviance)
 
 
 def test_the_df_of_a_rise_are_its_mean_under_the_null():
     # A quadratic form's mean for white noise is its sum over the unit vectors.
     data = simulated(30)
     fits = [sf.gam("y ~ lo(x)", data.assign(y=unit)) for unit in np.eye(30)]
-    remainders = [fit._model.estimate.remainders[0] for fit in fits]
+    remainders = [nonparametric_parts(fit)[0] for fit in fits]
     for rises in ([own.nonlinear for own in remainders], [own.whole for own in remainders]):
-        assert_allclose(rises[0].df, sum(own.rise for own in rises), rtol=1e-3)
+        assert_allclose(rises[0].df, sum(own.deviance for own in rises), rtol=1e-3)
 
 
 def test_leverage_of_one_term_is_the_response_of_a_fitted_value_to_its_own_row():

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.fitting import expansions as likelihood
-from splinefit.fitting import solver
+from splinefit.fitting import loss, solver
 
 STEP = 1e-3
 MODELS = [
@@ -49,13 +48,13 @@ def criterion_of(monkeypatch, data):
         seen, choose = [], solver.choose_smoothness
         monkeypatch.setattr(solver, "choose_smoothness", lambda *a: seen.append(a) or choose(*a))
         sf.gam(formula, data, **options)
-        objective, log_lams, start = seen[0]
+        objective, point, start = seen[0]
 
         def at(shift):
-            trial = objective.at(log_lams + shift, start)
+            trial = objective.at(point + shift, start)
             return trial.value, *objective.derivatives(trial)
 
-        return at, len(log_lams)
+        return at, len(point)
 
     return capture
 
@@ -86,6 +85,39 @@ def test_with_an_eliminated_random_effect(criterion_of, method):
 def test_gradient_stays_exact_where_the_hessian_is_cheapened(
     criterion_of, monkeypatch, terms, method
 ):
-    monkeypatch.setattr(likelihood, "_EXACT_CURVATURE_FLOPS", 0)
+    monkeypatch.setattr(loss, "_EXACT_CURVATURE_FLOPS", 0)
     at, size = criterion_of(f"event ~ {terms}", family="binomial", link="probit", method=method)
+    assert_allclose(at(0)[1], next(differences(at, size)), atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["REML", "ML", "GCV"])
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [
+        ("normal ~ s(x, k=5) + (1 + z + w | factor(g %% 9))", "gaussian"),
+        ("normal ~ s(x, k=5) + (1 + z | g) + (1 + w | factor(g %% 9))", "gaussian"),
+        ("count ~ s(x, k=5) + (1 + z | factor(g %% 9))", "poisson"),
+    ],
+)
+def test_with_covariances(criterion_of, formula, family, method):
+    at, size = criterion_of(formula, family=family, method=method)
+    away = np.linspace(-1, 1, size)  # the correlations start at zero
+    numeric = differences(lambda shift: at(away + shift), size)
+    for analytic, expected in zip(at(away)[1:], numeric, strict=True):
+        assert_allclose(analytic, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["REML", "ML"])
+@pytest.mark.parametrize("link", ["identity", "log"])
+def test_with_two_linear_predictors(criterion_of, link, method):
+    at, size = criterion_of(["positive ~ te(x, z, k=3)", "~ s(x, k=5)"], link=link, method=method)
+    for analytic, numeric in zip(at(0)[1:], differences(at, size), strict=True):
+        assert_allclose(analytic, numeric, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "formulas", [["normal ~ (1 + z | g)", "~ s(x, k=5)"], ["normal ~ s(x, k=5)", "~ (1 | g)"]]
+)
+def test_gradient_with_two_linear_predictors_and_eliminated_groups(criterion_of, formulas):
+    at, size = criterion_of(formulas)
     assert_allclose(at(0)[1], next(differences(at, size)), atol=1e-3)

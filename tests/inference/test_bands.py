@@ -79,7 +79,7 @@ def test_a_curve_shrunk_to_a_line_has_the_error_of_all_plausible_smoothness():
     fit = sf.gam("y ~ s(x)", data)
     assert fit.edf["s(x)"] < 1.01
     X, y = np.asarray(sf.design("y ~ s(x)", data).matrix(data)), data["y"].to_numpy()
-    roughness, found = fit._model.penalties.roughness[0], []
+    roughness, found = fit._model.posterior.penalties.roughness[0], []
     for log_lam in np.arange(-30, 30, 0.05):
         penalty = np.exp(log_lam) * roughness
         precision = X.T @ X + np.diag(penalty)

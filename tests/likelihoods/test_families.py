@@ -94,7 +94,7 @@ def test_each_derivative_of_the_deviance_matches_a_difference_of_the_last(model,
 @every_model
 def test_working_agrees_with_the_mean_and_variance(model):
     y, eta, weights = rows(model, 0)
-    mu, slope = model.mean(eta), model.mean_slope(eta)
+    mu, slope = model.mean(eta), model.link.slope(eta)
     variance = model.family.variance(mu)
     deviance, score, weight = model.working(y, eta, weights, observed=False)
     assert deviance == pytest.approx(weights @ model.family.unit_deviance(y, mu), rel=1e-12)

@@ -67,7 +67,7 @@ def test_a_file_of_every_released_format_gives_the_values_that_it_gave(sample):
     found = values_of(fit, new, rows="residuals" in expected)
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-10, err_msg=name)
-    assert fit.formula in str(fit.summary())
+    assert all(formula in str(fit.summary()) for formula in np.ravel(fit.formula))
 
 
 # The same fit.

@@ -12,7 +12,7 @@ from splinefit.bases.options import flag
 from splinefit.storage.files import write_model
 
 
-class Saving:
+class Saveable:
     """For every kind of fit."""
 
     _model: Any

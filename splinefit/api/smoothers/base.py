@@ -11,18 +11,19 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
-from splinefit.api.fit.saving import Saving
+from splinefit.api.fit.saving import Saveable
 from splinefit.api.inputs import training_table, weights_expression
 from splinefit.api.lazy import by_partition
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.smoother_design import require_plain
+from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, require_choice
-from splinefit.fitting.model import Specification
 from splinefit.inference.intervals import SCALES
 from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.tables import Panel
 from splinefit.prediction.predictions import new_frame
 from splinefit.prediction.residuals import RESIDUALS
@@ -52,8 +53,8 @@ def smooth_formula(
     """Read a formula and its data as `gam` does, and fit `method` to them."""
     with collecting_notes():
         specification = Specification(
-            read_formula(formula, column_names(data), context),
-            model,
+            (read_formula(formula, column_names(data), context),),
+            likelihood_of(model),
             weights_expression(weights, data, context),
         )
         require_plain(specification.formula, name, most_predictors)
@@ -62,7 +63,7 @@ def smooth_formula(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SmootherFit(Saving, ABC, Generic[Learned]):
+class SmootherFit(Saveable, ABC, Generic[Learned]):
     _model: SmoothedModel[Learned]
     _index: pd.Index[Any] | None
     """Of the training data, dropped rows included."""
@@ -104,7 +105,9 @@ class SmootherFit(Saving, ABC, Generic[Learned]):
         require_choice("kind", kind, RESIDUALS)
         rows = self._model.rows_for("residuals")
         y, weights = rows.observed.y, rows.observed.weights
-        values = RESIDUALS[kind](self._model.response_model, y, rows.results.eta, weights)
+        values = RESIDUALS[kind](
+            self._model.specification.likelihood, y, rows.results.eta[None], weights
+        )
         return self._by_row(values, "residual")
 
     @public

@@ -139,14 +139,12 @@ class LinearSmootherFit(SmootherFit[Learned]):
     def _columns(self, x: Floats, scale: str, band: Band, weights: Floats | None = None) -> Columns:
         """With prediction intervals if there are `weights`."""
         require_choice("scale", scale, SCALES)
-        smooth, response = self._model.smooth, self._model.response_model
+        smooth, likelihood = self._model.smooth, self._model.specification.likelihood
         on_link = band_columns(smooth, x, band)
-        columns = on_link if scale == "link" else on_response_scale(on_link, response)
+        columns = on_link if scale == "link" else on_response_scale(on_link, likelihood.link)
         if weights is None:
             return columns
-        eta, std_error = on_link["estimate"], on_link["std_error"]
-        df = smooth.test_df or smooth.df_resid
-        low, high = Predictive(response, smooth.scale, df, eta, std_error, weights).interval(
-            band.level
-        )
+        rows = on_link["estimate"][None], on_link["std_error"][None, None] ** 2, weights
+        predictive = Predictive(likelihood, smooth.scale, smooth.test_df or smooth.df_resid, *rows)
+        low, high = predictive.interval(band.level)
         return {**columns, "pred_low": low, "pred_high": high}

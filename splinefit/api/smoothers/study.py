@@ -82,7 +82,7 @@ class Smoother:
         rows = self._map.rows
         with collecting_notes():
             points, _ = table_at(rows.design, at)
-            frame = make_frame(variables_of(rows.design.blocks), points)
+            frame = make_frame(variables_of(rows.design.all_terms), points)
             if not (frame.n_rows and frame.complete().all()):
                 raise SplinefitError("at= must have some points, and no missing value.")
             require_cells(frame.n_rows, rows.frame.n_rows, "Ask for fewer points.")
@@ -170,7 +170,7 @@ class Smoother:
 
     def _predictors(self) -> Table:
         rows = self._map.rows
-        names = columns_of(variables_of(rows.design.blocks))
+        names = columns_of(variables_of(rows.design.all_terms))
         return Table({name: rows.table[name] for name in names}, rows.table.n_rows)
 
     def _order(self) -> Integers:

@@ -11,11 +11,10 @@ from splinefit.data.columns import Table
 from splinefit.designs.layout import Layout
 from splinefit.designs.rows import Rows
 from splinefit.errors import about
-from splinefit.linalg import Inverse
+from splinefit.linalg import BlockDiagonal, Factorization
 from splinefit.smoothers.loess import LoessSmoother, collapse
 from splinefit.smoothers.loess.polynomials import monomials
-from splinefit.terms.local import LocalTrend
-from splinefit.terms.term import Block
+from splinefit.terms.local import LocalTerm
 
 _MOST_CYCLES = 40
 
@@ -28,14 +27,16 @@ class Columns:
     rows: Rows
 
     def times(self, coefficients: Floats) -> Floats:
-        return self.rows.times(self.layout.to_rows(coefficients))
+        return self.rows.times(self.layout.to_rows(coefficients))[0]
 
     def transpose_times(self, values: Floats) -> Floats:
-        return self.layout.from_rows(self.rows.transpose_times(values))
+        return self.layout.from_rows(self.rows.transpose_times(values[None]))
 
-    def inverse(self, weights: Floats, penalty: Floats, active: Booleans) -> Inverse:
-        cross = self.layout.cross_from_rows(self.rows.cross(weights))
-        return cross.plus_diagonal(penalty).inverse(active)
+    def factorization(
+        self, weights: Floats, penalty: BlockDiagonal, active: Booleans
+    ) -> Factorization:
+        cross = self.layout.cross_from_rows(self.rows.cross(weights[None, None]))
+        return Factorization.of(cross.plus(penalty), active)
 
 
 def trend_fitter(basis: Floats, weights: Floats) -> Floats:
@@ -44,7 +45,7 @@ def trend_fitter(basis: Floats, weights: Floats) -> Floats:
     return np.linalg.pinv(basis * root[:, None], rcond=1e-9) * root
 
 
-class LocalTerm:
+class LocalSmoother:
     """A term's loess S followed by I - H, which takes out the weighted polynomial trend.
 
     Only that part is backfitted, so correlated trends cannot slow the cycles down (the
@@ -52,10 +53,10 @@ class LocalTerm:
     towards the span, so `frame` has them, and `counts` says which are the others.
     """
 
-    def __init__(self, block: Block, trend: LocalTrend, frame: Table, counts: Booleans) -> None:
-        self.block = block
+    def __init__(self, term: LocalTerm, frame: Table, counts: Booleans) -> None:
+        self.term, trend = term, term.trend
         x = trend.standardised(frame)
-        with about(block.label):
+        with about(term.label):
             points, index = collapse(x)
             self.index = index[counts]
             self.smoother = LoessSmoother(
@@ -64,11 +65,11 @@ class LocalTerm:
         self._basis = monomials(points.locations * points.scale + points.centre, trend.degree)
         self._to_trend = trend_fitter(self._basis, self.smoother.point_weights)
 
-    def reweighted(self, weights: Floats) -> "LocalTerm":
+    def reweighted(self, weights: Floats) -> "LocalSmoother":
         if np.array_equal(weights, self.smoother.weights):
             return self
         other = copy.copy(self)
-        with about(self.block.label):
+        with about(self.term.label):
             other.smoother = self.smoother.reweighted(weights)
         other._to_trend = trend_fitter(self._basis, other.smoother.point_weights)
         return other
@@ -80,7 +81,7 @@ class LocalTerm:
         trend[0] += np.average(fits - self._basis @ trend, weights=counts)
         return fits - self._basis @ trend, trend
 
-    def own(self) -> Floats:
+    def leverage(self) -> Floats:
         """The diagonal of (I - H) S over the weight, for each point."""
         fits = self.smoother.fits
         in_trend = np.einsum("ij,ij->i", self._basis, fits.apply_transposed(self._to_trend.T))
@@ -91,7 +92,7 @@ class LocalTerm:
 class Curves:
     """Each term's remainder, a row a term, as its smooth of a row of `responses`."""
 
-    terms: tuple[LocalTerm, ...]
+    smoothers: tuple[LocalSmoother, ...]
     responses: Floats
     values: Floats
 
@@ -100,9 +101,9 @@ class Curves:
 class AdditiveFit:
     """The weighted additive model of one step of local scoring."""
 
-    terms: tuple[LocalTerm, ...]
+    smoothers: tuple[LocalSmoother, ...]
     columns: Columns
-    inverse: Inverse
+    factorization: Factorization
     weights: Floats
     advance: Callable[[], None]
     cycles: int = 0
@@ -131,17 +132,19 @@ class AdditiveFit:
         return self._step(response - curves.values.sum(axis=0), pull), curves
 
     def _step(self, response: Floats, pull: Floats | float) -> Floats:
-        return self.inverse.solve(self.columns.transpose_times(self.weights * response) - pull)
+        return self.factorization.solve(
+            self.columns.transpose_times(self.weights * response) - pull
+        )
 
     def _cycle(self, response: Floats | float, pull: Floats | float, values: Floats) -> Curves:
         """Fit the columns, and then each term, to what the others leave."""
         residuals = response - values.sum(axis=0)
         residuals -= self.columns.times(self._step(residuals, pull))
         partial, smoothed = np.empty_like(values), np.empty_like(values)
-        for j, term in enumerate(self.terms):
+        for j, local in enumerate(self.smoothers):
             partial[j] = residuals + values[j]
-            smoothed[j] = term.smooth(partial[j])[0][term.index]
+            smoothed[j] = local.smooth(partial[j])[0][local.index]
             residuals = partial[j] - smoothed[j]
         self.cycles += 1
         self.advance()
-        return Curves(self.terms, partial, smoothed)
+        return Curves(self.smoothers, partial, smoothed)

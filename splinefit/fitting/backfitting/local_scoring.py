@@ -17,14 +17,14 @@ from splinefit.data.columns import Numbers, Table
 from splinefit.data.source import InMemory, Source, in_memory
 from splinefit.designs.design import Design
 from splinefit.designs.response import weights_of, with_weight, y_of
+from splinefit.designs.specification import Selection
 from splinefit.errors import Finding, warn
-from splinefit.fitting.backfitting.cycles import AdditiveFit, Columns, Curves, LocalTerm
-from splinefit.fitting.expansions import RIDGE
-from splinefit.fitting.null_model import null_deviance
-from splinefit.fitting.solver import Selection, Solution, solve
+from splinefit.fitting.backfitting.cycles import AdditiveFit, Columns, Curves, LocalSmoother
+from splinefit.fitting.loss import RIDGE
+from splinefit.fitting.solver import Solution, solve
 from splinefit.formula.syntax import Name
-from splinefit.likelihoods import ExponentialFamily
-from splinefit.terms.local import local_trend
+from splinefit.likelihoods import Likelihood
+from splinefit.terms.local import LocalTerm
 from splinefit.terms.variables import Variable
 
 _MOST_ROUNDS = 30
@@ -68,25 +68,29 @@ class Backfit:
 def backfit(
     design: Design,
     frames: Source[Table],
-    model: ExponentialFamily,
+    likelihood: Likelihood,
     selection: Selection,
     advance: Callable[[], None],
 ) -> Backfit:
     """`frames` hold all the kept rows, those of no weight too."""
     kept = in_memory(frames, "local regression")
     frame = with_weight(kept)
-    terms = tuple(
-        LocalTerm(block, trend, kept, weights_of(kept) > 0)
-        for block in design.blocks
-        if (trend := local_trend(block))
+    smoothers = tuple(
+        LocalSmoother(term, kept, weights_of(kept) > 0)
+        for term in design.terms
+        if isinstance(term, LocalTerm)
     )
-    shifted = replace(design, offsets=(*design.offsets, _REMAINDERS))
+    (predictor,) = design.predictors
+    offsets = (*predictor.offsets, _REMAINDERS)
+    shifted = replace(design, predictors=(replace(predictor, offsets=offsets),))
 
     def solve_beside(curves: Curves) -> Solution:
         columns = {**frame.columns, _REMAINDERS.key: Numbers(curves.values.sum(axis=0))}
-        return solve(shifted, InMemory(Table(columns, frame.n_rows)), model, selection, advance)
+        return solve(
+            shifted, InMemory(Table(columns, frame.n_rows)), likelihood, selection, advance
+        )
 
-    curves = Curves(terms, *np.zeros((2, len(terms), frame.n_rows)))
+    curves = Curves(smoothers, *np.zeros((2, len(smoothers), frame.n_rows)))
     solution = solve_beside(curves)
     scoring = _LocalScoring(design, frame, solution, advance)
     converged = False
@@ -95,16 +99,15 @@ def backfit(
         curves, settled = scoring.run(number, solution, curves)
         solution = solve_beside(curves)
         converged = settled and (
-            not _makes_choices(design, solution, model)
+            not _makes_choices(design, solution, likelihood)
             or (number > 1 and scoring.history[start].change < _ROUND_TOLERANCE)
         )
         if converged or not settled:
             break
     last = scoring.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
     return Backfit(
-        solution=replace(
-            solution, likelihood=replace(solution.likelihood, null_deviance=scoring.null(solution))
-        ),
+        # The nonparametric parts are no offset to the null likelihood.
+        solution=solution.with_null_deviance(design, solution.predicted()),
         curves=curves,
         columns=scoring.columns,
         weights=last.weights,
@@ -122,22 +125,22 @@ def check_backfit(fit: Backfit) -> bool:
             "The fit did not converge: backfitting had not settled, as fit.convergence() shows. Do "
             "not rely on it. Try a larger span, or remove terms that nearly repeat each other."
         )
-    for term, values in zip(fit.curves.terms, fit.curves.values, strict=True):
+    for local, values in zip(fit.curves.smoothers, fit.curves.values, strict=True):
         if (np.abs(values[fit.is_certain]) > _RUNAWAY).any():
             statement = (
-                f"{term.block.label} has neighbourhoods in which it splits the outcomes, or all "
+                f"{local.term.label} has neighbourhoods in which it splits the outcomes, or all "
                 "are the same. It has no finite estimate there, and its intervals and tests mean "
                 "nothing."
             )
-            warn(Finding("separation", statement, term.block.label, "Use a larger span."))
+            warn(Finding("separation", statement, local.term.label, "Use a larger span."))
     return fit.converged
 
 
-def _makes_choices(design: Design, solution: Solution, model: ExponentialFamily) -> bool:
+def _makes_choices(design: Design, solution: Solution, likelihood: Likelihood) -> bool:
     """Whether the penalties or the shape depend on the remainders."""
-    has_df = any(penalty.df for block in design.blocks for penalty in block.penalties)
-    is_estimated = solution.penalties.is_free.any() or model.family.free_shape is not None
-    return bool(is_estimated or (has_df and not model.is_linear))
+    has_df = any(term.given_df for term in design.terms)
+    is_estimated = solution.penalties.is_free.any() or likelihood.has_extra
+    return bool(is_estimated or (has_df and not likelihood.is_linear))
 
 
 class _State(NamedTuple):
@@ -155,29 +158,25 @@ class _LocalScoring:
     def __init__(
         self, design: Design, frame: Table, first: Solution, advance: Callable[[], None]
     ) -> None:
-        layout = first.likelihood.passes.layout
+        layout = first.loss.passes.layout
         self.columns = Columns(layout, layout.rows(frame))
         self.history: list[Iteration] = []
-        self._design, self._frame, self._advance = design, frame, advance
-        self._y, self._prior, self._offset = y_of(frame), weights_of(frame), design.offset(frame)
-        self._least_deviance = 1e-12 * first.likelihood.null_deviance
-        self._noise = first.likelihood.noise
+        self._advance = advance
+        self._y, self._prior, self._offset = y_of(frame), weights_of(frame), design.offset(frame)[0]
+        self._least_deviance = 1e-12 * first.loss.null_deviance
+        self._noise = first.loss.noise
         self.ridge = np.zeros(frame.n_rows)
-        if not first.likelihood.model.is_linear:
+        if not first.loss.likelihood.is_linear:
             # As for the coefficients, a faint prior keeps a curve finite where outcomes are split.
             start = self.at(first, first.optimum.trial.fit.coefficients, self.ridge[None])
             self.ridge = RIDGE * self._prior * np.median(start.weights / self._prior)
 
-    def null(self, solution: Solution) -> float:
-        """The null deviance, to which the remainders are no offset."""
-        model = solution.likelihood.model
-        return null_deviance(self._design, InMemory(self._frame), model, solution.totals)
-
     def at(self, solution: Solution, coefficients: Floats, values: Floats) -> _State:
         remainders = values.sum(axis=0)
         eta = self.columns.times(coefficients) + remainders + self._offset
-        model = solution.likelihood.model
-        deviance, scores, weights = model.working(self._y, eta, self._prior, observed=False)
+        deviance, (scores,), ((weights,),) = solution.loss.likelihood.working(
+            self._y, eta[None], self._prior, observed=False
+        )
         scores, weights = scores - self.ridge * remainders, weights + self.ridge
         return _State(coefficients, values, deviance, scores, weights)
 
@@ -186,7 +185,7 @@ class _LocalScoring:
         state = self.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
         share, change = 1.0, math.inf
         for _ in range(_MOST_ITERATIONS):
-            proposed, whole, cycles = self._propose(solution, state, curves.terms)
+            proposed, whole, cycles = self._propose(solution, state, curves.smoothers)
             previous, change = change, self._length(solution, state, whole)
             # Fisher scoring can swing from side to side, and shorter steps calm it.
             share = max(share / 2, 0.25) if change > previous else min(share * 1.25, 1.0)
@@ -200,15 +199,15 @@ class _LocalScoring:
         return curves, False
 
     def _propose(
-        self, solution: Solution, state: _State, terms: tuple[LocalTerm, ...]
+        self, solution: Solution, state: _State, smoothers: tuple[LocalSmoother, ...]
     ) -> tuple[Curves, _State, int]:
         """A whole step: its curves, where it ends, and the cycles that it took."""
-        likelihood, weights = solution.likelihood, state.weights
-        penalty = solution.optimum.trial.fit.penalty + likelihood.ridge
+        loss, weights = solution.loss, state.weights
+        penalty = solution.optimum.trial.fit.penalty.plus_diagonal(loss.ridge)
         problem = AdditiveFit(
-            tuple(term.reweighted(weights) for term in terms),
+            tuple(local.reweighted(weights) for local in smoothers),
             self.columns,
-            self.columns.inverse(weights, penalty, solution.penalties.active),
+            self.columns.factorization(weights, penalty, solution.penalties.active),
             weights,
             self._advance,
         )
@@ -216,9 +215,9 @@ class _LocalScoring:
         unit = math.sqrt(self._scale(solution, state.deviance) / weights.max())
         step, curves = problem.solve(
             residuals + state.values.sum(axis=0),
-            penalty * state.coefficients,
+            penalty @ state.coefficients,
             state.values,
-            share=1e-9 if likelihood.model.is_linear else 1e-2,  # no better than the weights are
+            share=1e-9 if loss.likelihood.is_linear else 1e-2,  # no better than the weights are
             least=1e-3 * _SCORING_TOLERANCE * unit,
         )
         return curves, self.at(solution, state.coefficients + step, curves.values), problem.cycles
@@ -244,7 +243,7 @@ class _LocalScoring:
 
     def _scale(self, solution: Solution, deviance: float) -> float:
         """A rough scale, raised to where rounding alone cannot make a step that counts."""
-        known = solution.likelihood.model.family.known_scale
+        known = solution.loss.likelihood.known_scale
         rough = known or (deviance + self._least_deviance) / len(self._y)
         return rough + self._noise / len(self._y) / _SCORING_TOLERANCE**2
 

@@ -11,21 +11,23 @@ The right side for c is independent of b, and has covariance Q'WQ - Q'WX V X'WQ.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import about, listing, note, warn
-from splinefit.fitting.backfitting.cycles import LocalTerm, trend_fitter
+from splinefit.fitting.backfitting.cycles import LocalSmoother, trend_fitter
 from splinefit.fitting.backfitting.local_scoring import Backfit
-from splinefit.linalg import Inverse, scale_rows, sums_by
+from splinefit.linalg import Factorization, Root, scale_rows, sums_by
 from splinefit.smoothers.loess import check_interpolation
 from splinefit.smoothers.loess.cells import coarsen
 from splinefit.smoothers.loess.exact import explicit_rows
 from splinefit.smoothers.loess.polynomials import monomials
-from splinefit.terms.local_curves import DevianceTest, NoiseBasis, NonparametricPart
+from splinefit.terms.local import LocalTerm
+from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
+from splinefit.terms.term import DevianceTest
 
 _FEWEST_CELLS, _MOST_CELLS = 300, 1200
 _CELLS_PER_DF = 25
@@ -38,7 +40,7 @@ _UNDETERMINED = 1e-6
 class _Factors:
     """T and Q of one term, with a row for each cell of its points, and each row's cell."""
 
-    wobble: NoiseBasis
+    noise: NoiseBasis
     T: Floats
     Q: Floats
     cells: Integers
@@ -46,23 +48,26 @@ class _Factors:
     """The trace of (I - H) S less its sum of squares."""
 
 
-def infer(fit: Backfit, inverse: Inverse) -> tuple[tuple[NonparametricPart, ...], Floats]:
-    """The remainders, and the root of `inverse` with columns added for their uncertainty."""
-    factors = [_factorise(term) for term in fit.curves.terms]
-    root, extra = _joint_root(fit, factors, inverse)
+def infer(fit: Backfit, factorization: Factorization) -> tuple[list[LocalTerm], Root]:
+    """The terms with their nonparametric parts, and a root with columns added for their errors."""
+    factors = [_factorise(local) for local in fit.curves.smoothers]
+    root, extra = _joint_root(fit, factors, factorization)
     roots = np.split(root, np.cumsum([own.T.shape[1] for own in factors])[:-1])
-    remainders = (_remainder(fit, j, factors[j], roots[j], inverse) for j in range(len(factors)))
-    return tuple(remainders), np.hstack([inverse.root, extra])
+    terms = [
+        replace(local.term, fitted=_nonparametric(fit, j, factors[j], roots[j], factorization))
+        for j, local in enumerate(fit.curves.smoothers)
+    ]
+    return terms, replace(factorization.root, shared=np.hstack([factorization.root.shared, extra]))
 
 
-def _factorise(term: LocalTerm) -> _Factors:
-    smoother, trace = term.smoother, term.smoother.trace
+def _factorise(local: LocalSmoother) -> _Factors:
+    smoother, trace = local.smoother, local.smoother.trace
     wanted = _CELLS_PER_DF * trace * len(smoother.hoods.points.scale)
     hoods, cells = coarsen(smoother, int(np.clip(wanted, _FEWEST_CELLS, _MOST_CELLS)))
     at = hoods.points.locations
     if hoods is not smoother.hoods and len(at) < _TOO_FEW_CELLS_PER_DF * trace * at.shape[1]:
         warn(
-            f"{term.block.label}: with {trace:.0f} df, its standard errors are rough, since they "
+            f"{local.term.label}: with {trace:.0f} df, its standard errors are rough, since they "
             f"come from {len(at):,} cells of its points. A larger span makes them accurate."
         )
     weights = sums_by(cells, smoother.point_weights, len(at))
@@ -76,14 +81,16 @@ def _factorise(term: LocalTerm) -> _Factors:
     relative = remainder / np.linalg.norm(from_noise, axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(relative.T @ relative)
     directions = vectors[:, values > _NEGLIGIBLE]
-    wobble = NoiseBasis(hoods, weights, scale_rows(root_weights, directions), trends @ directions)
+    noise = NoiseBasis(hoods, weights, scale_rows(root_weights, directions), trends @ directions)
     Q = directions / np.where(weights > 0, root_weights, np.inf)[:, None]
     symmetric = scale_rows(root_weights, remainder - np.average(remainder, 0, weights))
     excess_df = float(np.trace(symmetric) - (symmetric**2).sum())
-    return _Factors(wobble, remainder @ directions, Q, cells[term.index], excess_df)
+    return _Factors(noise, remainder @ directions, Q, cells[local.index], excess_df)
 
 
-def _joint_root(fit: Backfit, factors: list[_Factors], inverse: Inverse) -> tuple[Floats, Floats]:
+def _joint_root(
+    fit: Backfit, factors: list[_Factors], factorization: Factorization
+) -> tuple[Floats, Floats]:
     """The errors of c and of the coefficients, as functions of the same standard normal noise."""
     XT = np.hstack([_with_columns(fit, own.cells, own.T) for own in factors])
     XQ = np.hstack([_with_columns(fit, own.cells, own.Q) for own in factors])
@@ -98,18 +105,18 @@ def _joint_root(fit: Backfit, factors: list[_Factors], inverse: Inverse) -> tupl
         ])  # fmt: skip
 
     QT, QQ = crossed([own.T for own in factors]), crossed([own.Q for own in factors])
-    within = linalg.block_diag(*(own.wobble.totals.T @ own.T for own in factors))
-    moves = inverse.solve(XT)
+    within = linalg.block_diag(*(own.noise.totals.T @ own.T for own in factors))
+    moves = factorization.solve(XT)
     M = np.eye(len(QT)) + QT - within - XQ.T @ moves
     left, singular, right = np.linalg.svd(M)
     kept = singular > _UNDETERMINED
     solver = right[kept].T @ (left[:, kept] / singular[kept]).T
-    values, vectors = np.linalg.eigh(QQ - XQ.T @ inverse.solve(XQ))
+    values, vectors = np.linalg.eigh(QQ - XQ.T @ factorization.solve(XQ))
     root = solver @ (vectors * np.sqrt(np.maximum(values, 0)))
 
     # The trace that the remainders truly add to the influence matrix.
     penalty = fit.solution.optimum.trial.fit.penalty
-    unexplained = QT - XQ.T @ moves - inverse.solve(XQ).T @ scale_rows(penalty, moves)
+    unexplained = QT - XQ.T @ moves - factorization.solve(XQ).T @ (penalty @ moves)
     _report_overlap(fit, float(np.trace(within) - np.trace(solver @ unexplained)), bool(kept.all()))
     return root, -moves @ root
 
@@ -125,54 +132,58 @@ def _shared_weight(weights: Floats, a: _Factors, b: _Factors) -> sparse.csr_arra
 
 
 def _report_overlap(fit: Backfit, overlap: float, is_determined: bool) -> None:
-    labels = listing(term.block.label for term in fit.curves.terms)
+    labels = listing(local.term.label for local in fit.curves.smoothers)
     if not is_determined:
         warn(
             f"Aliased: another term repeats a curve that is in {labels}. Only their sum is "
             "determined, and its df are counted twice. Remove what is repeated."
         )
-    elif 1 < overlap < sum(term.smoother.trace for term in fit.curves.terms):
+    elif 1 < overlap < sum(local.smoother.trace for local in fit.curves.smoothers):
         note(
             f"About {overlap:.1f} df of {labels} are shared with other terms, and are counted in "
             "both. Read those terms together."
         )
 
 
-def _remainder(
-    fit: Backfit, j: int, factors: _Factors, root: Floats, inverse: Inverse
+def _nonparametric(
+    fit: Backfit, j: int, factors: _Factors, root: Floats, factorization: Factorization
 ) -> NonparametricPart:
-    term, response = fit.curves.terms[j], fit.curves.responses[j]
-    curve, own = term.smoother.curve(response), term.own()
-    with about(term.block.label):
+    local, response = fit.curves.smoothers[j], fit.curves.responses[j]
+    curve, leverage = local.smoother.curve(response), local.leverage()
+    with about(local.term.label):
         check_interpolation(curve, math.sqrt(np.average(response**2, weights=fit.weights)))
     # The mean of the rise under the null, tr(2R - R'R). On tr(R) df, the tests reject too often.
-    df = max(float(own @ term.smoother.point_weights), 0.0) + max(factors.excess_df, 0.0)
-    at_points, trend = term.smooth(response)
+    df = max(float(leverage @ local.smoother.point_weights), 0.0) + max(factors.excess_df, 0.0)
+    at_points, trend = local.smooth(response)
     n_linear = len(curve.hoods.points.scale)
     return NonparametricPart(
-        label=term.block.label,
         curve=curve,
         trend=trend,
         at_points=at_points,
-        own=own,
-        wobble=factors.wobble,
+        leverage=leverage,
+        noise=factors.noise,
         root=root,
-        nonlinear=_rise(fit, j, inverse, df, n_kept=n_linear),
-        whole=_rise(fit, j, inverse, df, n_kept=0),
+        nonlinear=_deviance_test(fit, j, factorization, df, n_kept=n_linear),
+        whole=_deviance_test(fit, j, factorization, df, n_kept=0),
     )
 
 
-def _rise(fit: Backfit, j: int, inverse: Inverse, df: float, *, n_kept: int) -> DevianceTest:
-    """Of the working sum of squares, when a term keeps only its first `n_kept` columns.
+def _deviance_test(
+    fit: Backfit, j: int, factorization: Factorization, df: float, *, n_kept: int
+) -> DevianceTest:
+    """The rise in the working sum of squares, when a term keeps only its first `n_kept` columns.
 
     The coefficients are fitted again, and the weights and the other remainders are held.
     """
     values, solution = fit.curves.values[j], fit.solution
     pull = fit.columns.transpose_times(fit.weights * values)
-    step = inverse.solve(pull)
+    step = factorization.solve(pull)
     rise = float(values @ (2 * fit.scores + fit.weights * values) - pull @ step)
-    own = fit.columns.layout.design.slices[fit.curves.terms[j].block.label]
+    own = fit.columns.layout.design.slices[fit.curves.smoothers[j].term.label]
     dropped = own.start + n_kept + np.flatnonzero(solution.penalties.active[own][n_kept:])
-    lost, root = (solution.optimum.trial.fit.coefficients + step)[dropped], inverse.root[dropped]
+    lost, root = (
+        (solution.optimum.trial.fit.coefficients + step)[dropped],
+        factorization.root.shared[dropped],
+    )
     rise += float(lost @ np.linalg.solve(root @ root.T, lost))
     return DevianceTest(max(rise, 0.0), df + len(dropped))

@@ -13,10 +13,10 @@ from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
-from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.response import weights_of
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.fitting.model import FittedModel
-from splinefit.prediction.residuals import fitted_link
+from splinefit.prediction.residuals import working_weights
 from splinefit.prediction.smoothers.model import SmoothedModel, points_in
 from splinefit.prediction.smoothers.smooths import LoessSmooth, SplineSmooth, loess_kernels
 from splinefit.prediction.smoothers.spectrum import Spectrum
@@ -224,20 +224,20 @@ class ModelMap:
 
     @classmethod
     def of(cls, model: FittedModel) -> "ModelMap":
-        if model.has_local_terms:
+        if model.is_backfitted:
             raise SplinefitError(
                 "A model with lo() terms is fitted by backfitting, which never forms its smoother. "
                 "Study that of loess() for each term."
             )
+        if len(model.design.predictors) > 1:
+            raise SplinefitError(
+                "A model of several parameters is no linear smoother. Fit the mean alone, with "
+                "weights= for a spread that changes."
+            )
         training = model.rows_for("the smoother")
         frame = in_memory(training.frames, "the smoother")
         require_cells(frame.n_rows, model.design.size, "Study a fit to a sample of the rows.")
-        counts, weights = weights_of(frame) > 0, np.zeros(frame.n_rows)
-        counted = frame.take(counts)
-        weights[counts] = model.estimate.model.working(
-            y_of(counted), fitted_link(model, counted), weights_of(counted), observed=False
-        )[2]
-        return cls(model, CountedRows.of(model.design, training, weights))
+        return cls(model, CountedRows.of(model.design, training, working_weights(model, frame)))
 
     @cached_property
     def df(self) -> float:
@@ -246,16 +246,17 @@ class ModelMap:
     @property
     def lam(self) -> float:
         """With several penalties, a factor on all of them."""
-        lams = self.model.estimate.lams
+        lams = self.model.posterior.penalty_parameters
         return 1.0 if len(lams) > 1 else float(lams.sum())
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        model = self.model
-        one_penalty = len(model.estimate.lams) == 1
-        penalty = model.penalties.roughness[0] if one_penalty else model.penalty
-        free, held = (model.estimate.active & chosen for chosen in (penalty == 0, penalty > 0))
-        X = self._columns.T
+        found = self.model.posterior
+        penalty, turn = found.penalty.eigen()
+        if len(found.penalty_parameters) == 1:
+            penalty = found.penalties.roughness[0]
+        free, held = (found.active & chosen for chosen in (penalty == 0, penalty > 0))
+        X = (turn.T @ (found.whitening.T @ self._columns)).T
         weights = np.maximum(self.rows.weights, np.finfo(float).tiny)
         return Spectrum.of(X[:, free], X[:, held] / np.sqrt(penalty[held]), weights)
 
@@ -281,7 +282,7 @@ class ModelMap:
         return self.spectrum
 
     def _columns_of(self, frame: Table) -> Floats:
-        return np.vstack([block.columns(frame) for block in self.model.design.blocks])
+        return np.vstack([term.columns(frame) for term in self.model.design.all_terms])
 
     @cached_property
     def _columns(self) -> Floats:
@@ -290,4 +291,4 @@ class ModelMap:
     @cached_property
     def _solved(self) -> Floats:
         """The map from a response to the coefficients."""
-        return self.model.estimate.inverse.solve(self._columns * self.rows.weights)
+        return self.model.posterior.inverse_root.square_times(self._columns * self.rows.weights)

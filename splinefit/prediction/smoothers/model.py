@@ -15,10 +15,12 @@ from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, marginals_of
 from splinefit.designs.response import Response, weights_of, y_of
 from splinefit.designs.smoother_design import learn_predictors
+from splinefit.designs.specification import Specification
 from splinefit.errors import SplinefitError, collecting_notes
-from splinefit.fitting.model import Specification
 from splinefit.likelihoods import ExponentialFamily, Family
-from splinefit.prediction.grids import Points, default_grid
+from splinefit.likelihoods.generalized_linear import GeneralizedLinear
+from splinefit.prediction.grids import default_grid
+from splinefit.terms.term import Points
 from splinefit.terms.variables import make_frame
 
 _STEPS_A_DF, _MOST_STEPS = 10, 5_000
@@ -68,7 +70,7 @@ class FittedRows:
 
 @dataclass(frozen=True, eq=False)
 class SmoothedModel(Generic[Smooth_co]):
-    """Without its `training` rows, as when it was saved, it has `kept_profiles` in their place."""
+    """Without its `training` rows, as when it was saved, it has `kept_marginals` in their place."""
 
     specification: Specification
     design: Design
@@ -78,11 +80,13 @@ class SmoothedModel(Generic[Smooth_co]):
     n_dropped: int
     notes: tuple[str, ...]
     training: FittedRows | None
-    kept_profiles: Mapping[str, Marginal] | None = None
+    kept_marginals: Mapping[str, Marginal] | None = None
 
     @property
     def response_model(self) -> ExponentialFamily:
-        return self.specification.model
+        likelihood = self.specification.likelihood
+        assert isinstance(likelihood, GeneralizedLinear)
+        return likelihood.glm
 
     @property
     def family(self) -> Family:
@@ -98,8 +102,8 @@ class SmoothedModel(Generic[Smooth_co]):
 
     @cached_property
     def marginals(self) -> Mapping[str, Marginal]:
-        if self.kept_profiles is not None:
-            return self.kept_profiles
+        if self.kept_marginals is not None:
+            return self.kept_marginals
         return marginals_of(
             self.design, self.rows_for("a summary of the columns").observed.training
         )
@@ -127,9 +131,7 @@ def fit_smoother(
 ) -> SmoothedModel[Smooth]:
     """`tables` hold the specification's columns, and no one else may change them."""
     with collecting_notes() as notes:
-        design, response, training = learn_predictors(
-            specification.formula, tables, specification.model.family, specification.weights
-        )
+        design, response, training = learn_predictors(specification, tables)
         observed = Observations(design, training)
         smooth, by_row = method(observed)
     nobs = int(np.count_nonzero(observed.weights))

@@ -208,4 +208,4 @@ def wavelet_smooth(
 
 
 def _label(observed: Observations) -> str:
-    return observed.design.blocks[0].label
+    return observed.design.all_terms[0].label

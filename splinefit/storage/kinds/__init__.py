@@ -11,6 +11,7 @@ from splinefit.storage.kinds import (
     indexes,
     likelihoods,
     models,
+    posteriors,
     smoothers,
     terms,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "indexes",
     "likelihoods",
     "models",
+    "posteriors",
     "smoothers",
     "terms",
 ]

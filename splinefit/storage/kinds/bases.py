@@ -1,6 +1,7 @@
 """Bases, and the parts of terms."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,19 @@ from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.schema import declare
-from splinefit.terms.parts import Contrasts, Curve, Indicators, Linear, Part, Signal, Spline
+from splinefit.terms.limits import MOST_EFFECTS_A_GROUP
+from splinefit.terms.parts import (
+    Cells,
+    Contrasts,
+    Curve,
+    Indicators,
+    Joined,
+    Linear,
+    Part,
+    Signal,
+    Spline,
+)
+from splinefit.terms.variables import distinct
 
 
 def _check_piecewise(basis: PiecewiseBasis) -> None:
@@ -111,6 +124,23 @@ def _check_contrasts(part: Contrasts) -> None:
     require_shapes(part, {"l": _n_levels(part), "c": len(part.names)}, coding="lc")
 
 
+def _check_cells(part: Cells) -> None:
+    require(all(v.role == "group" and v.levels for v in part.variables), "the levels of a factor")
+    require(part.size and (np.diff(part.chosen) > 0).all(), "the groups")
+    for variable, codes in zip(part.variables, part.codes, strict=True):
+        require_between(codes, 0, len(variable.levels or ()) - 1, "the levels of a factor")
+
+
+def _build_joined(saved: Any) -> Joined:
+    sizes = (math.prod(part.size for part in product) for product in saved.products)
+    require(sum(sizes) == len(saved.names) <= MOST_EFFECTS_A_GROUP, "the effects of a group")
+    variables = distinct(
+        v for product in saved.products for part in product for v in part.variables
+    )
+    require(variables, "the variables of a term")
+    return Joined(variables, saved.products, saved.names)
+
+
 def check_numeric(part: Part) -> None:
     roles = {variable.role for variable in part.variables}
     require(roles == {"number"}, "the variables of a term")
@@ -145,6 +175,14 @@ declare(
     coding=e.floats("lc"),
     names=e.many(e.TEXT),
     check=_check_contrasts,
+)
+declare("cells part", Cells, variables=VARIABLES, chosen=e.integers("n"), check=_check_cells)
+declare(
+    "joined part",
+    Joined,
+    products=e.many(e.many(e.some("part"))),
+    names=e.many(e.TEXT),
+    build=_build_joined,
 )
 declare("curve part", Curve, variables=VARIABLES, basis=e.some("basis"), check=_check_curve)
 declare(

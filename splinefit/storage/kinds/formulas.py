@@ -3,7 +3,7 @@
 from typing import Any
 
 from splinefit.designs.response import Response
-from splinefit.formula.syntax import Call, Constant, ContextCall, Factor, Formula, Name, Term
+from splinefit.formula.syntax import Call, Constant, ContextCall, Factor, Formula, FormulaTerm, Name
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require
 from splinefit.storage.kinds.data import COLUMN
@@ -42,7 +42,7 @@ declare(
 declare("own function", name=e.TEXT)
 declare("trial", Trial, call=e.one("context call"), table=e.one("table"), result=COLUMN)
 declare("factor", Factor, label=e.TEXT, expression=EXPRESSION)
-declare("interaction", Term, factors=_FACTORS)
+declare("interaction", FormulaTerm, factors=_FACTORS)
 declare(
     "formula",
     Formula,
@@ -56,7 +56,7 @@ declare(
     "variable",
     Variable,
     expression=EXPRESSION,
-    role=e.choice("number", "category", "group"),
+    role=e.choice("number", "category", "group", "cluster"),
     levels=e.optional(e.many(e.LEVEL)),
 )
 declare(
@@ -67,5 +67,6 @@ declare(
     weights=e.optional(e.one("variable")),
     event=e.optional(e.TEXT),
     weights_repeat_rows=e.FLAG,
+    cluster=e.optional(e.one("variable")),
     check=lambda response: require(len(response.outcomes) in (1, 2), "the response"),
 )

@@ -2,30 +2,41 @@
 
 from typing import Any
 
-from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods import ExponentialFamily, Likelihood
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.registry import FAMILIES
 from splinefit.likelihoods.tweedie import Tweedie
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require
 from splinefit.storage.own_code import describe_family
+from splinefit.storage.records import Record
 from splinefit.storage.schema import declare
 
 
-def _describe(likelihood: ExponentialFamily) -> dict[str, Any]:
+def describe_likelihood(likelihood: Likelihood) -> Record:
+    """As `gam` is asked for one, so that a new likelihood needs nothing here."""
     family = likelihood.family
-    is_own = type(family) not in FAMILIES.values()
-    return {"family": describe_family(family) if is_own else family, "link": likelihood.link.name}
+    return Record(
+        "family likelihood",
+        family=family if type(family) in FAMILIES.values() else describe_family(family),
+        link=likelihood.link.name,
+        n_predictors=len(likelihood.parameters),
+    )
 
 
-def _build(saved: Any) -> ExponentialFamily:
+def _build(saved: Any) -> Likelihood:
     require(saved.link in saved.family.links, "the link")
-    return ExponentialFamily(saved.family, LINKS[saved.link])
+    likelihood = likelihood_of(
+        ExponentialFamily(saved.family, LINKS[saved.link]), saved.n_predictors
+    )
+    require(len(likelihood.parameters) == saved.n_predictors, "the linear predictors")
+    return likelihood
 
 
 _SHAPE = e.optional(e.NUMBER)
@@ -40,10 +51,9 @@ declare("negative_binomial family", NegativeBinomial, theta=_SHAPE, estimated=e.
 declare("tweedie family", Tweedie, power=_SHAPE, estimated=e.FLAG)
 declare("own family", name=e.TEXT, free_shape=_SHAPE, values=e.floats("n"))
 declare(
-    "exponential likelihood",
-    ExponentialFamily,
+    "family likelihood",
     family=e.some("family"),
     link=e.TEXT,
-    describe=_describe,
+    n_predictors=e.optional(e.WHOLE, 1),
     build=_build,
 )

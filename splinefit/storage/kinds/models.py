@@ -1,7 +1,6 @@
 """Whole models: their estimates, and that these belong with their design and rows."""
 
 import contextlib
-import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,24 +10,23 @@ from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers, Tab
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.specification import Selection, Specification
 from splinefit.errors import Finding, SplinefitError, collecting_notes
 from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.criteria import METHODS
-from splinefit.fitting.estimation import Estimate
-from splinefit.fitting.model import FittedModel, Specification
-from splinefit.fitting.solver import Selection
+from splinefit.fitting.model import FittedModel
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
-from splinefit.linalg import Arrow, Inverse
 from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_shapes
 from splinefit.storage.kinds.formulas import EXPRESSION
-from splinefit.storage.kinds.terms import describe_design
+from splinefit.storage.kinds.likelihoods import describe_likelihood
+from splinefit.storage.kinds.posteriors import build_posterior
 from splinefit.storage.records import Record
-from splinefit.storage.schema import declare
+from splinefit.storage.schema import KINDS, declare
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.variables import columns_of
 
@@ -38,24 +36,28 @@ Model: TypeAlias = FittedModel | SmoothedModel[Any]
 def _describe_specification(asked: Specification) -> dict[str, Any]:
     selection = {"method": asked.selection.method, "gamma": asked.selection.gamma}
     smooths = {"select": asked.smooths.select, "knots": asked.smooths.knots}
-    return {"parameter_formulas": {}, "cluster": None, **selection, **smooths}
+    formulas = {"formula": asked.formula, "further_formulas": asked.formulas[1:]}
+    return {**formulas, "likelihood": describe_likelihood(asked.likelihood), **selection, **smooths}
 
 
 def _build_specification(saved: Any) -> Specification:
     require(saved.method in METHODS and saved.gamma > 0, "the method")
     require(saved.formula.response is not None, "the formula")
-    require(not saved.parameter_formulas and saved.cluster is None, "the specification")
+    formulas = saved.formula, *saved.further_formulas
+    require(len(formulas) == len(saved.likelihood.parameters), "the formulas")
     selection = Selection(saved.method, saved.gamma)
     smooths = SmoothSettings(saved.select, saved.knots)
-    return Specification(saved.formula, saved.likelihood, saved.weights, selection, smooths)
+    return Specification(
+        formulas, saved.likelihood, saved.weights, selection, smooths, saved.cluster
+    )
 
 
 declare(
     "specification",
     Specification,
     formula=e.one("formula"),
-    parameter_formulas=e.optional(e.by_name(e.one("formula")), {}),
-    likelihood=e.some("likelihood").held_as("model"),
+    further_formulas=e.optional(e.many(e.one("formula")), ()),
+    likelihood=e.some("likelihood"),
     weights=e.optional(EXPRESSION),
     method=e.TEXT,
     gamma=e.NUMBER,
@@ -67,62 +69,8 @@ declare(
 )
 
 
-def _describe_information(matrix: Arrow) -> dict[str, Any]:
-    return {"blocks": matrix.tail[:, None, None]}
-
-
-def _build_information(saved: Any) -> Arrow:
-    require_shapes(saved, border="tc", blocks="t11")
-    return Arrow(saved.corner, saved.border, saved.blocks[:, 0, 0])
-
-
-def _describe_covariance(inverse: Inverse) -> dict[str, Any]:
-    return {"group_roots": np.sqrt(inverse.tail)[:, None, None], "df": None}
-
-
-def _build_covariance(saved: Any) -> Inverse:
-    """Only the search for smoothing parameters reads the log determinant."""
-    require_shapes(saved, group_roots="t11")
-    variances = saved.group_roots[:, 0, 0] ** 2
-    require(saved.df is None and np.isfinite(variances).all(), "the covariance")
-    return Inverse(saved.root, variances, math.nan)
-
-
-declare(
-    "information",
-    Arrow,
-    corner=e.finite("cc"),
-    border=e.finite("tc"),
-    blocks=e.finite("gqq"),
-    describe=_describe_information,
-    build=_build_information,
-)
-declare(
-    "covariance",
-    Inverse,
-    root=e.finite("pr"),
-    group_roots=e.finite("gqq"),
-    df=e.optional(e.NUMBER),
-    describe=_describe_covariance,
-    build=_build_covariance,
-)
-declare(
-    "posterior",
-    Estimate,
-    coefficients=e.finite("p"),
-    active=e.flags("p"),
-    whitening=e.finite("ww"),
-    information=e.one("information"),
-    penalty_parameters=e.floats("l").held_as("lams"),
-    is_estimated=e.flags("l"),
-    parameter_hessian=e.optional(e.floats("ee")).held_as("log_lam_hessian"),
-    edf=e.finite("p"),
-    covariance=e.one("covariance").held_as("inverse"),
-    build=lambda saved: saved,
-)
 declare(
     "fit statistics",
-    FitStatistics,
     n_rows=e.WHOLE,
     deviance=e.NUMBER,
     null_deviance=e.NUMBER,
@@ -151,11 +99,12 @@ def describe_model(model: Model) -> Record:
     return Record(
         "gam" if isinstance(model, FittedModel) else "smoother",
         specification=model.specification,
+        design=model.design,
         response=model.response,
         **(_describe_gam(model) if isinstance(model, FittedModel) else _describe_smoother(model)),
         n_dropped=model.n_dropped,
         notes=model.notes,
-        marginals=model.kept_profiles,
+        marginals=model.kept_marginals,
         rows=model.training,
     )
 
@@ -163,85 +112,54 @@ def describe_model(model: Model) -> Record:
 def _common_fields(saved: Any) -> dict[str, Any]:
     return {
         "specification": saved.specification,
+        "design": saved.design,
         "response": saved.response,
         "n_dropped": saved.n_dropped,
         "notes": saved.notes,
-        "kept_profiles": saved.marginals,
+        "kept_marginals": saved.marginals,
     }
 
 
 def _describe_gam(model: FittedModel) -> dict[str, Any]:
-    found, search = model.estimate, None
+    statistics, search = model.statistics, None
     if isinstance(model, SelectedModel):
         search = Record("stepwise search", criterion=model.criterion, path=model.path)
+    numbers = {name: getattr(statistics, name) for name in KINDS["fit statistics"].entries}
     return {
-        "design": describe_design(model.design, found.remainders),
-        "likelihood": found.model,
-        "posterior": found,
-        "statistics": found.goodness,
-        "criterion": found.criterion[0],
-        "criterion_value": found.criterion[1],
-        "converged": found.converged,
-        "history": found.history,
+        "likelihood": describe_likelihood(model.likelihood),
+        "posterior": model.posterior,
+        "statistics": Record("fit statistics", **numbers),
+        "criterion": statistics.criterion[0],
+        "criterion_value": statistics.criterion[1],
+        "converged": model.converged,
+        "history": model.history,
         "findings": model.findings,
         "stepwise": search,
     }
 
 
 def _build_gam(saved: Any) -> FittedModel:
-    (design, remainders), posterior = saved.design, saved.posterior
-    remainder_edf = np.zeros(design.size)
-    for remainder in remainders:
-        remainder_edf[design.slices[remainder.label].start] = remainder.df
-    found = Estimate(
-        model=saved.likelihood,
-        coefficients=posterior.coefficients,
-        active=posterior.active,
-        inverse=posterior.covariance,
-        information=posterior.information,
-        whitening=posterior.whitening,
-        lams=posterior.penalty_parameters,
-        is_estimated=posterior.is_estimated,
-        log_lam_hessian=posterior.parameter_hessian,
-        criterion=(saved.criterion, saved.criterion_value),
-        edf=posterior.edf,
-        goodness=saved.statistics,
-        converged=saved.converged,
-        history=saved.history,
-        remainders=remainders,
-        remainder_edf=remainder_edf,
-    )
-    fields = _common_fields(saved)
-    fields.update(design=design, estimate=found, findings=saved.findings, training=saved.rows)
+    criterion, likelihood = (saved.criterion, saved.criterion_value), saved.likelihood
+    statistics = FitStatistics(**vars(saved.statistics), criterion=criterion)
+    parameters = tuple(predictor.parameter for predictor in saved.design.predictors)
+    asked = saved.specification.likelihood
+    require(parameters == likelihood.parameters == asked.parameters, "the linear predictors")
+    fields: dict[str, Any] = _common_fields(saved) | {
+        "likelihood": likelihood,
+        "posterior": build_posterior(saved.posterior, saved.design, likelihood, statistics),
+        "statistics": statistics,
+        "converged": saved.converged,
+        "history": saved.history,
+        "findings": saved.findings,
+        "training": saved.rows,
+    }
     if search := saved.stepwise:
         return SelectedModel(**fields, criterion=search.criterion, path=search.path)
     return FittedModel(**fields)
 
 
-def _check_gam(model: FittedModel) -> None:
-    design, found = model.design, model.estimate
-    known = {
-        "p": design.size,
-        "c": design.n_corner,
-        "t": design.size - design.n_corner,
-        "w": design.n_parametric,
-        "l": sum(len(block.penalties) for block in design.blocks),
-        "e": int(np.count_nonzero(found.is_estimated)),
-    }
-    require_shapes(found, known, coefficients="p", whitening="ww", lams="l", log_lam_hessian="ee")
-    require_shapes(found.information, known, border="tc")
-    require_shapes(found.inverse, known, root="pr", tail="t")
-    edf = np.abs([found.edf, found.remainder_edf])
-    require(edf.max() <= found.goodness.n_rows + design.size, "the edf")
-    require(found.active[design.n_corner :].all(), "the random effect")
-    n_extra = found.inverse.root.shape[1] - np.count_nonzero(found.active[: design.n_corner])
-    widths = {remainder.root.shape[1] for remainder in found.remainders} or {0}
-    require(widths == {n_extra}, "the shape of root")
-    _check_columns(model, model.training)
-
-
 def _describe_smoother(model: SmoothedModel[Any]) -> dict[str, Any]:
-    return {"design": describe_design(model.design), "smooth": model.smooth, "nobs": model.nobs}
+    return {"smooth": model.smooth, "nobs": model.nobs}
 
 
 def _describe_smoother_rows(rows: FittedRows) -> dict[str, Any]:
@@ -251,7 +169,7 @@ def _describe_smoother_rows(rows: FittedRows) -> dict[str, Any]:
 
 
 def _build_smoother(saved: Any) -> SmoothedModel[Any]:
-    (design, _), smooth, rows, fitted = saved.design, saved.smooth, saved.rows, None
+    design, smooth, rows, fitted = saved.design, saved.smooth, saved.rows, None
     dimension = len(smooth.curve.hoods.points.scale) if isinstance(smooth, LoessSmooth) else 1
     require(len(design.variables) == dimension, "the predictors of the smoother")
     if rows is not None:
@@ -259,9 +177,7 @@ def _build_smoother(saved: Any) -> SmoothedModel[Any]:
         require(rows.leverage is not None or isinstance(smooth, WaveletSmooth), "the leverage")
         results = RowResults(rows.eta, rows.weights, rows.leverage)
         fitted = FittedRows(Observations(design, rows.observed), results)
-    model = SmoothedModel(
-        design=design, smooth=smooth, nobs=saved.nobs, training=fitted, **_common_fields(saved)
-    )
+    model = SmoothedModel(smooth=smooth, nobs=saved.nobs, training=fitted, **_common_fields(saved))
     _check_columns(model, rows and rows.observed)
     return model
 
@@ -289,7 +205,7 @@ declare(
     stepwise=e.optional(e.one("stepwise search")),
     rows=e.optional(e.one("rows")),
     build=_build_gam,
-    check=_check_gam,
+    check=lambda model: _check_columns(model, model.training),
 )
 declare(
     "smoother",
@@ -328,9 +244,9 @@ def _check_columns(model: Model, training: Training | None) -> None:
             evaluate(variable.expression, blank)
     if training is not None:
         _check_rows(model, training)
-    if training is None or model.kept_profiles is not None:
+    if training is None or model.kept_marginals is not None:
         for name in columns_of(model.design.variables):
-            marginal = (model.kept_profiles or {}).get(name)
+            marginal = (model.kept_marginals or {}).get(name)
             require(marginal and kind_of(marginal.values) == kinds[name], "the columns' marginals")
 
 
@@ -349,7 +265,9 @@ def _check_rows(model: Model, training: Training) -> None:
         require(name in table.columns and kind_of(table[name]) == kind, "the training columns")
     for variable in (*model.design.variables, *model.response.variables):
         column = frame.columns.get(variable.key)
-        if variable.levels is None:
+        if variable.role == "cluster":
+            require(isinstance(column, Labels), "the clusters")
+        elif variable.levels is None:
             require(isinstance(column, Numbers), "the training rows")
             require(np.isfinite(variable.values(frame)).all(), "the training rows")
         else:

@@ -1,10 +1,10 @@
-"""Estimate a family's shape, such as the negative binomial's theta, by its profiled criterion."""
+"""Estimate extra parameters, such as the negative binomial's theta, by the profiled criterion."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from splinefit.likelihoods import Family
+from splinefit.arrays import Floats
 
 _PROBE = 0.05
 _LONGEST_STEP = 2.0
@@ -12,11 +12,28 @@ _TOLERANCE = 1e-4
 """In units of log likelihood: the shape is then within about a hundredth of its standard error."""
 
 
-def best_shape(criterion: Callable[[float], float], family: Family) -> tuple[float, bool]:
-    """Minimise by parabolas through the best point and its neighbours; and whether that settled."""
-    assert family.free_shape is not None
-    low, high = family.shape_bounds
-    start = float(np.clip(family.free_shape, low + _PROBE, high - _PROBE))
+def best_extra(
+    criterion: Callable[[Floats], float], start: Floats, bounds: Floats
+) -> tuple[Floats, bool]:
+    """The least of the points that were tried, and whether the search settled there.
+
+    Each value costs a whole fit, so both methods fit a quadratic to those that they have.
+    """
+    if len(start) == 1:
+        best, settled = _by_parabolas(lambda x: criterion(np.array([x])), start[0], *bounds[0])
+        return np.array([best]), settled
+    from scipy.optimize import minimize
+
+    options = {"initial_tr_radius": 10 * _PROBE, "final_tr_radius": _TOLERANCE}
+    found = minimize(criterion, start, method="COBYQA", bounds=bounds, options=options)
+    return found.x, bool(found.success)
+
+
+def _by_parabolas(
+    criterion: Callable[[float], float], start: float, low: float, high: float
+) -> tuple[float, bool]:
+    """Each goes through the best point and its neighbours."""
+    start = float(np.clip(start, low + _PROBE, high - _PROBE))
     values = {shape: criterion(shape) for shape in (start, start + _PROBE, start - _PROBE)}
     for _ in range(60):
         shapes = np.array(sorted(values))

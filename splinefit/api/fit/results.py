@@ -23,15 +23,16 @@ from splinefit.terms.limits import require_matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FitCore:
+class FitResults:
     _model: FittedModel
     _index: "pd.Index[Any] | None"
     """Of the training data, dropped rows included."""
 
     @property
-    def formula(self) -> str:
-        """The formula, as it was given."""
-        return self._model.specification.formula.text
+    def formula(self) -> Any:
+        """The formula as it was given, or the list of them."""
+        texts = [formula.text for formula in self._model.specification.formulas]
+        return texts if len(texts) > 1 else texts[0]
 
     @property
     def family(self) -> Family:
@@ -40,8 +41,8 @@ class FitCore:
 
     @property
     def link(self) -> str:
-        """The name of the link function."""
-        return self._model.estimate.model.link.name
+        """The name of the link function of the mean."""
+        return self._model.link.name
 
     @property
     def method(self) -> str:
@@ -56,12 +57,12 @@ class FitCore:
     @property
     def converged(self) -> bool:
         """Whether the coefficients and the smoothing parameters reached an optimum."""
-        return self._model.estimate.converged
+        return self._model.converged
 
     @property
     def nobs(self) -> int:
         """The number of rows that have no missing value and a weight above zero."""
-        return self._model.estimate.goodness.n_rows
+        return self._model.statistics.n_rows
 
     @property
     def df_resid(self) -> float:
@@ -71,12 +72,12 @@ class FitCore:
     @property
     def deviance(self) -> float:
         """The deviance, which for the gaussian family is the weighted residual sum of squares."""
-        return self._model.estimate.goodness.deviance
+        return self._model.statistics.deviance
 
     @property
     def null_deviance(self) -> float:
         """The deviance with only the intercept and the offset, or as many of them as there are."""
-        return self._model.estimate.goodness.null_deviance
+        return self._model.statistics.null_deviance
 
     @property
     def scale(self) -> float:
@@ -86,7 +87,7 @@ class FitCore:
     @property
     def llf(self) -> float:
         """The log likelihood, or NaN for a quasi family."""
-        return self._model.estimate.goodness.log_likelihood
+        return self._model.statistics.log_likelihood
 
     @property
     def aic(self) -> float:
@@ -101,42 +102,40 @@ class FitCore:
     @property
     def edf(self) -> "pd.Series[float]":
         """The effective degrees of freedom of each term, the intercept included."""
-        blocks = self._model.design.blocks
-        return pd.Series({block.label: self._model.edf_of(block) for block in blocks}, name="edf")
+        terms = self._model.design.all_terms
+        return pd.Series({term.label: self._model.edf_of(term) for term in terms}, name="edf")
 
     @property
     def lam(self) -> "pd.Series[float]":
         """The smoothing parameters, in the units that ``lam=`` takes.
 
         A term that has several has a number after each label: a tensor's margins, then ``select``.
+        Correlated random effects have none: their covariance is in the `summary`.
         """
-        labels = [
-            block.label + (f"[{j + 1}]" if len(block.penalties) > 1 else "")
-            for block in self._model.design.blocks
-            for j in range(len(block.penalties))
-        ]
-        return pd.Series(self._model.estimate.lams, index=labels, name="lam", copy=True)
+        model, lams = self._model, dict[str, float]()
+        for term in model.design.terms:
+            own = model.penalty_parameters_of(term)[: len(term.lam_roughness)]
+            lams |= {term.label + f"[{j + 1}]" * (len(own) > 1): lam for j, lam in enumerate(own)}
+        return pd.Series(lams, name="lam", dtype=float)
 
     @property
     def params(self) -> "pd.Series[float]":
         """The coefficients: parametric ones in R's order, then the smooths'. NaN where aliased."""
-        return self._by_coefficient(self._model.estimate.coefficients, "estimate")
+        return self._by_coefficient(self._model.posterior.coefficients, "estimate")
 
     @property
     def bse(self) -> "pd.Series[float]":
         """The standard errors of `params`."""
-        variances = self.scale * self._model.estimate.inverse.matrix.diagonal()
-        return self._by_coefficient(np.sqrt(variances), "std_error")
+        return self._by_coefficient(np.sqrt(self._model.covariance.variances()), "std_error")
 
     @public
     def cov_params(self) -> pd.DataFrame:
-        """The Bayesian covariance of `params`, which without penalties is the usual one."""
-        found, names = self._model.estimate, self._model.design.column_names
+        """The covariance of `params`: Bayesian, or cluster-robust. Without penalties, the usual."""
+        found, names = self._model.posterior, self._model.design.column_names
         require_matrix(len(names), len(names), "Use bse for the standard errors.")
-        covariance = found.inverse.root @ found.inverse.root.T
-        np.fill_diagonal(covariance, found.inverse.matrix.diagonal())
+        covariance = found.covariance.matrix()
         covariance[~found.active] = covariance[:, ~found.active] = np.nan
-        return pd.DataFrame(self.scale * covariance, index=names, columns=names)
+        return pd.DataFrame(covariance, index=names, columns=names)
 
     @public
     def conf_int(self, *, level: float = 0.95) -> pd.DataFrame:
@@ -160,7 +159,7 @@ class FitCore:
         """The fitted means, on the index of the data, with NaN in rows that were dropped."""
         model = self._model
         return self._by_row(
-            lambda frame: model.estimate.model.mean(residuals.fitted_link(model, frame)),
+            lambda frame: model.likelihood.mean(residuals.fitted_link(model, frame)),
             "fitted values",
         ).rename("estimate")
 
@@ -200,7 +199,7 @@ class FitCore:
         return self._by_row(of_frame, "residuals").rename("residual")
 
     def _by_coefficient(self, values: Floats, name: str) -> "pd.Series[float]":
-        values = np.where(self._model.estimate.active, values, np.nan)
+        values = np.where(self._model.posterior.active, values, np.nan)
         return pd.Series(values, index=self._model.design.column_names, name=name)
 
     def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":

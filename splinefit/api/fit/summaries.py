@@ -1,16 +1,17 @@
-"""A fit as the three tidy tables of R's broom."""
+"""A fit's summary, and the three tidy tables of R's broom."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
-from splinefit.api.fit.describing import Describing
-from splinefit.api.fit.predicting import Predicting
+from splinefit.api.fit.predictions import PredictionMethods
 from splinefit.api.inputs import new_responses
+from splinefit.api.summary import Summary
 from splinefit.api.tables import free_names
 from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
@@ -26,16 +27,52 @@ from splinefit.inference.intervals import (
     critical_value,
     interval,
     on_response_scale,
+    require_level,
 )
-from splinefit.inference.summary_tables import coefficient_columns
+from splinefit.inference.summary_tables import (
+    Labelled,
+    TermRow,
+    coefficient_columns,
+    summary_tables,
+)
 from splinefit.prediction.contrasts import require_ratio
 from splinefit.prediction.predictions import linear_predictor_and_error
+from splinefit.summaries.gam import describe_gam
 from splinefit.terms.variables import columns_of
 
 _ON_RATIO_SCALE = ["estimate", "conf_low", "conf_high"]
 
 
-class Tidying(Describing, Predicting):
+class SummaryMethods(PredictionMethods):
+    @public
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """What was modelled, how well it fits, and a test of each term.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            Of the intervals for coefficients and for the standard deviations of random effects.
+
+        Returns
+        -------
+        Summary
+            Print it, or take its DataFrames ``terms``, ``coefficients`` and ``random_effects``.
+
+        Examples
+        --------
+        >>> import splinefit as sf
+        >>> fit = sf.gam("wage ~ s(year, 4) + s(age, 5) + education", sf.datasets.load("wage"))
+        >>> round(float(fit.summary().terms.loc["s(year)", "p_nonlinear"]), 2)
+        0.35
+        """
+        tables = summary_tables(self._model, require_level(level))
+        frames = {
+            "terms": partial(_terms_frame, tables.terms),
+            "coefficients": partial(_frame, tables.coefficients),
+            "random_effects": partial(_frame, tables.random_effects),
+        }
+        return Summary(describe_gam(self._model, tables), frames)
+
     @public
     def tidy(
         self, kind: str | None = None, *, level: float = 0.95, exponentiate: bool = False
@@ -58,7 +95,7 @@ class Tidying(Describing, Predicting):
         """
         model = self._model
         if kind is None:
-            is_parametric = len(model.design.parametric) == len(model.design.blocks)
+            is_parametric = len(model.design.parametric) == len(model.design.all_terms)
             kind = "coefficients" if is_parametric or exponentiate else "terms"
         require_choice("kind", kind, ("terms", "coefficients", "random_effects"))
         flag("exponentiate", exponentiate)
@@ -70,7 +107,8 @@ class Tidying(Describing, Predicting):
         columns = coefficient_columns(model, np.arange(size), level)
         table = pd.DataFrame({"term": model.design.column_names[:size], **columns})
         if exponentiate:
-            require_ratio(model, "link")
+            for name in model.likelihood.parameters:
+                require_ratio(model.about(name), "link")
             with np.errstate(over="ignore"):
                 table[_ON_RATIO_SCALE] = np.exp(table[_ON_RATIO_SCALE])
         return table
@@ -132,6 +170,23 @@ class Tidying(Describing, Predicting):
         return frame.assign(**{free[name]: values for name, values in added.items()})
 
 
+def _terms_frame(term_rows: Sequence[TermRow]) -> pd.DataFrame:
+    columns = {
+        "basis": [row.term.description for row in term_rows],
+        "size": np.array([row.term.size for row in term_rows], dtype=int),
+        "edf": [row.edf for row in term_rows],
+        "ref_df": [row.test.ref_df or np.nan for row in term_rows],
+        "statistic": [row.test.statistic for row in term_rows],
+        "p_value": [row.test.p_value for row in term_rows],
+        "p_nonlinear": [row.nonlinearity.p_value for row in term_rows],
+    }
+    return pd.DataFrame(columns, index=pd.Index([row.term.label for row in term_rows], name="term"))
+
+
+def _frame(table: Labelled) -> pd.DataFrame:
+    return pd.DataFrame(table.columns, index=pd.Index(table.labels, name="term"), copy=True)
+
+
 def _as_pandas(data: Any) -> pd.DataFrame:
     index = row_index(data)  # which refuses what is not a table in memory
     if isinstance(data, pd.DataFrame):
@@ -147,8 +202,8 @@ def _training_values(model: FittedModel, level: float) -> Columns:
     """For every row of the data, with NaN in those that were dropped."""
     training, multiplier = model.rows_for("augment()"), critical_value(level, model.test_df)
     kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
-    on_link = interval(*linear_predictor_and_error(model, frame, model.design.blocks), multiplier)
-    columns = on_response_scale(on_link, model.estimate.model)
+    on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
+    columns = on_response_scale(on_link, model.link)
     columns["residual"] = y_of(frame) - columns["estimate"]
     rows = fitted_rows(model, "augment()")
     values = {name: np.full(len(kept), np.nan) for name in columns}

@@ -1,4 +1,4 @@
-"""Questions about a curve: its height, its contrasts and its slopes."""
+"""Questions about a curve: its height, contrasts, slopes and peak."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import derivative_order, public
-from splinefit.api.fit.core import FitCore
-from splinefit.api.questions import Question, ask, read_one
-from splinefit.api.tables import value_text
+from splinefit.api.arguments import derivative_order, generator, public
+from splinefit.api.fit.results import FitResults
+from splinefit.api.questions import Question, ask, read, read_one
+from splinefit.api.tables import described, value_text
 from splinefit.bases.options import flag
-from splinefit.data.columns import Column
+from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError, counted, require_choice, warn
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.inference.intervals import (
     SCALES,
     on_response_scale,
@@ -24,12 +25,15 @@ from splinefit.inference.intervals import (
 )
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots import wording
+from splinefit.plots.recipe import Recipe
 from splinefit.prediction.contrasts import default_reference, require_ratio
 from splinefit.prediction.derivatives import Derivative, require_curve
-from splinefit.prediction.reference_grid import stored
+from splinefit.prediction.grids import cross
+from splinefit.prediction.peaks import Peak, PeakSearch
+from splinefit.prediction.reference_grid import stored, with_column
 
 
-class Answering(FitCore):
+class CurveMethods(FitResults):
     @public
     def curve(
         self,
@@ -42,6 +46,7 @@ class Answering(FitCore):
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """The fitted mean along one variable, with the others held fixed.
 
@@ -65,6 +70,9 @@ class Answering(FitCore):
         smoothing_uncertainty : bool, optional
             Whether to allow for the smoothing parameters having been estimated. By default only a
             simultaneous band does.
+        parameter : str, optional
+            Of a model with several formulas, the parameter to ask about, such as "sigma". By
+            default, the mean.
 
         Returns
         -------
@@ -73,12 +81,12 @@ class Answering(FitCore):
             ``conf_high``; and the held columns. `splinefit.plot` draws it.
         """
         require_choice("scale", scale, SCALES)
-        model = self._model
+        model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         columns = question.intervals(question.reference_grid.estimates)
         if scale == "response":
-            columns = on_response_scale(columns, model.estimate.model)
+            columns = on_response_scale(columns, model.link)
         return question.answer(columns, _quantity(model, scale))
 
     @public
@@ -95,6 +103,7 @@ class Answering(FitCore):
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """The change in the fit when a variable moves from `ref` to each value in `at`.
 
@@ -111,6 +120,8 @@ class Answering(FitCore):
             On the response scale it is a difference of means, by the delta method.
         by, given, level, band, smoothing_uncertainty
             As for `curve`.
+        parameter
+            As for `curve`.
 
         Returns
         -------
@@ -118,7 +129,7 @@ class Answering(FitCore):
             As for `curve`, with ``ref``, and the ``statistic`` and ``p_value`` of no change at
             that one point. It shows only the held columns on which the answer depends.
         """
-        model = self._model
+        model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
@@ -142,6 +153,7 @@ class Answering(FitCore):
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """Each group's curve along a variable, less that of the group `ref`.
 
@@ -157,13 +169,15 @@ class Answering(FitCore):
             The column of the groups. Any further columns each split the comparison.
         exponentiate, given, scale, level, band, smoothing_uncertainty
             As for `contrast`.
+        parameter
+            As for `curve`.
 
         Returns
         -------
         pandas.DataFrame
             As for `contrast`.
         """
-        model = self._model
+        model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         if not question.groups:
@@ -192,6 +206,7 @@ class Answering(FitCore):
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """The derivative of the fit, per unit of a column of the data, or per day for dates.
 
@@ -203,6 +218,8 @@ class Answering(FitCore):
         scale : {"link", "response"}
         by, given, level, band, smoothing_uncertainty
             As for `curve`.
+        parameter
+            As for `curve`.
 
         Returns
         -------
@@ -210,7 +227,7 @@ class Answering(FitCore):
             As for `contrast`, without ``ref``.
         """
         require_choice("scale", scale, SCALES)
-        model, order = self._model, derivative_order(order)
+        model, order = self._model.about(parameter), derivative_order(order)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
@@ -225,11 +242,83 @@ class Answering(FitCore):
         label = wording.slope_label(_quantity(model, scale), order, axis.name, question.at)
         return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
 
+    @public
+    def peak(
+        self,
+        variable: str,
+        *,
+        trough: bool = False,
+        within: Any = None,
+        by: Any = None,
+        given: Any = None,
+        level: float = 0.95,
+        smoothing_uncertainty: bool = False,
+        seed: Any = 0,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """The value of a variable at which the fitted mean is highest, with an interval.
+
+        Parameters
+        ----------
+        variable : str
+        trough : bool, default False
+            Find where it is lowest instead.
+        within : pair of values, optional
+            The stretch to search. By default the training range, or the period of a cyclic term.
+        by, given, level, smoothing_uncertainty
+            As for `curve`.
+        seed : int or numpy.random.Generator, default 0
+            Of the posterior draws whose peaks give the interval.
+        parameter
+            As for `curve`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a group. ``estimate``, ``std_error`` (in days, for dates), ``conf_low`` and
+            ``conf_high`` are of the location, and ``height`` is the mean there. ``at_edge`` is
+            true if it is an end of the range, ``edge_probability`` is the share of draws for which
+            it is, and ``note`` says so in words. The held columns follow.
+        """
+        flag("trough", trough)
+        band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
+        question = ask(self._model.about(parameter), variable, None, by, given, band)
+        name, like = question.axis.name, question.axis.marginal.like
+        search, groups = _search(question, trough, within), cross(question.groups)
+        peaks = [
+            search.find(groups.take(slice(i, i + 1)), level, rng) for i in range(groups.n_rows)
+        ]
+        places = like([peak.estimate for peak in peaks])
+        eta = question.reference_grid.estimates(with_column(groups, name, places)).values
+        results = {
+            "estimate": to_pandas(places),
+            "std_error": [peak.std_error for peak in peaks],
+            "conf_low": to_pandas(like([peak.conf_low for peak in peaks])),
+            "conf_high": to_pandas(like([peak.conf_high for peak in peaks])),
+            "height": question.model.link.mean(eta),
+            "at_edge": [bool(peak.edge) for peak in peaks],
+            "edge_probability": [peak.edge_probability for peak in peaks],
+            "note": [_statement(peak, search, trough) for peak in peaks],
+        }
+        if not question.groups:
+            groups = Table({"variable": Labels(np.zeros(1, dtype=np.intp), (name,))}, 1)
+        table, names = question.table(groups, results)
+        first, *others = (names[column] for column in groups.columns)
+        recipe = Recipe(
+            "effect",
+            [first],
+            f"{name} at the {'trough' if trough else 'peak'}",
+            by=others,
+            title=question.title,
+            band=band.label,
+        )
+        return described(table, recipe)
+
 
 def _quantity(model: FittedModel, scale: str) -> str:
     if scale == "link":
         return wording.link_scale(model)
-    return "probability of " * model.family.takes_trials + wording.outcome(model)
+    return "probability of " * model.family.takes_trials + wording.subject(model)
 
 
 def _reference(question: Question, name: str, ref: object) -> Column:
@@ -261,3 +350,33 @@ def _compared(
         reference=float(exponentiate),
         log_y=bool(exponentiate),
     )
+
+
+def _search(question: Question, trough: bool, within: object) -> PeakSearch:
+    """On the link scale, where only the variable's own terms can move the peak."""
+    axis, model = question.axis, question.model
+    reference_grid = question.reference_grid.changing_with(axis.name)
+    require_curve(reference_grid, axis, question.points, "trough" if trough else "peak")
+    sign = 1.0 if model.link.is_increasing != trough else -1.0
+    known, period = stored(axis.marginal.values), axis.period
+    search = PeakSearch(
+        reference_grid, axis, sign, period or (known[0], known[-1]), period is not None
+    )
+    if within is None:
+        return search
+    ends = stored(read(model, axis, within, "within"))
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise SplinefitError(f"within= takes a lower and a higher value, not {within!r}.")
+    return replace(search, ends=(ends[0], ends[1]), is_cycle=False)
+
+
+def _statement(peak: Peak, search: PeakSearch, trough: bool) -> str:
+    what, most = ("trough", "lowest") if trough else ("peak", "highest")
+    low, high = search.ends
+    if peak.edge:
+        return f"{most} at the {peak.edge} edge: not a turning point"
+    if search.is_cycle and (peak.conf_low < low or peak.conf_high > high):
+        return "the interval wraps around the cycle"
+    if not search.is_cycle and (peak.conf_low <= low or peak.conf_high >= high):
+        return f"the interval reaches the edge: there may be no {what}"
+    return ""

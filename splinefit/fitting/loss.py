@@ -8,8 +8,8 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.passes import Batch, Passes
-from splinefit.likelihoods import ExponentialFamily
-from splinefit.linalg import Arrow
+from splinefit.likelihoods import Likelihood
+from splinefit.linalg import BlockDiagonal, Bordered, Symmetric
 
 RIDGE = 1e-10
 """A prior worth this share of the data's information pulls every coefficient towards zero.
@@ -28,7 +28,9 @@ class Expansion:
     coefficients: Floats
     deviance: float
     score: Floats
-    information: Arrow
+    information: Bordered
+    lowest: float = 0.0
+    """The least that the deviance can be, which rounding must not take it past."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class WeightChanges:
     curvature: Floats | float = 0.0
 
 
-class Likelihood(Protocol):
+class Loss(Protocol):
     @property
     def is_quadratic(self) -> bool: ...
 
@@ -62,7 +64,7 @@ class Likelihood(Protocol):
         """Whether `step` leaves the linear predictor as it is, even in rows of no information."""
 
     def weight_changes(
-        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+        self, coefficients: Floats, G: Symmetric, directions: Floats, *, observed: bool
     ) -> WeightChanges: ...
 
     def unseen_change(self, coefficients: Floats) -> float:
@@ -85,7 +87,7 @@ class Quadratic:
 
     @property
     def noise(self) -> float:
-        return self.data_noise + 1e-13 * self.anchor.deviance
+        return self.data_noise + 1e-13 * abs(self.anchor.deviance)
 
     def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion:
         return moved(self.anchor, coefficients - self.anchor.coefficients)
@@ -94,7 +96,7 @@ class Quadratic:
         return True
 
     def weight_changes(
-        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+        self, coefficients: Floats, G: Symmetric, directions: Floats, *, observed: bool
     ) -> WeightChanges:
         return WeightChanges(np.zeros_like(coefficients) if self.drift is None else self.drift)
 
@@ -107,16 +109,17 @@ class Quadratic:
 def moved(expansion: Expansion, step: Floats) -> Expansion:
     """The same quadratic, about another point."""
     score = expansion.score - expansion.information @ step
-    deviance = max(expansion.deviance - float(step @ (expansion.score + score)), 0.0)
-    return Expansion(expansion.coefficients + step, deviance, score, expansion.information)
+    deviance = max(expansion.deviance - float(step @ (expansion.score + score)), expansion.lowest)
+    coefficients = expansion.coefficients + step
+    return Expansion(coefficients, deviance, score, expansion.information, expansion.lowest)
 
 
 @dataclass(frozen=True, eq=False)
-class DataLikelihood:
+class ExactLoss:
     """Each question is a pass over the data. `ridge` is the weak prior, one entry a coefficient."""
 
     passes: Passes
-    model: ExponentialFamily
+    likelihood: Likelihood
     noise: float
     null_deviance: float
     ridge: Floats | float = 0.0
@@ -124,20 +127,20 @@ class DataLikelihood:
 
     @property
     def is_canonical(self) -> bool:
-        return self.model.is_canonical
+        return self.likelihood.is_canonical
 
-    def start(self, coefficients: Floats) -> Expansion:
+    def start(self, coefficients: Floats, constants: Floats) -> Expansion:
         """The least squares problem that IRLS begins with, written about `coefficients`."""
-        model, layout = self.model, self.passes.layout
+        likelihood, layout = self.likelihood, self.passes.layout
         local = layout.to_rows(coefficients)
 
-        def summarise(batch: Batch) -> tuple[float, Floats, Arrow]:
-            eta = model.starting_eta(batch.y, batch.weights)
-            _, score, weight = model.working(batch.y, eta, batch.weights, observed=False)
+        def summarise(batch: Batch) -> tuple[float, Floats, Bordered]:
+            eta = likelihood.starting_eta(batch.y, batch.weights, constants)
+            _, score, weight = likelihood.working(batch.y, eta, batch.weights, observed=False)
             gap = eta - batch.offset - batch.rows.times(local)
-            pull = weight * gap + score
+            pull, own = np.einsum("abn,bn->an", weight, gap) + score, np.einsum("aan->an", weight)
             squares = float(
-                pull @ np.divide(pull, weight, out=np.zeros_like(gap), where=weight > 0)
+                np.vdot(pull, np.divide(pull, own, out=np.zeros_like(gap), where=own > 0))
             )
             return squares, batch.rows.transpose_times(pull), batch.rows.cross(weight)
 
@@ -146,32 +149,39 @@ class DataLikelihood:
             coefficients, squares, layout.from_rows(score), layout.cross_from_rows(cross)
         )
 
-    def with_ridge(self, start: Expansion) -> "DataLikelihood":
-        return (
-            self
-            if self.model.is_linear
-            else replace(self, ridge=RIDGE * start.information.diagonal())
-        )
+    def with_ridge(self, start: Expansion) -> "ExactLoss":
+        if not self.likelihood.may_separate:
+            return self
+        return replace(self, ridge=RIDGE * start.information.diagonal())
+
+    def expected(self, expansion: Expansion) -> Expansion:
+        """The same, with the expected information."""
+        if self.is_canonical:
+            return expansion
+        return self.expand(expansion.coefficients, observed=False)
 
     def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion:
-        model, layout = self.model, self.passes.layout
+        likelihood, layout = self.likelihood, self.passes.layout
         local = layout.to_rows(coefficients)
 
-        def summarise(batch: Batch) -> tuple[float, Floats, Arrow]:
+        def summarise(batch: Batch) -> tuple[float, Floats, Bordered]:
             with np.errstate(over="ignore", invalid="ignore"):  # a decorator would not pickle
                 y, eta = batch.y, batch.rows.times(local) + batch.offset
-                deviance, score, weight = model.working(y, eta, batch.weights, observed=observed)
+                deviance, score, weight = likelihood.working(
+                    y, eta, batch.weights, observed=observed
+                )
                 return deviance, batch.rows.transpose_times(score), batch.rows.cross(weight)
 
         deviance, score, cross = self.passes.total(summarise)
-        if not (np.isfinite(score).all() and np.isfinite(cross.corner).all()):
+        if not (np.isfinite(score).all() and cross.is_finite()):
             return Expansion(coefficients, math.inf, score, cross)
         pull = self.ridge * coefficients
         return Expansion(
             coefficients,
             deviance + float(pull @ coefficients),
             layout.from_rows(score) - pull,
-            layout.cross_from_rows(cross).plus_diagonal(self.ridge + np.zeros_like(pull)),
+            layout.cross_from_rows(cross).plus(BlockDiagonal(self.ridge + np.zeros_like(pull))),
+            likelihood.lowest_deviance,
         )
 
     def is_negligible(self, step: Floats) -> bool:
@@ -188,24 +198,26 @@ class DataLikelihood:
         return is_plain and flops <= _EXACT_CURVATURE_FLOPS
 
     def weight_changes(
-        self, coefficients: Floats, G: Arrow, directions: Floats, *, observed: bool
+        self, coefficients: Floats, G: Symmetric, directions: Floats, *, observed: bool
     ) -> WeightChanges:
-        model, layout = self.model, self.passes.layout
-        local, form = layout.to_rows(coefficients), layout.form_to_rows(G)
+        likelihood, layout = self.likelihood, self.passes.layout
+        local, form = layout.to_rows(coefficients), layout.form_to_rows(G.selected())
         exact = self.affords_curvature(directions.shape[1])
 
         def summarise(batch: Batch) -> tuple[Any, ...]:
             rows = batch.rows
-            first, second = model.weight_derivatives(
+            first, second = likelihood.weight_derivatives(
                 batch.y, rows.times(local) + batch.offset, batch.weights, observed=observed
             )
             leverage = rows.quadratic(form)
-            drift = rows.transpose_times(first * leverage)
+            drift = rows.transpose_times(np.einsum("abcn,abn->cn", first, leverage))
             if not exact:
                 return (drift,)
             shifts = np.array([rows.times(direction) for direction in directions.T])
-            slopes = np.array([rows.cross(first * shift).corner for shift in shifts])
-            return drift, slopes, (shifts * (second * leverage)) @ shifts.T
+            slopes = [rows.cross(np.einsum("abcn,cn->abn", first, shift)) for shift in shifts]
+            bends = np.einsum("cdn,jdn->jcn", np.einsum("abcdn,abn->cdn", second, leverage), shifts)
+            curvature = bends.reshape(len(shifts), -1) @ shifts.reshape(len(shifts), -1).T
+            return drift, np.array([slope.entries(slice(None)) for slope in slopes]), curvature
 
         drift, *rest = self.passes.total(summarise)
         return WeightChanges(layout.from_rows(drift), *rest)

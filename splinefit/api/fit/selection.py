@@ -1,6 +1,6 @@
 """Refitting, and the choice of terms."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from types import EllipsisType
 from typing import Any, Self
@@ -8,26 +8,27 @@ from typing import Any, Self
 import pandas as pd
 
 from splinefit.api import revising
-from splinefit.api.arguments import public, selection, smooth_settings
-from splinefit.api.fit.core import FitCore
-from splinefit.api.inputs import weights_expression
-from splinefit.designs.training import formula_columns
+from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
+from splinefit.api.fit.results import FitResults
+from splinefit.api.inputs import cluster_expression, weights_expression
+from splinefit.api.pipeline import fit_model
+from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
-from splinefit.fitting.model import fit_model
-from splinefit.formula.syntax import Term, response_of
+from splinefit.formula.syntax import FormulaTerm, response_of
 from splinefit.formula.writing import identity, with_terms
 from splinefit.likelihoods import Family, response_model
+from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
-from splinefit.selection.common_rows import with_formula
+from splinefit.selection.common_rows import with_formulas
 from splinefit.selection.dropping import COLUMNS, drop_each
 from splinefit.selection.stepwise import Search, SelectedModel, select_terms
 
 
-class Selecting(FitCore):
+class SelectionMethods(FitResults):
     @public
     def refit(
         self,
-        formula: str | None = None,
+        formula: str | Sequence[str] | None = None,
         data: Any = None,
         *,
         family: str | Family | EllipsisType = ...,
@@ -38,16 +39,18 @@ class Selecting(FitCore):
         gamma: float | EllipsisType = ...,
         knots: Mapping[str, Any] | EllipsisType | None = ...,
         context: Mapping[str, object] | None = None,
+        cluster: str | EllipsisType | None = ...,
     ) -> Self:
         """Fit again with some things changed, as R's ``update`` does. This fit stays as it is.
 
         Parameters
         ----------
-        formula : str, optional
+        formula : str or list of str, optional
             A dot stands for the same side of this fit's formula, as in ``". ~ . + s(x) - z"``.
+            One formula changes the first alone, and a list replaces them all.
         data : DataFrame or dict of columns, optional
             Other rows, or more columns: a fit keeps only the columns that it uses.
-        family, link, weights, method, select, gamma, knots
+        family, link, weights, method, select, gamma, knots, cluster
             As for `gam`. Those left out stay as they are, except that a new family has its own
             default link. ``weights=None`` removes the weights.
         context : dict, optional
@@ -60,21 +63,27 @@ class Selecting(FitCore):
         """
         model, old = self._model, self._model.specification
         with collecting_notes():
-            new = old
+            own_link = old.likelihood.link.name if family is ... else None
+            glm = response_model(_given(family, old.likelihood.family), _given(link, own_link))
+            is_list = isinstance(formula, list | tuple)
+            texts = formula_texts(". ~ ." if formula is None else formula)
+            texts += [] if is_list else ["~ ."] * len(old.formulas[1:])
+            new = replace(old, likelihood=likelihood_of(glm, len(texts)))
             if formula is not None or context:
-                text = ". ~ ." if formula is None else formula
-                revised = revising.revised_formula(model, text, data, context)
-                new = with_formula(old, revised, [old.formula])
-            if weights is not ...:
-                columns = dict.fromkeys(revising.available_columns(model, data))
-                try:
+                parameters = new.likelihood.parameters
+                revised = revising.revised_formulas(model, texts, parameters, data, context)
+                new = with_formulas(new, revised, old.formulas)
+            try:
+                if weights is not ...:
+                    columns = dict.fromkeys(revising.available_columns(model, data))
                     new = replace(new, weights=weights_expression(weights, columns, context))
-                except SplinefitError as error:
-                    raise revising.needing_data(error, model, data) from None
-            own_link = old.model.link.name if family is ... else None
+                if cluster is not ...:
+                    columns = dict.fromkeys(revising.available_columns(model, data))
+                    new = replace(new, cluster=cluster_expression(cluster, columns, context))
+            except SplinefitError as error:
+                raise revising.needing_data(error, model, data) from None
             new = replace(
                 new,
-                model=response_model(_given(family, old.model.family), _given(link, own_link)),
                 selection=selection(
                     _given(method, self.method), _given(gamma, old.selection.gamma)
                 ),
@@ -98,7 +107,7 @@ class Selecting(FitCore):
             Indexed by term. ``df`` is what the term costs; ``deviance`` and ``aic`` are those of
             the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
             estimated, and otherwise chi-squared. A term that can shrink to nothing, such as a
-            random effect, has the test of `summary`.
+            random effect, has the test of `summary`, and so has every term with ``cluster=``.
 
         Notes
         -----
@@ -106,7 +115,7 @@ class Selecting(FitCore):
         ``drop1`` divides by the mean deviance instead, which is too small when counts are low.
         """
         with collecting_notes():
-            rows = drop_each(self._model)
+            rows = drop_each(self._model, fit_model)
         index = pd.Index(list(rows), name="term", dtype=str)
         return pd.DataFrame(list(rows.values()), index=index, columns=COLUMNS, dtype=float)
 
@@ -115,7 +124,7 @@ class Selecting(FitCore):
         self,
         *,
         direction: str | None = None,
-        scope: str | FitCore | Mapping[str, str | FitCore] | None = None,
+        scope: str | FitResults | Mapping[str, str | FitResults] | None = None,
         criterion: str = "AIC",
         data: Any = None,
         context: Mapping[str, object] | None = None,
@@ -123,7 +132,8 @@ class Selecting(FitCore):
         """Drop or add whole terms, the best one at a time, while the criterion falls.
 
         Every model is fitted to the rows that are complete for the whole scope. No term is in a
-        model without those that it builds on, as in `drop1`.
+        model without those that it builds on, as in `drop1`. Of several formulas, the
+        first is searched.
 
         Parameters
         ----------
@@ -163,7 +173,7 @@ class Selecting(FitCore):
                 )
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
-            return type(self)(select_terms(start, tables, search), index)
+            return type(self)(select_terms(start, tables, search, fit_model), index)
 
     @public
     def path(self) -> pd.DataFrame:
@@ -185,17 +195,17 @@ class Selecting(FitCore):
 
     def _scope(
         self, scope: Any, data: Any, context: Mapping[str, object] | None
-    ) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
+    ) -> tuple[tuple[FormulaTerm, ...], tuple[FormulaTerm, ...]]:
         """The terms that must stay, and all that may be in a model."""
         own = self._model.specification.formula
         texts = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
-        ends: dict[str, tuple[Term, ...]] = {"lower": (), "upper": ()}
+        ends: dict[str, tuple[FormulaTerm, ...]] = {"lower": (), "upper": ()}
         for end, given in texts.items():
             require_choice("scope", end, ends)
-            if isinstance(given, FitCore):
+            if isinstance(given, FitResults):
                 formula = given._model.specification.formula
             else:
-                formula = revising.revised_formula(self._model, given, data, context)
+                formula = revising.revised_formula(self._model, own, given, data, context)
             if response_of(formula).expression != response_of(own).expression:
                 raise SplinefitError('scope has another response. Start it with "~", or ". ~".')
             if not set(formula.offsets) <= set(own.offsets):

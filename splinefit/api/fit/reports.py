@@ -12,9 +12,9 @@ import pandas as pd
 from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.effects import EffectChoices, by_variable, effects_table
-from splinefit.api.fit.checking import Checking
-from splinefit.api.fit.plotting import Plotting
-from splinefit.api.fit.tidying import Tidying
+from splinefit.api.fit.diagnostics import DiagnosticMethods
+from splinefit.api.fit.plots import PlotMethods
+from splinefit.api.fit.summaries import SummaryMethods
 from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
 from splinefit.inference.intervals import require_level
@@ -28,7 +28,7 @@ _PANELS_A_FIGURE = 6
 _MOST_PANELS = 60
 
 
-class Reporting(Checking, Plotting, Tidying):
+class ReportMethods(DiagnosticMethods, PlotMethods, SummaryMethods):
     @public
     def effects(
         self,
@@ -38,6 +38,7 @@ class Reporting(Checking, Plotting, Tidying):
         given: Mapping[str, Any] | None = None,
         exponentiate: bool | None = None,
         level: float = 0.95,
+        parameter: str | None = None,
     ) -> pd.DataFrame:
         """The table for a paper: a contrast of each variable, with its interval and tests.
 
@@ -52,6 +53,8 @@ class Reporting(Checking, Plotting, Tidying):
         exponentiate : bool, optional
             Whether to give odds, rate or other ratios. By default, whenever the link allows.
         level : float, default 0.95
+        parameter
+            As for `curve`.
 
         Returns
         -------
@@ -62,7 +65,7 @@ class Reporting(Checking, Plotting, Tidying):
             all the terms that use it. ``attrs["methods"]`` is a paragraph that describes the
             analysis, and ``attrs["effect"]`` says what the estimates are.
         """
-        model, level = self._model, require_level(level)
+        model, level = self._model.about(parameter), require_level(level)
         exponentiate = ratio_name(model) is not None if exponentiate is None else exponentiate
         flag("exponentiate", exponentiate)
         options = {"at": at, "ref": ref, "given": given}
@@ -70,9 +73,12 @@ class Reporting(Checking, Plotting, Tidying):
         with collecting_notes():
             choices = EffectChoices(at, ref, given, exponentiate, level)
             # An offset stays fixed even if it shares a variable, so that ratios are of rates.
-            design = replace(model.design, offsets=())
-            of_terms = replace(model, design=design, kept_profiles=model.marginals)
-            table = effects_table(model, replace(self, _model=of_terms).contrast, choices)
+            predictors = tuple(replace(own, offsets=()) for own in model.design.predictors)
+            design = replace(model.design, predictors=predictors)
+            of_terms = replace(
+                self, _model=replace(model, design=design, kept_marginals=model.marginals)
+            )
+            table = effects_table(model, partial(of_terms.contrast, parameter=parameter), choices)
         table.attrs["effect"] = effect_name(model, exponentiate)
         table.attrs["methods"] = describe_methods(
             model, level=level, exponentiated=exponentiate, version=__version__
@@ -124,7 +130,7 @@ class Reporting(Checking, Plotting, Tidying):
 
     def _term_pictures(self, level: float) -> list[Picture]:
         """A few terms a figure, so that each fits a page."""
-        labels = [block.label for block in self._model.design.terms]
+        labels = [term.label for term in self._model.design.terms]
         caption = f"Partial effects on the link scale, with {100 * level:g}% pointwise intervals."
         shown = labels[:_MOST_PANELS]
         if len(shown) < len(labels):

@@ -1,0 +1,62 @@
+"""A fit's checks, its iterations and its linear smoother."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.diagnostics import Diagnostics
+from splinefit.api.fit.results import FitResults
+from splinefit.api.smoothers.study import Smoother
+from splinefit.arrays import Integers
+from splinefit.diagnostics.examination import examine
+from splinefit.prediction.smoothers.linear import ModelMap
+
+
+class DiagnosticMethods(FitResults):
+    @public
+    def check(self) -> Diagnostics:
+        """Look for the faults that make a fit misleading, and say what to do about each.
+
+        The checks are of convergence, separation, basis size (``k``), overdispersion, changing
+        variance, autocorrelation in row order, influential rows and concurvity. One fires only if
+        its fault is both beyond chance and large enough to matter. A model without its rows in
+        memory gets those that need none, and a note of the rest.
+
+        Returns
+        -------
+        Diagnostics
+            It prints the findings and their remedies, and has a ``table`` and a ``plot()``.
+        """
+        index = self._index
+
+        def names_of(positions: Integers) -> list[object]:
+            return (positions if index is None else index[positions]).tolist()
+
+        return Diagnostics(examine(self._model, names_of), index)
+
+    @public
+    def convergence(self) -> pd.DataFrame:
+        """The iterations of local scoring.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row each. ``round`` counts the choices of the smoothing parameters, and ``cycles``
+            the turns of backfitting through all the terms. ``deviance`` is that after the step,
+            and ``change`` is the step's length in standard errors. A model without ``lo`` is not
+            backfitted: it has one row, with no cycles and a missing change.
+        """
+        table = pd.DataFrame([asdict(step) for step in self._model.history])
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="iteration"))
+
+    @public
+    def smoother(self) -> Smoother:
+        """The linear smoother behind the fit, at its smoothing parameters and final weights.
+
+        Returns
+        -------
+        Smoother
+            With its matrix, equivalent kernels and eigenvectors.
+        """
+        return Smoother(ModelMap.of(self._model), self._index)

@@ -1,0 +1,254 @@
+"""A fit's figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import public
+from splinefit.api.fit.curves import CurveMethods
+from splinefit.api.fit.predictions import PredictionMethods
+from splinefit.api.tables import tidy_table
+from splinefit.arrays import Floats
+from splinefit.bases.options import flag
+from splinefit.data.frames import to_pandas
+from splinefit.data.source import in_memory
+from splinefit.errors import SplinefitError, counted, require_choice
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
+from splinefit.inference.intervals import SCALES, critical_value, interval
+from splinefit.inference.smoothing_uncertainty import band_for
+from splinefit.plots.canvas import one_at_a_time
+from splinefit.plots.means import mean_panel, predictors_of
+from splinefit.plots.tables import KINDS, Panel, plot_panels
+from splinefit.plots.terms import coefficient_panel, overlaid, term_panel
+from splinefit.prediction import partial_effects
+from splinefit.prediction.reference_grid import Axis
+from splinefit.terms.parts import Indicators
+from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.term import Term
+from splinefit.terms.variables import columns_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SURFACE_POINTS = 80
+
+
+@dataclass(frozen=True)
+class _Choices:
+    band: Band
+    residuals: bool
+    rug: bool
+
+    @property
+    def band_options(self) -> dict[str, Any]:
+        return {
+            "level": self.band.level,
+            "band": self.band.kind,
+            "smoothing_uncertainty": self.band.smoothing_uncertainty,
+        }
+
+
+class PlotMethods(CurveMethods, PredictionMethods):
+    @public
+    @one_at_a_time
+    def plot(
+        self,
+        terms: str | Sequence[str] | None = None,
+        *,
+        ax: Any = None,
+        scale: str = "link",
+        kind: str = "contour",
+        overlay: bool = False,
+        residuals: bool = False,
+        rug: bool = True,
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
+    ) -> "Figure":
+        """Draw a panel for each term, with its band.
+
+        With neither `terms` nor `ax`, a model of one predictor also gets a panel of its fitted
+        curve over the data.
+
+        Parameters
+        ----------
+        terms : str or list of str, optional
+            Labels from `edf`, or columns, each of which stands for all the terms that use it.
+            ``"s(age):sex"`` stands for all its levels. By default, every term.
+        ax : matplotlib Axes, or a list or array of them, optional
+            One for each panel. By default, a new figure.
+        scale : {"link", "response"}
+            On the link scale, a panel shows a `partial_effect`. On the response scale, it shows
+            the fitted mean along the term's columns, as `curve` gives it. A model of one or two
+            predictors is then shown whole, over its data, and if it is binomial with two numbers,
+            with its decision boundary.
+        kind : {"contour", "surface", "slices"}
+            How to draw an effect of two numbers: from above, in three dimensions, or as curves
+            with bands along the first number, at three values of the second.
+        overlay : bool, default False
+            Whether the levels of a ``by=`` factor share a panel.
+        residuals : bool, default False
+            Whether to add the partial residuals, where a term is a curve or a factor.
+        rug : bool, default True
+            Whether to mark where the training rows lie.
+        level, band, smoothing_uncertainty
+            As for `curve`.
+        parameter : str, optional
+            Of a model with several formulas, draw only this parameter's terms, or its curves.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        require_choice("scale", scale, SCALES)
+        require_choice("kind", kind, KINDS)
+        for name, value in {"overlay": overlay, "residuals": residuals, "rug": rug}.items():
+            flag(name, value)
+        choices = _Choices(
+            band_for(self._model, level, band, smoothing_uncertainty), residuals, rug
+        )
+        model = self._model.about(parameter)
+        if scale == "response":
+            chosen = _chosen_terms(model, terms, model.predictor.parameter)
+            return plot_panels(self._mean_panels(model, chosen, terms is None, choices), ax, kind)
+        chosen = _chosen_terms(model, terms, parameter)
+        by_term = {term: self._term_panels(term, choices) for term in chosen}
+        panels = (
+            _overlaid(model, by_term) if overlay else [p for own in by_term.values() for p in own]
+        )
+        if terms is None and ax is None and _is_one_curve(model):
+            panels.append(self._mean_panel(model, predictors_of(model.predictor.terms), choices))
+        return plot_panels(panels, ax, kind)
+
+    def _fitted_panel(self) -> Panel:
+        """The fitted mean over the data, to draw beside other fits."""
+        model = self._model
+        names = predictors_of(model.predictor.terms)
+        if len(names) != 1:
+            raise SplinefitError(
+                f"{model.specification.text} has {counted(len(names), 'predictor')}, so it is not "
+                'one curve. Give a table in its place, such as fit.curve("x") or '
+                'fit.partial_effect("x").'
+            )
+        return self._mean_panel(model, names, _Choices(Band(0.95), residuals=False, rug=True))
+
+    def _term_panels(self, term: Term, choices: _Choices) -> list[Panel]:
+        model, band = self._model.about_term(term), choices.band
+        if isinstance(term, RandomTerm) and term.multipliers:
+            return _coefficient_panels(model, term, Band(band.level))
+        table = self.partial_effect(term.label, **choices.band_options)
+        has_dots = choices.residuals and term.is_along_variables and not term.multipliers
+        dots = self._kept_residuals(term) if has_dots else None
+        return [term_panel(model, term, table, band.label, dots, choices.rug)]
+
+    def _kept_residuals(self, term: Term) -> Floats:
+        frame = in_memory(self._model.rows_for("partial residuals").frames, "partial residuals")
+        return partial_effects.partial_residuals(self._model, term, frame)
+
+    def _mean_panels(
+        self, model: FittedModel, terms: list[Term], is_whole: bool, choices: _Choices
+    ) -> list[Panel]:
+        if choices.residuals:
+            raise SplinefitError(
+                'Partial residuals are on the link scale. Leave out residuals= or scale="response".'
+            )
+        if is_whole and 1 <= len(predictors_of(terms)) <= 2:
+            return [self._mean_panel(model, predictors_of(terms), choices)]
+        curves = [term for term in terms if term.is_along_variables]
+        views = {frozenset(names): names for term in curves if (names := predictors_of([term]))}
+        if not views:
+            raise SplinefitError(
+                'Random effects and signals are drawn on the link scale. Drop scale="response".'
+            )
+        return [self._mean_panel(model, names, choices) for names in views.values()]
+
+    def _mean_panel(self, model: FittedModel, names: Sequence[str], choices: _Choices) -> Panel:
+        """Along the first number, or over the first two, for each level or quartile of the rest."""
+        axes = [Axis.of(model, name) for name in names]
+        first, *others = sorted(axes, key=lambda axis: axis.is_discrete)
+        by: dict[str, Any] = dict.fromkeys(axis.name for axis in others)
+        at, is_surface = None, bool(others) and not others[0].is_discrete
+        if is_surface:
+            at, by[others[0].name] = (
+                to_pandas(axis.grid(_SURFACE_POINTS)) for axis in (first, others[0])
+            )
+        table = self.curve(
+            first.name, at, by=by, parameter=model.predictor.parameter, **choices.band_options
+        )
+        if first.is_factor:  # even if its levels are numbers
+            table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
+        return mean_panel(model, table, 1 + is_surface, choices.rug)
+
+
+def _coefficient_panels(model: FittedModel, term: RandomTerm, band: Band) -> list[Panel]:
+    """One for each of a group's coefficients, since a line for each of many could not be read."""
+    own, multiplier = model.design.slices[term.label], critical_value(band.level, model.test_df)
+    estimates = model.coefficients_of(term).reshape(term.width, -1)
+    errors = np.sqrt(model.covariance.variances()[own]).reshape(term.width, -1)
+    groups = term.group_points().shown
+    tables = (
+        tidy_table(groups, interval(*pair, multiplier))
+        for pair in zip(estimates, errors, strict=True)
+    )
+    return [coefficient_panel(model, term, j, table, band.label) for j, table in enumerate(tables)]
+
+
+def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[Panel]:
+    """With the levels of each ``by=`` factor in one panel."""
+    families: dict[str, list[Term]] = {}
+    for term, (panel, *_) in by_term.items():
+        can_share = bool(panel.scale) and not panel.is_surface
+        families.setdefault(_stem(term) if can_share else term.label, []).append(term)
+    panels = []
+    for stem, terms in families.items():
+        levels = {term: by_term[term][0] for term in terms}
+        panels += [overlaid(model, stem, levels)] if len(terms) > 1 else by_term[terms[0]]
+    return panels
+
+
+def _is_one_curve(model: FittedModel) -> bool:
+    names = columns_of(model.predictor.variables)
+    if len(names) > 1 or not predictors_of(model.predictor.terms):
+        return False
+    return not Axis.of(model, names[0]).is_discrete
+
+
+def _chosen_terms(model: FittedModel, asked: object, parameter: str | None) -> list[Term]:
+    """Of one parameter, or with None of all."""
+    among = [
+        term
+        for formula, own in zip(model.specification.formulas, model.design.predictors, strict=True)
+        if parameter in (None, own.parameter)
+        for term in own.in_order_of(formula)
+    ]
+    if asked is None:
+        terms = among
+    else:
+        is_list = isinstance(asked, Sequence | pd.Index) and not isinstance(asked, str)
+        names: Any = asked if is_list else [asked]
+        terms = list(dict.fromkeys(term for name in names for term in _named(model, among, name)))
+    if not terms:
+        raise SplinefitError("There is no term to draw. The intercept's value is in params.")
+    return terms
+
+
+def _named(model: FittedModel, terms: list[Term], name: object) -> list[Term]:
+    """A label, or else all the levels of a ``by=`` term, or else all the terms of a column."""
+    text = str(name)
+    return (
+        [term for term in terms if term.label == text]
+        or [term for term in terms if text in (_stem(term), term.source)]
+        or [term for term in terms if term.by and term.label.startswith(f"{text}:")]
+        or [term for term in terms if text in term.data_columns]
+        or [model.predictor.find(name)]
+    )
+
+
+def _stem(term: Term) -> str:
+    """The label without its level."""
+    return term.label.removesuffix(term.by.suffixes[0] if isinstance(term.by, Indicators) else "")

@@ -1,0 +1,293 @@
+"""A fit's predictions, partial effects, draws and held-out scores."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.api.arguments import generator, public
+from splinefit.api.fit.results import FitResults
+from splinefit.api.inputs import as_points, new_responses, new_rows
+from splinefit.api.lazy import by_partition
+from splinefit.api.tables import described, prediction_table, tidy_table
+from splinefit.api.weights import interval_weights, prior_weights
+from splinefit.bases.options import whole_number
+from splinefit.data.frames import column_names, row_index
+from splinefit.designs.response import weights_of, y_of
+from splinefit.errors import SplinefitError, about, require_choice
+from splinefit.inference.bands import Band, posterior_draws
+from splinefit.inference.intervals import SCALES
+from splinefit.inference.smoothing_uncertainty import band_for, widened
+from splinefit.plots.terms import term_recipe
+from splinefit.prediction import partial_effects, predictions
+from splinefit.prediction.prediction_tables import prediction_columns, scores
+from splinefit.prediction.predictions import complete_chunks, link_estimates
+from splinefit.terms.limits import require_matrix
+from splinefit.terms.parts import Linear
+from splinefit.terms.term import Term
+from splinefit.terms.variables import columns_of
+
+_MOST_DRAWS = 10_000_000
+
+
+class PredictionMethods(FitResults):
+    @public
+    @by_partition
+    def predict(
+        self,
+        data: Any,
+        *,
+        scale: str = "response",
+        random_effects: bool = True,
+        parameter: str | None = None,
+    ) -> "pd.Series[float]":
+        """Predict the mean of each row.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns
+            The predictors and any offset. A row with a missing value gives NaN.
+        scale : {"response", "link"}
+        random_effects : bool, default True
+            If False they are left out, and their columns are not needed. A level that was not seen
+            in training always has an effect of zero.
+        parameter : str, optional
+            Of a model with several formulas, the parameter to ask about, such as "sigma". By
+            default, the mean.
+
+        Returns
+        -------
+        pandas.Series
+            On the index of `data`.
+        """
+        require_choice("scale", scale, SCALES)
+        model = self._model.about(parameter)
+        frame, (predictor,) = new_rows(model, data, random_effects)
+        eta = predictions.linear_predictor(model, frame, predictor)
+        values = eta if scale == "link" else model.link.mean(eta)
+        return pd.Series(values, index=row_index(data), name="estimate", copy=False)
+
+    @public
+    @by_partition
+    def predictions(
+        self,
+        data: Any,
+        *,
+        level: float = 0.95,
+        scale: str = "response",
+        random_effects: bool = True,
+        interval: str = "confidence",
+        weights: Any = None,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """Predict the mean of each row, with its standard error and confidence interval.
+
+        The interval is made on the link scale and then transformed.
+
+        Parameters
+        ----------
+        data, scale, random_effects
+            As for `predict`.
+        level : float, default 0.95
+        interval : {"confidence", "prediction"}
+            "prediction" adds ``pred_low`` and ``pred_high``, between which a new observation
+            falls. They allow for the error of the mean, and for the effect of a new group.
+        weights : str, number or sequence, optional
+            The weights or binomial trials of the new observations, for prediction intervals. By
+            default they are read from `data` as they were in training.
+        band : {"pointwise", "simultaneous"}
+            Simultaneous confidence intervals hold the means of all the rows of `data` at once.
+        smoothing_uncertainty : bool, optional
+            Whether to allow for the smoothing parameters having been estimated. By default only a
+            simultaneous band does.
+        parameter
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
+        """
+        require_choice("scale", scale, SCALES)
+        model = self._model.about(parameter)
+        asked = band_for(model, level, band, smoothing_uncertainty)
+        if model.parameter and interval == "prediction":
+            raise SplinefitError(
+                f"A new observation is of the response, not of {parameter}. Leave out parameter=."
+            )
+        precisions = interval_weights(model, data, interval, scale, weights)
+        rows = new_rows(model, data, random_effects, observed=precisions is not None)
+        columns = prediction_columns(widened(model, asked), *rows, asked, scale, precisions)
+        return prediction_table(columns, data, asked)
+
+    @public
+    def partial_effect(
+        self,
+        term: str,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        band: str = "pointwise",
+        smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """One term's effect on the link scale, centred to mean zero over the training rows.
+
+        A factor's level that is separated has no finite effect, so its rows are left out of that
+        mean.
+
+        Parameters
+        ----------
+        term : str
+            A label from `edf`, or a column that only one term uses.
+        at : DataFrame, dict of columns or sequence, optional
+            Values of the term's columns; a sequence if it has only one. By default, a grid over
+            the training range, or over a cyclic term's period. Without values of its multiplier,
+            a varying coefficient is shown as that coefficient, uncentred. So, on its default
+            grid, is a signal.
+        level : float, default 0.95
+        band : {"pointwise", "simultaneous"}
+            A simultaneous band holds the whole term over the training range, and at `at`.
+        smoothing_uncertainty : bool, optional
+            Whether to allow for the smoothing parameters having been estimated. By default only a
+            simultaneous band does.
+        parameter
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The term's variables, then ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
+            `splinefit.plot` draws it.
+        """
+        asked = band_for(self._model, level, band, smoothing_uncertainty)
+        chosen = self._model.find(term, parameter)
+        view, index = self._view(chosen, at)
+        columns = partial_effects.effect_columns(self._model, view, asked, is_grid=at is None)
+        table = tidy_table(view.points.shown, columns, index)
+        return described(table, term_recipe(self._model, chosen, table, asked.label))
+
+    @public
+    def partial_residuals(
+        self,
+        term: str,
+        *,
+        parameter: str | None = None,
+    ) -> "pd.Series[float]":
+        """A term's partial effect plus the working residual, for each training row.
+
+        Parameters
+        ----------
+        term : str
+            As for `partial_effect`.
+        parameter
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.Series
+            On the index of the data. NaN in dropped rows, and in other levels of a ``by=`` factor.
+        """
+        model, chosen = self._model, self._model.find(term, parameter)
+        return self._by_row(
+            lambda frame: partial_effects.partial_residuals(model, chosen, frame),
+            "partial residuals",
+        ).rename("partial_residual")
+
+    def _view(self, term: Term, at: Any) -> tuple[partial_effects.TermView, "pd.Index[Any] | None"]:
+        if at is None:
+            return partial_effects.view_on_grid(self._model, term), None
+        names = columns_of(term.own_variables)
+        with about(term.label):
+            at = as_points(at, names)
+        if isinstance(term.by, Linear) and set(term.data_columns) <= set(column_names(at)):
+            names = term.data_columns
+        table = self._model.design.read(at, names)
+        return partial_effects.view_at(self._model, term, table), row_index(at)
+
+    @public
+    def score(
+        self,
+        data: Any,
+        *,
+        level: float = 0.95,
+        weights: Any = None,
+        random_effects: bool = True,
+        smoothing_uncertainty: bool = False,
+    ) -> pd.DataFrame:
+        """Measure the predictions for held-out rows, as means and as distributions.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns
+            The predictors and the response. Rows with a missing value are left out.
+        level : float, default 0.95
+            Of the prediction intervals.
+        weights : str, number or sequence, optional
+            As for `splinefit.gam`. By default they are read as they were in training.
+        random_effects, smoothing_uncertainty
+            As for `predictions`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row, labelled by the formula: ``nobs``; the errors ``rmse``, ``mae`` and
+            ``mean_deviance``; ``log_score``, the mean negative log predictive density, so that
+            lower is better; and the ``coverage`` and mean ``width`` of the prediction intervals.
+        """
+        model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
+        observed = new_responses(model, data)
+        trials = weights_of(observed)
+        weighting = trials * prior_weights(model, data, weights)
+        precisions = trials if model.response.weights_repeat_rows else weighting
+        frame, predictors = new_rows(model, data, random_effects, observed=True)
+        found = scores(model, frame, predictors, y_of(observed), weighting, precisions, level)
+        return pd.DataFrame(found, index=pd.Index([model.specification.text], name="formula"))
+
+    @public
+    def draws(
+        self,
+        data: Any,
+        *,
+        size: int = 1000,
+        scale: str = "response",
+        random_effects: bool = True,
+        smoothing_uncertainty: bool = False,
+        seed: Any = 0,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """Draw the means of some rows jointly, for an interval on any function of them.
+
+        Parameters
+        ----------
+        data, scale, random_effects, smoothing_uncertainty
+            As for `predictions`. The table that `curve` returns will do as `data`.
+        size : int, default 1000
+        seed : int or numpy.random.Generator, default 0
+            The same seed gives the same curves, whatever the rows.
+        parameter
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            On the index of `data`, with a column a draw.
+        """
+        require_choice("scale", scale, SCALES)
+        size = whole_number("size", size, 1, _MOST_DRAWS)
+        model = widened(
+            self._model.about(parameter), Band(smoothing_uncertainty=smoothing_uncertainty)
+        )
+        frame, (predictor,) = new_rows(model, data, random_effects)
+        require_matrix(max(frame.n_rows, model.design.size), size, "Ask for fewer draws.")
+        drawn = np.full((frame.n_rows, size), np.nan)
+        rows, shared = np.flatnonzero(frame.complete()), generator(seed).integers(2**63)
+        for chunk in complete_chunks(model, frame):
+            estimates = link_estimates(model, predictor, chunk)
+            eta = posterior_draws(estimates, np.random.default_rng(shared), model.test_df, size)
+            drawn[rows[: len(eta)]] = eta if scale == "link" else model.link.mean(eta)
+            rows = rows[len(eta) :]
+        columns = pd.RangeIndex(size, name="draw")
+        return pd.DataFrame(drawn, index=row_index(data), columns=columns, copy=False)

@@ -1,0 +1,27 @@
+"""The steps of every fit of a GAM, whether the user or a search for terms asked for it."""
+
+from dataclasses import replace
+
+from splinefit.data.chunks import borrowing_blas_threads
+from splinefit.data.columns import Table
+from splinefit.data.source import Source
+from splinefit.designs.learn import learn_model
+from splinefit.designs.specification import Specification
+from splinefit.errors import collecting_notes
+from splinefit.fitting.estimation import estimate
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.sandwich import require_clusterable, with_clusters
+from splinefit.progress import READING, progress
+
+
+def fit_model(
+    specification: Specification, tables: Source[Table], *, warn: bool = True
+) -> FittedModel:
+    """Learn, fit and infer. No one else may change `tables`, which hold the model's columns."""
+    with collecting_notes(warn=warn) as notes:
+        # After any call, BLAS's threads spin for a while on the cores that the passes need.
+        with progress(READING, "passes"), borrowing_blas_threads():
+            design, response, training = learn_model(specification, tables)
+        require_clusterable(design, response)
+        model = with_clusters(estimate(specification, design, response, training))
+    return replace(model, notes=tuple(notes), findings=tuple(notes.findings))

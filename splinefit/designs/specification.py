@@ -1,0 +1,56 @@
+"""All that a fit was asked for. Nothing in it has been learned from the rows."""
+
+from dataclasses import dataclass, field
+
+from splinefit.formula import columns_used
+from splinefit.formula.syntax import Expression, Formula, Name
+from splinefit.likelihoods import Likelihood
+from splinefit.terms.smooth_options import SmoothSettings
+
+GIVEN_WEIGHTS = "(weights)"
+"""The name under which weights that are not a column of the data join its columns."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How smoothness is chosen. A `gamma` above 1 makes each df cost more."""
+
+    method: str = "REML"
+    gamma: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    formulas: tuple[Formula, ...]
+    """One for each of the likelihood's parameters. Only the first has a response."""
+    likelihood: Likelihood
+    weights: Expression | None = None
+    selection: Selection = field(default_factory=Selection)
+    smooths: SmoothSettings = field(default_factory=SmoothSettings)
+    cluster: Expression | None = None
+    """Rows that share its value may be dependent."""
+
+    @property
+    def formula(self) -> Formula:
+        return self.formulas[0]
+
+    @property
+    def text(self) -> str:
+        return "; ".join(formula.text for formula in self.formulas)
+
+    @property
+    def has_given_weights(self) -> bool:
+        return self.weights == Name(GIVEN_WEIGHTS)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        names = [name for formula in self.formulas for name in formula_columns(formula)]
+        others = filter(None, (self.weights, self.cluster))
+        return tuple(dict.fromkeys([*names, *(n for each in others for n in columns_used(each))]))
+
+
+def formula_columns(formula: Formula) -> tuple[str, ...]:
+    """The columns of the data that `formula` uses."""
+    factors = [factor for term in formula.terms for factor in term.factors]
+    factors += [*formula.offsets, *([formula.response] if formula.response else [])]
+    return tuple(dict.fromkeys(name for f in factors for name in columns_used(f.expression)))

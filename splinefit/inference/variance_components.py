@@ -1,0 +1,76 @@
+"""The standard deviations and correlations of random effects, with Wald intervals.
+
+The intervals are made for the log of a standard deviation and Fisher's z of a correlation, from the
+curvature of REML or ML.
+"""
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.fitting.model import FittedModel
+from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.intervals import Columns, critical_value
+from splinefit.terms.random_effects import RandomTerm
+
+_STEP = 1e-5
+_WIDEST_ERROR = 5.0
+"""Past this the criterion is flat, since the estimate has gone to the edge of its range."""
+
+
+def variance_components(model: FittedModel, level: float) -> tuple[list[str], Columns]:
+    """Their labels, and their estimates with intervals."""
+    terms, posterior = model.design.random, model.posterior
+    labels = [label for term in terms for label in _labels(term)]
+    is_sd = np.array([j < term.width for term in terms for j in range(len(_labels(term)))], bool)
+    centre = _transformed(model, posterior.penalty_parameters)
+    centre += is_sd * np.log(model.statistics.criterion_scale) / 2
+    margin = critical_value(level, None) * _errors(model, is_sd)
+    ends = {"estimate": centre, "conf_low": centre - margin, "conf_high": centre + margin}
+    return labels, {name: np.where(is_sd, np.exp(z), np.tanh(z)) for name, z in ends.items()}
+
+
+def _labels(term: RandomTerm) -> list[str]:
+    if term.width == 1:
+        return [term.label]
+    names, group = term.effect_names, ":".join(v.label for v in term.group_variables)
+    pairs = zip(*np.triu_indices(term.width, 1), strict=True)
+    inside = [f"sd({name}" for name in names] + [f"cor({names[a]}, {names[b]}" for a, b in pairs]
+    return [f"{term.prefix}{text} | {group})" for text in inside]
+
+
+def _transformed(model: FittedModel, parameters: Floats) -> Floats:
+    """The logs of the standard deviations at unit scale, and the z of the correlations."""
+    values = [np.empty(0)]
+    for term in model.design.random:
+        covariance = term.covariance(parameters[model.posterior.penalties.slices[term.label]])
+        sd = np.sqrt(covariance.diagonal())
+        correlations = (covariance / np.outer(sd, sd))[np.triu_indices(len(sd), 1)]
+        values += [np.log(sd), np.arctanh(np.clip(correlations, -1 + 1e-15, 1 - 1e-15))]
+    return np.concatenate(values)
+
+
+def _errors(model: FittedModel, is_sd: np.ndarray) -> Floats:
+    """By the delta method. The Hessian has the scale profiled out, so its part is put back."""
+    posterior, parameters = model.posterior, model.posterior.penalty_parameters
+    if posterior.parameter_hessian is None or is_exact(model) or not is_sd.size:
+        return np.full(len(is_sd), np.nan)
+    steps = _STEP * posterior.penalties.slopes(parameters)
+    rises = [
+        _transformed(model, parameters + d) - _transformed(model, parameters - d) for d in steps
+    ]
+    slopes = np.reshape(rises, (len(steps), len(is_sd))).T / (2 * _STEP)
+    is_estimated, of_scale = slopes.any(axis=1), 0.0
+    if model.likelihood.known_scale is None:
+        b = posterior.whitened
+        roughness = (posterior.penalties.derivatives(parameters).first @ b) @ b
+        total = model.statistics.deviance + b @ (posterior.penalty @ b)
+        slopes, of_scale = slopes + np.outer(is_sd, roughness / total) / 2, 0.5 / _scale_df(model)
+    values, vectors = np.linalg.eigh(posterior.parameter_hessian)
+    variances = (slopes @ vectors) ** 2 @ (1 / np.maximum(np.abs(values), 1e-10))
+    errors = np.sqrt(variances + is_sd * of_scale)
+    return np.where(is_estimated & (errors < _WIDEST_ERROR), errors, np.nan)
+
+
+def _scale_df(model: FittedModel) -> int:
+    is_restricted = model.specification.selection.method == "REML"
+    return model.statistics.n_rows - is_restricted * model.posterior.penalties.n_unpenalized

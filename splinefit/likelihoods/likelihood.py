@@ -1,0 +1,179 @@
+"""What a fit needs to know of the response, whatever its distribution."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.links import Link
+
+Average = Callable[[Callable[[Floats, Floats], Floats]], float]
+"""Makes a pass: the mean over all the rows of a function of their responses and weights."""
+
+
+class Working(NamedTuple):
+    """A deviance D, and for each row -D'/2 and D''/2, with primes for derivatives in eta."""
+
+    deviance: float
+    scores: Floats
+    weights: Floats
+
+
+class Likelihood(ABC):
+    """The log likelihood of independent rows, as a function of their linear predictors.
+
+    There is a linear predictor for each of `parameters`. `eta` has a row for each and a column an
+    observation, and each order of a derivative in eta adds one such leading axis. The `extra`
+    parameters are the same in every row, and are estimated with the smoothing parameters.
+
+    The fitter minimises the deviance of `working`, which is twice the scale times the distance of
+    the log likelihood below `saturated_log_likelihood`.
+    """
+
+    parameters: ClassVar[tuple[str, ...]]
+    is_deviance_comparable: ClassVar[bool] = False
+    """Whether `deviance_rows` have the same unit in all fits that have the same `extra`."""
+    infers_from_observed: ClassVar[bool] = True
+    """Whether the covariance and the edf rest on the observed information or on the expected."""
+    lowest_deviance: ClassVar[float] = -np.inf
+
+    @property
+    @abstractmethod
+    def family(self) -> Family:
+        """Its name, and the responses that it allows."""
+
+    @property
+    @abstractmethod
+    def links(self) -> tuple[Link, ...]: ...
+
+    @property
+    def link(self) -> Link:
+        """That of the first parameter."""
+        return self.links[0]
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the fit is least squares, and so needs no iteration."""
+        return False
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether the observed information is the expected one."""
+        return False
+
+    @property
+    def may_separate(self) -> bool:
+        """Whether a coefficient may have no finite optimum, and so needs a faint prior."""
+        return False
+
+    # The derivatives.
+
+    @abstractmethod
+    def working(self, y: Floats, eta: Floats, weights: Floats, *, observed: bool) -> Working:
+        """With the `observed` weights (Newton's) or else their expectation (Fisher's).
+
+        If any row's parameters are not valid, the deviance is infinite.
+        """
+
+    def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        """That of `working` alone."""
+        return self.working(y, eta, weights, observed=False).deviance
+
+    @abstractmethod
+    def weight_derivatives(
+        self, y: Floats, eta: Floats, weights: Floats, *, observed: bool
+    ) -> tuple[Floats, Floats]:
+        """The first and second derivatives of the weights of `working`."""
+
+    # Where to start.
+
+    @abstractmethod
+    def constants(self, mean: float, average: Average) -> Floats:
+        """The linear predictors of a model with no terms, or nearly. `mean` is the response's."""
+
+    def about(self, constants: Floats) -> Self:
+        """The likelihood to fit, if anything in it takes its unit from the data's `constants`."""
+        return self
+
+    @abstractmethod
+    def starting_eta(self, y: Floats, weights: Floats, constants: Floats) -> Floats:
+        """Valid linear predictors that follow each row's own response where that is safe."""
+
+    @abstractmethod
+    def rounding_error(
+        self, null_deviance: float, n_rows: int, weight: float, mean: float
+    ) -> float:
+        """The size of deviance that rounding alone can make. `weight` is the rows' total."""
+
+    # The scale, which divides the deviance.
+
+    @property
+    def known_scale(self) -> float | None:
+        return 1.0
+
+    @property
+    def scale_has_closed_form(self) -> bool:
+        """Whether `saturated_log_likelihood` is -n / 2 * log(scale) plus a constant."""
+        return False
+
+    def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
+        return 0.0
+
+    def reported_scale(
+        self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
+    ) -> float:
+        """The scale at which a fit's log likelihood and AIC are reported."""
+        return 1.0
+
+    # The extra parameters, each on a scale without constraints.
+
+    @property
+    def extra(self) -> Floats:
+        return np.empty(0)
+
+    @property
+    def extra_bounds(self) -> Floats:
+        """The least and the greatest value to try, a row a parameter."""
+        return np.empty((0, 2))
+
+    @property
+    def has_extra(self) -> bool:
+        return len(self.extra) > 0
+
+    def with_extra(self, values: Floats) -> Self:
+        return self
+
+    # The distribution of one observation, whose weight is its precision or its number of trials.
+
+    def mean(self, eta: Floats) -> Floats:
+        return self.link.mean(eta[0])
+
+    def has_no_spread(self, eta: Floats) -> Booleans:
+        """Whether a formula for the spread has taken it to zero in each row."""
+        return np.zeros(eta.shape[1], dtype=bool)
+
+    @abstractmethod
+    def variance(self, eta: Floats, mean: Floats) -> Floats:
+        """At unit scale and weight. `mean` is that of `eta`."""
+
+    @abstractmethod
+    def deviance_rows(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """The squares of the deviance residuals: infinite where the parameters are not valid."""
+
+    @abstractmethod
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
+        """Each row's share of the log likelihood that a fit reports."""
+
+    @abstractmethod
+    def log_density(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats: ...
+
+    @abstractmethod
+    def cdf(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
+        """P(Y <= y)."""
+
+    def probability_below(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
+        """P(Y < y)."""
+        return self.cdf(y, eta, weights, scale)

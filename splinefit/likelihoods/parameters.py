@@ -1,0 +1,42 @@
+"""Which likelihood a family has, given the parameters that have formulas."""
+
+from collections.abc import Callable, Sequence
+
+from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.likelihoods.exponential_family import ExponentialFamily
+from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.generalized_linear import GeneralizedLinear
+from splinefit.likelihoods.likelihood import Likelihood
+from splinefit.likelihoods.location_scale import GaussianLocationScale
+
+SEVERAL_PREDICTORS: dict[type[Family], Callable[[ExponentialFamily], Likelihood]] = {
+    Gaussian: GaussianLocationScale,
+}
+
+
+def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
+    if n_formulas == 1:
+        return GeneralizedLinear(glm)
+    if type(glm.family) not in SEVERAL_PREDICTORS:
+        raise SplinefitError(
+            f"The {glm.family.name} family takes one formula, for its mean. Give one, or choose "
+            f"a family that takes several: {listing(kind.name for kind in SEVERAL_PREDICTORS)}."
+        )
+    likelihood = SEVERAL_PREDICTORS[type(glm.family)](glm)
+    if n_formulas > len(likelihood.parameters):
+        raise SplinefitError(
+            f"There are {n_formulas} formulas, but the {glm.family.name} family has only the "
+            f"parameters {listing(likelihood.parameters)}. Give at most one for each."
+        )
+    return likelihood
+
+
+def position_of(parameter: object, parameters: Sequence[str]) -> int:
+    """Of a parameter that the user names, among those that have a formula."""
+    if not isinstance(parameter, str) or parameter not in parameters:
+        raise SplinefitError(
+            f"parameter={parameter!r} has no formula in this model. "
+            f"{suggestion(parameter, parameters)}"
+        )
+    return parameters.index(parameter)

@@ -1,0 +1,95 @@
+"""A small square matrix for each of many groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class GroupBlocks:
+    """``values[a, b, g]`` joins coefficients a and b of group g.
+
+    The groups come last, so that NumPy's loops are long. Its own batched routines would loop over
+    the groups, which is a hundred times slower for blocks this small.
+    """
+
+    values: Floats
+
+    @classmethod
+    def none(cls) -> "GroupBlocks":
+        return cls(np.empty((1, 1, 0)))
+
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_groups(self) -> int:
+        return self.values.shape[2]
+
+    @property
+    def size(self) -> int:
+        return self.width * self.n_groups
+
+    @property
+    def T(self) -> "GroupBlocks":  # noqa: N802
+        return GroupBlocks(self.values.transpose(1, 0, 2))
+
+    def __add__(self, other: "GroupBlocks") -> "GroupBlocks":
+        return GroupBlocks(self.values + other.values)
+
+    def __sub__(self, other: "GroupBlocks") -> "GroupBlocks":
+        return GroupBlocks(self.values - other.values)
+
+    def __matmul__(self, other: "GroupBlocks") -> "GroupBlocks":
+        return GroupBlocks(np.einsum("abg,bcg->acg", self.values, other.values))
+
+    def times(self, values: Floats) -> Floats:
+        """The product with a vector or a matrix that has a row a coefficient."""
+        by_group = values.reshape(self.width, self.n_groups, *values.shape[1:])
+        return np.einsum("abg,bg...->ag...", self.values, by_group).reshape(values.shape)
+
+    def of_groups(self, groups: Integers, values: Floats) -> Floats:
+        """Each column of `values`, multiplied by the block of its own group."""
+        return np.einsum("abn,bn->an", self.values[:, :, groups], values)
+
+    def of_product(self, left: Floats, right: Floats) -> "GroupBlocks":
+        """The entries of ``left @ right.T`` that blocks like these have."""
+        shape = self.width, self.n_groups, left.shape[1]
+        return GroupBlocks(np.einsum("agr,bgr->abg", left.reshape(shape), right.reshape(shape)))
+
+    def diagonal(self) -> Floats:
+        return np.einsum("aag->ag", self.values).ravel()
+
+    def trace(self) -> float:
+        return float(np.einsum("aag->", self.values))
+
+    def inverse_root(self) -> "GroupBlocks":
+        """Upper triangular R, with ``R @ R.T`` the inverse, by Gram-Schmidt in the blocks' metric.
+
+        Raises LinAlgError unless every block is positive definite.
+        """
+        root = np.zeros_like(self.values)
+        for j in range(self.width):
+            earlier = root[:j, :j]
+            along = np.einsum("abg,ag->bg", earlier, self.values[:j, j])
+            square = self.values[j, j] - np.einsum("bg,bg->g", along, along)
+            if not (square > 0).all():
+                raise np.linalg.LinAlgError
+            root[j, j] = 1 / np.sqrt(square)
+            root[:j, j] = np.einsum("abg,bg->ag", earlier, along) * -root[j, j]
+        return GroupBlocks(root)
+
+    def solve_upper(self, values: Floats) -> Floats:
+        """The inverse of `times`, for upper triangular blocks."""
+        left = values.reshape(self.width, self.n_groups, -1).copy()
+        for j in reversed(range(self.width)):
+            left[j] /= self.values[j, j, :, None]
+            left[:j] -= self.values[:j, j, :, None] * left[j]
+        return left.reshape(values.shape)
+
+    def dense(self) -> Floats:
+        spread = np.einsum("abg,gh->agbh", self.values, np.eye(self.n_groups))
+        return spread.reshape(self.size, self.size)

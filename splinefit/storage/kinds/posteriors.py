@@ -1,0 +1,118 @@
+"""A model's coefficients, with their covariance and the curvature of the fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from splinefit.designs.design import Design
+from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.posterior import Covariance, Posterior
+from splinefit.fitting.statistics import FitStatistics
+from splinefit.likelihoods import Likelihood
+from splinefit.linalg import Bordered, GroupBlocks, Root
+from splinefit.storage import entries as e
+from splinefit.storage.faults import require, require_shapes
+from splinefit.storage.schema import declare
+from splinefit.terms.local import LocalTerm
+
+
+def _by_group(blocks: GroupBlocks) -> np.ndarray:
+    return np.moveaxis(blocks.values, 2, 0)
+
+
+def _blocks(by_group: np.ndarray) -> GroupBlocks:
+    return GroupBlocks(np.ascontiguousarray(np.moveaxis(by_group, 0, 2)))
+
+
+def _describe_covariance(covariance: Covariance) -> dict[str, Any]:
+    root, df = covariance.root, None if covariance.kind == "Bayesian" else covariance.df
+    return {"root": root.shared, "group_roots": _by_group(root.groups), "df": df}
+
+
+declare(
+    "information",
+    Bordered,
+    corner=e.finite("cc"),
+    border=e.finite("tc"),
+    blocks=e.finite("gqq"),
+    describe=lambda matrix: {"blocks": _by_group(matrix.groups)},
+    build=lambda saved: saved,
+)
+declare(
+    "covariance",
+    Covariance,
+    root=e.finite("pr"),
+    group_roots=e.finite("gqq"),
+    estimator=e.optional(e.choice("Bayesian", "cluster-robust"), "Bayesian").held_as("kind"),
+    df=e.optional(e.NUMBER),
+    describe=_describe_covariance,
+    build=lambda saved: saved,
+)
+declare(
+    "posterior",
+    Posterior,
+    coefficients=e.finite("p"),
+    active=e.flags("p"),
+    whitening=e.finite("ww"),
+    information=e.one("information"),
+    penalty_parameters=e.finite("l"),
+    is_estimated=e.flags("l"),
+    parameter_hessian=e.optional(e.floats("ee")),
+    edf=e.finite("p"),
+    covariance=e.one("covariance"),
+    null_space=e.optional(e.finite("pn")),
+    score_root=e.optional(e.finite("ps")),
+    describe=lambda posterior: {"whitening": posterior.whitening.blocks[0].matrix},
+    build=lambda saved: saved,
+)
+
+
+def build_posterior(
+    saved: Any, design: Design, likelihood: Likelihood, statistics: FitStatistics
+) -> Posterior:
+    penalties = Penalties.of(design, saved.active)
+    _check(saved, design, len(penalties.given), statistics.n_rows)
+    own, information, df = saved.covariance, saved.information, saved.covariance.df
+    if df is None and likelihood.known_scale is None:
+        df = statistics.n_rows - float(saved.edf.sum())
+    root = Root(own.root, _blocks(own.group_roots))
+    given = np.where(saved.is_estimated, np.nan, saved.penalty_parameters)
+    return Posterior(
+        coefficients=saved.coefficients,
+        covariance=Covariance(root, statistics.scale, df, own.estimator),
+        edf=saved.edf,
+        whitening=design.whitening(saved.whitening),
+        information=Bordered(information.corner, information.border, _blocks(information.blocks)),
+        penalties=replace(penalties, given=given),
+        penalty_parameters=saved.penalty_parameters,
+        parameter_hessian=saved.parameter_hessian,
+        null_space=saved.null_space,
+        score_root=saved.score_root,
+    )
+
+
+def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
+    grouped, covariance = design.eliminated, saved.covariance
+    known = {
+        "p": design.size,
+        "c": design.n_corner,
+        "t": design.size - design.n_corner,
+        "g": grouped.n_groups if grouped else 0,
+        "q": grouped.width if grouped else 1,
+        "w": design.n_parametric,
+        "l": n_parameters,
+        "e": int(np.count_nonzero(saved.is_estimated)),
+    }
+    require_shapes(saved, known, coefficients="p", whitening="ww", is_estimated="l")
+    require_shapes(saved, known, parameter_hessian="ee")
+    require_shapes(saved.information, known, border="tc", blocks="gqq")
+    require_shapes(covariance, known, root="pr", group_roots="gqq")
+    require(np.abs(saved.edf).max() <= n_rows + design.size, "the edf")
+    require(saved.active[design.n_corner :].all(), "the random effect")
+    is_robust = covariance.estimator != "Bayesian"
+    require(is_robust == (saved.score_root is not None) == bool(covariance.df), "the covariance")
+    n_extra = covariance.root.shape[1] - np.count_nonzero(saved.active[: design.n_corner])
+    fits = (term.fitted for term in design.terms if isinstance(term, LocalTerm))
+    widths = {fit.root.shape[1] for fit in fits if fit} or {0}
+    require(widths == {n_extra}, "the shape of root")

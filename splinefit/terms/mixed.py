@@ -1,0 +1,110 @@
+"""``(1 + x | g)``: for each group, some coefficients with a covariance that is estimated whole."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.chunks import chunk_rows, total
+from splinefit.data.columns import Table
+from splinefit.errors import SplinefitError, about, listing
+from splinefit.formula.random_terms import RandomEffects
+from splinefit.formula.syntax import Call
+from splinefit.linalg import stacked_triangle, triangle
+from splinefit.terms.limits import MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS, require_size
+from splinefit.terms.parametric import ParametricPlan, intercept, plan_parametric
+from splinefit.terms.parts import Cells, Joined, Part
+from splinefit.terms.penalties import CovariancePenalty, DiagonalPenalty
+from splinefit.terms.random_effects import RandomTerm, group_indicators
+from splinefit.terms.sample import Sample
+from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.term import Term
+from splinefit.terms.variables import Variable, distinct
+
+_ALIASED = 1e-10  # the share of an effect's length that is left after those before it
+
+
+def plan_mixed(call: Call, schema: Table, settings: SmoothSettings) -> "MixedPlan":
+    asked = RandomEffects.of(call)
+    effects = plan_parametric(asked.terms, asked.intercept, schema)
+    groups = tuple(Variable(expression, "group") for expression in asked.groups)
+    return MixedPlan(call.label, groups, asked.intercept, tuple(effects))
+
+
+@dataclass(frozen=True)
+class MixedPlan:
+    label: str
+    groups: tuple[Variable, ...]
+    intercept: bool
+    effects: tuple[ParametricPlan, ...]
+    least_size = 0
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (*self.groups, *(v for effect in self.effects for v in effect.variables))
+
+    def learn(self, sample: Sample) -> list[Term]:
+        with about(self.label):
+            groups = _group_part(self.groups, sample)
+            if not self.effects:
+                return [self._independent((groups,), "random intercept", sample)]
+            effects = self._effects(sample)
+            size = groups.size * effects.size
+            require_size(size, "Use fewer groups or effects.", most=MOST_RANDOM_EFFECTS)
+            if effects.size == 1:
+                return [self._independent((groups, effects), "random slope", sample)]
+            parts, penalty = (groups, effects), CovariancePenalty(effects.size, groups.size)
+            term = RandomTerm(self.label, "correlated effects", parts, sample.means(parts))
+            return [replace(term, penalty=penalty, whitening=_whitening(effects, sample))]
+
+    def _independent(self, parts: tuple[Part, ...], description: str, sample: Sample) -> Term:
+        penalty = DiagonalPenalty.estimated(np.ones((1, parts[0].size)))
+        return RandomTerm(self.label, description, parts, sample.means(parts), penalty=penalty)
+
+    def _effects(self, sample: Sample) -> Joined:
+        terms = [intercept()] * self.intercept
+        terms += [term for plan in self.effects for term in plan.learn(sample)]
+        names = tuple(name for term in terms for name in term.column_names)
+        if len(names) > MOST_EFFECTS_A_GROUP:
+            raise SplinefitError(
+                f"each group would have {len(names):,} correlated effects, and the limit is "
+                f"{MOST_EFFECTS_A_GROUP}. For a factor f, (1 | g) + (1 | g:f) needs only two."
+            )
+        variables = distinct(variable for term in terms for variable in term.variables)
+        return Joined(variables, tuple(term.parts for term in terms), names)
+
+
+def _group_part(groups: tuple[Variable, ...], sample: Sample) -> Part:
+    """Of several factors, only the combinations that occur have a coefficient."""
+    factors = [group_indicators(variable, sample) for variable in groups]
+    if len(factors) == 1:
+        return factors[0]
+    if math.prod(factor.size + 1 for factor in factors) >= 2**63:
+        raise SplinefitError("there are too many combinations. Make the groups one column.")
+    variables = tuple(factor.variables[0] for factor in factors)
+    none = Cells(variables, np.empty(0, dtype=np.intp))
+
+    def occurring(frame: Table) -> Integers:
+        return np.unique(none.numbers(frame))
+
+    return Cells(variables, sample.encoded(variables).reduce(occurring, np.union1d))
+
+
+def _whitening(effects: Joined, sample: Sample) -> Floats:
+    """It makes the effects orthonormal over the rows, whatever a slope's origin and unit."""
+    R = total(
+        sample.encoded(effects.variables),
+        lambda frame: triangle(effects.columns(frame).T),
+        rows=chunk_rows(effects.size),
+        merge=stacked_triangle,
+    )
+    is_aliased = np.abs(R.diagonal()) <= _ALIASED * np.linalg.norm(R, axis=0)
+    if is_aliased.any():
+        raise SplinefitError(
+            f"{listing(np.array(effects.names, dtype=object)[is_aliased])} is constant, or repeats "
+            "the effects before it. Remove it."
+        )
+    R = R * np.sign(R.diagonal())[:, None] / math.sqrt(sample.n_rows)
+    return linalg.solve_triangular(R, np.eye(len(R)))

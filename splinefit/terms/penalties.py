@@ -1,0 +1,194 @@
+"""The quadratic penalty b'Sb on one term's coefficients, as a function of its parameters."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+
+REACH = 20.0
+"""How far a log smoothing parameter may go past the point where its penalty starts to matter."""
+
+_PLATEAU = 7.0
+"""That far past the point where a penalty swamps the data, the fit has all but stopped moving."""
+
+
+class SearchRange(NamedTuple):
+    """Of one parameter, on the scale on which it is searched: its log, or else its arcsinh."""
+
+    start: float
+    lower: float
+    upper: float
+    scan_from: float
+    scan_to: float
+    """Between these two the fit changes, so the criterion may have a second minimum."""
+
+    @classmethod
+    def balancing(cls, information: Floats, roughness: Floats, reach: float) -> "SearchRange":
+        """For a precision. It starts where the penalty is as strong as the data."""
+        informed = (roughness > 0) & (information > 0)
+        ratios = np.log(information[informed] / roughness[informed]) if informed.any() else [0.0]
+        low, high = float(np.min(ratios)), float(np.max(ratios))
+        return cls(float(np.median(ratios)), low - REACH, high + reach, low, high + _PLATEAU)
+
+
+class Penalty(ABC):
+    @property
+    @abstractmethod
+    def given(self) -> Floats:
+        """Each parameter's value, or NaN if it is to be estimated."""
+
+    @property
+    @abstractmethod
+    def is_precision(self) -> Booleans:
+        """Whether each parameter is positive, and a multiple of 1 / scale."""
+
+    @property
+    @abstractmethod
+    def is_penalized(self) -> Booleans:
+        """Whether it holds each coefficient back."""
+
+    @abstractmethod
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        """From the diagonal of the term's X'WX."""
+
+    @property
+    def components(self) -> Floats:
+        """The diagonals of the matrices that `fit.lam` multiplies, a row each."""
+        return np.empty((0, len(self.is_penalized)))
+
+    @property
+    def given_df(self) -> float | None:
+        return None
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user fixed some of the smoothing."""
+        return bool(self.given_df or np.nan_to_num(self.given).any())
+
+
+@dataclass(frozen=True, eq=False)
+class DiagonalPenalty(Penalty):
+    """``S = diag(lams @ roughness)``. Most terms can be rotated so that their penalties are so.
+
+    The log-determinant is then a sum of logs, exact however unequal the lams are.
+    """
+
+    roughness: Floats
+    lams: Floats
+    df: float | None = None
+    """That the one lambda must give the term."""
+
+    @classmethod
+    def estimated(cls, roughness: Floats, df: float | None = None) -> "DiagonalPenalty":
+        return cls(roughness, np.full(len(roughness), np.nan), df)
+
+    @property
+    def given(self) -> Floats:
+        return self.lams
+
+    @property
+    def is_precision(self) -> Booleans:
+        return np.ones(len(self.lams), dtype=bool)
+
+    @cached_property
+    def is_penalized(self) -> Booleans:
+        return np.any(self.roughness[self.lams != 0] > 0, axis=0)
+
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        return [SearchRange.balancing(information, row, REACH) for row in self.roughness]
+
+    @property
+    def components(self) -> Floats:
+        return self.roughness
+
+    @property
+    def given_df(self) -> float | None:
+        return self.df
+
+
+class Expanded(NamedTuple):
+    """A function of some parameters, with a leading axis for each order of derivative."""
+
+    value: Floats
+    first: Floats
+    second: Floats
+
+
+class MatrixPenalty(Penalty):
+    """``S = kron(Q, identity(repeats))``, for any small matrix Q that depends on the parameters.
+
+    That is the same Q for each of a term's groups, or with one repeat a dense penalty.
+    """
+
+    repeats: int
+
+    @abstractmethod
+    def matrix(self, values: Floats) -> Expanded:
+        """Q."""
+
+    @abstractmethod
+    def log_determinant(self, values: Floats) -> Expanded:
+        """Of Q, on its range."""
+
+
+@dataclass(frozen=True, eq=False)
+class CovariancePenalty(MatrixPenalty):
+    """The inverse of a free covariance among each group's `width` coefficients.
+
+    Each coefficient is regressed on those before it (Pourahmadi 1999, Biometrika 86, 677-690). The
+    parameters are the residuals' precisions, and then the slopes. Any values give a covariance, and
+    a variance of zero or a correlation of one is an infinite precision, as a straight line is.
+    """
+
+    width: int
+    repeats: int
+
+    _REACH = 14.0
+    """Less than a diagonal penalty's, since a huge one off the axes costs the factors digits."""
+    _SLOPE = SearchRange(0.0, -8.0, 8.0, -2.5, 2.6)
+
+    @property
+    def given(self) -> Floats:
+        return np.full(self.width * (self.width + 1) // 2, np.nan)
+
+    @property
+    def is_precision(self) -> Booleans:
+        return np.arange(len(self.given)) < self.width
+
+    @property
+    def is_penalized(self) -> Booleans:
+        return np.ones(self.width * self.repeats, dtype=bool)
+
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        rows, ones = information.reshape(self.width, self.repeats), np.ones(self.repeats)
+        precisions = [SearchRange.balancing(row, ones, self._REACH) for row in rows]
+        return precisions + [self._SLOPE] * (len(self.given) - self.width)
+
+    def matrix(self, values: Floats) -> Expanded:
+        """Q is the sum over i of ``precisions[i] * outer(T[i], T[i])``, where T b are residuals."""
+        q, identity = self.width, np.eye(self.width)
+        precisions, (later, earlier) = values[:q], np.tril_indices(q, -1)
+        T = identity.copy()
+        T[later, earlier] = -values[q:]
+        squares = T[:, :, None] * T[:, None, :]
+        by_slope = -_symmetric(identity[earlier], T[later])
+        first = np.concatenate([squares, precisions[later, None, None] * by_slope])
+        second, slopes = np.zeros((len(values), *first.shape)), np.arange(q, len(values))
+        second[later, slopes] = second[slopes, later] = by_slope
+        in_one_row = (later[:, None] == later) * precisions[later]
+        pairs = _symmetric(identity[earlier, None], identity[earlier])
+        second[q:, q:] = in_one_row[:, :, None, None] * pairs
+        return Expanded(np.tensordot(precisions, squares, 1), first, second)
+
+    def log_determinant(self, values: Floats) -> Expanded:
+        first = np.divide(1, values, out=np.zeros_like(values), where=self.is_precision)
+        return Expanded(np.log(values[: self.width]).sum(), first, -np.diag(first**2))
+
+
+def _symmetric(a: Floats, b: Floats) -> Floats:
+    """``outer(a, b) + outer(b, a)``, along the last axis."""
+    return a[..., :, None] * b[..., None, :] + b[..., :, None] * a[..., None, :]

@@ -1,0 +1,46 @@
+"""Pieces of the sentences in which terms describe themselves."""
+
+from collections.abc import Sequence
+
+from splinefit.terms.parts import Linear, Part
+from splinefit.terms.term import Term
+
+
+def joined(items: Sequence[str], comma: str = ",") -> str:
+    """As in "a, b, and c"."""
+    if len(items) <= 2 and comma == ",":
+        return " and ".join(items)
+    return f"{comma} ".join([*items[:-1], "and " * (len(items) > 1) + items[-1]])
+
+
+def names(part: Part) -> str:
+    labels = [variable.label for variable in part.variables]
+    return joined(labels) if len(labels) <= 5 else f"{labels[0]} to {labels[-1]}"
+
+
+def by_clause(term: Term) -> str:
+    if term.by is None:
+        return ""
+    name = term.by.variables[0].label
+    return f" multiplied by {name}" if isinstance(term.by, Linear) else f" for each level of {name}"
+
+
+def edf_text(edf: Sequence[float]) -> str:
+    return joined([f"{value:z,.1f}" for value in edf]) + " edf"
+
+
+def smooth_phrase(term: Term, kind: str, edf: Sequence[float]) -> str:
+    variables = joined([names(part) for part in term.own_parts])
+    bases = " by ".join(dict.fromkeys(curve.basis.description for curve in term.curves))
+    sizes = " by ".join(str(part.size) for part in term.own_parts)
+    details = f"{bases} basis of dimension {sizes}, {_fixed_smoothness(term)}{edf_text(edf)}"
+    return f"a {kind} {variables}{by_clause(term)} ({details})"
+
+
+def _fixed_smoothness(term: Term) -> str:
+    if term.penalty is None or not term.is_penalized.any():
+        return "unpenalized, "
+    if term.given_df is not None:
+        return "smoothness fixed at "
+    lams = [f"{lam:g}" for lam in term.penalty.given if lam >= 0]
+    return f"lambda fixed at {joined(lams)}, " if lams else ""

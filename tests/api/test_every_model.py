@@ -1,0 +1,98 @@
+"""Every kind of model, through every method of a fit."""
+
+import functools
+import inspect
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import splinefit as sf
+
+pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
+
+# The formula, the options, and the methods that refuse the model by name.
+MODELS = {
+    "smooth": ("y ~ s(x, k=6) + g", {}, ()),
+    "counts": ("count ~ s(x, k=6) + g", {"family": "negative_binomial"}, ()),
+    "local": ("y ~ lo(x) + g", {}, ("smoother",)),
+    "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
+    "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
+    "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
+    "clusters": ("y ~ ns(x, 3) + g", {"cluster": "id"}, ()),
+}
+
+
+@functools.cache
+def data():
+    rng, n = np.random.default_rng(0), 300
+    x, ids = rng.uniform(size=n), np.arange(n) // 5
+    eta = np.sin(4 * x) + rng.normal(0, 0.4, 60)[ids] + rng.normal(0, 0.4, 60)[ids] * x
+    return pd.DataFrame({"x": x, "id": ids, "site": ids // 6, "time": np.arange(n) % 5}).assign(
+        g=rng.choice(["a", "b"], n),
+        w=rng.uniform(1, 2, n),
+        y=eta + rng.normal(0, 0.2 + x / 3),
+        count=rng.poisson(np.exp(1 + eta)),
+    )
+
+
+@functools.cache
+def fitted(name):
+    formula, options, _ = MODELS[name]
+    return sf.gam(formula, data(), **options)
+
+
+def arguments(folder):
+    """For the methods that need some."""
+    rows = data()[:20]
+    return {
+        **{name: ((rows,), {}) for name in ("predict", "score")},
+        **{name: (("x",), {}) for name in ("curve", "contrast", "slopes", "peak")},
+        **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
+        "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
+        "draws": ((rows,), {"size": 5}),
+        "difference": (("x",), {"by": "g"}),
+        "report": ((folder / "report.md",), {}),
+        "save": ((folder / "fit.splinefit",), {}),
+    }
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_method_answers_or_refuses_by_name(name, tmp_path):
+    fit, refusing, needed = fitted(name), MODELS[name][2], arguments(tmp_path)
+    assert fit.converged
+    for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
+        if not inspect.isfunction(getattr(sf.Fit, method)):
+            assert getattr(fit, method) is not None
+            continue
+        positional, options = needed.get(method, ((), {}))
+        if method in (*refusing, "path"):
+            with pytest.raises(sf.SplinefitError):
+                getattr(fit, method)(*positional, **options)
+            continue
+        answer = getattr(fit, method)(*positional, **options)
+        if isinstance(answer, pd.DataFrame):
+            numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
+            assert len(answer) and np.isfinite(numbers).all(axis=None), method
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_gives_the_same_answers(name, reloaded):
+    fit = fitted(name)
+    loaded = reloaded(fit)
+    assert str(loaded.summary()) == str(fit.summary())
+    for options in ({"interval": "prediction"}, {"band": "simultaneous"}):
+        assert_allclose(loaded.predictions(data(), **options), fit.predictions(data(), **options))
+    assert_allclose(reloaded(fit, rows=True).refit().params, fit.params, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "local"])
+def test_a_dask_frame_gives_the_same_fit(name):
+    import dask.dataframe as dd
+
+    formula, options, _ = MODELS[name]
+    fit = sf.gam(formula, dd.from_pandas(data(), npartitions=3), **options)
+    assert_allclose(fit.predictions(data()), fitted(name).predictions(data()), atol=1e-5)
