@@ -4,7 +4,7 @@ A value for each observation has a leading axis for the linear predictors, and a
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -27,6 +27,12 @@ class Rows(Protocol):
 
     def quadratic(self, matrix: Bordered) -> Floats:
         """The diagonal of X M X', for each pair."""
+
+    def paired(self, later: Integers, own: Floats, before: Floats) -> "Rows":
+        """A row for each of `later`: `own` times that row, plus `before` times the one before it.
+
+        The two must be in the same group of any term that is held by its groups.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +74,17 @@ class DenseRows:
             forms[a, b] = forms[b, a] = np.einsum("ij,ij->j", moved, self.columns[a])
         return forms
 
+    def paired(self, later: Integers, own: Floats, before: Floats) -> "DenseRows":
+        columns = tuple(_paired(columns, later, own, before) for columns in self.columns)
+        return replace(self, columns=columns)
+
     def _cells(self, a: int, b: int) -> tuple[slice | Integers, slice | Integers]:
         rows = self.positions[a]
         return rows if isinstance(rows, slice) else rows[:, None], self.positions[b]
+
+
+def _paired(columns: Floats, later: Integers, own: Floats, before: Floats) -> Floats:
+    return columns.take(later, axis=1) * own + columns.take(later - 1, axis=1) * before
 
 
 def _weighted_square(columns: Floats, weights: Floats) -> Floats:
@@ -110,6 +124,12 @@ class SparseRows:
         for column, mixed in zip(self.dense.columns[0], whole[:size, size:], strict=True):
             forms += column * self.local.times(2 * mixed)
         return forms + self.local.quadratic(whole[size:, size:])
+
+    def paired(self, later: Integers, own: Floats, before: Floats) -> "SparseRows":
+        runs, sides = self.local, ((later, own), (later - 1, before))
+        starts = np.concatenate([runs.starts.take(at, axis=1) for at, _ in sides])
+        values = np.concatenate([runs.values.take(at, axis=2) * times for at, times in sides])
+        return SparseRows(self.dense.paired(later, own, before), Runs(starts, values, runs.size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +179,11 @@ class GroupedRows:
         moved = matrix.groups.of_groups(self.groups, self.effects)
         forms[own, own] += np.einsum("an,an->n", self.effects, moved)
         return forms
+
+    def paired(self, later: Integers, own: Floats, before: Floats) -> "GroupedRows":
+        effects = _paired(self.effects, later, own, before)
+        dense = self.dense.paired(later, own, before)
+        return replace(self, dense=dense, groups=self.groups[later], effects=effects)
 
     def _sums(self, values: Floats) -> Floats:
         return sums_by(self.groups, values, self.n_groups)

@@ -30,6 +30,10 @@ class Bordered:
             self.corner + other.corner, self.border + other.border, self.groups + other.groups
         )
 
+    def scaled(self, factor: float) -> "Bordered":
+        groups = GroupBlocks(factor * self.groups.values)
+        return Bordered(factor * self.corner, factor * self.border, groups)
+
     def __matmul__(self, values: Floats) -> Floats:
         if not len(self.border):
             return self.corner @ values
