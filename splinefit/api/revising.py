@@ -17,8 +17,9 @@ from splinefit.errors import SplinefitError, UnknownColumnError, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, response_of
-from splinefit.formula.writing import updated
+from splinefit.formula.writing import carries_terms, updated
 from splinefit.selection.common_rows import only_columns, training_tables
+from splinefit.terms.differences import with_differences
 from splinefit.terms.signals import spell_out_signal
 
 _PURPOSE = "fitting it again without data="
@@ -66,9 +67,8 @@ def revised_formula(
         is_kept = data is None and _is_signal(factor)
         return spell_out_signal(factor, _kept_run(old, factor) if is_kept else columns)
 
-    return replace(
-        new, terms=tuple(FormulaTerm(tuple(map(spelt_out, t.factors))) for t in new.terms)
-    )
+    terms = tuple(FormulaTerm(tuple(map(spelt_out, term.factors))) for term in new.terms)
+    return with_differences(replace(new, terms=terms), old.terms if carries_terms(text) else ())
 
 
 def needing_data(error: SplinefitError, model: FittedModel, data: Any) -> SplinefitError:

@@ -72,6 +72,8 @@ class Labels:
     codes: Integers
     levels: tuple[Level, ...]
     declared: bool = False
+    ordered: bool = False
+    """Whether the user's column is an ordered Categorical. It changes no fit, only what is said."""
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -41,7 +41,8 @@ def read_column(values: object, name: str) -> Column:
         categories = categorical.categories
         are_floats = categories.dtype.kind == "f"
         levels = tuple(map(as_level, (_floats(categories) if are_floats else categories).tolist()))
-        return Labels(categorical.codes.astype(np.intp), levels, declared=True)
+        codes = categorical.codes.astype(np.intp)
+        return Labels(codes, levels, declared=True, ordered=bool(categorical.ordered))
     if isinstance(dtype, pd.PeriodDtype):
         return dates_from(pd.PeriodIndex(series).to_timestamp())
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":

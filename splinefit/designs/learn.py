@@ -22,6 +22,7 @@ from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, s
 from splinefit.errors import SplinefitError, about, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
+from splinefit.terms.differences import tell_ordered_curves
 from splinefit.terms.limits import MOST_BORDER_CELLS, require_size
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
@@ -131,6 +132,7 @@ def _learn(
         own = [intercept().made_by("", prefix)] * formula.intercept
         own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
         _check_predictor(own, sample)
+        tell_ordered_curves(formula, schema)
         tell_guessed_groups([plan for _, plan in own_plans if isinstance(plan, RandomPlan)])
         predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
         terms += own

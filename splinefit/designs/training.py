@@ -15,6 +15,7 @@ from splinefit.formula import freeze, parse_formula
 from splinefit.formula.parser import note_prefix
 from splinefit.formula.syntax import Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.terms import parse_parameter_formula
+from splinefit.terms.differences import with_differences
 from splinefit.terms.registry import WHOLE_TERMS
 from splinefit.terms.signals import spell_out_signal
 from splinefit.terms.variables import Variable, columns_of, distinct, make_frame
@@ -35,7 +36,7 @@ def parse(
 def read_formula(
     text: str, columns: Sequence[str], context: Mapping[str, object] | None = None
 ) -> Formula:
-    return _with_signals(parse(text, columns, context), columns)
+    return _completed(parse(text, columns, context), columns)
 
 
 def read_formulas(
@@ -50,11 +51,12 @@ def read_formulas(
         parse(text, columns, context, parameter=(parameter, response_of(first)))
         for text, parameter in zip(texts[1:], parameters[1:], strict=True)
     )
-    return first, *(_with_signals(formula, columns) for formula in others)
+    return first, *(_completed(formula, columns) for formula in others)
 
 
-def _with_signals(formula: Formula, columns: Sequence[str]) -> Formula:
-    return _with_factors(formula, lambda factor: spell_out_signal(factor, columns))
+def _completed(formula: Formula, columns: Sequence[str]) -> Formula:
+    """With what its terms mean by the order of the columns, and by the terms beside them."""
+    return with_differences(_with_factors(formula, lambda own: spell_out_signal(own, columns)))
 
 
 def freeze_formula(formula: Formula, tables: Source[Table]) -> Formula:
@@ -64,7 +66,7 @@ def freeze_formula(formula: Formula, tables: Source[Table]) -> Formula:
 
     def learn(factor: Factor) -> Factor:
         if factor not in frozen:
-            frozen[factor] = Factor(factor.label, freeze(factor.expression, tables))
+            frozen[factor] = replace(factor, expression=freeze(factor.expression, tables))
         return frozen[factor]
 
     return _with_factors(formula, learn)

@@ -13,7 +13,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Labels, Level, Numbers
 from splinefit.data.levels import as_level, codes_in, labels_from, level_text, occurring
 from splinefit.errors import SplinefitError, counted, listing
-from splinefit.formula.arguments import Signature, flattened, numbers_setting
+from splinefit.formula.arguments import Signature, flag_setting, flattened, numbers_setting
 from splinefit.formula.operands import Operand, RowFunction
 from splinefit.formula.syntax import Value
 
@@ -91,16 +91,19 @@ def _level_number(x: Operand, levels: Value) -> Column:
     return _numbered_from_one(codes_in(x.column, _levels_setting(levels), x.label))
 
 
-def _interaction(*operands: Operand, sep: Value = ".", drop: Value = None) -> Column:
-    """The first factor varies fastest, as in R. The model drops unused levels in any case."""
-    factors = [operand.labels for operand in reversed(operands)]
+def _interaction(
+    *operands: Operand, sep: Value = ".", drop: Value = None, lex_order: Value = False
+) -> Column:
+    """As in R, the first factor varies fastest unless in `lex_order`. Unused levels always drop."""
+    step = 1 if flag_setting("lex.order", lex_order) else -1
+    factors = [operand.labels for operand in operands[::step]]
     if (size := math.prod(len(labels.levels) for labels in factors)) > MAX_COMBINATIONS:
         raise SplinefitError(
             f"There are {counted(size, 'combination')} of levels, and the limit is "
             f"{MAX_COMBINATIONS:,}. Cross fewer factors, or make the groups a column."
         )
     combinations = itertools.product(*(map(level_text, labels.levels) for labels in factors))
-    levels = tuple(str(sep).join(reversed(combination)) for combination in combinations)
+    levels = tuple(str(sep).join(combination[::step]) for combination in combinations)
     if len(set(levels)) < size:
         raise SplinefitError(f"sep={sep!r} gives two combinations one name. Choose another.")
     codes = np.zeros(1, dtype=np.intp)
@@ -140,7 +143,7 @@ def interval_labels(edges: Floats, digits: int, *, right: bool, closed: bool) ->
 CATEGORIES = {
     "factor": RowFunction(_factor, Signature(settings=("levels", "labels", "exclude", "ordered"))),
     "as.factor": RowFunction(_factor),
-    "interaction": RowFunction(_interaction, Signature(None, ("sep", "drop"))),
+    "interaction": RowFunction(_interaction, Signature(None, ("sep", "drop", "lex.order"))),
     "<labels>": RowFunction(lambda x: x.labels),
     "<in order>": RowFunction(_in_order),
     "<level number>": RowFunction(_level_number),

@@ -72,6 +72,9 @@ def _frozen_call(call: Call, source: Source[Table]) -> Constant | Call | Context
     if call.function in LEARNERS:
         learn, _ = LEARNERS[call.function]
         return learn(*(Variable(inner, source) for inner in call.arguments), **settings_of(call))
+    if call.function == ":" and not values and all(_is_factor(x, source) for x in varying):
+        options = ("sep", Constant(":")), ("lex.order", Constant(True))
+        return with_levels(replace(call, function="interaction", options=options), source)
     if call.function in SEQUENCES:
         if varying:
             raise SplinefitError(
@@ -93,6 +96,11 @@ def _frozen_call(call: Call, source: Source[Table]) -> Constant | Call | Context
     if call.function in ("==", "!=", "%in%"):
         _check_text_is_present(call, source)
     return with_levels(call, source)
+
+
+def _is_factor(expression: Expression, source: Source[Table]) -> bool:
+    x = Variable(expression, source)
+    return x.holds(Labels) or x.holds(Logicals)
 
 
 def _frozen_term(call: Call, source: Source[Table]) -> Call:

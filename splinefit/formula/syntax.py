@@ -53,6 +53,8 @@ class Factor:
 
     label: str
     expression: Expression
+    is_difference: bool = False
+    """Whether it is a smooth that leaves the first level of its ``by=`` without a curve."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Column, Dates, Labels, Level, Table
+from splinefit.data.columns import Column, Dates, Labels, Level, Logicals, Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import as_labels, levels_of
 from splinefit.data.source import Source
@@ -45,7 +45,7 @@ class Variable:
         """The columns, which may be infinite, as the levels of a factor may."""
         return self.source.map(partial(_unchecked, self.expression))
 
-    def holds(self, kind: type[Dates | Labels]) -> bool:
+    def holds(self, kind: type[Dates | Labels | Logicals]) -> bool:
         if isinstance(self.expression, Constant):
             return False
         return self.source.reduce(partial(_holds, self.expression, kind), max)

@@ -51,7 +51,7 @@ def updated(
     response = _response_text(formula)
     if left is not None:
         response = _without_dots(left.label, response if left.label == "." else bracketed(response))
-    if not any(_dots(right)):
+    if not carries_terms(text):
         return parse(f"{response} ~ {right.label}", columns, context)
     offsets, written = {offset.label: offset for offset in formula.offsets}, ""
     for is_added, part in _summands(right):
@@ -69,6 +69,11 @@ def updated(
     written = " + ".join([written.removeprefix(" + "), *offsets])
     result = parse(f"{response} ~ {written}", columns, context)
     return with_terms(result, result.terms)
+
+
+def carries_terms(text: str) -> bool:
+    """Whether `updated` would take terms from the earlier formula."""
+    return any(_dots(read_formula(text)[1]))
 
 
 def identity(term: FormulaTerm) -> frozenset[Expression]:

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from splinefit.terms.parts import Linear, Part
 from splinefit.terms.term import Term
 
+DIFFERENCE = ", difference"
+"""It ends the description of a difference smooth."""
+
 
 def joined(items: Sequence[str], comma: str = ",") -> str:
     """As in "a, b, and c"."""
@@ -22,6 +25,8 @@ def by_clause(term: Term) -> str:
     if term.by is None:
         return ""
     name = term.by.variables[0].label
+    if term.description.endswith(DIFFERENCE):
+        return f" for each level of {name} after the first, as its difference from the first"
     return f" multiplied by {name}" if isinstance(term.by, Linear) else f" for each level of {name}"
 
 

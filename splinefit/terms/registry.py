@@ -86,7 +86,10 @@ def _plan_whole(term: FormulaTerm, schema: Table, settings: SmoothSettings) -> P
             if len(term.factors) > 1:
                 raise _interaction_error(term, factor)
             with about(factor.label):
-                return WHOLE_TERMS[call.function](call, schema, settings)
+                plan: Any = WHOLE_TERMS[call.function](call, schema, settings)
+            if factor.is_difference:
+                return replace(plan, by=replace(plan.by, skips_first=True))
+            return plan
     return None
 
 

@@ -16,6 +16,7 @@ from splinefit.terms.limits import require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
 from splinefit.terms.parts import Indicators, Linear, Part
 from splinefit.terms.penalties import DiagonalPenalty
+from splinefit.terms.phrases import DIFFERENCE
 from splinefit.terms.sample import Sample
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
@@ -81,6 +82,8 @@ class By:
 
     variable: Variable
     plain_text: bool
+    skips_first: bool = False
+    """Whether the copies are differences from the first level, which then has none."""
 
     @classmethod
     def read(cls, expression: Expression | None, schema: Table) -> "By | None":
@@ -114,6 +117,12 @@ class By:
             return [_times(term, Linear((self.variable,)), self.variable.label, sample)]
         variable = self.with_levels(sample, term.size)
         levels = variable.levels or ()
+        if self.skips_first:
+            term = replace(term, description=term.description + DIFFERENCE)
+            note(
+                f"each curve by {variable.label} is a level's difference from "
+                f"{level_text(levels[0])!r}, whose own curve is the smooth without by=."
+            )
         return [
             _times(
                 term,
@@ -122,6 +131,7 @@ class By:
                 sample,
             )
             for code, level in enumerate(levels)
+            if code or not self.skips_first
         ]
 
     def _note_if_coded(self, sample: Sample) -> None:

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 
 # The formula, the options, and the methods that refuse the model by name.
 MODELS = {
+    "differences": ("y ~ g + s(x, k=5) + s(x, k=5, by=ordered(g))", {}, ()),
     "smooth": ("y ~ s(x, k=6) + g", {}, ()),
     "counts": ("count ~ s(x, k=6) + g", {"family": "negative_binomial"}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),

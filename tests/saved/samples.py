@@ -84,6 +84,7 @@ FITS = {
     "smooths": gam("y ~ s(x, k=5) + s(z, bs='cr', k=4) + s(t, bs='ps', k=5)", select=True),
     "given_df": gam("y ~ s(x, 3) + s(z, bs='cc', k=4, period=1)", weights="w", method="GCV"),
     "by": gam("y ~ g + s(x, by=g, k=3) + s(z, by=w, k=3)", method="ML"),
+    "differences": gam("y ~ g + s(x, k=3) + s(x, by=ordered(g), k=3) + s(flag:g, bs='re')"),
     "surface": gam("y ~ s(p1, p2, k=6) + s(x, k=4)"),
     "tensor": gam("y ~ te(x, z, k=3) + ti(t, p1, k=3)"),
     "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),

@@ -41,7 +41,9 @@ declare(
 )
 declare("own function", name=e.TEXT)
 declare("trial", Trial, call=e.one("context call"), table=e.one("table"), result=COLUMN)
-declare("factor", Factor, label=e.TEXT, expression=EXPRESSION)
+declare(
+    "factor", Factor, label=e.TEXT, expression=EXPRESSION, is_difference=e.optional(e.FLAG, False)
+)
 declare("interaction", FormulaTerm, factors=_FACTORS)
 declare(
     "formula",
