@@ -66,6 +66,17 @@ def combined(basis: PiecewiseBasis, weights: Floats) -> PiecewiseBasis:
     )
 
 
+def expanded(basis: PiecewiseBasis) -> PiecewiseBasis:
+    """The same functions, each one a local function of its own."""
+    local = basis.first[:, None] + np.arange(basis.polynomials.shape[2])
+    return replace(
+        basis,
+        polynomials=basis.polynomials @ basis.combinations[local],
+        first=np.zeros_like(basis.first),
+        combinations=np.eye(basis.size),
+    )
+
+
 def without_first(basis: PiecewiseBasis) -> PiecewiseBasis:
     """Unpenalized B-splines sum to one, so dropping one of them takes the constant out."""
     return combined(basis, np.eye(basis.size)[:, 1:])

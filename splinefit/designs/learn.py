@@ -185,7 +185,7 @@ def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:
             raise SplinefitError(
                 f"{count} terms have the label {label}. Keep one, or rename or copy the column."
             )
-    curves = [part for term in terms if term.is_smooth for part in term.curves]
+    curves = [part for term in terms if not term.is_parametric for part in term.curves]
     smoothed = {variable.label for part in curves for variable in part.variables}
     for name in settings.knots.keys() - smoothed:
         raise SplinefitError(

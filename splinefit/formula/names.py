@@ -240,12 +240,23 @@ class Scope:
                 for part in phrase.parts
             ]
             return self._assembled("poly", phrase, inputs)
+        if whole and "xt" in phrase.keywords:
+            parts = map(self._basis_named, phrase.keywords, phrase.parts)
+            phrase = replace(phrase, parts=tuple(parts))
         if whole:
             return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
         if name == "C" and phrase.keywords == ("",):  # as in s(x, by=C(g))
             return self._checked("factor", phrase)
         message = f"{phrase.label} is a term of the model, so it cannot be inside an expression."
         raise self.error(phrase, message)
+
+    def _basis_named(self, keyword: str, value: Phrase) -> Phrase:
+        """mgcv's ``xt=list(bs="cr")`` is another spelling of ``xt="cr"``."""
+        if (keyword, value.kind, value.head) != ("xt", "call", "list"):
+            return value
+        if value.keywords not in (("bs",), ("",)):
+            raise self.error(value, 'xt= can only name a basis, as in xt=list(bs="cr").')
+        return value.parts[0]
 
     def _call_of(self, function: str, phrase: Phrase) -> Call:
         return self._assembled(function, phrase, [self.expression(part) for part in phrase.parts])

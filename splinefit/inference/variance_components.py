@@ -10,7 +10,6 @@ from splinefit.arrays import Floats
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns, critical_value
-from splinefit.terms.random_effects import RandomTerm
 
 _STEP = 1e-5
 _WIDEST_ERROR = 5.0
@@ -20,8 +19,9 @@ _WIDEST_ERROR = 5.0
 def variance_components(model: FittedModel, level: float) -> tuple[list[str], Columns]:
     """Their labels, and their estimates with intervals."""
     terms, posterior = model.design.random, model.posterior
-    labels = [label for term in terms for label in _labels(term)]
-    is_sd = np.array([j < term.width for term in terms for j in range(len(_labels(term)))], bool)
+    named = [term.spread_labels for term in terms]
+    labels = [label for sds, correlations in named for label in (*sds, *correlations)]
+    is_sd = np.array([label in sds for sds, others in named for label in (*sds, *others)], bool)
     centre = _transformed(model, posterior.penalty_parameters)
     centre += is_sd * np.log(model.statistics.criterion_scale) / 2
     margin = critical_value(level, None) * _errors(model, is_sd)
@@ -29,22 +29,11 @@ def variance_components(model: FittedModel, level: float) -> tuple[list[str], Co
     return labels, {name: np.where(is_sd, np.exp(z), np.tanh(z)) for name, z in ends.items()}
 
 
-def _labels(term: RandomTerm) -> list[str]:
-    if term.width == 1:
-        return [term.label]
-    names, group = term.effect_names, ":".join(v.label for v in term.group_variables)
-    pairs = zip(*np.triu_indices(term.width, 1), strict=True)
-    inside = [f"sd({name}" for name in names] + [f"cor({names[a]}, {names[b]}" for a, b in pairs]
-    return [f"{term.prefix}{text} | {group})" for text in inside]
-
-
 def _transformed(model: FittedModel, parameters: Floats) -> Floats:
     """The logs of the standard deviations at unit scale, and the z of the correlations."""
     values = [np.empty(0)]
     for term in model.design.random:
-        covariance = term.covariance(parameters[model.posterior.penalties.slices[term.label]])
-        sd = np.sqrt(covariance.diagonal())
-        correlations = (covariance / np.outer(sd, sd))[np.triu_indices(len(sd), 1)]
+        sd, correlations = term.spread(parameters[model.posterior.penalties.slices[term.label]])
         values += [np.log(sd), np.arctanh(np.clip(correlations, -1 + 1e-15, 1 - 1e-15))]
     return np.concatenate(values)
 

@@ -19,6 +19,7 @@ from splinefit.designs.training import (
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used, freeze, label_of
+from splinefit.formula.arguments import flattened
 from splinefit.formula.random_terms import RANDOM_EFFECTS
 from splinefit.formula.syntax import Call, Constant, Factor, Formula, FormulaTerm, response_of
 
@@ -106,7 +107,9 @@ def smooth_call(term: FormulaTerm) -> Call | None:
 
 
 def is_random(call: Call) -> bool:
-    return call.function == RANDOM_EFFECTS or dict(call.options).get("bs") == Constant("re")
+    bases = dict(call.options).get("bs")
+    names = flattened(bases.value) if isinstance(bases, Constant) else ()
+    return call.function == RANDOM_EFFECTS or any(name in ("re", "fs", "sz") for name in names)
 
 
 def _smoothed(formulas: Iterable[Formula]) -> set[str]:

@@ -190,7 +190,7 @@ def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
         captions = (
             "An interval needs an sd that REML or ML estimated, and that is not near zero.",
         )
-    has_correlations = any(term.width > 1 for term in model.design.random)
+    has_correlations = any(term.spread_labels[1] for term in model.design.random)
     header = ("", "estimate" if has_correlations else "sd", *_interval_ends(tables.level))
     return _section(_on_link_scale("Random effects", model), header, rows, captions)
 

@@ -7,12 +7,10 @@ import numpy as np
 from scipy import linalg
 
 from splinefit.arrays import Floats, Integers
-from splinefit.data.chunks import chunk_rows, total
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula.random_terms import RandomEffects
 from splinefit.formula.syntax import Call
-from splinefit.linalg import stacked_triangle, triangle
 from splinefit.terms.limits import MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.parametric import ParametricPlan, intercept, plan_parametric
 from splinefit.terms.parts import Cells, Joined, Part
@@ -47,7 +45,7 @@ class MixedPlan:
 
     def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
-            groups = _group_part(self.groups, sample)
+            groups = group_part(self.groups, sample)
             if not self.effects:
                 return [self._independent((groups,), "random intercept", sample)]
             effects = self._effects(sample)
@@ -76,7 +74,7 @@ class MixedPlan:
         return Joined(variables, tuple(term.parts for term in terms), names)
 
 
-def _group_part(groups: tuple[Variable, ...], sample: Sample) -> Part:
+def group_part(groups: tuple[Variable, ...], sample: Sample) -> Part:
     """Of several factors, only the combinations that occur have a coefficient."""
     factors = [group_indicators(variable, sample) for variable in groups]
     if len(factors) == 1:
@@ -94,17 +92,12 @@ def _group_part(groups: tuple[Variable, ...], sample: Sample) -> Part:
 
 def _whitening(effects: Joined, sample: Sample) -> Floats:
     """It makes the effects orthonormal over the rows, whatever a slope's origin and unit."""
-    R = total(
-        sample.encoded(effects.variables),
-        lambda frame: triangle(effects.columns(frame).T),
-        rows=chunk_rows(effects.size),
-        merge=stacked_triangle,
-    )
+    R = sample.triangle(effects.columns, effects.variables, effects.size)
     is_aliased = np.abs(R.diagonal()) <= _ALIASED * np.linalg.norm(R, axis=0)
     if is_aliased.any():
         raise SplinefitError(
             f"{listing(np.array(effects.names, dtype=object)[is_aliased])} is constant, or repeats "
             "the effects before it. Remove it."
         )
-    R = R * np.sign(R.diagonal())[:, None] / math.sqrt(sample.n_rows)
+    R = R * np.sign(R.diagonal())[:, None]
     return linalg.solve_triangular(R, np.eye(len(R)))

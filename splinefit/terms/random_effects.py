@@ -63,7 +63,7 @@ class RandomTerm(Term):
         parts = [part for part in self.own_parts if not isinstance(part, Joined)]
         suffixes = itertools.product(*(part.suffixes for part in reversed(parts)))
         names = [self.label + "".join(reversed(chosen)) for chosen in suffixes]
-        if self.width == 1:
+        if self.width == 1 or not self.effect_names:
             return names
         return [f"{name}:{effect}" for effect in self.effect_names for name in names]
 
@@ -112,10 +112,27 @@ class RandomTerm(Term):
     def covariance(self, parameters: Floats) -> Floats:
         """Of one group's coefficients at unit scale, from the parameters of the penalty."""
         if self.whitening is None:
-            return 1 / parameters[:, None]
+            return np.diag(1 / (parameters @ self.lam_roughness[:, :: self.n_groups]))
         assert isinstance(self.penalty, MatrixPenalty)
         precision = self.penalty.matrix(parameters).value
         return self.whitening @ np.linalg.solve(precision, self.whitening.T)
+
+    @property
+    def spread_labels(self) -> tuple[list[str], list[str]]:
+        """Of the standard deviations and the correlations that `spread` gives."""
+        if self.width == 1:
+            return [self.label], []
+        names, group = self.effect_names, ":".join(v.label for v in self.group_variables)
+        return (
+            [f"{self.prefix}sd({name} | {group})" for name in names],
+            [f"{self.prefix}cor({a}, {b} | {group})" for a, b in itertools.combinations(names, 2)],
+        )
+
+    def spread(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """How much the groups differ: standard deviations at unit scale, and correlations."""
+        covariance = self.covariance(parameters)
+        sd = np.sqrt(covariance.diagonal())
+        return sd, (covariance / np.outer(sd, sd))[np.triu_indices(len(sd), 1)]
 
     def new_group_variance(self, frame: Table, parameters: Floats) -> Floats | float:
         """In each row, of the effect of a group about which nothing is known, at unit scale."""
@@ -211,6 +228,7 @@ def group_indicators(variable: Variable, sample: Sample) -> Indicators:
     if fractions and not group.label.startswith("factor("):
         raise SplinefitError(
             f"{group.label} holds values such as {fractions[0]:.6g}, which do not look like "
-            f"groups. Put the grouping column first, or write factor({group.label})."
+            f"groups. Put factor() around the column that holds them: factor({group.label}), if "
+            "it is this one."
         )
     return Indicators((group,), np.arange(len(levels)))

@@ -14,8 +14,8 @@ from splinefit.terms.mixed import plan_mixed
 from splinefit.terms.parametric import plan_parametric
 from splinefit.terms.sample import Sample
 from splinefit.terms.signals import plan_signal
+from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.smooths import plan_smooth
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 

@@ -1,7 +1,7 @@
 """What terms may learn from the training rows. Each question is one pass."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
 from splinefit.data.source import InMemory, Source
+from splinefit.linalg import stacked_triangle, triangle
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import Part, Spline, is_large, product_combine, product_local
 from splinefit.terms.variables import Variable
@@ -73,6 +74,18 @@ class Sample:
         rows = self.encoded([variable for part in parts for variable in part.variables])
         local = _local_sums(parts, rows, self.n_rows) / self.n_rows
         return product_combine(parts, local[:, None])[:, 0]
+
+    def triangle(
+        self, columns: Callable[[Table], Floats], variables: Sequence[Variable], size: int
+    ) -> Floats:
+        """R such that R'R holds the mean products of `size` columns, which come a row each."""
+        R = total(
+            self.encoded(variables),
+            lambda frame: triangle(columns(frame).T),
+            rows=chunk_rows(size),
+            merge=stacked_triangle,
+        )
+        return R / math.sqrt(self.n_rows)
 
 
 def _local_sums(parts: Sequence[Part], rows: Source[Table], n_rows: int) -> Floats:

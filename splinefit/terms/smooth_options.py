@@ -24,7 +24,7 @@ from splinefit.terms.variables import Variable
 _UNSUPPORTED = {
     "sp": "Use lam=, which multiplies the penalty in the variable's own units.",
     "id": "Each term has its own smoothing parameter; lam= can fix several to one value.",
-    "xt": "Use knots= to choose a thin plate's points.",
+    "xt": "Only fs and sz take it, for their basis. Use knots= to choose a thin plate's points.",
     "pc": "Smooths are centred over the training rows; fit.contrast gives a curve through a point.",
     "d": "Each margin has one variable.",
     "np": "Margins are always parameterised as with np=TRUE.",

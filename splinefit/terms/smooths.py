@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,39 +13,30 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.spline_space import combined
 from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
-from splinefit.data.columns import Table
 from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
 from splinefit.errors import SplinefitError, about, listing, suggestion, warn
-from splinefit.formula import bind, label_of
-from splinefit.formula.syntax import Call, Constant
 from splinefit.terms.constraints import centre, complement, diagonalise
 from splinefit.terms.limits import asked_size, require_size
-from splinefit.terms.options import along, constants, numeric_variable
 from splinefit.terms.parts import Curve, curve
 from splinefit.terms.penalties import DiagonalPenalty
 from splinefit.terms.phrases import smooth_phrase
-from splinefit.terms.random_effects import RandomPlan, plan_random
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import (
     By,
     SmoothSettings,
     make_penalty,
     per_margin,
-    refuse_unsupported,
 )
 from splinefit.terms.term import Term
-from splinefit.terms.variables import Variable, distinct
+from splinefit.terms.variables import Variable
 
-_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx")
 _MARGIN_SIZE = 5
 _OTHER_MGCV_BASES = {
     "ts": 'Use bs="tp" with select=True.',
     "cs": 'Use bs="cr" with select=True.',
     "cp": 'Use bs="cc".',
     "bs": 'Use bs="ps" or bs="cr".',
-    "fs": "Use by= for a curve for each level.",
-    "sz": "Use by= for a curve for each level.",
     **dict.fromkeys(("ds", "gp", "ad", "sos", "mrf", "so", "sw", "sf"), ""),
 }
 
@@ -65,35 +56,6 @@ class SmoothTerm(Term):
         if self.penalty and self.penalty.is_given:
             return f"Its smoothness is fixed. Leave out df= or lam=, and try k={k}."
         return super().more_flexible(k)
-
-
-def plan_smooth(call: Call, schema: Table, settings: SmoothSettings) -> "SmoothPlan | RandomPlan":
-    refuse_unsupported(call.options)
-    arguments, named = list(call.arguments), call.options
-    if call.function == "s" and len(arguments) == 2 and isinstance(arguments[1], Constant):
-        named = (("df", arguments.pop()), *named)
-    accepted = (*_OPTIONS, "df") if call.function == "s" else _OPTIONS
-    given = bind(Call(call.function, (), named), (), accepted)
-    by = By.read(given.pop("by", None), schema)
-    options = {name: value for name, value in constants(given).items() if value is not None}
-    if options.get("k") == -1:  # mgcv's spelling of the default
-        del options["k"]
-    variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
-    if len(distinct(variables)) < len(variables):
-        raise SplinefitError("a variable is given twice. Give each once.")
-    label = f"{call.function}({', '.join(map(label_of, arguments))})"
-    if call.function == "s" and options.get("bs") == "re":
-        return plan_random(label, variables, by, options, schema)
-    for name in options.keys() & {"knots", "period"}:
-        options[name] = _along_each(variables, options[name], schema)
-    knots = {v.label: along(v, settings.knots.get(v.label), schema) for v in variables}
-    return SmoothPlan(label, call.function, variables, by, options, replace(settings, knots=knots))
-
-
-def _along_each(variables: Sequence[Variable], value: Any, schema: Table) -> Any:
-    if len(variables) > 1 and _has_gaps_or_lists(value) and len(value) == len(variables):
-        return tuple(along(*pair, schema) for pair in zip(variables, value, strict=True))
-    return along(variables[0], value, schema)
 
 
 @dataclass(frozen=True)
@@ -130,10 +92,10 @@ class SmoothPlan:
         with about(self.label):
             if self.by and not self.by.multiplies:
                 self.by.with_levels(sample, self.least_size, at_least=True)
-            term = self._term(self._parts(sample), sample)
+            term = self._term(self.parts(sample), sample)
             return self.by.apply(term, sample) if self.by else [term]
 
-    def _parts(self, sample: Sample) -> tuple[Curve, ...]:
+    def parts(self, sample: Sample) -> tuple[Curve, ...]:
         if self.function != "s":
             return self._margins(sample)
         name = self.options.get("bs", "ss" if "df" in self.options else "tp")
@@ -184,9 +146,9 @@ class SmoothPlan:
 
     def _for_margins(self, option: str, names: Sequence[str]) -> tuple[Any, ...]:
         value = self.options.get(option)
-        if option == "period" and list(names).count("cc") == 1 and not _has_gaps_or_lists(value):
+        if option == "period" and list(names).count("cc") == 1 and not has_gaps_or_lists(value):
             return tuple(value if name == "cc" else None for name in names)
-        if option == "knots" and value is not None and not _has_gaps_or_lists(value):
+        if option == "knots" and value is not None and not has_gaps_or_lists(value):
             value = (value,)
             if len(names) > 1:
                 raise SplinefitError("knots needs a list for each margin, as in [[0, 1, 2], None].")
@@ -268,13 +230,13 @@ def _margin_size(name: str, k: object, knots: object) -> int:
 def _known_basis(name: object) -> str:
     if isinstance(name, str) and name in SMOOTH_BASES:
         return name
-    if name == "re":
-        raise SplinefitError('a random effect cannot be a margin. Use s(g, bs="re").')
-    remedy = suggestion(name, [*SMOOTH_BASES, "re"])
+    if name in ("fs", "sz"):
+        raise SplinefitError(f'bs="{name}" is a whole term, as in s(x, g, bs="{name}").')
+    remedy = suggestion(name, [*SMOOTH_BASES, "re", "fs", "sz"])
     if name in _OTHER_MGCV_BASES:
         remedy = _OTHER_MGCV_BASES[str(name)] or f"Choose from {listing(SMOOTH_BASES)}."
     raise SplinefitError(f"bs={name!r} is not supported. {remedy}")
 
 
-def _has_gaps_or_lists(value: object) -> bool:
+def has_gaps_or_lists(value: object) -> bool:
     return isinstance(value, tuple) and any(v is None or isinstance(v, tuple) for v in value)

@@ -91,6 +91,7 @@ FITS = {
     "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),
     "correlated": gam("y ~ x + (1 + z | code) + (1 | g:flag)"),
     "many_slopes": lambda _: sf.gam("y ~ x + (x | t)", table(200).eval("t = t // 4")),
+    "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),

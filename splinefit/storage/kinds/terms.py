@@ -12,6 +12,7 @@ from splinefit.storage.kinds.bases import check_numeric
 from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.kinds.smoothers import loess_lengths
 from splinefit.storage.schema import declare
+from splinefit.terms.group_curves import GroupCurves
 from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS
 from splinefit.terms.local import LocalTerm, LocalTrend
 from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
@@ -108,6 +109,16 @@ def _check_random(term: RandomTerm) -> None:
         require(getattr(penalty, "width", 0) == term.width, "a random effect")
 
 
+def _check_group_curves(term: GroupCurves) -> None:
+    groups, *others = term.parts
+    require(term.n_local == term.size and term.transform is None, "a random effect")
+    require(groups.width == 1 and term.group_variables == groups.variables, "a random effect")
+    require(term.curves and all(part.width == part.size for part in others), "a random effect")
+    require(isinstance(term.penalty, DiagonalPenalty), "a random effect")
+    require(term.is_penalized.all(), "a random effect")
+    require_shapes(term, {"c": len(term.aspects), "q": term.width}, aspect_weights="cq")
+
+
 def _check_local(term: LocalTerm) -> None:
     assert term.fitted
     require(len(term.trend.centre) == len(term.fitted.curve.hoods.points.centre), "a lo() term")
@@ -117,6 +128,13 @@ _declare_term("parametric", ParametricTerm)
 _declare_term("smooth", SmoothTerm)
 _declare_term("signal", SignalTerm)
 _declare_term("random", RandomTerm, _check_random, whitening=e.optional(e.finite("qq")))
+_declare_term(
+    "group curves",
+    GroupCurves,
+    _check_group_curves,
+    aspects=e.many(e.TEXT),
+    aspect_weights=e.finite("cq"),
+)
 _declare_term(
     "local", LocalTerm, _check_local, nonparametric=e.one("nonparametric fit").held_as("fitted")
 )
