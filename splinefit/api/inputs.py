@@ -25,6 +25,7 @@ from splinefit.errors import SplinefitError, counted, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used, parse_expression
 from splinefit.formula.syntax import Expression, Name
+from splinefit.prediction.estimability import only_estimable
 from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
 from splinefit.prediction.predictive import new_group_variables
 from splinefit.terms.variables import columns_of, make_frame
@@ -152,4 +153,5 @@ def new_rows(
         predictors = [predictor.of_population() for predictor in predictors]
     variables = [variable for predictor in predictors for variable in predictor.variables]
     variables += new_group_variables(model) if observed else ()
-    return new_frame(model.design, data, variables), predictors
+    frame = new_frame(model.design, data, variables)
+    return only_estimable(model, predictors, frame), predictors

@@ -24,6 +24,9 @@ _OF_ITS_SPREAD = 1e-7  # R's tolerance, though R compares with the length, which
 _OF_ITS_LENGTH = 1e-12  # below this, what is left is rounding
 _OF_ITS_SQUARE = 1e-10  # for a smooth's columns, which are known only by their cross-products
 
+_OF_ITS_PRODUCTS = 1e-9
+"""The rounding that is allowed in a sum, with room for rows far beyond the data."""
+
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
@@ -133,3 +136,22 @@ def null_space(
         of_smooths[lost] = np.eye(len(lost))
         of_smooths[:size] = whitening.matrix @ of_smooths[:size]
     return np.hstack([np.pad(whitening.aliases, [(0, design.size - size), (0, 0)]), of_smooths])
+
+
+def in_units_of_rounding(design: Design, frames: Source[Table], directions: Floats) -> Floats:
+    """Scale a null space so that a row's product with it is below 1 if the row is estimable.
+
+    Columns may be aliased only nearly, so the unit is measured on the rows that were fitted.
+    """
+    if not directions.size:
+        return directions
+    terms = tuple(term for term in design.all_terms if directions[design.slices[term.label]].any())
+    own = directions[design.positions(terms)]
+
+    def of_chunk(frame: Table) -> Floats:
+        rows = stacked_columns(terms, frame).T
+        errors = 10 * np.abs(rows @ own) + _OF_ITS_PRODUCTS * (np.abs(rows) @ np.abs(own))
+        return errors[weights_of(frame) > 0].max(axis=0, initial=0)
+
+    units = total(frames, of_chunk, rows=chunk_rows(len(own)), merge=lambda a, b: np.maximum(a, b))
+    return directions / np.where(units > 0, units, _OF_ITS_PRODUCTS)

@@ -60,7 +60,10 @@ class Posterior:
     parameter_hessian: Floats | None
     """Of REML or ML, in the point of the search. GCV is no likelihood, so it has none."""
     null_space: Floats | None = None
-    """Columns: the changes of the coefficients that neither the data nor the penalty can see."""
+    """Columns: the changes of the coefficients that neither the data nor the penalty can see.
+
+    They are scaled so that an estimable row's product with them is below 1.
+    """
     score_root: Floats | None = None
     """Of the variance of the scores at unit scale, if that is not taken to be the information."""
 

@@ -16,7 +16,12 @@ from splinefit.errors import SplinefitError, counted
 from splinefit.fitting.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.extra_parameters import best_extra
 from splinefit.fitting.given_df import lams_for_df
-from splinefit.fitting.identification import active_columns, null_space, whiten
+from splinefit.fitting.identification import (
+    active_columns,
+    in_units_of_rounding,
+    null_space,
+    whiten,
+)
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.newton import Objective, Optimum
 from splinefit.fitting.null_model import Totals, null_deviance
@@ -126,7 +131,9 @@ class _Solver:
         self.start = loss.start(totals.constants @ self.ones, totals.constants)
         self.loss, information = loss.with_ridge(self.start), self.start.information
         active = active_columns(design, whitening.active, information)
-        self.null_space = null_space(design, whitening, active, information)
+        self.null_space = in_units_of_rounding(
+            design, frames, null_space(design, whitening, active, information)
+        )
         self.penalties = self._with_df(Penalties.of(design, active), self.start)
         self.ranges = self.penalties.search_ranges(information.diagonal())
         self._require_rows(likelihood)

@@ -12,6 +12,7 @@ from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates, term_estimates, term_sum
 from splinefit.inference.intervals import Columns, interval
 from splinefit.inference.smoothing_uncertainty import widened
+from splinefit.prediction.estimability import has_partial_effect, warn_of_inestimable
 from splinefit.prediction.grids import default_grid
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
 from splinefit.prediction.residuals import working_residuals
@@ -43,7 +44,8 @@ def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: b
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
         estimates = view.estimates(wide, chunk)
-        return estimates.values, estimates.std_errors()
+        known = np.where(has_partial_effect(model, view.term, chunk), 1.0, np.nan)
+        return known * estimates.values, known * estimates.std_errors()
 
     def whole_term() -> Iterable[Estimates]:
         for each in [view] if is_grid else [view_on_grid(model, view.term), view]:
@@ -51,6 +53,7 @@ def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: b
                 yield each.estimates(wide, chunk)
 
     estimate, std_error = by_chunks(model, view.points.frame, of_chunk, 2)
+    warn_of_inestimable(int(np.sum(np.isnan(estimate) & view.points.frame.complete())))
     return interval(estimate, std_error, band.multiplier(model.test_df, whole_term))
 
 

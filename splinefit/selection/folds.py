@@ -17,6 +17,7 @@ from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Constant, Expression
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
+from splinefit.prediction.estimability import estimable_rows
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
 from splinefit.selection.common_rows import CommonRows, only_columns
@@ -64,8 +65,6 @@ class HeldOut:
     eta: Floats
     causes: tuple[str, ...] = ()
     n_unsettled: int = 0
-    n_aliased: int = 0
-    """Folds that could not estimate a coefficient which all the rows can."""
 
 
 def held_out(
@@ -101,7 +100,7 @@ def _refitted(
 ) -> HeldOut:
     specification = rows.with_response(model.specification)
     table = only_columns(specification.columns, table)
-    eta, causes, n_unsettled, n_aliased = np.full(table.n_rows, np.nan), [], 0, 0
+    eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
     for fold in range(int(folds.max()) + 1):
         is_held = folds == fold
         try:
@@ -114,13 +113,12 @@ def _refitted(
             ) from None
         causes += unseen
         n_unsettled += not trial.converged
-        n_aliased += bool(np.sum(~trial.posterior.active) > np.sum(~model.posterior.active))
         advance()
-    return HeldOut(eta, tuple(causes), n_unsettled, n_aliased)
+    return HeldOut(eta, tuple(causes), n_unsettled)
 
 
 def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
-    """NaN for a level that has no coefficient, with the names of such levels."""
+    """NaN for a level that has no coefficient and for what is not estimable, with the causes."""
     known, unseen = np.ones(table.n_rows, dtype=bool), []
     variables = [replace(v, expression=_open_ended(v.expression)) for v in model.design.variables]
     for variable in variables:
@@ -132,7 +130,10 @@ def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
             known &= ~is_new
     eta = np.full(table.n_rows, np.nan)
     if known.any():
-        eta[known] = fitted_link(model, make_frame(variables, table.take(known)))[0]
+        frame = make_frame(variables, table.take(known))
+        estimable = estimable_rows(model, model.design.predictors, frame)
+        eta[known] = np.where(estimable, fitted_link(model, frame)[0], np.nan)
+        unseen += ["a combination of values in one fold only"] * (not estimable.all())
     return eta, unseen
 
 
@@ -185,8 +186,6 @@ def warn_of_folds(formulas: Sequence[str], results: Sequence[HeldOut], errors: F
         "reached no optimum in some folds, as when the classes are separated": [
             result.n_unsettled > 0 for result in results
         ],
-        "could not estimate every coefficient in some folds, as when a combination of levels is "
-        "only in the held-out rows, and took zero for it": [r.n_aliased > 0 for r in results],
         "predicted a mean that the family cannot have, so the error is infinite. A link such as "
         '"log" prevents that': list(np.isinf(errors)),
     }

@@ -14,8 +14,10 @@ from splinefit.api.gam import gam
 from splinefit.arrays import Floats
 from splinefit.designs.specification import formula_columns
 from splinefit.designs.training import read_formula
-from splinefit.errors import SplinefitError, collecting_notes, listing, warn
+from splinefit.errors import SplinefitError, collecting_notes, counted, listing, warn
 from splinefit.likelihoods import Family
+from splinefit.prediction.estimability import CAUSE, estimable_rows
+from splinefit.prediction.predictions import linear_predictor, new_frame
 from splinefit.sklearn.inputs import (
     answered,
     read_features,
@@ -45,9 +47,19 @@ class _GAM(BaseEstimator):  # type: ignore[misc]
     def _predict(self, X: Any, scale: str) -> Floats:
         features = read_features(self, X, reset=False)
         require_complete(features, self._used)
+        model = self.fit_._model
         # Some held-out row is beyond the training range in nearly every fold of a search.
         with collecting_notes(warn=False):
-            return answered(self.fit_.predict(features, scale=scale).to_numpy(copy=True))
+            frame = new_frame(model.design, features, model.predictor.variables)
+        # A search cannot score NaN, so a row that is not estimable keeps its value.
+        if count := int(np.sum(~estimable_rows(model, [model.predictor], frame))):
+            warn(
+                f"Not estimable: the data cannot determine the prediction in "
+                f"{counted(count, 'row')}, where aliased coefficients count as zero. "
+                f"Either {CAUSE}."
+            )
+        eta = linear_predictor(model, frame, model.predictor)
+        return answered(eta if scale == "link" else model.link.mean(eta))
 
     def _target(self, y: Any, dtype: str | None) -> NDArray[Any]:
         if y is None:
