@@ -1,0 +1,65 @@
+"""Time the benchmark's jobs beside another checkout of splinefit, such as the last release.
+
+    python tests/benchmarks/speed_beside.py CHECKOUT [JOB ...]
+
+Each checkout has a process of its own, and they take turns, so that both meet the same machine.
+"""
+
+import multiprocessing
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).parents[2]
+SECONDS_A_JOB, FEWEST_TURNS = 8, 5
+
+
+def use(checkout):
+    sys.path.insert(0, checkout)
+
+
+@cache
+def prepared(name):
+    from speed_jobs import JOBS, data_of
+
+    return JOBS[name], data_of(JOBS[name], 1)
+
+
+def seconds(name):
+    """Of the fit and its summary."""
+    import splinefit as sf
+
+    job, data = prepared(name)
+    options = {"family": job.family} if job.method == "gam" else {}
+    started = time.perf_counter()
+    getattr(sf, job.method)(job.formula, data, **options).summary()
+    return time.perf_counter() - started
+
+
+def best_times(name, checkouts):
+    context, times = multiprocessing.get_context("spawn"), [[] for _ in checkouts]
+    with ExitStack() as stack:
+        pools = [ProcessPoolExecutor(1, context, use, (str(own),)) for own in checkouts]
+        for pool in pools:
+            stack.enter_context(pool).submit(seconds, name).result()  # imports and compiles
+        while len(times[0]) < FEWEST_TURNS or sum(map(sum, times)) < SECONDS_A_JOB:
+            for pool, own in zip(pools, times, strict=True):
+                own.append(pool.submit(seconds, name).result())
+    return [min(own) for own in times]
+
+
+def main(other, *names):
+    from speed_jobs import JOBS
+
+    print("| Job | Rows | The other, s | This, s | Ratio |\n|---|---:|---:|---:|---:|")
+    for name in names or JOBS:
+        theirs, ours = best_times(name, [Path(other).resolve(), HERE])
+        figures = f"{JOBS[name].rows:,} | {theirs:.3g} | {ours:.3g} | {ours / theirs:.2f}"
+        print(f"| {JOBS[name].title} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
