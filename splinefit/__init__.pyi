@@ -8,6 +8,7 @@ from .api.gam import gam
 from .api.load import load
 from .api.plot import plot
 from .api.ranges import significant_ranges
+from .api.sampling import Survey
 from .api.smoothers.loess import LoessFit, loess
 from .api.smoothers.spline import SplineFit, smooth_spline
 from .api.smoothers.study import Smoother
@@ -31,6 +32,7 @@ __all__ = [
     "SplineFit",
     "SplinefitError",
     "Summary",
+    "Survey",
     "Tweedie",
     "WaveletFit",
     "anova",

@@ -55,8 +55,8 @@ def anova(*fits: Fit) -> pd.DataFrame:
             raise SplinefitError(f"anova takes fits from gam, not {type(fit).__name__}. {remedy}")
         if fit._model.is_robust:
             raise SplinefitError(
-                "anova compares likelihoods, which cluster= does not trust. Use the Wald tests of "
-                "summary() or drop1() in the larger fit."
+                f"anova compares likelihoods, which {fit._model.specification.sampling.option} "
+                "does not trust. Use the Wald tests of summary() or drop1() in the larger fit."
             )
     if len(fits) < 2:
         raise SplinefitError(

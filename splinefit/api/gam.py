@@ -5,8 +5,9 @@ from typing import Any
 
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
 from splinefit.api.fit import Fit
-from splinefit.api.inputs import cluster_expression, training_source, weights_expression
+from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
+from splinefit.api.sampling import Survey, with_sampling
 from splinefit.data.frames import column_names
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formulas
@@ -28,7 +29,9 @@ def gam(
     gamma: float = 1.0,
     knots: Mapping[str, Any] | None = None,
     context: Mapping[str, object] | None = None,
+    cov_type: str | None = None,
     cluster: str | None = None,
+    survey: Survey | None = None,
 ) -> Fit:
     """Fit a generalized additive model. With no penalized term it is R's ``lm`` or ``glm``.
 
@@ -56,9 +59,13 @@ def gam(
         The knots of each smoothed variable, by name, as in mgcv.
     context : dict, optional
         Values and row-wise functions that the formula may name beside the columns.
+    cov_type : {"HC0", "HC1", "HC2", "HC3"}, optional
+        Use this sandwich covariance, which holds even if the family's variance is wrong.
     cluster : str, optional
         A column, or an expression of columns, whose rows may be dependent where it is the same.
         Every interval and test then uses the cluster-robust covariance.
+    survey : Survey, optional
+        The weights, clusters and strata of a complex survey, for design-based intervals and tests.
 
     Returns
     -------
@@ -90,7 +97,9 @@ def gam(
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
-            cluster_expression(cluster, data, context),
+        )
+        specification = with_sampling(
+            specification, data, context, cov_type=cov_type, cluster=cluster, survey=survey
         )
         tables, index = training_source(data, specification.columns, weights)
         return Fit(fit_model(specification, tables), index)

@@ -23,7 +23,7 @@ from splinefit.designs.design import Design, Predictor, variables_of
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, listing
 from splinefit.fitting.model import FittedModel
-from splinefit.formula import columns_used, parse_expression
+from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
 from splinefit.prediction.estimability import only_estimable
 from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
@@ -39,20 +39,6 @@ def weights_expression(
         return None if weights is None else Name(GIVEN_WEIGHTS)
     names = column_names(data)
     return Name(weights) if weights in names else parse_expression(weights, names, context)
-
-
-def cluster_expression(
-    cluster: object, data: object, context: Mapping[str, object] | None
-) -> Expression | None:
-    if not isinstance(cluster, str | None):
-        raise SplinefitError(
-            f"cluster= takes a column's name, not {type(cluster).__name__}. Put the clusters in "
-            'the data. For the combinations of two columns write "interaction(a, b)".'
-        )
-    expression = weights_expression(cluster, data, context)
-    if expression is not None and not columns_used(expression):
-        raise SplinefitError(f"cluster={cluster!r} uses no column of the data. Name one.")
-    return expression
 
 
 def training_source(

@@ -6,11 +6,12 @@ from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.learn import learn_model
+from splinefit.designs.sampling_units import sampling_units
 from splinefit.designs.specification import Specification
 from splinefit.errors import collecting_notes
 from splinefit.fitting.estimation import estimate
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.sandwich import require_clusterable, with_clusters
+from splinefit.inference.sandwich import with_sandwich
 from splinefit.progress import READING, progress
 
 
@@ -22,6 +23,7 @@ def fit_model(
         # After any call, BLAS's threads spin for a while on the cores that the passes need.
         with progress(READING, "passes"), borrowing_blas_threads():
             design, response, training = learn_model(specification, tables)
-        require_clusterable(design, response)
-        model = with_clusters(estimate(specification, design, response, training))
+            units = sampling_units(specification.sampling, design, response, training)
+        model = estimate(specification, design, response, training, units)
+        model = model if units is None else with_sandwich(model, units)
     return replace(model, notes=tuple(notes), findings=tuple(notes.findings))

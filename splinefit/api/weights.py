@@ -44,6 +44,7 @@ def prior_weights(model: _Model, data: object, weights: object) -> Floats:
     if weights is None and fitted:
         are_trials = model.family.takes_trials and not model.response.weights_repeat_rows
         values = _as_fitted(model, data, [fitted], "number of trials" if are_trials else "weight")
+        values = values / model.response.weight_unit
     elif weights is None or isinstance(weights, Real):
         values = np.broadcast_to(1.0 if weights is None else float(weights), n_rows)
     else:

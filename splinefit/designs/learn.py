@@ -14,6 +14,7 @@ from splinefit.designs.response import (
     Response,
     check_response,
     learn_response,
+    learn_sampling_weights,
     learn_weights,
     plan_response,
 )
@@ -74,6 +75,8 @@ def learn_model(
     right_sides = right_sides or partial(_learn, settings=specification.smooths)
     design, training, sample = right_sides(formulas, tables, schema, planned.variables)
     response = learn_response(planned, sample, family)
+    if specification.sampling.is_survey:
+        response = learn_sampling_weights(response, sample.kept)
     frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
     check_response(response, frames, family)
     return design, learn_weights(response, frames, family), replace(training, frames=frames)
@@ -92,11 +95,14 @@ def _frozen(
 ) -> tuple[dict[str, Formula], Response]:
     likelihood = specification.likelihood
     formulas = [freeze_formula(formula, tables) for formula in specification.formulas]
-    weights, cluster = (
-        given and freeze(given, tables) for given in (specification.weights, specification.cluster)
+    sampling = specification.sampling
+    weights, *units = (
+        given and freeze(given, tables)
+        for given in (specification.weights, sampling.cluster, sampling.strata)
     )
+    cluster, strata = (Variable(given, "cluster") if given else None for given in units)
     response = plan_response(response_of(formulas[0]), weights, likelihood.family, schema)
-    response = replace(response, cluster=Variable(cluster, "cluster") if cluster else None)
+    response = replace(response, cluster=cluster, strata=strata)
     return dict(zip(likelihood.parameters, formulas, strict=True)), response
 
 

@@ -35,17 +35,20 @@ class Response:
     weights_repeat_rows: bool = False
     """Whether the prior weights leave each row's own distribution as it is."""
     cluster: Variable | None = None
-    """Its levels are not learned, so that a saved model does not hold them."""
+    strata: Variable | None = None
+    """The levels of these two are not learned, so that a saved model does not hold them."""
+    weight_unit: float = 1.0
+    """What divides the weights. A survey's average 1 in the rows that count."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return (*self.outcomes, *filter(None, (self.weights, self.cluster)))
+        return (*self.outcomes, *filter(None, (self.weights, self.cluster, self.strata)))
 
     def observe(self, frame: Table) -> Table:
         """`frame` with the columns that `y_of`, `weights_of` and `trials_of` read."""
         first, columns = self.outcomes[0], {}
         if self.weights is not None:
-            columns[_WEIGHTS] = self.weights.values(frame)
+            columns[_WEIGHTS] = self.weights.values(frame) / self.weight_unit
         if first.role == "category":
             columns[_Y] = np.where(first.codes(frame) < 0, np.nan, first.codes(frame))
         elif len(self.outcomes) == 1:
@@ -145,6 +148,19 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
             f"it yourself, write I({response.label} == {other!r}) or use a Categorical."
         )
     return replace(response, outcomes=(outcome,), event=event)
+
+
+def learn_sampling_weights(response: Response, frames: Source[Table]) -> Response:
+    """They say how many a row stands for, and nothing of its own variance."""
+    if (weights := response.weights) is None:
+        return response
+
+    def sums(frame: Table) -> tuple[int, float]:
+        values = weights.values(frame)
+        return int(np.sum(values > 0)), float(values[values > 0].sum())
+
+    count, total = frames.reduce(sums, add)
+    return replace(response, weight_unit=total / count if count else 1.0, weights_repeat_rows=True)
 
 
 def learn_weights(response: Response, frames: Source[Table], family: Family) -> Response:

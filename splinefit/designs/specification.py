@@ -19,6 +19,27 @@ class Selection:
     gamma: float = 1.0
 
 
+@dataclass(frozen=True)
+class Sampling:
+    """How the rows were drawn, if not independently and with the family's own variance."""
+
+    cov_type: str = ""
+    cluster: Expression | None = None
+    """Rows that share its value may be dependent."""
+    strata: Expression | None = None
+    is_survey: bool = False
+    """If so, the weights are sampling weights."""
+
+    @property
+    def is_robust(self) -> bool:
+        return bool(self.cov_type or self.cluster or self.is_survey)
+
+    @property
+    def option(self) -> str:
+        """That asked for it."""
+        return "survey=" if self.is_survey else "cluster=" if self.cluster else "cov_type="
+
+
 @dataclass(frozen=True, eq=False)
 class Specification:
     formulas: tuple[Formula, ...]
@@ -27,8 +48,7 @@ class Specification:
     weights: Expression | None = None
     selection: Selection = field(default_factory=Selection)
     smooths: SmoothSettings = field(default_factory=SmoothSettings)
-    cluster: Expression | None = None
-    """Rows that share its value may be dependent."""
+    sampling: Sampling = field(default_factory=Sampling)
 
     @property
     def formula(self) -> Formula:
@@ -45,7 +65,7 @@ class Specification:
     @property
     def columns(self) -> tuple[str, ...]:
         names = [name for formula in self.formulas for name in formula_columns(formula)]
-        others = filter(None, (self.weights, self.cluster))
+        others = filter(None, (self.weights, self.sampling.cluster, self.sampling.strata))
         return tuple(dict.fromkeys([*names, *(n for each in others for n in columns_used(each))]))
 
 

@@ -10,11 +10,13 @@ from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
+from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Specification
 from splinefit.errors import SplinefitError, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
 from splinefit.fitting.criteria import MarginalLikelihood
+from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
@@ -28,7 +30,11 @@ _THREADED_ALGEBRA_FROM = 600
 
 
 def estimate(
-    specification: Specification, design: Design, response: Response, training: Training
+    specification: Specification,
+    design: Design,
+    response: Response,
+    training: Training,
+    units: Units | None,
 ) -> FittedModel:
     """The model with its Bayesian covariance."""
     likelihood, selection, local = specification.likelihood, specification.selection, None
@@ -41,6 +47,8 @@ def estimate(
             if design.has_bases:
                 frames = training.frames.map(with_weight)
                 solution = solve(design, frames, likelihood, selection, advance)
+                if units is not None and units.df is not None:
+                    solution = with_design_effects(solution, units, selection)
             else:
                 local = backfit(design, training.frames, likelihood, selection, advance)
                 solution = local.solution

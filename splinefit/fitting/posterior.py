@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -19,7 +18,8 @@ class Covariance:
     scale: float
     df: float | None
     """The denominator df of F and t, or None for chi-square and the normal."""
-    kind: Literal["Bayesian", "cluster-robust"] = "Bayesian"
+    description: str = ""
+    """Of its estimator, unless it is the Bayesian one."""
 
     def rows(self, at: slice | Integers) -> Floats:
         """Of a root, for coefficients that are not those of an eliminated term."""

@@ -31,6 +31,12 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
     return best
 
 
+def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:
+    """From the usual start, for an objective whose loss is the quadratic at `anchor`."""
+    point = np.array([own.start for own in objective.ranges])
+    return minimise(objective, _first_trial(objective, point, anchor), _TOLERANCE)
+
+
 def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
     """To the nearest minimum."""
     loss = objective.loss

@@ -1,7 +1,7 @@
 """From a design and its rows to coefficients, smoothing parameters and extra parameters."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.smoothness import choose_smoothness
 from splinefit.likelihoods import Likelihood
 from splinefit.terms.parts import is_large
+from splinefit.terms.penalties import SearchRange
 
 _MOST_DF_ROUNDS = 50
 
@@ -46,8 +47,11 @@ class Solution:
     optimum: Optimum
     totals: Totals
     null_space: Floats
+    ranges: list[SearchRange]
     settled: bool = True
     """Whether the iterations around smoothness selection, for df= and for a shape, came to rest."""
+    design_effects: Mapping[str, float] = field(default_factory=dict)
+    """By the labels of the terms whose smoothness they chose."""
 
     def predicted(self) -> Predicted:
         return self.loss.passes.predicted(self.optimum.trial.fit.coefficients)
@@ -104,6 +108,17 @@ def _extra_at_fitted(solution: Solution) -> Floats:
     return best_extra(at, loss.likelihood.extra, loss.likelihood.extra_bounds)[0]
 
 
+def criterion_for(
+    loss: ExactLoss, penalties: Penalties, selection: Selection, n_rows: int
+) -> Criterion:
+    if selection.method == "GCV":
+        return PredictionError(penalties, n_rows, loss.likelihood.known_scale, selection.gamma)
+    restricted = selection.method == "REML"
+    n_integrated = penalties.n_unpenalized if restricted else 0
+    scale = ScaleProfile(loss.likelihood, loss.passes.frames, n_rows, n_integrated, selection.gamma)
+    return MarginalLikelihood(penalties, scale, restricted)
+
+
 class _Solver:
     """What is worked out once, however many values of the extra parameters are tried."""
 
@@ -148,11 +163,13 @@ class _Solver:
             point, start = trial.point, loss.expand(trial.fit.coefficients)
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
-            criterion = self._criterion(loss, penalties)
+            criterion = criterion_for(loss, penalties, self.selection, self.totals.n_rows)
             optimum = choose_smoothness(
                 Objective(loss, criterion, penalties, self.ranges), point, start
             )
-            solution = Solution(loss, criterion, penalties, optimum, self.totals, self.null_space)
+            solution = Solution(
+                loss, criterion, penalties, optimum, self.totals, self.null_space, self.ranges
+            )
             if likelihood.is_linear or not any(term.given_df for term in self.design.terms):
                 return solution
             point, start = optimum.trial.point, optimum.trial.fit.last_pass
@@ -163,15 +180,6 @@ class _Solver:
 
     def _with_df(self, penalties: Penalties, expansion: Expansion) -> Penalties:
         return penalties.fixing(lams_for_df(self.design, expansion.information, self.ones))
-
-    def _criterion(self, loss: ExactLoss, penalties: Penalties) -> Criterion:
-        n_rows, gamma = self.totals.n_rows, self.selection.gamma
-        if self.selection.method == "GCV":
-            return PredictionError(penalties, n_rows, loss.likelihood.known_scale, gamma)
-        restricted = self.selection.method == "REML"
-        n_integrated = penalties.n_unpenalized if restricted else 0
-        scale = ScaleProfile(loss.likelihood, loss.passes.frames, n_rows, n_integrated, gamma)
-        return MarginalLikelihood(penalties, scale, restricted)
 
     def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:
         """The first IRLS step, drawn back towards a constant until all its means are valid."""

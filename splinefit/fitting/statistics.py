@@ -1,7 +1,8 @@
 """The last pass of a fit: its deviance, scale and log likelihood."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class FitStatistics:
     """Rows whose fitted mean is at the edge of the family's range."""
     criterion: tuple[str, float]
     """The name and the value of what chose the smoothness."""
+    design_effects: Mapping[str, float] = field(default_factory=dict)
+    """By the labels of the terms whose smoothness allows for clusters or sampling weights."""
 
 
 def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStatistics:
@@ -80,6 +83,7 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
         log_likelihood=log_likelihood,
         n_certain=n_certain,
         criterion=_reported_criterion(solution),
+        design_effects=solution.design_effects,
     )
 
 

@@ -29,16 +29,17 @@ def shortfall_root(model: FittedModel, term: Term, counted: Floats) -> Floats:
     score = Score.of(model, [term])
     information = score.information(model)
     penalties = scale_rows(found.penalty_parameters, found.penalties.roughness[:, score.at])
-    allowed = linalg.solve_triangular(score.R, counted[score.at], trans="T")
+    spread = np.sqrt(model.statistics.design_effects.get(term.label, 1.0))
+    allowed = linalg.solve_triangular(score.R, counted[score.at] / spread, trans="T")
     shortfall = -allowed @ allowed.T
     for j in np.flatnonzero(is_uncertain):
         others = np.delete(penalties, j, axis=0).sum(axis=0)
-        axes, added = _added_error(score.values, information, penalties[j], others)
+        axes, added = _added_error(score.values / spread, information, penalties[j], others)
         axes = linalg.solve_triangular(score.R, axes, trans="T")
         shortfall += axes @ added @ axes.T
     values, vectors = np.linalg.eigh(shortfall)
     kept = values > _NEGLIGIBLE
-    return score.moves @ (vectors[:, kept] * np.sqrt(values[kept]))
+    return spread * score.moves @ (vectors[:, kept] * np.sqrt(values[kept]))
 
 
 def _added_error(

@@ -49,10 +49,13 @@ def corrected_df(model: FittedModel) -> float:
 def information_criterion(model: FittedModel, *, bayesian: bool = False) -> float:
     """AIC or BIC. An estimated scale and each extra parameter count one df.
 
-    With clusters the df are those of Takeuchi's criterion, or Pan's (2001, Biometrics 57, 120-125).
+    With a robust covariance the df are Takeuchi's, as in Pan (2001, Biometrics 57, 120-125) and
+    Lumley and Scott (2015, J. Surv. Stat. Methodol. 3, 1-18), and there is no BIC.
     """
     statistics, likelihood, found = model.statistics, model.likelihood, model.posterior
     df = corrected_df(model) + (likelihood.known_scale is None) + len(likelihood.extra)
+    if model.is_robust and bayesian:
+        return math.nan
     if model.is_robust:
         df += float(
             np.trace(found.score_variance(found.factorization.root.shared)) - found.edf.sum()
@@ -77,16 +80,21 @@ def extra_root(model: FittedModel) -> Floats:
 
 
 def band_for(model: FittedModel, level: float, kind: str, uncertainty: bool | None) -> Band:
-    """Unless told, a simultaneous band allows for it, as it otherwise misses gentle curves."""
+    """Unless told, a band allows for it where it would otherwise miss gentle curves."""
     if uncertainty is None:
-        uncertainty = Band(level, kind).kind == "simultaneous" and _is_uncertain(model)
+        uncertainty = _needs_all_smoothness(model, Band(level, kind)) and _is_uncertain(model)
     return Band(level, kind, uncertainty)
+
+
+def _needs_all_smoothness(model: FittedModel, band: Band) -> bool:
+    """A simultaneous band is lost by one missed bend. Clusters are often too few to show one."""
+    return band.kind == "simultaneous" or bool(model.statistics.design_effects)
 
 
 def widened(model: FittedModel, band: Band) -> FittedModel:
     """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone.
 
-    A simultaneous band is lost by one missed bend, so it also gets what that expansion leaves out.
+    Where a missed bend matters, it also gets what that expansion leaves out.
     """
     found = model.posterior
     if not (band.smoothing_uncertainty and found.is_estimated.any()):
@@ -97,7 +105,7 @@ def widened(model: FittedModel, band: Band) -> FittedModel:
             'this fit has none. Fit it with method="REML", or leave the option out.'
         )
     extra = extra_root(model)
-    if band.kind == "simultaneous" and not is_exact(model):
+    if _needs_all_smoothness(model, band) and not is_exact(model):
         smooths = [term for term in model.design.all_terms if term.is_smooth]
         extra = np.hstack([extra, *(shortfall_root(model, term, extra) for term in smooths)])
     return model.with_covariance(found.covariance.plus(extra), found.score_root)

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.wording import link_scale
 from splinefit.prediction.contrasts import ratio_name
 from splinefit.selection.stepwise import SelectedModel
@@ -50,6 +51,7 @@ def _model(model: FittedModel) -> str:
     if response.weights is not None:
         is_given = model.specification.has_given_weights
         text += " with prior weights" if is_given else f" weighted by {response.weights.label}"
+        text += " (the sampling weights)" * model.specification.sampling.is_survey
     if model.n_dropped:
         text += f", after dropping {model.n_dropped:,} for missing values"
     return f"{text}."
@@ -84,6 +86,8 @@ def _smoothness(model: FittedModel) -> Iterator[str]:
     text = f"The {what} were chosen by {_CRITERIA[model.statistics.criterion[0]]}"
     if specification.selection.gamma != 1:
         text += f", with gamma = {specification.selection.gamma:g}"
+    if model.statistics.design_effects:
+        text += ", with the rows counted by each term's effective sample size"
     if specification.smooths.select and has_smooths:
         text += ", with a further penalty that lets each smooth shrink to zero"
     yield f"{text}."
@@ -103,17 +107,17 @@ def _inference(model: FittedModel, level: float, exponentiated: bool) -> Iterato
     kind = "intervals from the Bayesian covariance" if is_penalized else "Wald intervals"
     if model.is_backfitted:
         kind = "approximate intervals"
-    if model.response.cluster is not None and model.test_df:
-        clusters = (
-            f"{counted(round(model.test_df) + 1, 'cluster')} of {model.response.cluster.label}"
-        )
-        kind = f"intervals, from the {model.covariance.kind} covariance over {clusters},"
-        source += f" on {model.test_df:,.0f} df"
+    if model.is_robust:
+        kind = f"intervals are {model.covariance.description}. They"
+        source += f" on {model.test_df:,.0f} df" if model.test_df else ""
     text = (
         f"Each effect is the {effect_name(model, exponentiated)} between two values of a variable, "
         f"with the others held fixed. The {100 * level:g}% pointwise {kind} use {source}"
     )
-    yield text + (" and take the smoothness as known." if is_penalized else ".")
+    if band_for(model, level, "pointwise", None).smoothing_uncertainty:
+        yield f"{text} and allow for the uncertainty of the smoothness."
+    else:
+        yield text + (" and take the smoothness as known." if is_penalized else ".")
     if any(term.is_random for term in model.design.terms):
         yield "Effects are conditional on the random effects, and not averaged over them."
     if is_penalized or model.is_backfitted:

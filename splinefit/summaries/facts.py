@@ -22,6 +22,9 @@ def data_facts(
     if specification.has_given_weights:
         yield "Weights", "given for each row"
     elif response.weights is not None:
-        yield "Weights", response.weights.label
+        yield (
+            "Weights",
+            response.weights.label + ", for sampling" * specification.sampling.is_survey,
+        )
     dropped = f"{n_dropped:,} dropped for missing values" if n_dropped else "none dropped"
     yield "Rows", f"{n_rows:,} used, {dropped}"

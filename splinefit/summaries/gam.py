@@ -54,12 +54,9 @@ def _facts(model: FittedModel) -> Iterator[Fact]:
         model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
     )
     yield "Method", f"{_method(model)}; {'converged' if model.converged else 'DID NOT CONVERGE'}"
-    if model.response.cluster is not None and model.test_df:
-        clusters = counted(round(model.test_df) + 1, "cluster")
-        yield (
-            "Errors",
-            f"{model.covariance.kind}, from {clusters} of {model.response.cluster.label}",
-        )
+    if model.is_robust:
+        df = f", on {df_text(model.test_df)} df" if model.test_df else ""
+        yield "Errors", model.covariance.description + df
     yield "Deviance", _deviance(model)
     if statistics := ", ".join(_statistics(model)):
         yield "Fit", statistics
@@ -87,6 +84,7 @@ def _method(model: FittedModel) -> str:
         return f"penalized {fitting}, smoothness as given"
     options = [f"gamma={selection.gamma:g}"] * (selection.gamma != 1)
     options += ["select=True"] * model.specification.smooths.select
+    options += ["allowing for design effects"] * bool(model.statistics.design_effects)
     chosen = ", ".join([f"smoothness by {model.statistics.criterion[0]}", *options])
     return f"penalized {fitting}, {chosen}"
 
@@ -116,7 +114,7 @@ def _statistics(model: FittedModel) -> Iterator[str]:
         yield f"scale {significant(model.scale)}{sd}"
     if model.family.has_likelihood:
         yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
-    if found.is_estimated.any():
+    if found.is_estimated.any() and not statistics.design_effects:
         name, value = model.statistics.criterion
         yield f"{name} {decimals(value, 1) if name.endswith('ML') else significant(value, 5)}"
 
@@ -147,6 +145,13 @@ def _term_captions(model: FittedModel, term_rows: Sequence[TermRow]) -> Iterator
         yield "p_nonlinear tests the hypothesis that the curve is a straight line."
     if any(row.test.ref_df and row.term.is_penalized.all() for row in term_rows):
         yield "A wholly penalized term has its own null distribution: judge it by p_value alone."
+    if effects := model.statistics.design_effects:
+        listed = joined(
+            [f"{significant(value, 2)} for {label}" for label, value in effects.items()]
+        )
+        yield f"The design effects that chose the smoothness were {listed}."
+    if model.is_robust and any(row.edf > 1e-9 and not row.test.ref_df for row in term_rows):
+        yield "A term has no test if the sample cannot estimate the variance of all its parts."
     yield from (caption for row in term_rows for caption in row.term.captions)
     for row in term_rows:
         if abs(row.edf) < 1e-9 and not (row.test.ref_df or is_exact(model)):

@@ -49,7 +49,32 @@ clustered <- function(formula, family) {
   unname(sandwich::vcovCL(fit, cluster = d$id, type = "HC0"))
 }
 
+robust <- function(family) {
+  fit <- glm(count ~ ns(x, 3) + arm, family, d, weights = w, epsilon = 1e-13)
+  errors <- function(V) unname(sqrt(diag(V)))
+  found <- sapply(paste0("HC", 0:3), \(type) errors(sandwich::vcovHC(fit, type)), simplify = FALSE)
+  c(found, list(clustered = errors(sandwich::vcovCL(fit, cluster = d$id, type = "HC1"))))
+}
+
+# Clusters are numbered from 1 in every stratum. Some have no row in the subpopulation.
+d$stratum <- (d$id - 1) %/% 6
+d$psu <- (d$id - 1) %% 6 + 1
+d$weight <- round(1000 * d$w * exp(d$x), 1)
+d$inside <- d$id %% 5 != 0 & d$t > 1
+surveyed <- function(ids, strata, rows = TRUE) {
+  design <- survey::svydesign(ids, strata = strata, weights = ~weight, nest = TRUE, data = d)
+  design <- subset(design, rep_len(rows, n))
+  fit <- survey::svyglm(I(y > 0.5) ~ x + arm, design, family = quasibinomial(), epsilon = 1e-13)
+  list(params = unname(coef(fit)), bse = unname(survey::SE(fit)), df = survey::degf(design))
+}
+
 write_values(list(
+  robust = list(gaussian = robust(gaussian()), poisson = robust(poisson())),
+  surveys = list(
+    both = surveyed(~psu, ~stratum), clusters = surveyed(~id, NULL), strata = surveyed(~1, ~stratum),
+    weights = surveyed(~1, NULL), subpopulation = surveyed(~psu, ~stratum, d$inside),
+    `subpopulation of rows` = surveyed(~1, ~stratum, d$inside)
+  ),
   data = d, new = new,
   mixed = sapply(formulas, mixed, simplify = FALSE),
   location_scale = list(

@@ -94,6 +94,7 @@ FITS = {
     "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
+    "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),
     "local": gam("y ~ lo(x, span=0.7) + z"),
     "stepwise": lambda data: sf.gam("y ~ ns(x, df=3) + z + p1", data).step(),

@@ -69,7 +69,7 @@ class CurveMethods(FitResults):
             A simultaneous band holds the whole curve over the training range, in all groups.
         smoothing_uncertainty : bool, optional
             Whether to allow for the smoothing parameters having been estimated. By default only a
-            simultaneous band does.
+            simultaneous band does, or any band of a fit with ``cluster=`` or ``survey=``.
         parameter : str, optional
             Of a model with several formulas, the parameter to ask about, such as "sigma". By
             default, the mean.

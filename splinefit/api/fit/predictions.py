@@ -101,7 +101,7 @@ class PredictionMethods(FitResults):
             Simultaneous confidence intervals hold the means of all the rows of `data` at once.
         smoothing_uncertainty : bool, optional
             Whether to allow for the smoothing parameters having been estimated. By default only a
-            simultaneous band does.
+            simultaneous band does, or any band of a fit with ``cluster=`` or ``survey=``.
         parameter
             As for `predict`.
 
@@ -152,7 +152,7 @@ class PredictionMethods(FitResults):
             A simultaneous band holds the whole term over the training range, and at `at`.
         smoothing_uncertainty : bool, optional
             Whether to allow for the smoothing parameters having been estimated. By default only a
-            simultaneous band does.
+            simultaneous band does, or any band of a fit with ``cluster=`` or ``survey=``.
         parameter
             As for `predict`.
 

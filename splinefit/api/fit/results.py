@@ -96,7 +96,7 @@ class FitResults:
 
     @property
     def bic(self) -> float:
-        """Schwarz's criterion, with the same df as `aic`."""
+        """Schwarz's criterion, with the same df as `aic`. NaN with a robust covariance."""
         return information_criterion(self._model, bayesian=True)
 
     @property
@@ -130,7 +130,7 @@ class FitResults:
 
     @public
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`: Bayesian, or cluster-robust. Without penalties, the usual."""
+        """The covariance of `params`: Bayesian, or the robust one that was asked for."""
         found, names = self._model.posterior, self._model.design.column_names
         require_matrix(len(names), len(names), "Use bse for the standard errors.")
         covariance = found.covariance.matrix()

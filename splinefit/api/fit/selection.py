@@ -10,8 +10,9 @@ import pandas as pd
 from splinefit.api import revising
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
 from splinefit.api.fit.results import FitResults
-from splinefit.api.inputs import cluster_expression, weights_expression
+from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
+from splinefit.api.sampling import Survey, survey_has_weights, with_sampling
 from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.formula.syntax import FormulaTerm, response_of
@@ -39,7 +40,9 @@ class SelectionMethods(FitResults):
         gamma: float | EllipsisType = ...,
         knots: Mapping[str, Any] | EllipsisType | None = ...,
         context: Mapping[str, object] | None = None,
+        cov_type: str | EllipsisType | None = ...,
         cluster: str | EllipsisType | None = ...,
+        survey: Survey | EllipsisType | None = ...,
     ) -> Self:
         """Fit again with some things changed, as R's ``update`` does. This fit stays as it is.
 
@@ -50,7 +53,7 @@ class SelectionMethods(FitResults):
             One formula changes the first alone, and a list replaces them all.
         data : DataFrame or dict of columns, optional
             Other rows, or more columns: a fit keeps only the columns that it uses.
-        family, link, weights, method, select, gamma, knots, cluster
+        family, link, weights, method, select, gamma, knots, cov_type, cluster, survey
             As for `gam`. Those left out stay as they are, except that a new family has its own
             default link. ``weights=None`` removes the weights.
         context : dict, optional
@@ -74,12 +77,16 @@ class SelectionMethods(FitResults):
                 revised = revising.revised_formulas(model, texts, parameters, data, context)
                 new = with_formulas(new, revised, old.formulas)
             try:
-                if weights is not ...:
-                    columns = dict.fromkeys(revising.available_columns(model, data))
+                columns = dict.fromkeys(revising.available_columns(model, data))
+                if weights is not ... and not old.sampling.is_survey:
                     new = replace(new, weights=weights_expression(weights, columns, context))
-                if cluster is not ...:
-                    columns = dict.fromkeys(revising.available_columns(model, data))
-                    new = replace(new, cluster=cluster_expression(cluster, columns, context))
+                new = with_sampling(
+                    new, columns, context, cov_type=cov_type, cluster=cluster, survey=survey
+                )
+                if weights is not ... and weights is not None and old.sampling.is_survey:
+                    if new.sampling.is_survey:
+                        raise survey_has_weights()
+                    new = replace(new, weights=weights_expression(weights, columns, context))
             except SplinefitError as error:
                 raise revising.needing_data(error, model, data) from None
             new = replace(
@@ -107,7 +114,7 @@ class SelectionMethods(FitResults):
             Indexed by term. ``df`` is what the term costs; ``deviance`` and ``aic`` are those of
             the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
             estimated, and otherwise chi-squared. A term that can shrink to nothing, such as a
-            random effect, has the test of `summary`, and so has every term with ``cluster=``.
+            random effect, has the test of `summary`. With a robust covariance, every term has.
 
         Notes
         -----
@@ -159,6 +166,11 @@ class SelectionMethods(FitResults):
         direction = ("backward" if scope is None else "both") if direction is None else direction
         require_choice("direction", direction, ("backward", "forward", "both"))
         require_choice("criterion", criterion, ("AIC", "BIC"))
+        if model.is_robust and criterion == "BIC":
+            raise SplinefitError(
+                f"BIC needs the likelihood, which {start.sampling.option} does not trust. Use AIC, "
+                "which allows for that."
+            )
         if not model.family.has_likelihood:
             raise SplinefitError(
                 f"The {model.family.name} family has no likelihood, and so no {criterion}. Use the "

@@ -70,5 +70,7 @@ declare(
     event=e.optional(e.TEXT),
     weights_repeat_rows=e.FLAG,
     cluster=e.optional(e.one("variable")),
+    strata=e.optional(e.one("variable")),
+    weight_unit=e.optional(e.NUMBER, 1.0),
     check=lambda response: require(len(response.outcomes) in (1, 2), "the response"),
 )

@@ -10,7 +10,7 @@ from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers, Tab
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, y_of
-from splinefit.designs.specification import Selection, Specification
+from splinefit.designs.specification import Sampling, Selection, Specification
 from splinefit.errors import Finding, SplinefitError, collecting_notes
 from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.criteria import METHODS
@@ -37,7 +37,13 @@ def _describe_specification(asked: Specification) -> dict[str, Any]:
     selection = {"method": asked.selection.method, "gamma": asked.selection.gamma}
     smooths = {"select": asked.smooths.select, "knots": asked.smooths.knots}
     formulas = {"formula": asked.formula, "further_formulas": asked.formulas[1:]}
-    return {**formulas, "likelihood": describe_likelihood(asked.likelihood), **selection, **smooths}
+    return {
+        **formulas,
+        "likelihood": describe_likelihood(asked.likelihood),
+        **selection,
+        **smooths,
+        **vars(asked.sampling),
+    }
 
 
 def _build_specification(saved: Any) -> Specification:
@@ -48,7 +54,12 @@ def _build_specification(saved: Any) -> Specification:
     selection = Selection(saved.method, saved.gamma)
     smooths = SmoothSettings(saved.select, saved.knots)
     return Specification(
-        formulas, saved.likelihood, saved.weights, selection, smooths, saved.cluster
+        formulas,
+        saved.likelihood,
+        saved.weights,
+        selection,
+        smooths,
+        Sampling(saved.cov_type, saved.cluster, saved.strata, saved.is_survey),
     )
 
 
@@ -63,7 +74,10 @@ declare(
     gamma=e.NUMBER,
     select=e.FLAG,
     knots=e.by_name(e.ANYTHING),
+    cov_type=e.optional(e.choice("HC0", "HC1", "HC2", "HC3"), ""),
     cluster=e.optional(EXPRESSION),
+    strata=e.optional(EXPRESSION),
+    is_survey=e.optional(e.FLAG, False),
     describe=_describe_specification,
     build=_build_specification,
 )
@@ -79,6 +93,7 @@ declare(
     criterion_scale=e.NUMBER,
     log_likelihood=e.NUMBER,
     n_certain=e.WHOLE,
+    design_effects=e.optional(e.by_name(e.NUMBER), {}),
     check=lambda own: require(own.n_rows > 0 and not own.scale < 0, "the scale or the rows' count"),
 )
 declare("iteration", Iteration, round=e.WHOLE, cycles=e.WHOLE, deviance=e.NUMBER, change=e.NUMBER)

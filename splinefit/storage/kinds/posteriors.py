@@ -26,7 +26,7 @@ def _blocks(by_group: np.ndarray) -> GroupBlocks:
 
 
 def _describe_covariance(covariance: Covariance) -> dict[str, Any]:
-    root, df = covariance.root, None if covariance.kind == "Bayesian" else covariance.df
+    root, df = covariance.root, covariance.df if covariance.description else None
     return {"root": root.shared, "group_roots": _by_group(root.groups), "df": df}
 
 
@@ -44,7 +44,7 @@ declare(
     Covariance,
     root=e.finite("pr"),
     group_roots=e.finite("gqq"),
-    estimator=e.optional(e.choice("Bayesian", "cluster-robust"), "Bayesian").held_as("kind"),
+    estimator=e.optional(e.TEXT, "").held_as("description"),
     df=e.optional(e.NUMBER),
     describe=_describe_covariance,
     build=lambda saved: saved,
@@ -110,8 +110,7 @@ def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
     require_shapes(covariance, known, root="pr", group_roots="gqq")
     require(np.abs(saved.edf).max() <= n_rows + design.size, "the edf")
     require(saved.active[design.n_corner :].all(), "the random effect")
-    is_robust = covariance.estimator != "Bayesian"
-    require(is_robust == (saved.score_root is not None) == bool(covariance.df), "the covariance")
+    require(bool(covariance.estimator) == (saved.score_root is not None), "the covariance")
     n_extra = covariance.root.shape[1] - np.count_nonzero(saved.active[: design.n_corner])
     fits = (term.fitted for term in design.terms if isinstance(term, LocalTerm))
     widths = {fit.root.shape[1] for fit in fits if fit} or {0}

@@ -1,0 +1,174 @@
+"""The units that were sampled independently: rows or clusters, and their strata."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.chunks import add
+from splinefit.data.columns import Level, Numbers, Table
+from splinefit.data.levels import codes_in, level_text, levels_of
+from splinefit.data.source import Source
+from splinefit.designs.design import Design
+from splinefit.designs.learn import Training
+from splinefit.designs.response import Response, with_weight
+from splinefit.designs.specification import Sampling
+from splinefit.errors import SplinefitError, counted, listing, warn
+from splinefit.terms.limits import require_matrix
+from splinefit.terms.variables import Variable
+
+_FEW_CLUSTERS = 20
+_CLUSTER, _STRATUM = "cluster", "stratum"  # no variable's key can be one of these
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    frames: Source[Table]
+    """The rows that have weight."""
+    sizes: Integers
+    """The number of units in each stratum. A survey counts those outside the fit too."""
+    cluster_strata: Integers | None
+    """The stratum of each cluster, or None if each row is a unit."""
+    is_centred: bool
+    df: int | None
+    """Of the design. None leaves those of the model."""
+    description: str
+
+    @property
+    def factors(self) -> Floats:
+        """On each stratum's sum of squares."""
+        return np.ones(1) if self.df is None else self.sizes / (self.sizes - 1)
+
+    def clusters_of(self, frame: Table) -> Integers:
+        return _codes(frame, _CLUSTER)
+
+    def strata_of(self, frame: Table) -> Integers:
+        return _codes(frame, _STRATUM)
+
+
+def _codes(frame: Table, name: str) -> Integers:
+    column = frame.columns.get(name)
+    assert isinstance(column, Numbers | None)
+    return np.zeros(frame.n_rows, np.intp) if column is None else column.values.astype(np.intp)
+
+
+def sampling_units(
+    sampling: Sampling, design: Design, response: Response, training: Training
+) -> Units | None:
+    """None if the likelihood's own variance is trusted."""
+    if not sampling.is_robust:
+        return None
+    _require_plain_terms(sampling, design)
+    counting = training.frames.map(with_weight)
+    if not (sampling.is_survey or response.cluster):
+        return Units(counting, np.ones(1, int), None, False, None, f"robust ({sampling.cov_type})")
+    # A unit with no row in the fit still says how a survey's totals vary.
+    known = [variable.key for variable in (response.cluster, response.strata) if variable]
+    sampled = counting
+    if sampling.is_survey:
+        sampled = training.rows.map(lambda part: _complete(part.frame, known))
+    cells = _Cells.of(sampled, response)
+    ids = cells.occurring(sampled) if response.cluster else None
+    sizes, used = cells.sizes(sampled), cells.sizes(counting)
+    df = int(used.sum() - np.count_nonzero(used))
+    _check_sizes(response, cells, sizes, df)
+    require_matrix(len(sizes) if ids is None else len(ids), design.size, "Use fewer terms.")
+
+    def numbered(frame: Table) -> Table:
+        columns = {_STRATUM: Numbers(cells.strata(frame).astype(float))}
+        if ids is not None:
+            columns[_CLUSTER] = Numbers(np.searchsorted(ids, cells.ids(frame)).astype(float))
+        return Table({**frame.columns, **columns}, frame.n_rows)
+
+    strata = None if ids is None else ids // len(cells.cluster_levels)
+    description = _description(sampling, response, sizes)
+    return Units(counting.map(numbered), sizes, strata, sampling.is_survey, df, description)
+
+
+def _complete(frame: Table, keys: list[str]) -> Table:
+    own = Table({key: frame[key] for key in keys}, frame.n_rows)
+    return own.take(own.complete())
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """Clusters are numbered within strata, so that two strata may use the same names."""
+
+    response: Response
+    cluster_levels: tuple[Level, ...]
+    stratum_levels: tuple[Level, ...]
+
+    @classmethod
+    def of(cls, frames: Source[Table], response: Response) -> "_Cells":
+        def levels(variable: Variable | None) -> tuple[Level, ...]:
+            return levels_of(frames.map(lambda frame: frame[variable.key])) if variable else ("",)
+
+        return cls(response, levels(response.cluster), levels(response.strata))
+
+    def strata(self, frame: Table) -> Integers:
+        return _positions(frame, self.response.strata, self.stratum_levels)
+
+    def ids(self, frame: Table) -> Integers:
+        within = _positions(frame, self.response.cluster, self.cluster_levels)
+        return self.strata(frame) * len(self.cluster_levels) + within
+
+    def occurring(self, frames: Source[Table]) -> Integers:
+        return frames.reduce(lambda frame: np.unique(self.ids(frame)), np.union1d)
+
+    def sizes(self, frames: Source[Table]) -> Integers:
+        count = len(self.stratum_levels)
+        if self.response.cluster:
+            return np.bincount(self.occurring(frames) // len(self.cluster_levels), minlength=count)
+        return frames.reduce(lambda frame: np.bincount(self.strata(frame), minlength=count), add)
+
+
+def _positions(frame: Table, variable: Variable | None, levels: tuple[Level, ...]) -> Integers:
+    if variable is None:
+        return np.zeros(frame.n_rows, dtype=np.int64)
+    return codes_in(frame[variable.key], levels, variable.label).astype(np.int64)
+
+
+def _require_plain_terms(sampling: Sampling, design: Design) -> None:
+    if design.random:
+        raise SplinefitError(
+            f"{sampling.option} cannot go with the random effect {design.random[0].label}: they "
+            "are two ways to allow for rows that vary more than the family says. Use one of them."
+        )
+    if labels := [term.label for term in design.terms if not term.has_basis]:
+        raise SplinefitError(
+            f"{listing(labels)} is backfitted, so it cannot go with {sampling.option}. Use s()."
+        )
+    if sampling.is_survey and len(design.predictors) > 1:
+        raise SplinefitError("survey= is for a model of the mean alone. Give one formula.")
+
+
+def _check_sizes(response: Response, cells: _Cells, sizes: Integers, df: int) -> None:
+    unit = f"cluster of {response.cluster.label}" if response.cluster else "row"
+    lonely = [level_text(cells.stratum_levels[j]) for j in np.flatnonzero(sizes == 1)]
+    if response.strata and lonely:
+        raise SplinefitError(
+            f"The stratum {listing(lonely)} of {response.strata.label} has only one {unit}, so "
+            "its variance is unknown. Merge it with a similar stratum. If the data are a "
+            "subpopulation, keep the other rows and give them a weight of zero."
+        )
+    if df == 0:
+        raise SplinefitError(
+            f"The variance needs several clusters, but the rows that are used have only one {unit}"
+            f"{' in each stratum' * bool(response.strata)}. Name another column, or leave it out."
+        )
+    if response.cluster and sizes.sum() < _FEW_CLUSTERS:
+        label = response.cluster.label
+        warn(
+            f"{label} has only {sizes.sum()} clusters. With under {_FEW_CLUSTERS}, intervals from "
+            f"their spread tend to be too narrow. A random effect, (1 | {label}), may do better."
+        )
+
+
+def _description(sampling: Sampling, response: Response, sizes: Integers) -> str:
+    text = counted(int(sizes.sum()), "cluster" if response.cluster else "row")
+    text += f" of {response.cluster.label}" if response.cluster else ""
+    if response.strata:
+        noun = "strata" if len(sizes) > 1 else "stratum"
+        text += f" in {len(sizes):,} {noun} of {response.strata.label}"
+    kind = "design-based" if sampling.is_survey else "cluster-robust"
+    return f"{kind} ({'HC1, ' * (sampling.cov_type == 'HC1')}from {text})"
