@@ -43,6 +43,7 @@ nav:
       - formulas.md
       - terms.md
       - families.md
+      - dependent-rows.md
       - data.md
       - backfitting.md
       - smoothers.md
@@ -69,5 +70,6 @@ nav:
   - Reference:
       - methods.md
       - limits.md
+      - upgrading.md
       - reference.md
       - contributing.md

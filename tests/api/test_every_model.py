@@ -24,7 +24,6 @@ MODELS = {
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
     "factor smooth": ('y ~ s(x, k=6) + g + s(x, id, bs="fs", k=4, m=1)', {}, ()),
     "random tensor": ('y ~ s(x, k=6) + g + ti(x, site, bs=c("cr", "re"), k=4)', {}, ()),
-    "clusters": ("y ~ ns(x, 3) + g", {"cluster": "id"}, ()),
     "clusters": ("y ~ s(x, k=6) + g", {"cluster": "id"}, ()),
     "HC3": ("count ~ s(x, k=6) + g", {"family": "poisson", "cov_type": "HC3"}, ()),
     "survey": (
