@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from splinefit.errors import SplinefitError, listing
+from splinefit.replacing import replace_files
 from splinefit.reports import escaping
 from splinefit.reports.content import Report
 from splinefit.reports.figures import figure_bytes
-from splinefit.reports.replacing import replace_files
 from splinefit.summaries.document import Section
 
 
@@ -60,6 +60,8 @@ def write_report(report: Report, target: Path) -> None:
             path = _figure_path(target, picture.name, form.figures, mark)
             sources[picture.name], files[path] = path.name, drawing
     files[target] = _rendered(report, form, sources).encode()
+    for path in filter(Path.exists, files):
+        path.open("r+b").close()  # fails if it is read-only, which renaming would not respect
     replace_files(files)
 
 

@@ -1,16 +1,14 @@
 """The container: a zip of a JSON document, numbered arrays and a checksum."""
 
-import contextlib
 import hashlib
 import io
 import json
 import math
 import os
-import shutil
-import uuid
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +17,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from splinefit.errors import SplinefitError
+from splinefit.replacing import replace_files
 from splinefit.storage.faults import DamageError, RefusalError, require, require_within
 
 FORMAT = 2
@@ -39,8 +38,22 @@ def write_archive(path: Path, document: dict[str, Any], arrays: Sequence[NDArray
     size = len(text) + sum(array.nbytes + 512 for array in arrays) + 1024  # headers included
     _require_small(size, len(text), len(arrays))
     method = zipfile.ZIP_DEFLATED if size <= MOST_COMPRESSED_BYTES else zipfile.ZIP_STORED
+    _require_place(path.resolve())
+    replace_files({path: partial(_write_members, text, arrays, method)})
+
+
+def _require_place(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise SplinefitError(f"There is no folder {str(path.parent)!r}. Make it first.")
+    if path.exists() and not path.is_file():
+        raise SplinefitError(f"{str(path)!r} is not a file. Give a name such as 'model.splinefit'.")
+
+
+def _write_members(
+    text: bytes, arrays: Sequence[NDArray[Any]], method: int, file: BinaryIO
+) -> None:
     digest = hashlib.sha256()
-    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
             member = zipfile.ZipInfo(name)
@@ -130,24 +143,3 @@ def _array_from(content: bytes) -> NDArray[Any]:
     require(all(0 <= n <= (n_entries or _MOST_EMPTY_EXTENT) for n in shape), "an array's shape")
     flat = np.frombuffer(content, dtype, n_entries, stream.tell()).astype(dtype.newbyteorder("="))
     return flat.reshape(shape, order="F" if by_column else "C")
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file, which takes the place of `path` only once it is whole and on the disk."""
-    path = path.resolve()  # a link stays a link
-    if not path.parent.is_dir():
-        raise SplinefitError(f"There is no folder {str(path.parent)!r}. Make it first.")
-    if path.exists() and not path.is_file():
-        raise SplinefitError(f"{str(path)!r} is not a file. Give a name such as 'model.splinefit'.")
-    draft = path.with_name(f".splinefit-{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
