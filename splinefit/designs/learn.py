@@ -28,6 +28,7 @@ from splinefit.terms.limits import MOST_BORDER_CELLS, require_size
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
 from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
+from splinefit.terms.random_slopes import note_possible_ids, warn_of_distant_origins
 from splinefit.terms.registry import Plan, plan_terms
 from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_options import SmoothSettings
@@ -139,7 +140,11 @@ def _learn(
         own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
         _check_predictor(own, sample)
         tell_ordered_curves(formula, schema)
-        tell_guessed_groups([plan for _, plan in own_plans if isinstance(plan, RandomPlan)])
+        random = [plan for _, plan in own_plans if isinstance(plan, RandomPlan)]
+        tell_guessed_groups(random)
+        for plan in random:
+            note_possible_ids(plan, sample)
+        warn_of_distant_origins(own, sample)
         predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
         terms += own
     _check_names(terms, settings)
