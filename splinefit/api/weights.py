@@ -1,6 +1,6 @@
 """The weights or trials of new observations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -12,6 +12,7 @@ from splinefit.data.frames import column_names, row_index
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
+from splinefit.formula.syntax import Call, Expression, label_of
 from splinefit.prediction.predictive import require_distribution
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.variables import Variable, columns_of, make_frame
@@ -33,9 +34,36 @@ def interval_weights(
         raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
     response = model.response
     if weights is None and len(response.outcomes) == 2:
-        return np.nan_to_num(_as_fitted(model, data, response.outcomes, "number of trials"))
+        parts = _without_cancelling(outcome.expression for outcome in response.outcomes)
+        return np.nan_to_num(_as_fitted(model, data, [*map(Variable, parts)], "number of trials"))
     is_one_row = weights is None and response.weights_repeat_rows
     return prior_weights(model, data, 1 if is_one_row else weights)
+
+
+def _without_cancelling(addends: Iterable[Expression]) -> list[Expression]:
+    """The same sum, so that the trials of ``cbind(yes, n - yes)`` need no column but ``n``."""
+    left: list[Expression] = []
+    for addend in (part for whole in addends for part in _addends(whole)):
+        if _negated(addend) in left:
+            left.remove(_negated(addend))
+        else:
+            left.append(addend)
+    return left
+
+
+def _addends(expression: Expression) -> list[Expression]:
+    match expression:
+        case Call("+" | "I", parts):
+            return [addend for part in parts for addend in _addends(part)]
+        case Call("-", (inner,)):
+            return [*map(_negated, _addends(inner))]
+    return [expression]
+
+
+def _negated(expression: Expression) -> Expression:
+    if isinstance(expression, Call) and expression.function == "-":
+        return expression.arguments[0]
+    return Call("-", (expression,), label=f"-({label_of(expression)})")
 
 
 def prior_weights(model: _Model, data: object, weights: object) -> Floats:
@@ -69,5 +97,5 @@ def _as_fitted(model: _Model, data: object, variables: Sequence[Variable], what:
             f"The spread of a new observation depends on its {what}{where}. Give weights=: a "
             "column's name, a value for each row, or one number such as 1."
         )
-    frame = make_frame(variables, model.design.read(data, names))
-    return np.sum([variable.values(frame) for variable in variables], axis=0)
+    table = model.design.read(data, names)
+    return np.sum([own.values(make_frame([own], table)) for own in variables], axis=0)

@@ -22,6 +22,8 @@ from splinefit.terms.variables import Variable
 
 # No variable's key can be one of these.
 _Y, _WEIGHTS, _TRIALS = "y", "weights", "trials"
+_FAR_ABOVE_ONE = 4.0
+"""Repeats that average this halve the standard errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,10 +167,30 @@ def learn_sampling_weights(response: Response, frames: Source[Table]) -> Respons
 
 def learn_weights(response: Response, frames: Source[Table], family: Family) -> Response:
     """Weights on whole counts or 0/1 outcomes are repeats, as those on ``cbind`` always are."""
-    if response.weights is None or response.weights_repeat_rows or not family.is_discrete:
+    if response.weights is None or not family.is_discrete:
         return response
-    fractions = _offenders(frames.map(with_weight).map(y_of), lambda y: y % 1 != 0)
-    return replace(response, weights_repeat_rows=not fractions)
+    y = frames.map(with_weight).map(y_of)
+    if not response.weights_repeat_rows and _offenders(y, lambda y: y % 1 != 0):
+        return response
+    _warn_of_survey_weights(response.weights, response.weight_unit, frames)
+    return replace(response, weights_repeat_rows=True)
+
+
+def _warn_of_survey_weights(weights: Variable, unit: float, frames: Source[Table]) -> None:
+    """A row is repeated a whole number of times, but may stand for any number of people."""
+
+    def look(frame: Table) -> tuple[int, float, int]:
+        values = weights.values(frame) / unit
+        return len(values), values.sum(), int((np.abs(values - np.round(values)) > 1e-3).sum())
+
+    n_rows, total, n_fractions = frames.reduce(look, add)
+    if n_fractions and total > _FAR_ABOVE_ONE * n_rows:
+        warn(
+            f"{_named('weights', weights)} average {total / n_rows:,.1f} and are not whole, as a "
+            "survey's are. Here they count as repeats of their rows, so the intervals and tests "
+            "cannot be trusted. For sampling weights, use survey=sf.Survey(weights=...). For "
+            "exposures, use offset(log(...)) in the formula."
+        )
 
 
 def check_response(response: Response, frames: Source[Table], family: Family) -> None:

@@ -59,6 +59,8 @@ def estimate(
                 "larger lam or a smaller k, or remove terms that nearly repeat each other."
             ) from None
         _note_aliases(design, posterior.active)
+        if remark := solution.loss.likelihood.family._shape_note:
+            note(remark)
         warn_of_no_spread(response, solution)
         has_optimum = not warn_of_separation(response, solution, posterior, statistics)
     return FittedModel(

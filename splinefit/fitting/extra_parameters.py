@@ -10,6 +10,8 @@ _PROBE = 0.05
 _LONGEST_STEP = 2.0
 _TOLERANCE = 1e-4
 """In units of log likelihood: the shape is then within about a hundredth of its standard error."""
+_LEVEL = 1e-3
+"""Smaller differences in the criterion may come from the tolerance of the fits alone."""
 
 
 def best_extra(
@@ -39,6 +41,15 @@ def _by_parabolas(
         shapes = np.array(sorted(values))
         heights = np.array([values[shape] for shape in shapes])
         best = int(np.argmin(heights))
+        # Towards a limit, such as the Poisson, the criterion levels off and parabolas fit noise.
+        # So find where a level stretch ends. If it reaches a bound, that stands for the limit.
+        level = shapes[heights < heights[best] + _LEVEL]
+        if np.ptp(level) > 1.5 * _PROBE:
+            if (beyond := _beyond(level, shapes, low, high)) is not None:
+                values[beyond] = criterion(beyond)
+                continue
+            if np.ptp(level) > _LONGEST_STEP / 2 and (level[-1] == high or level[0] == low):
+                return float(high if level[-1] == high else low), True
         near = slice(middle := min(max(best, 1), len(shapes) - 2) - 1, middle + 3)
         bend, slope, _ = np.polyfit(shapes[near] - shapes[best], heights[near] - heights[best], 2)
         step = -slope / (2 * bend) if bend > 0 else -np.sign(slope) * _LONGEST_STEP
@@ -54,3 +65,12 @@ def _by_parabolas(
             shape = float(unseen[0])
         values[shape] = criterion(shape)
     return min(values, key=values.__getitem__), False
+
+
+def _beyond(level: Floats, tried: Floats, low: float, high: float) -> float | None:
+    """A point past an end of the `level` stretch, if none has been tried there."""
+    if level[-1] == tried[-1] < high:
+        return float(min(tried[-1] + _LONGEST_STEP, high))
+    if level[0] == tried[0] > low:
+        return float(max(tried[0] - _LONGEST_STEP, low))
+    return None

@@ -192,6 +192,11 @@ class Family(abc.ABC):
         """The shape parameter on an unconstrained scale, or None if there is none to estimate."""
         return None
 
+    @property
+    def _shape_note(self) -> str | None:
+        """What the user should know of the shape that was estimated."""
+        return None
+
     def with_free_shape(self, value: float) -> Self:
         """A copy whose `free_shape` is `value`. A family with a free shape must define this."""
         raise SplinefitError(

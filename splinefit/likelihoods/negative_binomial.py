@@ -27,7 +27,8 @@ class NegativeBinomial(Family):
     ----------
     theta : float, optional
         A positive number; the larger it is, the nearer the counts are to Poisson. If it is not
-        given it is estimated, and ``fit.family.theta`` holds the estimate.
+        given it is estimated, and ``fit.family.theta`` holds the estimate. That is 1e8,
+        which stands for infinity, if the counts are not overdispersed.
     estimated : bool, default False
         Estimate theta although it is given, starting from that value.
     """
@@ -58,7 +59,22 @@ class NegativeBinomial(Family):
         return _STARTING_THETA if self.theta is None else self.theta
 
     @property
+    def _is_poisson(self) -> bool:
+        return self.estimated and math.isclose(math.log(self._theta), self.shape_bounds[1])
+
+    @property
+    def _shape_note(self) -> str | None:
+        if not self._is_poisson:
+            return None
+        return (
+            "theta is infinite in effect: the counts vary no more than Poisson counts do, so "
+            'family="poisson" gives the same fit.'
+        )
+
+    @property
     def description(self) -> str:
+        if self._is_poisson:
+            return f"{self.name} (theta infinite in effect, estimated)"
         value = "" if self.theta is None else f" = {self.theta:.3g},"
         return f"{self.name} (theta{value} {'estimated' if self.estimated else 'fixed'})"
 
