@@ -20,7 +20,7 @@ from splinefit.bases.options import (
 )
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, counted
+from splinefit.errors import SplinefitError, counted, note
 
 MOST_POINTS = 2000
 MOST_ORDER = 6
@@ -45,6 +45,8 @@ def thin_plate(
     if knots is None:
         points = thinned(x.values, MOST_POINTS)
         size = size_for_values(x, k, default=default, least=least)
+        if x.n_distinct > MOST_POINTS:
+            note_subset(MOST_POINTS)
     else:
         points = distinct_knots(knots, least)
         limited_by = counted(len(points), "knot")
@@ -67,6 +69,13 @@ def thin_plate(
         polynomials=np.concatenate([radial, _power_pieces(x, centred, unit, order)], axis=2),
         first=np.zeros(len(origins), dtype=np.intp),
         combinations=np.eye(size),
+    )
+
+
+def note_subset(n_points: int) -> None:
+    note(
+        f"the thin plate is built on {n_points:,} of the distinct points, and fitted to every row. "
+        "knots= chooses others."
     )
 
 

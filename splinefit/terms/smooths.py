@@ -12,6 +12,7 @@ from splinefit.bases.options import is_number, without_rounding_ties
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.spline_space import combined
+from splinefit.bases.thin_plate import note_subset
 from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
 from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
@@ -166,7 +167,9 @@ class SmoothPlan:
                 raise SplinefitError(f"{variable.label} is constant. Remove it from the term.")
         rows, points = sample.points(self.inputs), self._given_points()
         if points is None:
-            points = points_of(rows, MOST_POINTS).rows
+            points = (chosen := points_of(rows, MOST_POINTS)).rows
+            if not chosen.complete:
+                note_subset(len(points))
         k, m = self.options.get("k"), self.options.get("m")
         return curve(self.inputs, thin_plate_surface(points, rows, k=k, m=m))
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline, CubicSpline, RBFInterpolator, make_smoothing_spline
 from scipy.linalg import subspace_angles
 
+import splinefit as sf
 from splinefit.bases.bspline import b_spline
 from splinefit.bases.margins import values_parameterisation
 from splinefit.bases.natural import natural_spline
@@ -356,3 +357,11 @@ def test_a_surface_samples_many_points_and_merges_near_ties():
 def test_surfaces_that_cannot_be_built(points, options, message):
     with pytest.raises(SplinefitError, match=message):
         surface(points, **options)
+
+
+@pytest.mark.parametrize("term", ["s(x)", "s(x, z, k=10)"])
+def test_a_thin_plate_on_a_subset_of_the_points_says_so(term):
+    data = dict(zip("xyz", np.random.default_rng(0).random((3, 2001)), strict=True))
+    (note,) = sf.gam(f"y ~ {term}", data).notes
+    assert "built on 2,000 of the distinct points" in note
+    assert not sf.gam(f"y ~ {term}", {name: own[:2000] for name, own in data.items()}).notes
