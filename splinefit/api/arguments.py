@@ -65,6 +65,7 @@ def formula_texts(formula: Any) -> list[str]:
 
 def selection(method: str, gamma: float) -> Selection:
     method = "GCV" if method == "GCV.Cp" else method  # mgcv's name for it
+    method = "REML" if method == "fREML" else method  # bam's
     require_choice("method", method, METHODS)
     if not (is_number(gamma) and gamma > 0):
         raise SplinefitError(f"gamma must be a number above 0, such as 1.4, not {gamma!r}.")

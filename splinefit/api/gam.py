@@ -8,7 +8,7 @@ from splinefit.api.fit import Fit
 from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, with_sampling
-from splinefit.data.frames import column_names
+from splinefit.data.frames import column_names, has_index
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formulas
 from splinefit.errors import collecting_notes
@@ -102,4 +102,4 @@ def gam(
             specification, data, context, cov_type=cov_type, cluster=cluster, survey=survey
         )
         tables, index = training_source(data, specification.columns, weights)
-        return Fit(fit_model(specification, tables), index)
+        return Fit(fit_model(specification, tables), index, has_index(data))

@@ -44,7 +44,7 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, object] | None =
     """
     if not isinstance(context, Mapping | None):
         raise SplinefitError('context must be a dict by name, such as {"f": f}.')
-    model, index = read_model(path, context or {})
+    model, index, has_labels = read_model(path, context or {})
     if isinstance(model, FittedModel):
-        return Fit(model, index)
+        return Fit(model, index, has_labels)
     return _SMOOTHERS[type(model.smooth)](model, index)

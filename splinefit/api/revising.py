@@ -10,6 +10,7 @@ import pandas as pd
 from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
+from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source, in_memory
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.designs.training import parse
@@ -98,14 +99,21 @@ def revised_rows(
     names: Iterable[str],
     data: Any,
     weights: Any = ...,
+    *,
+    by_label: bool = True,
 ) -> "tuple[Source[Table], pd.Index[Any] | None]":
-    """These columns, of `data` or else of the model's own rows, and their index."""
+    """These columns, of `data` or else of the model's own rows, and their index.
+
+    A Series of `weights` is matched to the model's own rows `by_label`, or else by position.
+    """
     names = list(dict.fromkeys(names))
     if data is None:
         tables = training_tables(model, _PURPOSE)
         if weights is ... or GIVEN_WEIGHTS not in names:
             return tables.map(partial(only_columns, names)), index
         kept = in_memory(tables, "weights that are not a column")
+        if isinstance(weights := only_column(weights), pd.Series) and not by_label:
+            weights = weights.array
         given = training_table(pd.DataFrame(index=index), [], weights)
         whole = Table({**kept.columns, **given.columns}, kept.n_rows)
         return InMemory(only_columns(names, whole)), index

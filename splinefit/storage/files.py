@@ -25,7 +25,9 @@ from splinefit.storage.schema import built, description_of, validate
 _ROWS = "saving them with rows=True"
 
 
-def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, rows: bool) -> None:
+def write_model(
+    path: object, model: Model, index: "pd.Index[Any] | None", *, rows: bool, has_labels: bool
+) -> None:
     target = _as_path(path)
     if rows:
         in_memory(_training(model).rows, _ROWS)
@@ -35,7 +37,13 @@ def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, ro
     trials = tuple(trials_of(variables, model.marginals, model.design.kinds))
     try:
         labels = None if index is None else describe_index(index)
-        contents = Record("contents", model=describe_model(model), index=labels, trials=trials)
+        contents = Record(
+            "contents",
+            model=describe_model(model),
+            index=labels,
+            has_labels=has_labels or not rows,
+            trials=trials,
+        )
         number_namesakes(records := description_of(contents))
         objects, arrays = to_json(records)
         _contents(records)  # so that nothing is written that could not be read
@@ -46,7 +54,10 @@ def write_model(path: object, model: Model, index: "pd.Index[Any] | None", *, ro
         raise SplinefitError(f"The model cannot be saved: {error}. Please report this.") from error
 
 
-def read_model(path: object, context: Mapping[str, object]) -> "tuple[Model, pd.Index[Any] | None]":
+def read_model(
+    path: object, context: Mapping[str, object]
+) -> "tuple[Model, pd.Index[Any] | None, bool]":
+    """The model, the index of any rows, and whether that was the data's own."""
     source = _as_path(path)
     if source.exists() and not source.is_file():
         raise SplinefitError(f"{str(source)!r} is not a file. Give one that a fit's save() wrote.")
@@ -58,7 +69,7 @@ def read_model(path: object, context: Mapping[str, object]) -> "tuple[Model, pd.
         contents = _contents(records, context)
         for trial in contents.trials:
             trial.repeat()
-        return contents.model, contents.index
+        return contents.model, contents.index, contents.has_labels
 
 
 def _contents(records: list[Record], context: Mapping[str, object] | None = None) -> Any:

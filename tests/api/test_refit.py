@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,18 @@ def test_a_signal_keeps_its_run_of_columns():
 def test_a_new_context_alone_changes_the_fit(wage):
     fit = sf.gam("wage ~ ns(age, df=q)", wage, context={"q": 2})
     assert fit.refit(context={"q": 6}).edf.sum() == pytest.approx(7)
+
+
+def test_weights_go_by_position_if_the_data_had_no_index(auto, reloaded):
+    shuffled = auto.sample(frac=1, random_state=0)
+    plain = sf.gam("mpg ~ weight", {name: shuffled[name].to_numpy() for name in auto})
+    labelled, want = sf.gam("mpg ~ weight", auto), sf.gam("mpg ~ weight", auto, weights="year")
+    copies = plain.refit(), plain.step(), reloaded(plain, rows=True), copy.deepcopy(plain)
+    for fit in (plain, *copies, labelled, plain.refit(data=auto)):
+        assert fit.refit(weights=shuffled.year).deviance == pytest.approx(want.deviance)
+
+
+def test_the_method_of_bam_is_reml(auto):
+    fit = sf.gam("mpg ~ s(weight)", auto, method="fREML")
+    assert fit.method == "REML"
+    assert_same(fit, fit.refit(method="REML"))

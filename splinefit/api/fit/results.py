@@ -27,6 +27,8 @@ class FitResults:
     _model: FittedModel
     _index: "pd.Index[Any] | None"
     """Of the training data, dropped rows included."""
+    _has_labels: bool = True
+    """Whether that index was the data's own, and not just the positions of their rows."""
 
     @property
     def formula(self) -> Any:

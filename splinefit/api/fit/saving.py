@@ -17,6 +17,7 @@ class Saveable:
 
     _model: Any
     _index: "pd.Index[Any] | None"
+    _has_labels: bool = True
 
     @public
     def save(self, path: str | os.PathLike[str], *, rows: bool = False) -> None:
@@ -33,12 +34,13 @@ class Saveable:
             Keep the training rows and their index too, which residuals, checks and refitting need.
             Without them a file still holds some data values, such as knots and levels.
         """
-        write_model(path, self._model, self._index, rows=flag("rows", rows))
+        rows = flag("rows", rows)
+        write_model(path, self._model, self._index, rows=rows, has_labels=self._has_labels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Rows with no index are in Dask, behind closures that only its own pickler can write."""
         if self._model.training is None or self._index is not None:
-            return type(self), (self._model, self._index)
+            return type(self), (self._model, self._index), {"_has_labels": self._has_labels}
         import cloudpickle  # type: ignore[import-untyped]
 
         return _unpickled, (type(self), cloudpickle.dumps(self._model))

@@ -13,6 +13,7 @@ from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, survey_has_weights, with_sampling
+from splinefit.data.frames import has_index
 from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.formula.syntax import FormulaTerm, response_of
@@ -98,8 +99,10 @@ class SelectionMethods(FitResults):
                     _given(select, old.smooths.select), _given(knots, new.smooths.knots)
                 ),
             )
-            tables, index = revising.revised_rows(model, self._index, new.columns, data, weights)
-            return type(self)(fit_model(new, tables), index)
+            tables, index = revising.revised_rows(
+                model, self._index, new.columns, data, weights, by_label=self._has_labels
+            )
+            return type(self)(fit_model(new, tables), index, self._labelled(data))
 
     @public
     def drop1(self) -> pd.DataFrame:
@@ -185,7 +188,9 @@ class SelectionMethods(FitResults):
                 )
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
-            return type(self)(select_terms(start, tables, search, fit_model), index)
+            return type(self)(
+                select_terms(start, tables, search, fit_model), index, self._labelled(data)
+            )
 
     @public
     def path(self) -> pd.DataFrame:
@@ -204,6 +209,9 @@ class SelectionMethods(FitResults):
         index = pd.Index([signs[move.action] + move.term for move in model.path], name="step")
         table = pd.DataFrame(map(asdict, model.path), index=index).rename(columns={"score": name})
         return Recipe("path", x=[], y=name, y_label=model.criterion).attach(table)
+
+    def _labelled(self, data: Any) -> bool:
+        return self._has_labels if data is None else has_index(data)
 
     def _scope(
         self, scope: Any, data: Any, context: Mapping[str, object] | None

@@ -244,6 +244,7 @@ declare(
     "contents",
     model=e.one("gam", "smoother"),
     index=e.optional(e.some("index")),
+    has_labels=e.optional(e.FLAG, True),
     trials=e.many(e.one("trial")),
 )
 
