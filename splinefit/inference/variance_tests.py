@@ -60,38 +60,56 @@ def departure_test(model: FittedModel, terms: Sequence[Term], allowed: Floats) -
     is_left = information.diagonal() > _ALIASED * before
     is_kept = np.outer(is_left, is_left)
     information = information * is_kept
-    variance = score.covariance(model, model.posterior.penalty) if model.is_robust else information
-    W = standardiser(variance * is_kept)
+    W = standardiser(information)
     values, columns = score.values @ W, W.T @ information
     roughness = _comparable_roughness(penalties.roughness[:, score.at], information)
     null = _span(columns @ allowed)
+    robust = W.T @ score.covariance(model, model.posterior.penalty) @ W if model.is_robust else None
+
+    def test_along(axes: Floats) -> Significance:
+        if robust is None:
+            total = float(np.sum((values @ axes) ** 2))
+            return chi_square_test(total, float(axes.shape[1]), model.test_df)
+        return _hotelling_test(values @ axes, axes.T @ robust @ axes, model.test_df)
 
     def test_of(chosen: Sequence[Term]) -> Significance:
         own = np.isin(score.at, model.design.positions(chosen))
-        return _smoothest_first(values, null, columns[:, own], roughness[own], model.test_df)
+        nested = _smoothest_first(null, columns[:, own], roughness[own])
+        return _joined([test_along(axes) for axes in nested if axes.shape[1]])
 
     if len(terms) == 1:
         return test_of(terms)
     return _joined([test_of(terms), _joined([test_of([term]) for term in terms])])
 
 
-def _smoothest_first(
-    values: Floats, null: Floats, columns: Floats, roughness: Floats, df_resid: float | None
-) -> Significance:
-    """Whether `columns` explain `values`, which are standard normal but for their part in `null`.
+def _smoothest_first(null: Floats, columns: Floats, roughness: Floats) -> list[Floats]:
+    """Orthonormal bases for more and more of what `columns` add to `null`.
 
-    The columns that no penalty touches are in every test, and the first has only those.
+    The columns that no penalty touches are in every one, and the first has only those.
     """
     is_free = roughness == 0
     free = _span(np.hstack([null, columns[:, is_free]]))
-    n_free = free.shape[1] - null.shape[1]
-    first = np.sum(((values - null @ (values @ null)) @ free) ** 2)
+    added = np.linalg.svd(free - null @ (null.T @ free), full_matrices=False)[0]
+    added = added[:, : free.shape[1] - null.shape[1]]
     rough = columns[:, ~is_free] / np.sqrt(roughness[~is_free])
     bends, sizes, _ = np.linalg.svd(rough - free @ (free.T @ rough), full_matrices=False)
     bends = bends[:, sizes**2 > _NEGLIGIBLE]
-    totals = first + np.cumsum([0, *(values @ bends) ** 2])
     counts = np.unique(np.minimum(_BENDS, bends.shape[1]))
-    return _joined([chi_square_test(float(totals[n]), float(n_free + n), df_resid) for n in counts])
+    return [np.hstack([added, bends[:, :count]]) for count in counts]
+
+
+def _hotelling_test(values: Floats, covariance: Floats, df: float | None) -> Significance:
+    """That `values` have mean zero, where their covariance is estimated on `df`.
+
+    This is the adjusted Wald test of Korn and Graubard (1990, Am. Stat. 44, 270-276).
+    """
+    standard = values @ standardiser(covariance)
+    total, rank = float(standard @ standard), len(standard)
+    if df is None:
+        return chi_square_test(total, float(rank), None)
+    if rank < len(values) or rank > df:
+        return NO_TEST
+    return chi_square_test(total * (df - rank + 1) / df, float(rank), df - rank + 1)
 
 
 def _comparable_roughness(penalties: Floats, information: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Covariances that do not trust the likelihood's variance, or its independent rows."""
 
+import warnings
 import zipfile
 
 import numpy as np
@@ -209,3 +210,14 @@ def test_a_file_without_rows_does_not_hold_the_clusters(data, tmp_path):
 def test_refusals(data, formula, cluster, message):
     with pytest.raises(sf.SplinefitError, match=message):
         sf.gam(formula, data, cluster=cluster)
+
+
+def test_the_test_of_a_straight_line_holds_its_level_with_few_clusters():
+    def p_nonlinear(seed):
+        rng, cluster = np.random.default_rng(seed), np.repeat(np.arange(12), 10)
+        x = rng.random(120)
+        data = {"x": x, "y": x + rng.normal(size=12)[cluster] + rng.normal(size=120), "g": cluster}
+        return sf.gam("y ~ s(x, bs='cr')", data, cluster="g").summary().terms["p_nonlinear"].item()
+
+    with warnings.catch_warnings(action="ignore", category=sf.FitWarning):
+        assert np.mean([p_nonlinear(seed) < 0.05 for seed in range(40)]) <= 0.15
