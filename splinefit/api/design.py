@@ -68,7 +68,7 @@ class Design:
     @property
     def blocks(self) -> dict[str, Block]:
         """The terms by label, in the order of their columns."""
-        return {term.label: Block(term) for term in self._design.all_terms}
+        return {term.label: Block(term) for term in self._design.listed}
 
     @public
     def matrix(self, data: Any) -> pd.DataFrame:
@@ -89,9 +89,10 @@ class Design:
         values, rows = np.full((frame.n_rows, design.size), np.nan), chunk_rows(design.size)
         for i, chunk in enumerate(split(frame, rows)):
             complete = chunk.complete()
-            columns = stacked_columns(design.all_terms, chunk.take(complete))
+            columns = stacked_columns(design.listed, chunk.take(complete))
             values[i * rows : (i + 1) * rows][complete] = columns.T
-        return pd.DataFrame(values, index=row_index(data), columns=design.column_names, copy=False)
+        names = [name for term in design.listed for name in term.column_names]
+        return pd.DataFrame(values, index=row_index(data), columns=names, copy=False)
 
     def __repr__(self) -> str:
         return f"<Design {' + '.join(self.blocks)}: {counted(self._design.size, 'column')}>"

@@ -10,15 +10,13 @@ from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.checks import Kind, conform
 from splinefit.data.columns import Table
 from splinefit.data.frames import read_table
+from splinefit.designs.grouping import Grouping, largest_random, random_among, total_size
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
 from splinefit.linalg import BlockDiagonal, Kronecker
 from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import INTERCEPT, Term
 from splinefit.terms.variables import Variable, distinct
-
-ELIMINATED_FROM = 100
-"""A random effect with this many coefficients is worth treating as block-diagonal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +81,28 @@ class Design:
     """How each column of the data looked in training."""
     ranges: Mapping[str, tuple[float, float]]
     """The least and greatest training value of each numeric column that some curve bends."""
+    given_grouping: Grouping | None = None
+    """A saved model's, since its coefficients are laid out by it."""
+
+    @cached_property
+    def listed(self) -> tuple[Term, ...]:
+        """All the terms as a user sees them: the parametric first, and the largest random last."""
+        terms = (term for predictor in self.predictors for term in predictor.all_terms)
+        return in_order(terms, largest_random(own.all_terms[-1] for own in self.predictors))
 
     @cached_property
     def all_terms(self) -> tuple[Term, ...]:
         """In the order of their coefficients: the parametric first, and the eliminated last."""
-        terms = (term for predictor in self.predictors for term in predictor.all_terms)
-        return in_order(terms, self.eliminated)
+        return tuple(sorted(self.listed, key=lambda term: term in self.eliminated))
 
     @cached_property
-    def eliminated(self) -> RandomTerm | None:
-        """The large random effect whose cross-products are block-diagonal."""
-        return largest_random(predictor.all_terms[-1] for predictor in self.predictors)
+    def grouping(self) -> Grouping:
+        return self.given_grouping or Grouping.of(self.listed)
+
+    @cached_property
+    def eliminated(self) -> tuple[RandomTerm, ...]:
+        """The random effects of one large factor, whose cross-products are block-diagonal."""
+        return tuple(term for term in self.random if term.label in self.grouping.eliminated)
 
     @cached_property
     def slices(self) -> dict[str, slice]:
@@ -120,8 +129,8 @@ class Design:
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        """Without the intercepts."""
-        return tuple(term for term in self.all_terms if term.parts)
+        """Those `listed`, without the intercepts."""
+        return tuple(term for term in self.listed if term.parts)
 
     @cached_property
     def parametric(self) -> tuple[Term, ...]:
@@ -129,16 +138,16 @@ class Design:
 
     @cached_property
     def random(self) -> tuple[RandomTerm, ...]:
-        return random_among(self.all_terms)
+        return random_among(self.listed)
 
     @cached_property
     def n_parametric(self) -> int:
         return sum(term.size for term in self.parametric)
 
-    @property
+    @cached_property
     def n_corner(self) -> int:
-        """The number of columns outside the eliminated term."""
-        return self.size - (self.eliminated.size if self.eliminated else 0)
+        """The number of columns outside the eliminated terms."""
+        return self.size - total_size(self.eliminated)
 
     @property
     def has_bases(self) -> bool:
@@ -191,16 +200,6 @@ class Design:
 
 def variables_of(terms: Iterable[Term]) -> tuple[Variable, ...]:
     return distinct(variable for term in terms for variable in term.variables)
-
-
-def random_among(terms: Iterable[Term]) -> tuple[RandomTerm, ...]:
-    return tuple(term for term in terms if isinstance(term, RandomTerm))
-
-
-def largest_random(terms: Iterable[Term]) -> RandomTerm | None:
-    """If one is large enough to eliminate."""
-    large = [term for term in random_among(terms) if term.size >= ELIMINATED_FROM]
-    return max(large, key=lambda term: term.size, default=None)
 
 
 def in_order(terms: Iterable[Term], last: Term | None) -> tuple[Term, ...]:

@@ -16,6 +16,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.rows import DenseRows, GroupedRows, Rows, SparseRows
 from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
+from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 
@@ -29,12 +30,8 @@ class Layout:
 
     def rows(self, frame: Table) -> Rows:
         dense = DenseRows.of(self._dense_columns(frame), self._positions)
-        if (term := self.design.eliminated) is not None:
-            groups, effects = term.memberships(frame, large=self.large)
-            effects = effects if term.whitening is None else term.whitening.T @ effects
-            return GroupedRows(
-                dense, groups, effects, term.n_groups, self.design.predictor_of(term)
-            )
+        if self.design.eliminated:
+            return self._with_groups(dense, frame)
         if not self._sparse:
             return dense
         return SparseRows(dense, Runs.of([term.parts for term in self._sparse], frame))
@@ -59,6 +56,18 @@ class Layout:
 
     def cross_from_rows(self, cross: Bordered) -> Bordered:
         return cross.transformed(self._combinations) if self._sparse else cross
+
+    def _with_groups(self, dense: DenseRows, frame: Table) -> GroupedRows:
+        terms = self.design.eliminated
+        groups, effects = zip(*(self._memberships(term, frame) for term in terms), strict=True)
+        predictors = [self.design.predictor_of(term) for term in terms for _ in range(term.width)]
+        return GroupedRows(
+            dense, groups[0], np.concatenate(effects), terms[0].n_groups, tuple(predictors)
+        )
+
+    def _memberships(self, term: RandomTerm, frame: Table) -> tuple[Integers, Floats]:
+        groups, effects = term.memberships(frame, large=self.large)
+        return groups, effects if term.whitening is None else term.whitening.T @ effects
 
     def _dense_columns(self, frame: Table) -> Floats:
         columns = stacked_columns(self._dense, frame, large=self.large)
@@ -104,7 +113,7 @@ class Layout:
 
     @cached_property
     def _dense(self) -> tuple[Term, ...]:
-        others = (*self._sparse, self.design.eliminated)
+        others = (*self._sparse, *self.design.eliminated)
         return tuple(term for term in self.design.all_terms if term not in others)
 
     @cached_property

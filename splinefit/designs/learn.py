@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 from splinefit.data.checks import kind_of, numbers_of
 from splinefit.data.columns import Dates, Labels, Numbers, Table
 from splinefit.data.source import Source
-from splinefit.designs.design import Design, Predictor, in_order, largest_random
+from splinefit.designs.design import Design, Predictor, in_order
+from splinefit.designs.grouping import largest_random, require_room
 from splinefit.designs.response import (
     Response,
     check_response,
@@ -20,11 +21,10 @@ from splinefit.designs.response import (
 )
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
-from splinefit.errors import SplinefitError, about, suggestion, warn
+from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.terms.differences import tell_ordered_curves
-from splinefit.terms.limits import MOST_BORDER_CELLS, require_size
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
 from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
@@ -160,7 +160,7 @@ def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) 
     by_cost = sorted(plans, key=lambda pair: pair[1].least_size)
     n_other = sum(plan.least_size for _, plan in plans)
     if len(plans) > 1:  # one term has a better message of its own
-        _require_room(before, n_other, at_least=True)
+        require_room(before, n_other, at_least=True)
     smooths = [plan for _, plan in plans if isinstance(plan, SmoothPlan)]
     sample.sort_ahead(distinct(variable for plan in smooths for variable in plan.knotted))
     terms: list[Term] = []
@@ -168,26 +168,13 @@ def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) 
     for (source, plan), made in zip(by_cost, learned, strict=True):
         terms += [term.made_by(source.label, prefix) for term in made]
         n_other -= plan.least_size
-        _require_room([*before, *terms], n_other, at_least=n_other > 0)
+        require_room([*before, *terms], n_other, at_least=n_other > 0)
     position = {term.label: i for i, (term, _) in enumerate(plans)}
     return sorted(terms, key=lambda term: position[term.source])
 
 
 def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
     return range_of(rows.map(lambda part: numbers_of(part.column_kept(name), name)))
-
-
-def _require_room(terms: Sequence[Term], n_other: int, *, at_least: bool) -> None:
-    last = largest_random(terms)
-    n_corner = n_other + sum(term.size for term in terms if term is not last)
-    with about("The model"):
-        remedy = "Use fewer or smaller terms. One random effect is not counted."
-        require_size(n_corner, remedy, at_least=at_least)
-    if last is not None and last.size * n_corner > MOST_BORDER_CELLS:
-        raise SplinefitError(
-            f"{last.label} has {last.size:,} coefficients beside {n_corner:,} others, and the "
-            f"limit of their product is {MOST_BORDER_CELLS:,}. Use fewer or smaller terms."
-        )
 
 
 def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:

@@ -141,49 +141,56 @@ class GroupedRows:
     effects: Floats
     """What multiplies each of a group's coefficients."""
     n_groups: int
-    predictor: int
-    """The one that has the groups."""
+    predictors: tuple[int, ...]
+    """The one that each of those is in."""
 
     def times(self, coefficients: Floats) -> Floats:
         dense, grouped = np.split(coefficients, [self.dense.size])
         eta = self.dense.times(dense)
-        for effect, own in zip(self.effects, grouped.reshape(-1, self.n_groups), strict=True):
-            eta[self.predictor] += effect * own[self.groups]
+        for (k, effect), own in zip(self._each, grouped.reshape(-1, self.n_groups), strict=True):
+            eta[k] += effect * own[self.groups]
         return eta
 
     def transpose_times(self, values: Floats) -> Floats:
-        by_group = [self._sums(effect * values[self.predictor]) for effect in self.effects]
+        by_group = [self._sums(effect * values[k]) for k, effect in self._each]
         return np.concatenate([self.dense.transpose_times(values), *by_group])
 
     def cross(self, weights: Floats) -> Bordered:
-        width, dense, own = len(self.effects), self.dense, weights[self.predictor]
+        width, dense = len(self.effects), self.dense
         border = np.empty((width, self.n_groups, dense.size))
         blocks = np.empty((width, width, self.n_groups))
-        for a, effect in enumerate(self.effects):
-            for at, columns, weight in zip(dense.positions, dense.columns, own, strict=True):
-                border[a][:, at] = self._membership(effect * weight).T @ columns.T
-            for b in range(a + 1):
-                squares = effect * self.effects[b] * own[self.predictor]
-                blocks[a, b] = blocks[b, a] = self._sums(squares)
+        by_row = [np.ascontiguousarray(columns.T) for columns in dense.columns]
+        for a, (k, effect) in enumerate(self._each):
+            weighted = effect * weights[k]
+            for at, columns, own in zip(dense.positions, by_row, weighted, strict=True):
+                border[a][:, at] = self._membership(own).T @ columns
+            for b, (other, second) in enumerate(self._each[: a + 1]):
+                blocks[a, b] = blocks[b, a] = self._sums(weighted[other] * second)
         stacked = border.reshape(width * self.n_groups, dense.size)
         return Bordered(dense.cross(weights).corner, stacked, GroupBlocks(blocks))
 
     def quadratic(self, matrix: Bordered) -> Floats:
-        dense, own = self.dense, self.predictor
-        forms, borders = dense.quadratic(matrix), np.split(matrix.border, len(self.effects))
-        for effect, border in zip(self.effects, borders, strict=True):
+        dense, borders = self.dense, np.split(matrix.border, len(self.effects))
+        forms = dense.quadratic(matrix)
+        for (own, effect), border, blocks in zip(
+            self._each, borders, matrix.groups.values, strict=True
+        ):
             for k, (at, columns) in enumerate(zip(dense.positions, dense.columns, strict=True)):
                 mixed = effect * np.einsum("ij,ji->i", border[:, at][self.groups], columns)
                 forms[own, k] += mixed
                 forms[k, own] += mixed
-        moved = matrix.groups.of_groups(self.groups, self.effects)
-        forms[own, own] += np.einsum("an,an->n", self.effects, moved)
+            for (k, second), entries in zip(self._each, blocks, strict=True):
+                forms[own, k] += effect * second * entries[self.groups]
         return forms
 
     def paired(self, later: Integers, own: Floats, before: Floats) -> "GroupedRows":
         effects = _paired(self.effects, later, own, before)
         dense = self.dense.paired(later, own, before)
         return replace(self, dense=dense, groups=self.groups[later], effects=effects)
+
+    @property
+    def _each(self) -> list[tuple[int, Floats]]:
+        return list(zip(self.predictors, self.effects, strict=True))
 
     def _sums(self, values: Floats) -> Floats:
         return sums_by(self.groups, values, self.n_groups)

@@ -194,7 +194,7 @@ class ExactLoss:
         """
         design = self.passes.layout.design
         flops = max(self.passes.n_rows, design.size) * design.size**2 * n_directions
-        is_plain = not self.passes.layout.large and design.eliminated is None
+        is_plain = not self.passes.layout.large and not design.eliminated
         return is_plain and flops <= _EXACT_CURVATURE_FLOPS
 
     def weight_changes(

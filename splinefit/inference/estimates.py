@@ -10,7 +10,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
-from splinefit.linalg import Root, row_dots
+from splinefit.linalg import GroupBlocks, Root, row_dots
 from splinefit.terms.term import Term
 
 
@@ -119,9 +119,20 @@ def column_estimates(
         stacked += term.times(
             frame, right, centre_of(model, term) if centred else None, large=large
         )
-    if (grouped := model.design.eliminated) is not None and grouped in terms:
-        members, effects = grouped.memberships(frame)
-        rows = grouped.sparse_rows(members, sd * root.groups.T.of_groups(members, effects))
-        common = sd * root.groups.T.times(grouped.means)
-        groups = GroupNoise(rows, np.full(frame.n_rows, float(centred)), common)
+    if any(term in terms for term in model.design.eliminated):
+        groups = _group_noise(model, terms, frame, GroupBlocks(sd * root.groups.values), centred)
     return Estimates(stacked[:, 0], stacked[:, 1:], groups)
+
+
+def _group_noise(
+    model: FittedModel, terms: Sequence[Term], frame: Table, root: GroupBlocks, centred: bool
+) -> GroupNoise:
+    rows = [
+        term.sparse_rows(*term.memberships(frame))
+        if term in terms
+        else sparse.csr_array((frame.n_rows, term.size))
+        for term in model.design.eliminated
+    ]
+    means = np.concatenate([term.means * (term in terms) for term in model.design.eliminated])
+    own = root.left_times(sparse.hstack(rows, format="csr"))
+    return GroupNoise(own, np.full(frame.n_rows, float(centred)), root.T.times(means))

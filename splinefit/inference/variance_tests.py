@@ -32,7 +32,7 @@ def variance_test(model: FittedModel, term: Term) -> Significance:
     ref_df = _random_rank(model, term) if term.is_random else n_active
     if ref_df == 0:
         return NO_TEST
-    if term is model.design.eliminated:
+    if term in model.design.eliminated:
         total, weights, dfs = _eliminated_null(model, term)
     else:
         score = Score.of(model, [term])
@@ -155,6 +155,19 @@ def _random_rank(model: FittedModel, term: Term) -> int:
     return round((root.T @ blocks @ root).trace()) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
 
 
+def _within_groups(model: FittedModel, term: Term) -> tuple[GroupBlocks, GroupBlocks]:
+    """What a group's other effects leave of a term's information, and the root of its variance."""
+    found, is_own = model.posterior, model.design.marks([term])
+    blocks, own = (
+        found.information.groups,
+        found.information.in_block(model.design.slices[term.label]),
+    )
+    others = GroupBlocks(found.penalty.only(~is_own).on_groups(blocks))
+    information = (blocks + others).complement(own)
+    penalty = GroupBlocks(found.penalty.on_groups(blocks)).part(own, own)
+    return information, (information + penalty).inverse_root()
+
+
 def _eliminated_null(model: FittedModel, term: Term) -> tuple[float, Floats, Floats]:
     """A large random effect's statistic, weights and their df, in time linear in its levels.
 
@@ -162,13 +175,14 @@ def _eliminated_null(model: FittedModel, term: Term) -> tuple[float, Floats, Flo
     power sums are enough to match the null distribution with a shifted chi-square (Pearson 1959).
     """
     found, own = model.posterior, model.design.slices[term.label]
-    root, spread = found.factorization.root.shared, found.factorization.root.groups
+    root, size = found.factorization.root.shared, model.design.n_corner
+    information, spread = _within_groups(model, term)
     U, b = spread.solve_upper(root[own]), spread.solve_upper(found.whitened[own])
     inner, along = np.eye(U.shape[1]) + U.T @ U, U.T @ b
     total = float(b @ b - along @ np.linalg.solve(inner, along)) / model.scale
-    smoothing = found.penalty.only(~model.design.marks(model.design.random)).leading(own.start)
-    held = root[: own.start].T @ (smoothing @ root[: own.start])
-    W = spread.T @ found.information.blocks_at(own, term.width) @ spread
+    smoothing = found.penalty.only(~model.design.marks(model.design.random)).leading(size)
+    held = root[:size].T @ (smoothing @ root[:size])
+    W = spread.T @ information @ spread
     WU = W.times(U)
     Y = U - WU + U @ np.linalg.solve(inner, held)
     A, B = U.T @ Y, WU.T @ Y

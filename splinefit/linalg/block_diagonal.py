@@ -138,6 +138,17 @@ class BlockDiagonal:
                 values[..., own, own, :] += block.matrix[..., None]
         return values
 
+    def group_traces(self, groups: GroupBlocks) -> Floats:
+        """Of a symmetric stack: the traces of its last rows and columns times `groups`."""
+        start = self.diagonal.shape[-1] - groups.size
+        traces, totals = self.diagonal[:, start:] @ groups.diagonal(), groups.values.sum(axis=2)
+        for block in self.blocks:
+            if block.start >= start:
+                first = (block.start - start) // groups.n_groups
+                own = slice(first, first + block.width)
+                traces += np.tensordot(block.matrix, totals[own, own])
+        return traces
+
     def forms(self, left: Floats, right: Floats) -> Floats:
         """Of a stack: ``left.T @ matrix @ right`` for each, from its own rows alone."""
         forms = np.zeros((len(self), left.shape[1], right.shape[1]))

@@ -78,5 +78,10 @@ class Bordered:
         if at.start < len(self.corner):
             own = self.corner[at, at].reshape(width, n_groups, width, n_groups)
             return GroupBlocks(np.einsum("agbg->abg", own))
-        first = (at.start - len(self.corner)) // n_groups
-        return GroupBlocks(self.groups.values[first : first + width, first : first + width])
+        return self.groups.part(self.in_block(at), self.in_block(at))
+
+    def in_block(self, at: slice) -> slice:
+        """The places, among each group's coefficients, of one eliminated term's."""
+        return slice(
+            *((end - len(self.corner)) // self.groups.n_groups for end in (at.start, at.stop))
+        )

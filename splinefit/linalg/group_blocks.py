@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
 
@@ -51,9 +52,24 @@ class GroupBlocks:
         by_group = values.reshape(self.width, self.n_groups, *values.shape[1:])
         return np.einsum("abg,bg...->ag...", self.values, by_group).reshape(values.shape)
 
-    def of_groups(self, groups: Integers, values: Floats) -> Floats:
-        """Each column of `values`, multiplied by the block of its own group."""
-        return np.einsum("abn,bn->an", self.values[:, :, groups], values)
+    def left_times(self, rows: sparse.csr_array) -> sparse.csr_array:
+        """``rows @ self``, in a time that does not depend on the number of groups."""
+        effects, groups = np.divmod(rows.indices, self.n_groups)
+        values = rows.data[:, None] * self.values[effects, :, groups]
+        columns = groups[:, None] + self.n_groups * np.arange(self.width)
+        entries = values.ravel(), columns.ravel(), rows.indptr * self.width
+        product = sparse.csr_array(entries, rows.shape)
+        product.sum_duplicates()
+        return product
+
+    def part(self, rows: slice | Integers, columns: slice | Integers) -> "GroupBlocks":
+        return GroupBlocks(self.values[rows][:, columns])
+
+    def complement(self, kept: slice) -> "GroupBlocks":
+        """What is left of the `kept` rows and columns when the others are eliminated."""
+        others = np.delete(np.arange(self.width), kept)
+        standard = self.part(others, others).inverse_root().T @ self.part(others, kept)
+        return self.part(kept, kept) - standard.T @ standard
 
     def of_product(self, left: Floats, right: Floats) -> "GroupBlocks":
         """The entries of ``left @ right.T`` that blocks like these have."""

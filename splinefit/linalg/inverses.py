@@ -135,11 +135,10 @@ class LowRank(Symmetric):
         traces = np.tensordot(lefts, rights, ((1, 2), (1, 2)))
         # Whatever meets a block-diagonal factor counts only through its own blocks.
         ours, theirs = self._low_rank_blocks(), other.groups + other._low_rank_blocks()
-        on_groups = stack.on_groups(self.groups)
-        for j, A in enumerate(map(GroupBlocks, on_groups)):
+        for j, unit in enumerate(np.eye(len(stack))):
+            A = GroupBlocks(stack.weighted(unit).on_groups(self.groups))
             if A.values.any():
-                product = self.groups @ A @ theirs + ours @ A @ other.groups
-                traces[j] += np.tensordot(on_groups, product.values, 3)
+                traces[j] += stack.group_traces(self.groups @ A @ theirs + ours @ A @ other.groups)
         return traces
 
     def _low_rank_blocks(self) -> GroupBlocks:

@@ -10,7 +10,8 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
-from splinefit.designs.design import Predictor, random_among
+from splinefit.designs.design import Predictor
+from splinefit.designs.grouping import random_among
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value

@@ -4,16 +4,22 @@ from splinefit.bases.options import MOST_FUNCTIONS, is_number
 from splinefit.errors import SplinefitError
 
 MOST_COEFFICIENTS = 5_000
-"""Apart from those of one random effect. Time grows as the cube of this number."""
+"""Apart from the random effects of one factor. Time grows as the cube of this number."""
 
 MOST_RANDOM_EFFECTS = 5_000_000
-"""Coefficients of the largest random effect, which is eliminated as a diagonal block."""
+"""Coefficients of the largest grouping factor, which are eliminated a group at a time."""
 
 MOST_EFFECTS_A_GROUP = 10
 """Correlated effects, as in ``(1 + x | g)``. Their covariance has 55 parameters."""
 
+MOST_LEVELS_OF_BY = 50
+"""Of a random effect's ``by=``, once its terms have more than `MOST_COEFFICIENTS` together."""
+
 MOST_BORDER_CELLS = 50_000_000
-"""The largest random effect's coefficients times all the others."""
+"""The largest grouping factor's coefficients times all the others."""
+
+MOST_BLOCK_CELLS = 25_000_000
+"""Its groups times the square of the coefficients that each has."""
 
 MOST_MATRIX_CELLS = 500_000_000
 """Entries of a model matrix or a covariance matrix that is handed to the user whole."""

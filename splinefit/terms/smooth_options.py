@@ -12,7 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.errors import SplinefitError, note
 from splinefit.formula.syntax import Constant, Expression
-from splinefit.terms.limits import require_size
+from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_LEVELS_OF_BY, require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
 from splinefit.terms.parts import Indicators, Linear, Part
 from splinefit.terms.penalties import DiagonalPenalty
@@ -101,21 +101,26 @@ class By:
     def multiplies(self) -> bool:
         return self.variable.role == "number"
 
-    def with_levels(self, sample: Sample, size: int, *, at_least: bool = False) -> Variable:
+    def with_levels(
+        self, sample: Sample, size: int, *, at_least: bool = False, most: int = MOST_COEFFICIENTS
+    ) -> Variable:
         """The category, if there is room for `size` coefficients for each of its levels."""
         remedy = f"Use a smaller k, or fewer levels of {self.variable.label}."
         return learn_levels(
             self.variable,
             sample,
             plain_text=self.plain_text,
-            check_count=lambda n_levels: require_size(n_levels * size, remedy, at_least=at_least),
+            check_count=lambda n_levels: require_size(
+                n_levels * size, remedy, most=most, at_least=at_least
+            ),
         )
 
     def apply(self, term: Term, sample: Sample) -> list[Term]:
         if self.multiplies:
             self._note_if_coded(sample)
             return [_times(term, Linear((self.variable,)), self.variable.label, sample)]
-        variable = self.with_levels(sample, term.size)
+        most = max(MOST_COEFFICIENTS, MOST_LEVELS_OF_BY * term.size * term.is_random)
+        variable = self.with_levels(sample, term.size, most=most)
         levels = variable.levels or ()
         if self.skips_first:
             term = replace(term, description=term.description + DIFFERENCE)

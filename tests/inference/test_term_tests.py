@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import splinefit as sf
-from splinefit.designs import design
+from splinefit.designs import grouping
 
 MGCV = {
     "binomial": ("wage > 130 ~ race + s(age) + s(year, k=5)", {"family": "binomial"}),
@@ -133,6 +133,6 @@ def test_an_eliminated_random_effect_is_tested_as_a_dense_one(monkeypatch):
     y = np.sin(5 * x) + 0.3 * rng.normal(size=150)[g] + h % 2 + rng.normal(size=700)
     arguments = "y ~ s(x) + s(h, bs='re') + s(g, bs='re')", {"y": y, "x": x, "g": g, "h": h}
     eliminated = sf.gam(*arguments).summary().terms.drop(columns="basis")
-    monkeypatch.setattr(design, "ELIMINATED_FROM", 1000)
+    monkeypatch.setattr(grouping, "ELIMINATED_FROM", 1000)
     dense = sf.gam(*arguments).summary().terms.drop(columns="basis")
     np.testing.assert_allclose(eliminated, dense, rtol=0.02)

@@ -90,6 +90,7 @@ FITS = {
     "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),
     "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),
     "correlated": gam("y ~ x + (1 + z | code) + (1 | g:flag)"),
+    "merged": lambda _: sf.gam("y ~ (x || t) + s(z, k=4)", table(200).eval("t = t // 2")),
     "many_slopes": lambda _: sf.gam("y ~ x + (x | t)", table(200).eval("t = t // 4")),
     "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.designs import design
+from splinefit.designs import grouping
 
 SLOPES = "y ~ ns(x, 3) + t + (1 + t | id)"
 
@@ -44,7 +44,7 @@ def test_eliminating_the_groups_changes_nothing(data, monkeypatch, family):
         return fit.cov_params(), band, tests, summary.random_effects["estimate"], fit.leverage
 
     eliminated = answers()
-    monkeypatch.setattr(design, "ELIMINATED_FROM", 10**6)
+    monkeypatch.setattr(grouping, "ELIMINATED_FROM", 10**6)
     for ours, whole in zip(eliminated, answers(), strict=True):
         assert_allclose(ours, whole, rtol=5e-3, atol=1e-4)
 

@@ -104,7 +104,7 @@ class FitResults:
     @property
     def edf(self) -> "pd.Series[float]":
         """The effective degrees of freedom of each term, the intercept included."""
-        terms = self._model.design.all_terms
+        terms = self._model.design.listed
         return pd.Series({term.label: self._model.edf_of(term) for term in terms}, name="edf")
 
     @property
@@ -133,11 +133,12 @@ class FitResults:
     @public
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`: Bayesian, or the robust one that was asked for."""
-        found, names = self._model.posterior, self._model.design.column_names
+        found, design = self._model.posterior, self._model.design
+        names, order = design.column_names, design.positions(design.listed)
         require_matrix(len(names), len(names), "Use bse for the standard errors.")
         covariance = found.covariance.matrix()
         covariance[~found.active] = covariance[:, ~found.active] = np.nan
-        return pd.DataFrame(covariance, index=names, columns=names)
+        return pd.DataFrame(covariance, index=names, columns=names).iloc[order, order]
 
     @public
     def conf_int(self, *, level: float = 0.95) -> pd.DataFrame:
@@ -201,8 +202,9 @@ class FitResults:
         return self._by_row(of_frame, "residuals").rename("residual")
 
     def _by_coefficient(self, values: Floats, name: str) -> "pd.Series[float]":
-        values = np.where(self._model.posterior.active, values, np.nan)
-        return pd.Series(values, index=self._model.design.column_names, name=name)
+        design, values = self._model.design, np.where(self._model.posterior.active, values, np.nan)
+        listed = design.positions(design.listed)
+        return pd.Series(values, index=design.column_names, name=name).iloc[listed]
 
     def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":
         """`compute` of the kept training rows, lined up with the data."""

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from splinefit.designs.design import Design, Predictor, in_order
+from splinefit.designs.grouping import Grouping, factor_of, largest_random
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_shapes, require_within
@@ -195,8 +197,26 @@ declare(
 declare("deviance test", DevianceTest, rise=e.NUMBER.held_as("deviance"), df=e.NUMBER)
 
 
+def _largest_alone(design: Design) -> Grouping:
+    """What a file means if it does not say."""
+    largest = largest_random(own.all_terms[-1] for own in design.predictors)
+    return Grouping((largest.label,) if largest else ())
+
+
+def _describe_design(design: Design) -> dict[str, Any]:
+    is_said = design.grouping != _largest_alone(design)
+    return {"eliminated": design.grouping.eliminated if is_said else None}
+
+
+def _build_design(saved: Any) -> Design:
+    require(saved.predictors and all(own.all_terms for own in saved.predictors), "the terms")
+    design = Design(saved.predictors, saved.kinds, saved.ranges)
+    grouping = _largest_alone(design) if saved.eliminated is None else Grouping(saved.eliminated)
+    return replace(design, given_grouping=grouping)
+
+
 def _check_design(design: Design) -> None:
-    require(design.predictors and all(own.all_terms for own in design.predictors), "the terms")
+    require(len(set(map(factor_of, design.eliminated))) <= 1, "the random effects")
     require(len(design.slices) == len(design.all_terms), "the labels of the terms")
     for own in (predictor.all_terms for predictor in design.predictors):
         require(own == in_order(own, None), "the order of the terms")
@@ -223,5 +243,8 @@ declare(
     predictors=e.many(e.one("predictor")),
     kinds=e.by_name(e.one("column kind")),
     ranges=e.by_name(e.pair(e.NUMBER, e.NUMBER)),
+    eliminated=e.optional(e.many(e.TEXT)),
+    describe=_describe_design,
+    build=_build_design,
     check=_check_design,
 )
