@@ -1,5 +1,6 @@
 from . import datasets
 from .api.anova import anova
+from .api.correlation import AR1
 from .api.cross_validation import cross_validate
 from .api.design import Block, Design, design
 from .api.diagnostics import Diagnostics
@@ -20,6 +21,7 @@ from .likelihoods import Family, NegativeBinomial, Tweedie
 __version__: str
 
 __all__ = [
+    "AR1",
     "Block",
     "Design",
     "Diagnostics",

@@ -28,13 +28,14 @@ def anova(*fits: Fit) -> pd.DataFrame:
         A row for each fit, by formula, with ``df_resid`` and ``deviance``, then ``df`` and
         ``delta_deviance``, which are their falls from the row above, and the test's ``statistic``
         and ``p_value``. The statistic is F, on the largest fit's scale, if the scale is estimated,
-        and otherwise chi-square. If the family's shape is estimated, or a fit has several formulas,
-        ``deviance`` is minus twice the log likelihood, and the test is of the likelihood ratio.
+        and otherwise chi-square. If the family's shape is estimated, or a fit has several formulas
+        or an estimated rho, ``deviance`` is minus twice the log likelihood, and the test is of the
+        likelihood ratio. With a given rho it is that of the whitened residuals.
 
     Raises
     ------
     SplinefitError
-        If the fits differ in anything but their terms.
+        If the fits differ in anything but their terms, and whether they estimate rho.
 
     Warns
     -----

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
+from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit import Fit
 from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
@@ -32,6 +33,7 @@ def gam(
     cov_type: str | None = None,
     cluster: str | None = None,
     survey: Survey | None = None,
+    correlation: AR1 | None = None,
 ) -> Fit:
     """Fit a generalized additive model. With no penalized term it is R's ``lm`` or ``glm``.
 
@@ -66,6 +68,9 @@ def gam(
         Every interval and test then uses the cluster-robust covariance.
     survey : Survey, optional
         The weights, clusters and strata of a complex survey, for design-based intervals and tests.
+    correlation : AR1, optional
+        Errors that are correlated in time, as in ``AR1(time="day", by="id")``. For a family other
+        than the gaussian it is a working correlation, and the fit has no likelihood.
 
     Returns
     -------
@@ -97,6 +102,7 @@ def gam(
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
+            correlation=autoregression(correlation, data, context),
         )
         specification = with_sampling(
             specification, data, context, cov_type=cov_type, cluster=cluster, survey=survey

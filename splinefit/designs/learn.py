@@ -19,6 +19,7 @@ from splinefit.designs.response import (
     learn_weights,
     plan_response,
 )
+from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
 from splinefit.errors import SplinefitError, suggestion, warn
@@ -104,6 +105,9 @@ def _frozen(
     cluster, strata = (Variable(given, "cluster") if given else None for given in units)
     response = plan_response(response_of(formulas[0]), weights, likelihood.family, schema)
     response = replace(response, cluster=cluster, strata=strata)
+    if asked := specification.correlation:
+        time, by = (given and freeze(given, tables) for given in (asked.time, asked.by))
+        response = replace(response, series=Series.of(time, by))
     return dict(zip(likelihood.parameters, formulas, strict=True)), response
 
 

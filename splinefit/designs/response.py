@@ -13,6 +13,7 @@ from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.levels import level_text
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source
+from splinefit.designs.series import Series
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Expression, Factor
@@ -41,10 +42,12 @@ class Response:
     """The levels of these two are not learned, so that a saved model does not hold them."""
     weight_unit: float = 1.0
     """What divides the weights. A survey's average 1 in the rows that count."""
+    series: Series | None = None
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return (*self.outcomes, *filter(None, (self.weights, self.cluster, self.strata)))
+        in_time = self.series.variables if self.series else ()
+        return (*self.outcomes, *filter(None, (self.weights, self.cluster, self.strata)), *in_time)
 
     def observe(self, frame: Table) -> Table:
         """`frame` with the columns that `y_of`, `weights_of` and `trials_of` read."""

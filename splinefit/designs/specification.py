@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from splinefit.designs.series import Autoregression
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula, Name
 from splinefit.likelihoods import Likelihood
@@ -49,6 +50,7 @@ class Specification:
     selection: Selection = field(default_factory=Selection)
     smooths: SmoothSettings = field(default_factory=SmoothSettings)
     sampling: Sampling = field(default_factory=Sampling)
+    correlation: Autoregression | None = None
 
     @property
     def formula(self) -> Formula:
@@ -65,6 +67,7 @@ class Specification:
     @property
     def columns(self) -> tuple[str, ...]:
         names = [name for formula in self.formulas for name in formula_columns(formula)]
+        names += self.correlation.columns if self.correlation else ()
         others = filter(None, (self.weights, self.sampling.cluster, self.sampling.strata))
         return tuple(dict.fromkeys([*names, *(n for each in others for n in columns_used(each))]))
 

@@ -20,6 +20,8 @@ from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
+from splinefit.fitting.serial.requirements import require_correlatable
+from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
 from splinefit.linalg import Bordered, Factorization
@@ -27,6 +29,8 @@ from splinefit.progress import progress
 
 _THREADED_ALGEBRA_FROM = 600
 """With this many coefficients, factorising rivals the passes, so BLAS keeps its threads."""
+
+_OUTER = "the family's shape, or the smoothing that df= asks for,"
 
 
 def estimate(
@@ -39,12 +43,15 @@ def estimate(
     """The model with its Bayesian covariance."""
     likelihood, selection, local = specification.likelihood, specification.selection, None
     _require_method(specification, design)
+    require_correlatable(specification, design)
     with (
         progress("Fitting", "passes") as advance,
         borrowing_blas_threads(design.n_corner < _THREADED_ALGEBRA_FROM),
     ):
         try:
-            if design.has_bases:
+            if response.series is not None:
+                solution = solve_serial(specification, design, response.series, training, advance)
+            elif design.has_bases:
                 frames = training.frames.map(with_weight)
                 solution = solve(design, frames, likelihood, selection, advance)
                 if units is not None and units.df is not None:
@@ -74,6 +81,7 @@ def estimate(
         history=local.history if local else (Iteration(1, 0, statistics.deviance, math.nan),),
         n_dropped=training.n_dropped,
         training=training,
+        correlation=solution.correlation,
     )
 
 
@@ -128,7 +136,7 @@ def _conclude(
 def _curvature(solution: Solution) -> tuple[Bordered, Factorization]:
     """The information on which inference rests, and the factorization with the penalty."""
     fit, likelihood = solution.optimum.trial.fit, solution.loss.likelihood
-    if likelihood.is_canonical or likelihood.infers_from_observed:
+    if likelihood.is_canonical or likelihood.infers_from_observed or solution.correlation:
         information = fit.optimum.information
     else:
         information = solution.loss.expand(fit.coefficients, observed=False).information
@@ -166,7 +174,7 @@ def _check_convergence(solution: Solution, local: Backfit | None) -> bool:
     failures = {
         "the coefficients": not solution.optimum.trial.fit.converged,
         "the smoothing parameters": not solution.optimum.converged,
-        "the family's shape, or the smoothing that df= asks for,": not solution.settled,
+        "the working model" if solution.correlation else _OUTER: not solution.settled,
     }
     for what, failed in failures.items():
         if failed:

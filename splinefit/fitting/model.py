@@ -12,6 +12,7 @@ from splinefit.designs.specification import Specification
 from splinefit.errors import Finding, SplinefitError
 from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.posterior import Covariance, Posterior
+from splinefit.fitting.serial.correlation import SerialCorrelation, has_likelihood
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.links import Link
@@ -40,6 +41,7 @@ class FittedModel:
     kept_marginals: Mapping[str, Marginal] | None = None
     parameter: int = 0
     """The one whose `predictor` and `link` a question is about."""
+    correlation: SerialCorrelation | None = None
 
     @property
     def predictor(self) -> Predictor:
@@ -69,6 +71,14 @@ class FittedModel:
     @property
     def family(self) -> Family:
         return self.likelihood.family
+
+    @property
+    def estimates_rho(self) -> bool:
+        return self.correlation is not None and self.correlation.profile is not None
+
+    @property
+    def has_likelihood(self) -> bool:
+        return has_likelihood(self.family, self.correlation)
 
     @property
     def scale(self) -> float:

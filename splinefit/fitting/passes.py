@@ -31,7 +31,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Chunk:
+class Chunk:
     frame: Table
     layout: Layout
     keep: bool
@@ -68,7 +68,7 @@ class Predicted:
         return cls(frames.map(chunks))
 
     def total(self, summarise: Callable[[Table, Floats], Result]) -> Result:
-        return _total(self.chunks, lambda chunk: summarise(*chunk))
+        return total_over(self.chunks, lambda chunk: summarise(*chunk))
 
 
 class Passes:
@@ -77,21 +77,21 @@ class Passes:
     def __init__(
         self, layout: Layout, frames: Source[Table], n_rows: int, advance: Callable[[], None]
     ) -> None:
-        self.layout, self.frames, self.n_rows, self._advance = layout, frames, n_rows, advance
+        self.layout, self.frames, self.n_rows, self.advance = layout, frames, n_rows, advance
         cells = n_rows * layout.design.n_corner
         keep = not layout.large or (_is_costly(layout) and cells <= _MOST_COSTLY_CELLS_KEPT)
-        self._keep = keep
+        self.keeps = keep
         self._chunks = frames.map(
-            lambda frame: [_Chunk(part, layout, keep) for part in split(frame, layout.chunk_rows)]
+            lambda frame: [Chunk(part, layout, keep) for part in split(frame, layout.chunk_rows)]
         )
 
     def total(self, summarise: Callable[[Batch], Result]) -> Result:
-        result = _total(self._chunks, lambda chunk: summarise(chunk.load()))
-        self._advance()
+        result = total_over(self._chunks, lambda chunk: summarise(chunk.load()))
+        self.advance()
         return result
 
     def predicted(self, coefficients: Floats) -> Predicted:
-        predict = (_from_rows if self._keep else _from_effects)(self.layout, coefficients)
+        predict = (_from_rows if self.keeps else _from_effects)(self.layout, coefficients)
         return Predicted(
             self._chunks.map(
                 lambda chunks: list(each(lambda one: (one.frame, predict(one)), chunks))
@@ -99,16 +99,16 @@ class Passes:
         )
 
 
-def _total(chunks: Source[list[Item]], summarise: Callable[[Item], Result]) -> Result:
+def total_over(chunks: Source[list[Item]], summarise: Callable[[Item], Result]) -> Result:
     return chunks.reduce(lambda own: reduce(add, each(summarise, own)), add)
 
 
-def _from_rows(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Floats]:
+def _from_rows(layout: Layout, coefficients: Floats) -> Callable[[Chunk], Floats]:
     local = layout.to_rows(coefficients)
     return lambda chunk: chunk.load().rows.times(local) + chunk.load().offset
 
 
-def _from_effects(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Floats]:
+def _from_effects(layout: Layout, coefficients: Floats) -> Callable[[Chunk], Floats]:
     design, own = layout.design, layout.whitening @ coefficients
     effects = [
         (k, term.effect(own[design.slices[term.label]]))
@@ -116,7 +116,7 @@ def _from_effects(layout: Layout, coefficients: Floats) -> Callable[[_Chunk], Fl
         for term in predictor.all_terms
     ]
 
-    def predict(chunk: _Chunk) -> Floats:
+    def predict(chunk: Chunk) -> Floats:
         eta = design.offset(chunk.frame)
         for k, effect in effects:
             eta[k] += effect(chunk.frame)

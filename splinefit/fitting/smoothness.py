@@ -19,7 +19,7 @@ _MOST_WORKING_MODELS = 25
 
 
 def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> Optimum:
-    """Minimise an objective that is made of the data's own likelihood."""
+    """Minimise an objective that is made of the data's own likelihood, or of a working model."""
     best = _descend(objective, point, start)
     for _ in point:
         if (restart := find_restart(objective, best)) is None:
@@ -40,7 +40,8 @@ def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:
 def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
     """To the nearest minimum."""
     loss = objective.loss
-    assert isinstance(loss, ExactLoss)
+    if not isinstance(loss, ExactLoss):
+        return minimise(objective, _first_trial(objective, point, start), _TOLERANCE)
     if loss.likelihood.is_linear:
         return _least_squares(objective, loss, point, start)
     if loss.affords_curvature(len(point)) or not point.size:

@@ -29,6 +29,7 @@ from splinefit.fitting.passes import Passes, Predicted
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
+from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.smoothness import choose_smoothness
 from splinefit.likelihoods import Likelihood
 from splinefit.terms.parts import is_large
@@ -52,6 +53,8 @@ class Solution:
     """Whether the iterations around smoothness selection, for df= and for a shape, came to rest."""
     design_effects: Mapping[str, float] = field(default_factory=dict)
     """By the labels of the terms whose smoothness they chose."""
+    correlation: SerialCorrelation | None = None
+    """If there is one, the optimum is that of the whitened working model."""
 
     def predicted(self) -> Predicted:
         return self.loss.passes.predicted(self.optimum.trial.fit.coefficients)
@@ -69,7 +72,7 @@ def solve(
     advance: Callable[[], None],
 ) -> Solution:
     """`frames` hold the rows that have weight."""
-    solver = _Solver(design, frames, likelihood, selection, advance)
+    solver = Solver(design, frames, likelihood, selection, advance)
     solution = solver.solve(solver.loss.likelihood)
     if likelihood.has_extra:
         solution = _with_best_extra(solver, solution)
@@ -78,7 +81,7 @@ def solve(
     return solution
 
 
-def _with_best_extra(solver: "_Solver", first: Solution) -> Solution:
+def _with_best_extra(solver: "Solver", first: Solution) -> Solution:
     """Minimise the criterion, with the smoothness chosen anew at each value that is tried."""
     likelihood, solutions = first.loss.likelihood, dict[tuple[float, ...], Solution]()
 
@@ -88,19 +91,23 @@ def _with_best_extra(solver: "_Solver", first: Solution) -> Solution:
         solutions[tuple(extra)] = found
         return found.optimum.trial.value
 
-    extra, settled = best_extra(criterion, _extra_at_fitted(first), likelihood.extra_bounds)
+    extra, settled = best_extra(criterion, extra_at_fitted(first), likelihood.extra_bounds)
     best = solutions[tuple(extra)]
     return replace(best, settled=settled and best.settled)
 
 
-def _extra_at_fitted(solution: Solution) -> Floats:
-    """The best values if the linear predictors stayed: a close start that needs no refitting."""
+def extra_at_fitted(solution: Solution, edf: float = 0.0) -> Floats:
+    """The best values if the linear predictors stayed: a close start that needs no refitting.
+
+    With `edf`, the deviance is first raised by the share that so many df took from it.
+    """
+    inflation = solution.totals.n_rows / max(solution.totals.n_rows - edf, 1.0)
     loss, criterion, predicted = solution.loss, solution.criterion, solution.predicted()
     assert isinstance(criterion, MarginalLikelihood)
 
     def at(extra: Floats) -> float:
         likelihood = loss.likelihood.with_extra(extra)
-        deviance = predicted.total(
+        deviance = inflation * predicted.total(
             lambda frame, eta: likelihood.deviance(y_of(frame), eta, weights_of(frame))
         )
         return replace(criterion.scale, likelihood=likelihood).at(deviance + loss.noise).value
@@ -119,7 +126,7 @@ def criterion_for(
     return MarginalLikelihood(penalties, scale, restricted)
 
 
-class _Solver:
+class Solver:
     """What is worked out once, however many values of the extra parameters are tried."""
 
     def __init__(
@@ -149,7 +156,7 @@ class _Solver:
         self.null_space = in_units_of_rounding(
             design, frames, null_space(design, whitening, active, information)
         )
-        self.penalties = self._with_df(Penalties.of(design, active), self.start)
+        self.penalties = self.with_df(Penalties.of(design, active), self.start)
         self.ranges = self.penalties.search_ranges(information.diagonal())
         self._require_rows(likelihood)
 
@@ -173,12 +180,12 @@ class _Solver:
             if likelihood.is_linear or not any(term.given_df for term in self.design.terms):
                 return solution
             point, start = optimum.trial.point, optimum.trial.fit.last_pass
-            penalties = self._with_df(penalties, loss.expected(optimum.trial.fit.optimum))
+            penalties = self.with_df(penalties, loss.expected(optimum.trial.fit.optimum))
             if np.allclose(penalties.given, solution.penalties.given, 1e-7, 0, equal_nan=True):
                 return solution
         return replace(solution, settled=False)
 
-    def _with_df(self, penalties: Penalties, expansion: Expansion) -> Penalties:
+    def with_df(self, penalties: Penalties, expansion: Expansion) -> Penalties:
         return penalties.fixing(lams_for_df(self.design, expansion.information, self.ones))
 
     def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:

@@ -11,6 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.response import trials_of, weights_of, y_of
 from splinefit.errors import SplinefitError
 from splinefit.fitting.criteria import MarginalLikelihood
+from splinefit.fitting.serial.correlation import has_likelihood
 from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
 
@@ -25,6 +26,7 @@ class FitStatistics:
     deviance: float
     null_deviance: float
     pearson: float
+    """Of the whitened residuals, if the errors are correlated."""
     scale: float
     criterion_scale: float
     """The one that REML or ML estimated beside the smoothing parameters, or else `scale`."""
@@ -57,22 +59,28 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
     predicted = solution.predicted()
     with np.errstate(over="ignore"):
         deviance, pearson, skew, n_certain = predicted.total(scale_sums)
+    squares, correlation = deviance, solution.correlation
+    if correlation is not None:  # whitened
+        squares = pearson = solution.optimum.trial.fit.optimum.deviance
+        skew = 0.0
     of_criterion = _criterion_scale(solution)
     if of_criterion and totals.n_rows > edf:
         of_criterion *= 1 + offset_edf / (totals.n_rows - edf)
     scale = _scale(solution, max(pearson, loss.noise), skew, edf, of_criterion)
     is_glm = not solution.penalties.is_penalized.any() and not likelihood.has_extra
     plugged_in = likelihood.reported_scale(
-        deviance=max(deviance, loss.noise),
+        deviance=max(squares, loss.noise),
         n_rows=totals.n_rows,
         total_weight=totals.weight,
         estimate=None if is_glm else of_criterion or scale,
     )
     log_likelihood = math.nan
-    if family.has_likelihood:
+    if has_likelihood(family, correlation):
         log_likelihood = predicted.total(
             lambda frame, eta: _log_likelihood(likelihood, frame, eta, plugged_in)
         )
+    if correlation is not None:
+        log_likelihood += ((deviance - squares) / plugged_in - correlation.log_determinant) / 2
     return FitStatistics(
         n_rows=totals.n_rows,
         deviance=deviance,

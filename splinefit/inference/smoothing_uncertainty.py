@@ -47,13 +47,14 @@ def corrected_df(model: FittedModel) -> float:
 
 
 def information_criterion(model: FittedModel, *, bayesian: bool = False) -> float:
-    """AIC or BIC. An estimated scale and each extra parameter count one df.
+    """AIC or BIC. An estimated scale or rho, and each extra parameter, count one df.
 
     With a robust covariance the df are Takeuchi's, as in Pan (2001, Biometrics 57, 120-125) and
     Lumley and Scott (2015, J. Surv. Stat. Methodol. 3, 1-18), and there is no BIC.
     """
     statistics, likelihood, found = model.statistics, model.likelihood, model.posterior
     df = corrected_df(model) + (likelihood.known_scale is None) + len(likelihood.extra)
+    df += model.estimates_rho
     if model.is_robust and bayesian:
         return math.nan
     if model.is_robust:

@@ -49,14 +49,18 @@ def _errors(model: FittedModel, is_sd: np.ndarray) -> Floats:
     ]
     slopes = np.reshape(rises, (len(steps), len(is_sd))).T / (2 * _STEP)
     is_estimated, of_scale = slopes.any(axis=1), 0.0
+    of_rho = np.zeros(len(is_sd))
+    if model.correlation and (profile := model.correlation.profile):  # the Hessian is given rho
+        of_rho = (slopes @ profile.shifts[:-1] + is_sd * profile.shifts[-1] / 2) ** 2
     if model.likelihood.known_scale is None:
         b = posterior.whitened
         roughness = (posterior.penalties.derivatives(parameters).first @ b) @ b
-        total = model.statistics.deviance + b @ (posterior.penalty @ b)
+        squares = model.statistics.pearson if model.correlation else model.statistics.deviance
+        total = squares + b @ (posterior.penalty @ b)
         slopes, of_scale = slopes + np.outer(is_sd, roughness / total) / 2, 0.5 / _scale_df(model)
     values, vectors = np.linalg.eigh(posterior.parameter_hessian)
     variances = (slopes @ vectors) ** 2 @ (1 / np.maximum(np.abs(values), 1e-10))
-    errors = np.sqrt(variances + is_sd * of_scale)
+    errors = np.sqrt(variances + is_sd * of_scale + of_rho)
     return np.where(is_estimated & (errors < _WIDEST_ERROR), errors, np.nan)
 
 

@@ -1,16 +1,20 @@
 """Fitted values, residuals and leverage of rows whose response is known."""
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
-from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.layout import Layout
+from splinefit.designs.response import weights_of, with_weight, y_of
+from splinefit.designs.stretches import Stretch
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import column_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.prediction.predictions import by_chunks, linear_predictor
+from splinefit.terms.parts import is_large
 
 
 def _response(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
@@ -55,6 +59,48 @@ def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:
     return RESIDUALS[kind](model.likelihood, y_of(frame), eta, weights_of(frame))
 
 
+class SerialResiduals(NamedTuple):
+    """Of the rows that have weight, series by series and in the order of time."""
+
+    rows: Integers
+    """Their positions in the frame."""
+    gaps: Floats
+    """The steps since the row before, and infinity at the start of a series."""
+    pearson: Floats
+    whitened: Floats
+
+
+def serial_residuals(model: FittedModel, frame: Table) -> SerialResiduals:
+    """For a model with AR(1) errors, and a frame that holds whole series."""
+    rows, later, gaps, a = _neighbours(model, frame)
+    pearson = residuals(model, frame, "pearson")[rows]
+    whitened, all_gaps = pearson.copy(), np.full(len(rows), np.inf)
+    whitened[later] = (pearson[later] - a * pearson[later - 1]) / np.sqrt(1 - a**2)
+    all_gaps[later] = gaps
+    return SerialResiduals(rows, all_gaps, pearson, whitened)
+
+
+def whitened_residuals(model: FittedModel, frame: Table) -> Floats:
+    """In the order of `frame`. They are Pearson's if the errors are independent."""
+    if model.correlation is None:
+        return residuals(model, frame, "pearson")
+    found, values = serial_residuals(model, frame), np.zeros(frame.n_rows)
+    values[found.rows] = found.whitened
+    return values
+
+
+def _neighbours(model: FittedModel, frame: Table) -> tuple[Integers, Integers, Floats, Floats]:
+    """The `Order` of the rows that have weight, and each pair's gap and correlation."""
+    series, correlation = model.response.series, model.correlation
+    assert series is not None
+    assert correlation is not None
+    counted = with_weight(frame)
+    order = series.order(counted)
+    gaps = correlation.step.gaps(series.neighbours(counted, order))
+    rows = np.flatnonzero(weights_of(frame) > 0)[order.rows]
+    return rows, order.later, gaps, correlation.decay.at(gaps)
+
+
 def working_residuals(model: FittedModel, frame: Table) -> Floats:
     """Of the parameter that the model is about: each row's score over its information."""
     if model.parameter == 0:
@@ -83,6 +129,8 @@ def leverage(model: FittedModel, frame: Table) -> Floats:
 
     It is that of the columns, plus that of each nonparametric part, as the df are counted.
     """
+    if model.correlation is not None:
+        return _serial_leverage(model, frame)
     terms, root = model.predictor.all_terms, model.posterior.inverse_root
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
@@ -91,3 +139,26 @@ def leverage(model: FittedModel, frame: Table) -> Floats:
     of_columns = by_chunks(model, frame, of_chunk, 1)[0]
     per_weight = sum((term.nonparametric_leverage(frame) for term in terms), of_columns)
     return working_weights(model, frame) * per_weight
+
+
+def _serial_leverage(model: FittedModel, frame: Table) -> Floats:
+    """The diagonal of M Q, with M = X V X' for the weighted rows and Q the errors' precision.
+
+    Q is the identity, plus a / (1 - a^2) times [[a, -1], [-1, a]] for each pair of neighbours.
+    """
+    rows, later, _, a = _neighbours(model, frame)
+    found, ordered = model.posterior, frame.take(rows)
+    layout = Layout(model.design, is_large(len(rows), model.design.n_corner), found.whitening)
+    V, own, of_changes = layout.form_to_rows(found.factorization.inverse.selected()), [], []
+    for part in Stretch(ordered, later, np.ones(len(rows), dtype=bool)).split(layout.chunk_rows):
+        X, roots = layout.rows(part.frame), np.sqrt(working_weights(model, part.frame))
+        own += [(roots**2 * X.quadratic(V)[0, 0])[part.is_own]]
+        changes = X.paired(part.later, roots[part.later], -roots[part.later - 1])
+        of_changes += [changes.quadratic(V)[0, 0]]
+    M = np.concatenate(own)
+    mixed = (M[later] + M[later - 1] - np.concatenate(of_changes)) / 2
+    values = np.zeros(frame.n_rows)
+    values[rows] = M
+    for side in (later, later - 1):
+        values[rows[side]] += a / (1 - a**2) * (a * M[side] - mixed)
+    return values

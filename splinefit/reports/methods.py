@@ -9,6 +9,7 @@ from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.wording import link_scale
 from splinefit.prediction.contrasts import ratio_name
 from splinefit.selection.stepwise import SelectedModel
+from splinefit.summaries.correlation import correlation_sentences
 from splinefit.summaries.gam import links_text
 from splinefit.terms.phrases import joined
 
@@ -25,6 +26,7 @@ def describe_methods(model: FittedModel, *, level: float, exponentiated: bool, v
         _model(model),
         *_terms(model),
         *_smoothness(model),
+        *correlation_sentences(model, level),
         *_selection(model),
         *_inference(model, level, exponentiated),
         *["The fit did not converge."] * (not model.converged),

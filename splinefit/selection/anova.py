@@ -19,10 +19,11 @@ _LEAST_DF = 0.5
 def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
     """Each fit against the one before it, with the scale of the largest, as in R."""
     df_resid = np.array([_df_resid(model) for model in models])
-    deviance = np.array([model.statistics.deviance for model in models])
-    # Deviances at different shapes or spreads have different zeros, unlike likelihoods.
+    deviance = np.array([_deviance(model) for model in models])
+    # Deviances at different shapes, spreads or rhos have different zeros, unlike likelihoods.
     likelihoods = [model.likelihood for model in models]
     by_likelihood = any(own.has_extra or not own.is_deviance_comparable for own in likelihoods)
+    by_likelihood |= not _share_correlation(models)
     if by_likelihood:
         deviance = np.array([-2 * model.statistics.log_likelihood for model in models])
     if len({own.known_scale is None for own in likelihoods}) > 1:
@@ -53,6 +54,16 @@ def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
     }
 
 
+def _deviance(model: FittedModel) -> float:
+    """For correlated errors, the sum of the squares of the whitened residuals."""
+    return model.statistics.pearson if model.correlation else model.statistics.deviance
+
+
+def _share_correlation(models: Sequence[FittedModel]) -> bool:
+    given = {model.correlation and model.correlation.rho for model in models}
+    return len(given) == 1 and not any(model.estimates_rho for model in models)
+
+
 def _df_resid(model: FittedModel) -> float:
     """A penalized term counts tr(2F - FF), and more for estimating its smoothness, as in mgcv.
 
@@ -66,7 +77,7 @@ def _df_resid(model: FittedModel) -> float:
         for term in design.all_terms
     )
     selection = corrected_df(model) - float(model.posterior.edf.sum())
-    return model.statistics.n_rows - used - selection
+    return model.statistics.n_rows - used - selection - model.estimates_rho
 
 
 def _test(pair: str, gain: float, df: float, scale_df: float | None) -> Significance:

@@ -24,6 +24,7 @@ _SAME_ROWS = (
 def require_comparable(pair: str, first: FittedModel, second: FittedModel) -> None:
     """Refuse fits whose deviances cannot be subtracted. The order of the rows does not matter."""
     _require_same_family(pair, first, second)
+    _require_nested_correlations(pair, first, second)
     counts = first.statistics.n_rows, second.statistics.n_rows
     if counts[0] != counts[1]:
         raise SplinefitError(
@@ -74,6 +75,29 @@ def _require_same_family(pair: str, first: FittedModel, second: FittedModel) -> 
         raise SplinefitError(
             f"{pair} differ in family or link: {ours}, and {theirs}. Give them the same family, "
             "or compare them by AIC or cross_validate."
+        )
+
+
+def _require_nested_correlations(pair: str, first: FittedModel, second: FittedModel) -> None:
+    """Independence and a given rho are both special cases of an estimated one."""
+    ours, theirs = asked = first.specification.correlation, second.specification.correlation
+    if ours is None and theirs is None:
+        return
+    if not (first.has_likelihood and second.has_likelihood):
+        raise SplinefitError(
+            f"{pair} have no likelihood to compare: with the {first.family.name} family, "
+            "correlation= is a working correlation. Use the Wald tests of summary() or drop1()."
+        )
+    if ours and theirs and (ours.time, ours.by) != (theirs.time, theirs.by):
+        raise SplinefitError(
+            f"{pair} differ in the time or by of correlation=, so neither is a special case of the "
+            "other. Give them the same, or compare their AIC."
+        )
+    rhos = {own.rho if own else 0.0 for own in asked}
+    if len(rhos) > 1 and None not in rhos:
+        raise SplinefitError(
+            f"{pair} are given different values of rho, so neither is a special case of the other. "
+            "Give them the same, let the larger estimate it, or compare their AIC."
         )
 
 

@@ -43,7 +43,11 @@ def _row(terms: list[Term], smaller: FittedModel, model: FittedModel) -> tuple[f
     with collecting_notes(warn=False):  # its reasons for giving no test speak of numbered fits
         analysis = analysis_of_deviance([smaller, model])
     df, statistic, p_value = (analysis[name][1] for name in ("df", "statistic", "p_value"))
-    if model.is_robust or all(term.is_penalized.all() for term in terms):
+    # A smaller fit moves rho to make up for the term, which a Wald test is spared.
+    is_serial = model.correlation and (
+        not model.has_likelihood or (model.estimates_rho and len(terms) == 1)
+    )
+    if model.is_robust or is_serial or all(term.is_penalized.all() for term in terms):
         # With dependent rows, or at a variance of zero, the deviance is not chi-squared.
         test = term_test(model, terms[0]) if len(terms) == 1 else NO_TEST
         statistic, p_value = test.statistic, test.p_value

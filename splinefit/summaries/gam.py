@@ -10,6 +10,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
+from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
@@ -30,7 +31,7 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
         notes += ("The fit is exact, which leaves no residual to test the terms against.",)
     return Document(
         _title(model),
-        tuple(_facts(model)),
+        tuple(_facts(model, tables.level)),
         tuple(section for section in sections if section.rows),
         notes,
     )
@@ -48,7 +49,7 @@ def _title(model: FittedModel) -> str:
     return " ".join(words).strip().capitalize()
 
 
-def _facts(model: FittedModel) -> Iterator[Fact]:
+def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
     family = f"{model.family.description}, {links_text(model)}"
     yield from data_facts(
         model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
@@ -57,6 +58,7 @@ def _facts(model: FittedModel) -> Iterator[Fact]:
     if model.is_robust:
         df = f", on {df_text(model.test_df)} df" if model.test_df else ""
         yield "Errors", model.covariance.description + df
+    yield from correlation_facts(model, level)
     yield "Deviance", _deviance(model)
     if statistics := ", ".join(_statistics(model)):
         yield "Fit", statistics
@@ -73,9 +75,9 @@ def links_text(model: FittedModel) -> str:
 def _method(model: FittedModel) -> str:
     found, selection = model.posterior, model.specification.selection
     if model.likelihood.is_linear:
-        fitting = "least squares"
+        fitting = "generalized least squares" if model.correlation else "least squares"
     else:
-        fitting = "maximum likelihood" if model.family.has_likelihood else "quasi-likelihood"
+        fitting = "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
     if model.is_backfitted:
         fitting += " with backfitting"
     if not model.is_penalized:
@@ -108,13 +110,15 @@ def _statistics(model: FittedModel) -> Iterator[str]:
         return
     if model.likelihood.is_linear:
         null_scale = statistics.null_deviance / (statistics.n_rows - model.predictor.has_intercept)
-        yield f"adjusted R-squared {decimals(1 - model.scale / null_scale, 3)}"
+        unexplained = statistics.deviance / model.df_resid / null_scale
+        yield f"adjusted R-squared {decimals(1 - unexplained, 3)}"
     if model.likelihood.known_scale is None:
         sd = f" (residual sd {significant(math.sqrt(model.scale))})" * model.likelihood.is_linear
         yield f"scale {significant(model.scale)}{sd}"
-    if model.family.has_likelihood:
+    if model.has_likelihood:
         yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
-    if found.is_estimated.any() and not statistics.design_effects:
+    is_working = model.correlation and not model.has_likelihood
+    if found.is_estimated.any() and not (statistics.design_effects or is_working):
         name, value = model.statistics.criterion
         yield f"{name} {decimals(value, 1) if name.endswith('ML') else significant(value, 5)}"
 

@@ -8,19 +8,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+import pandas as pd
+
 from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Column, Labels, Level, Numbers, Table
-from splinefit.data.levels import as_labels, codes_in
+from splinefit.data.columns import Column, Dates, Labels, Level, Numbers, Table
+from splinefit.data.levels import as_labels, codes_in, occurring
+from splinefit.errors import SplinefitError, listing
 from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.syntax import Expression, Name
 
-Role = Literal["number", "category", "group", "cluster"]
+Role = Literal["number", "category", "group", "cluster", "time", "position"]
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A frozen expression and its use. A group is a category that may meet new levels."""
+    """A frozen expression and its use. A group is a category that may meet new levels.
+
+    A time keeps its dates. A position counts the earlier rows that have the same value.
+    """
 
     expression: Expression
     role: Role = "number"
@@ -46,6 +52,11 @@ class Variable:
         """Its values as a frame holds them. A group's new level is one past the known ones."""
         if self.role == "number":
             return Numbers(numbers_of(column, self.label))
+        if self.role == "time":
+            return _times(column, self.label)
+        if self.role == "position":
+            codes = pd.Series(as_labels(column).codes)
+            return Numbers(codes.groupby(codes).cumcount().to_numpy().astype(float))
         if self.levels is None:
             return as_labels(column)
         unseen = len(self.levels) if self.role == "group" else None
@@ -58,6 +69,15 @@ class Variable:
         column = frame[self.key]
         assert isinstance(column, Labels)
         return column.codes
+
+
+def _times(column: Column, label: str) -> Column:
+    if isinstance(column, Labels) and (levels := occurring(column)):
+        raise SplinefitError(
+            f"The time {label} must be numbers or dates, but it holds categories: "
+            f"{listing(levels, 3)}. Convert it with pd.to_datetime or pd.to_numeric."
+        )
+    return column if isinstance(column, Dates) else Numbers(numbers_of(column, label))
 
 
 def distinct(variables: Iterable[Variable]) -> tuple[Variable, ...]:

@@ -31,6 +31,12 @@ MODELS = {
         {"family": "binomial", "survey": sf.Survey(weights="w", clusters="id", strata="site")},
         (),
     ),
+    "AR(1)": ("y ~ s(x, k=6) + g + (1 | id)", {"correlation": sf.AR1("time", "id")}, ("smoother",)),
+    "working AR(1)": (
+        "count ~ s(x, k=6) + g",
+        {"family": "poisson", "correlation": sf.AR1(by="id")},
+        ("smoother", "step"),
+    ),
 }
 
 
@@ -74,7 +80,7 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
     assert fit.converged
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
-            assert getattr(fit, method) is not None
+            assert getattr(fit, method) is not None or method == "correlation"
             continue
         positional, options = needed.get(method, ((), {}))
         if method in (*refusing, "path"):
@@ -84,6 +90,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         answer = getattr(fit, method)(*positional, **options)
         if isinstance(answer, pd.DataFrame):
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
+            if np.isnan(fit.llf):
+                numbers = numbers.drop(columns="aic", errors="ignore")
             assert len(answer) and np.isfinite(numbers).all(axis=None), method
     plt.close("all")
 

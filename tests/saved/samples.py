@@ -96,6 +96,10 @@ FITS = {
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
     "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),
+    "ar1": gam("y ~ s(x, k=4)", correlation=sf.AR1(by="g")),
+    "ar1_with_rows": lambda data: sf.gam(
+        "y ~ z", data.drop_duplicates(["g", "day"]), correlation=sf.AR1("day", "g", rho=0.4)
+    ),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),
     "local": gam("y ~ lo(x, span=0.7) + z"),
     "stepwise": lambda data: sf.gam("y ~ ns(x, df=3) + z + p1", data).step(),

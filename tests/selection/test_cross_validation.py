@@ -140,7 +140,7 @@ def test_a_level_in_one_fold_is_left_out_of_every_error(counts, groups):
 
 def test_a_combination_of_levels_in_one_fold_is_warned_of(counts):
     data = counts.assign(a=counts.index % 2 == 0, b=(counts.index % 4 == 1) | (counts.index == 0))
-    with pytest.warns(sf.FitWarning, match="1 row of 120 .* a combination of values"):
+    with pytest.warns(sf.FitWarning, match="1 row of 120 .*a combination of values"):
         sf.cross_validate("y ~ a * b", data, folds=3)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
+from splinefit.api.correlation import AR1, fitted_correlation
 from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
@@ -40,6 +41,11 @@ class FitResults:
     def family(self) -> Family:
         """The family, with any shape that was estimated, as in ``fit.family.theta``."""
         return self._model.family
+
+    @property
+    def correlation(self) -> AR1 | None:
+        """The errors' correlation, with any estimate, as in ``fit.correlation.rho``. Or None."""
+        return fitted_correlation(self._model)
 
     @property
     def link(self) -> str:
@@ -88,7 +94,7 @@ class FitResults:
 
     @property
     def llf(self) -> float:
-        """The log likelihood, or NaN for a quasi family."""
+        """The log likelihood, or NaN for a quasi family or a working correlation."""
         return self._model.statistics.log_likelihood
 
     @property
@@ -170,6 +176,8 @@ class FitResults:
     def leverage(self) -> "pd.Series[float]":
         """Each row's influence on its own fitted value. They sum to the total edf."""
         model = self._model
+        if model.correlation:
+            in_memory(model.rows_for("leverage").rows, "the leverage of correlated rows")
         return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
 
     @public
@@ -178,9 +186,11 @@ class FitResults:
 
         Parameters
         ----------
-        kind : {"deviance", "pearson", "response", "working", "quantile"}
+        kind : {"deviance", "pearson", "response", "working", "quantile", "whitened"}
             The first four are as in R, and all the same for an unweighted gaussian fit. Quantile
-            residuals are standard normal if the model is right, whatever its family.
+            residuals are standard normal if the model is right, whatever its family. Whitened
+            residuals are Pearson's with any AR(1) `correlation` taken out: if the model is right
+            they are uncorrelated, and their variance is the `scale`.
         seed : int or numpy.random.Generator, default 0
             Of the draws that spread the quantile residuals of a discrete response.
 
@@ -188,15 +198,19 @@ class FitResults:
         -------
         pandas.Series
         """
-        require_choice("kind", kind, [*residuals.RESIDUALS, "quantile"])
+        require_choice("kind", kind, [*residuals.RESIDUALS, "quantile", "whitened"])
         model, rng = self._model, generator(seed)
         stream = int(rng.integers(2**63) if isinstance(seed, np.random.Generator) else seed)
         if kind == "quantile":  # each partition would repeat the same draws
             in_memory(model.rows_for("residuals").rows, "quantile residuals")
+        if kind == "whitened" and model.correlation:  # a row needs the one before it
+            in_memory(model.rows_for("residuals").rows, "whitened residuals")
 
         def of_frame(frame: Table) -> Floats:
             if kind == "quantile":
                 return quantile_residuals(model, frame, stream)
+            if kind == "whitened":
+                return residuals.whitened_residuals(model, frame)
             return residuals.residuals(model, frame, kind)
 
         return self._by_row(of_frame, "residuals").rename("residual")

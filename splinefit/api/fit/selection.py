@@ -9,6 +9,7 @@ import pandas as pd
 
 from splinefit.api import revising
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
+from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
@@ -44,6 +45,7 @@ class SelectionMethods(FitResults):
         cov_type: str | EllipsisType | None = ...,
         cluster: str | EllipsisType | None = ...,
         survey: Survey | EllipsisType | None = ...,
+        correlation: AR1 | EllipsisType | None = ...,
     ) -> Self:
         """Fit again with some things changed, as R's ``update`` does. This fit stays as it is.
 
@@ -54,7 +56,7 @@ class SelectionMethods(FitResults):
             One formula changes the first alone, and a list replaces them all.
         data : DataFrame or dict of columns, optional
             Other rows, or more columns: a fit keeps only the columns that it uses.
-        family, link, weights, method, select, gamma, knots, cov_type, cluster, survey
+        family, link, weights, method, select, gamma, knots, cov_type, cluster, survey, correlation
             As for `gam`. Those left out stay as they are, except that a new family has its own
             default link. ``weights=None`` removes the weights.
         context : dict, optional
@@ -88,6 +90,8 @@ class SelectionMethods(FitResults):
                     if new.sampling.is_survey:
                         raise survey_has_weights()
                     new = replace(new, weights=weights_expression(weights, columns, context))
+                if correlation is not ...:
+                    new = replace(new, correlation=autoregression(correlation, columns, context))
             except SplinefitError as error:
                 raise revising.needing_data(error, model, data) from None
             new = replace(
@@ -121,6 +125,8 @@ class SelectionMethods(FitResults):
 
         Notes
         -----
+        With an estimated rho or a working correlation, the tests are those of `summary`.
+
         F divides by the fit's `scale`, as R's ``anova`` does. For a gamma or quasi family, R's
         ``drop1`` divides by the mean deviance instead, which is too small when counts are low.
         """
@@ -178,6 +184,11 @@ class SelectionMethods(FitResults):
             raise SplinefitError(
                 f"The {model.family.name} family has no likelihood, and so no {criterion}. Use the "
                 "tests of drop1(), cross_validate(), or select=True."
+            )
+        if not model.has_likelihood:
+            raise SplinefitError(
+                f"With the {model.family.name} family, correlation= is a working correlation, so "
+                f"there is no {criterion}. Use the tests of drop1(), or select=True."
             )
         with collecting_notes():
             search = Search(*self._scope(scope, data, context), direction, criterion)

@@ -234,6 +234,11 @@ class ModelMap:
                 "A model of several parameters is no linear smoother. Fit the mean alone, with "
                 "weights= for a spread that changes."
             )
+        if model.correlation is not None:
+            raise SplinefitError(
+                "The study of a smoother takes its rows to be independent, and this fit has "
+                "correlation=. Use leverage, or study refit(correlation=None)."
+            )
         training = model.rows_for("the smoother")
         frame = in_memory(training.frames, "the smoother")
         require_cells(frame.n_rows, model.design.size, "Study a fit to a sample of the rows.")

@@ -58,7 +58,7 @@ declare(
     "variable",
     Variable,
     expression=EXPRESSION,
-    role=e.choice("number", "category", "group", "cluster"),
+    role=e.choice("number", "category", "group", "cluster", "time", "position"),
     levels=e.optional(e.many(e.LEVEL)),
 )
 declare(
@@ -72,5 +72,6 @@ declare(
     cluster=e.optional(e.one("variable")),
     strata=e.optional(e.one("variable")),
     weight_unit=e.optional(e.NUMBER, 1.0),
+    series=e.optional(e.one("series")),
     check=lambda response: require(len(response.outcomes) in (1, 2), "the response"),
 )

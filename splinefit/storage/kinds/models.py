@@ -60,6 +60,7 @@ def _build_specification(saved: Any) -> Specification:
         selection,
         smooths,
         Sampling(saved.cov_type, saved.cluster, saved.strata, saved.is_survey),
+        saved.correlation,
     )
 
 
@@ -78,6 +79,7 @@ declare(
     cluster=e.optional(EXPRESSION),
     strata=e.optional(EXPRESSION),
     is_survey=e.optional(e.FLAG, False),
+    correlation=e.optional(e.one("autoregression")),
     describe=_describe_specification,
     build=_build_specification,
 )
@@ -150,6 +152,7 @@ def _describe_gam(model: FittedModel) -> dict[str, Any]:
         "history": model.history,
         "findings": model.findings,
         "stepwise": search,
+        "correlation": model.correlation,
     }
 
 
@@ -167,7 +170,12 @@ def _build_gam(saved: Any) -> FittedModel:
         "history": saved.history,
         "findings": saved.findings,
         "training": saved.rows,
+        "correlation": saved.correlation,
     }
+    serial = saved.correlation, saved.specification.correlation, saved.response.series
+    require(len({own is None for own in serial}) == 1, "the correlation")
+    if profile := saved.correlation and saved.correlation.profile:
+        require(len(profile.shifts) == fields["posterior"].is_estimated.sum() + 1, "rho's profile")
     if search := saved.stepwise:
         return SelectedModel(**fields, criterion=search.criterion, path=search.path)
     return FittedModel(**fields)
@@ -218,6 +226,7 @@ declare(
     history=e.many(e.one("iteration")),
     findings=e.many(e.one("finding")),
     stepwise=e.optional(e.one("stepwise search")),
+    correlation=e.optional(e.one("serial correlation")),
     rows=e.optional(e.one("rows")),
     build=_build_gam,
     check=lambda model: _check_columns(model, model.training),
@@ -284,7 +293,8 @@ def _check_rows(model: Model, training: Training) -> None:
         if variable.role == "cluster":
             require(isinstance(column, Labels), "the clusters")
         elif variable.levels is None:
-            require(isinstance(column, Numbers), "the training rows")
+            is_date = variable.role == "time" and isinstance(column, Dates)
+            require(isinstance(column, Numbers) or is_date, "the training rows")
             require(np.isfinite(variable.values(frame)).all(), "the training rows")
         else:
             require(isinstance(column, Labels) and column.levels == variable.levels, "the levels")

@@ -1,0 +1,72 @@
+"""Which rows follow which in time, for errors that are correlated along each series."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from splinefit.arrays import Integers
+from splinefit.data.columns import Table
+from splinefit.data.time_steps import Neighbours
+from splinefit.formula import columns_used
+from splinefit.formula.syntax import Constant, Expression
+from splinefit.terms.variables import Variable
+
+
+@dataclass(frozen=True)
+class Autoregression:
+    """AR(1) errors, as they were asked for."""
+
+    time: Expression | None
+    by: Expression | None
+    rho: float | None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(n for own in (self.time, self.by) if own for n in columns_used(own))
+
+
+class Order(NamedTuple):
+    """`rows` are positions in a frame, series by series and in time within each.
+
+    `later` are the places among them of the rows that follow another in their series.
+    """
+
+    rows: Integers
+    later: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    time: Variable
+    by: Variable | None
+    """Its levels are not learned, so that a saved model does not hold them."""
+
+    @classmethod
+    def of(cls, time: Expression | None, by: Expression | None) -> "Series":
+        """Without a time, it is each row's position in its series, counting the dropped rows."""
+        clock = Variable(time, "time") if time else Variable(by or Constant(1), "position")
+        return cls(clock, Variable(by, "cluster") if by else None)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (self.time, self.by) if self.by else (self.time,)
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.time.role == "position"
+
+    def order(self, frame: Table) -> Order:
+        """The series come in the order of their first rows."""
+        times, rows = self.time.values(frame), np.arange(frame.n_rows)
+        series = pd.factorize(self.by.codes(frame))[0] if self.by else np.zeros_like(rows)
+        changes = np.diff(series)
+        if not ((changes > 0) | ((changes == 0) & (np.diff(times) >= 0))).all():
+            rows = np.lexsort((times, series))
+            changes = np.diff(series[rows])
+        return Order(rows, np.flatnonzero(changes == 0) + 1)
+
+    def neighbours(self, frame: Table, order: Order) -> Neighbours:
+        times, (rows, later) = frame[self.time.key], order
+        return Neighbours(times.take(rows[later - 1]), times.take(rows[later]))
