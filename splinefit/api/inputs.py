@@ -1,6 +1,6 @@
 """From the data, weights and points that users pass to tables of typed columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,9 +25,11 @@ from splinefit.errors import SplinefitError, counted, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
+from splinefit.plots.recipe import recipe_if_any
 from splinefit.prediction.estimability import only_estimable
 from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
 from splinefit.prediction.predictive import new_group_variables
+from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of, make_frame
 
 
@@ -130,14 +132,44 @@ def new_responses(model: FittedModel, data: Any) -> Table:
     return replace(model.response, weights=None).observe(frame)
 
 
+def under_own_names(data: Any) -> Any:
+    """An answer's table, with the names that its variables gave up to results such as estimate."""
+    recipe = recipe_if_any(data)
+    shown = recipe.variables.items() if recipe else ()
+    renamed = {name: data[own] for name, own in shown if name != own and own in data}
+    return data.assign(**renamed) if renamed else data
+
+
+def left_out_of(model: FittedModel, data: Any) -> list[Term]:
+    """The random effects that are zero in an answer's table, unless their groups were added."""
+    if (recipe := recipe_if_any(data)) is None:
+        return []
+    added = set(data.columns) - set(recipe.variables.values())
+
+    def has_groups(term: Term) -> bool:
+        columns = set(term.data_columns)
+        return columns <= set(data.columns) and bool(columns & added)
+
+    return [t for t in model.predictor.terms if t.label in recipe.left_out and not has_groups(t)]
+
+
 def new_rows(
-    model: FittedModel, data: Any, random_effects: bool, *, observed: bool = False
+    model: FittedModel,
+    data: Any,
+    random_effects: bool,
+    *,
+    observed: bool = False,
+    without: Collection[Term] = (),
 ) -> tuple[Table, list[Predictor]]:
     """The frame and the linear predictor of a parameter. A new observation needs all of them."""
     predictors = list(model.design.predictors) if observed else [model.predictor]
     if not random_effects:
         predictors = [predictor.of_population() for predictor in predictors]
+    predictors = [
+        replace(own, all_terms=tuple(term for term in own.all_terms if term not in without))
+        for own in predictors
+    ]
     variables = [variable for predictor in predictors for variable in predictor.variables]
     variables += new_group_variables(model) if observed else ()
-    frame = new_frame(model.design, data, variables)
+    frame = new_frame(model.design, under_own_names(data), variables)
     return only_estimable(model, predictors, frame), predictors

@@ -1,18 +1,20 @@
 """The arguments that all questions about a curve share, and the table that answers them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from splinefit.api.tables import described, free_names, value_text
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.data.levels import codes_in
 from splinefit.designs.design import variables_of
+from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
@@ -20,13 +22,15 @@ from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import Columns, interval
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.plots.recipe import Recipe
+from splinefit.prediction.extrapolation import is_contradictory, is_extrapolated
 from splinefit.prediction.grids import cross
 from splinefit.prediction.jumps import jumps_between
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, joined, stored, terms_for
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, joined, terms_for
 from splinefit.terms.variables import columns_of
 
 _MOST_HELD_IN_TITLE = 3
+_EXTRAPOLATED = "extrapolated"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,22 +41,38 @@ class Question:
     axis: Axis
     at: Column
     groups: Mapping[str, Column]
+    given: Mapping[str, Column]
     band: Band
-    axes: Mapping[str, Axis]
+    chosen: frozenset[str]
+    """The columns whose values are the user's own, so that none of them is left out."""
+    compared: str = ""
+    """The column, if any, that is moved to a reference. It keeps all its values too."""
 
     @property
     def model(self) -> FittedModel:
         return self.reference_grid.model
 
-    @property
-    def points(self) -> Table:
-        return cross({self.axis.name: self.at, **self.groups})
+    @cached_property
+    def rows(self) -> Table:
+        """With every column. Of default values, only those that the formula can take."""
+        rows = self.rows_at(self.at)
+        if self.axis.name not in self.chosen:
+            rows = _unless_none(rows, self.reference_grid.is_defined(rows))
+        self.reference_grid.require_defined(rows)
+        return rows
+
+    def rows_at(self, at: Column) -> Table:
+        """Without the combinations of default levels that cannot be, such as a subject's arms."""
+        grid, name = self.reference_grid, self.axis.name
+        rows = grid.rows(cross({name: at, **self.groups, **self.given}), along=name)
+        return _unless_none(rows, ~is_contradictory(grid, rows, self.chosen, self.compared))
 
     def changing_with(self, name: str, scale: str) -> "Question":
+        self.reference_grid.require_defined(self.rows)
         return replace(self, reference_grid=self.reference_grid.changing_with(name, scale))
 
     def intervals(self, estimate: Callable[[Table], Estimates]) -> Columns:
-        """At the points. A simultaneous band holds for them and the whole range, in all groups."""
+        """In the rows. A simultaneous band holds for them and the whole range, in all groups."""
 
         def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
             found = estimate(chunk)
@@ -62,44 +82,76 @@ class Question:
             grid, at = self.axis.grid(), stored(self.at)
             is_beyond = (at < stored(grid)[0]) | (at > stored(grid)[-1])
             along = joined(grid, self.at.take(is_beyond & ~self.at.missing()))
-            points = replace(self, at=along).points
-            return map(estimate, complete_chunks(self.model, points))
+            return map(estimate, complete_chunks(self.model, self.rows_at(along)))
 
-        values, errors = by_chunks(self.model, self.points, of_chunk, 2)
+        values, errors = by_chunks(self.model, self.rows, of_chunk, 2)
         return interval(values, errors, self.band.multiplier(self.model.test_df, whole_curve))
 
-    def answer(self, results: Mapping[str, Any], y_label: str, **drawing: Any) -> pd.DataFrame:
-        """The points, the results, and then the held values on which they depend."""
-        points = self.points
-        table, names = self.table(points, results)
+    def count_missing(self, estimates: Floats) -> int:
+        """The rows that have no answer, though they were asked about."""
+        return int(np.sum(np.isnan(estimates) & ~self.rows[self.axis.name].missing()))
+
+    def answer(
+        self,
+        results: Mapping[str, Any],
+        y_label: str,
+        against: Table | None = None,
+        **drawing: Any,
+    ) -> pd.DataFrame:
+        """The points, the results, the held values on which they depend, and a mark.
+
+        A comparison is extrapolated if its row is, or the row that it is `against`.
+        """
+        grid, sides = self.reference_grid, (self.rows, against)
+        marks = np.any([is_extrapolated(grid, rows) for rows in sides if rows], axis=0)
+        varying = [self.axis.name, *self.groups]
+        table, names = self.table(self.rows, varying, results, {_EXTRAPOLATED: marks})
         recipe = Recipe(
             "effect",
             [names[self.axis.name]],
             y_label,
             by=[names[name] for name in self.groups],
-            title=self.title,
+            title=self.title(self.rows),
             band=self.band.label,
-            jumps=jumps_between(self.reference_grid.terms, self.axis.name, self.at),
+            jumps=jumps_between(grid.terms, self.axis.name, self.at),
+            faint=_EXTRAPOLATED,
+            variables=names,
+            left_out=[
+                t.label for t in self.model.predictor.terms if t.is_random and t not in grid.terms
+            ],
             **drawing,
         )
         return described(table, recipe)
 
     def table(
-        self, points: Table, results: Mapping[str, Any]
+        self,
+        rows: Table,
+        first: Sequence[str],
+        results: Mapping[str, Any],
+        last: Mapping[str, Any],
     ) -> tuple[pd.DataFrame, dict[str, str]]:
         """With the name that each variable has in it."""
-        held, first = self.reference_grid.held, np.zeros(points.n_rows, dtype=np.intp)
-        names = free_names([*points.columns, *held], results)
-        before = {names[name]: to_pandas(column) for name, column in points.columns.items()}
-        after = {names[name]: to_pandas(value.take(first)) for name, value in held.items()}
-        return pd.DataFrame({**before, **results, **after}), names
+        names = free_names([*first, *self._held], [*results, *last])
+        before, after = (
+            {names[name]: to_pandas(rows[name]) for name in own} for own in (first, self._held)
+        )
+        return pd.DataFrame({**before, **results, **after, **last}), names
 
-    @property
-    def title(self) -> str:
-        held = [f"{name} = {value_text(value)}" for name, value in self.reference_grid.held.items()]
+    def title(self, rows: Table) -> str:
+        fixed = [name for name in self._held if len(np.unique(stored(rows[name]))) == 1]
+        held = [f"{name} = {value_text(rows[name].take(slice(1)))}" for name in fixed]
         if len(held) > _MOST_HELD_IN_TITLE:
             return f"With {len(held)} other variables held fixed"
         return f"At {', '.join(held)}" if held else ""
+
+    @property
+    def _held(self) -> list[str]:
+        varying = {self.axis.name, *self.groups}
+        return [name for name in self.reference_grid.columns if name not in varying]
+
+
+def _unless_none(rows: Table, kept: Booleans) -> Table:
+    return rows.take(kept) if kept.any() else rows
 
 
 def ask(
@@ -117,25 +169,21 @@ def ask(
         v for v in variables_of(model.predictor.terms) if v.role == "number"
     )
     terms = terms_for(model, [*by, *given] if is_trend else named)
-    used = columns_of([*variables_of(terms), *model.predictor.offsets])
-    if idle := [other for other in named if other not in used]:
+    grid = ReferenceGrid.of(widened(model, band), terms, named, offsets=True)
+    axes = grid.axes
+    if idle := [other for other in named if other not in axes]:
         raise SplinefitError(
             f"{idle[0]} is only in a random effect, which is zero unless its groups are named. "
             "Name them in by= or given=."
         )
-    axes = {other: Axis.of(model, other, terms) for other in used}
     groups = {
         other: axes[other].groups() if values is None else read(model, axes[other], values, "by")
         for other, values in by.items()
     }
-    held = {
-        other: read_one(model, axis, given[other], "given") if other in given else axis.typical()
-        for other, axis in axes.items()
-        if other != name and other not in groups
-    }
+    held = {other: read_one(model, axes[other], value, "given") for other, value in given.items()}
     along = axes[name].grid() if at is None else read(model, axes[name], at, "at")
-    reference_grid = ReferenceGrid(widened(model, band), terms, model.predictor.offsets, held)
-    return Question(reference_grid, axes[name], along, groups, band, axes)
+    chosen = {other for other, values in {name: at, **by, **given}.items() if values is not None}
+    return Question(grid, axes[name], along, groups, held, band, frozenset(chosen))
 
 
 def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:

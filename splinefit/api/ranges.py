@@ -14,7 +14,7 @@ from splinefit.data.columns import Dates, Numbers
 from splinefit.data.frames import read_column, to_pandas
 from splinefit.designs.marginals import like
 from splinefit.errors import SplinefitError, listing
-from splinefit.plots.recipe import Recipe, recipe_of
+from splinefit.plots.recipe import Recipe, extrapolated_rows, recipe_of
 
 
 @public
@@ -35,19 +35,22 @@ def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.
     pandas.DataFrame
         A row a range: the groups, ``start``, ``end``, and ``direction``, which is "above" or
         "below". The band is taken as straight between neighbouring points, however far apart, so
-        cut no rows out of the middle of the table.
+        cut no rows out of the middle of the table. Rows that are ``extrapolated`` are in no range.
     """
     recipe, x = _curve_of(table)
     null = recipe.reference if null is None else null
     if not is_number(null):
         raise SplinefitError("Give null=, the number that the band is to exclude.")
     low, high = (table[end].to_numpy(float) - null for end in ("conf_low", "conf_high"))
+    skipped = extrapolated_rows(table, recipe)
+    is_known = ~np.isnan(x.values) & (skipped | ~np.isnan(low + high))
+    low, high = np.where(skipped, np.nan, [low, high])
     groups: np.ndarray = np.zeros(len(table))
     if recipe.by:
         groups = table.groupby(recipe.by, observed=True, sort=False).ngroup().to_numpy()
     found: list[tuple[Any, ...]] = []
     for group in np.unique(groups):
-        rows = np.flatnonzero((groups == group) & ~np.isnan(x.values + low + high))
+        rows = np.flatnonzero((groups == group) & is_known)
         rows = rows[np.argsort(x.values[rows])]
         above = [(rows[0], *ends, "above") for ends in _positive(x.values[rows], low[rows])]
         below = [(rows[0], *ends, "below") for ends in _positive(x.values[rows], -high[rows])]

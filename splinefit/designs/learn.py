@@ -48,6 +48,8 @@ class Training:
     n_dropped: int
     marginals: dict[str, Any] = field(default_factory=dict)
     """Kept here once they are found, so that all the copies of a model share them."""
+    summaries: dict[str, Any] = field(default_factory=dict)
+    """Likewise, by name, what else is found of the rows only when it is asked for."""
 
 
 Plans: TypeAlias = Sequence[tuple[FormulaTerm, Plan]]

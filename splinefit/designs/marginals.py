@@ -1,11 +1,12 @@
 """How each predictor was spread in training: for grids and typical values without the rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from splinefit.arrays import Integers
+from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
 from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
@@ -16,7 +17,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.formula.arguments import MAX_VALUES
 from splinefit.formula.categories import to_15_digits
-from splinefit.terms.variables import columns_of
+from splinefit.terms.variables import Variable, columns_of
 
 _PERCENTILES = np.linspace(0, 1, 101)
 
@@ -55,8 +56,22 @@ class Marginal:
         return self.values.take(np.argmax(self.counts, keepdims=True))
 
     def like(self, values: ArrayLike) -> Column:
-        """Numbers as the kind of column that this is."""
+        """Numbers as the kind of column that this is: the inverse of `stored`."""
+        if isinstance(self.values, Labels):
+            codes = np.nan_to_num(np.asarray(values, dtype=float), nan=-1)
+            return replace(self.values, codes=codes.astype(np.intp))
         return like(self.values, values)
+
+
+def is_factor(name: str, marginal: Marginal, variables: Iterable[Variable]) -> bool:
+    """Whether these variables know only the values that they saw, as ``C(year)`` does.
+
+    So does ``paste(g, year)``, unless the year is also a number in the model.
+    """
+    using = [variable for variable in variables if name in variable.columns]
+    is_number = any(variable.role == "number" for variable in using)
+    n_levels = [len(v.levels or ()) for v in using if len(v.columns) == 1 or not is_number]
+    return not marginal.is_continuous or marginal.n_distinct <= max(n_levels, default=0)
 
 
 def marginals_of(design: Design, training: Training) -> dict[str, Marginal]:
@@ -76,7 +91,7 @@ def _marginals(design: Design, training: Training) -> dict[str, Marginal]:
         return _marginal(training.frames.map(lambda frame: frame[key]))
 
     coded = sorted(design.variables, key=lambda v: len(v.levels or ()))
-    n_levels = {v.columns[0]: len(v.levels) for v in coded if v.levels and len(v.columns) == 1}
+    n_levels = {name: len(v.levels) for v in coded if v.levels for name in v.columns}
     combined = [v.key for v in design.variables if v.role == "number" and len(v.columns) > 1]
     names = columns_of(design.variables)
     return {
@@ -111,6 +126,11 @@ def _as_levels(x: Distribution, n_levels: int) -> Distribution:
     if len(starts) > n_levels:
         return x
     return Distribution(x.values[starts], np.add.reduceat(x.counts, starts))
+
+
+def stored(column: Column) -> Floats:
+    """The numbers behind a column, which for labels are their codes."""
+    return column.codes.astype(float) if isinstance(column, Labels) else column.values
 
 
 def like(template: Column, values: ArrayLike) -> Column:

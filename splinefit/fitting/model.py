@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from splinefit.arrays import Floats
+from splinefit.designs.cross_tables import CrossTable, cross_tables_of
 from splinefit.designs.design import Design, Predictor
 from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, marginals_of
@@ -22,7 +23,7 @@ from splinefit.terms.term import Term
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """Without its `training` rows, as when it was saved, it has `kept_marginals` in their place."""
+    """Without its `training` rows, as when it was saved, it has the `kept_` summaries of them."""
 
     specification: Specification
     design: Design
@@ -39,6 +40,7 @@ class FittedModel:
     findings: tuple[Finding, ...] = ()
     """What some of the `notes` tell of."""
     kept_marginals: Mapping[str, Marginal] | None = None
+    kept_cross_tables: tuple[CrossTable, ...] = ()
     parameter: int = 0
     """The one whose `predictor` and `link` a question is about."""
     correlation: SerialCorrelation | None = None
@@ -145,3 +147,10 @@ class FittedModel:
         if self.kept_marginals is not None:
             return self.kept_marginals
         return marginals_of(self.design, self.rows_for("a summary of the columns"))
+
+    @property
+    def cross_tables(self) -> tuple[CrossTable, ...]:
+        """A file of format 1 without its rows has none."""
+        if self.training is None:
+            return self.kept_cross_tables
+        return cross_tables_of(self.design, self.training)

@@ -13,7 +13,7 @@ import pandas as pd
 from splinefit.arrays import Booleans, Floats
 from splinefit.plots import marks
 from splinefit.plots.canvas import GREY, group_colours, label
-from splinefit.plots.recipe import Recipe
+from splinefit.plots.recipe import Recipe, extrapolated_rows
 from splinefit.plots.scales import coordinates, is_continuous, log_scale, place, value_text
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ _FEWEST_FOR_A_CURVE = 8
 """To join fewer estimates would suggest a shape that was never computed."""
 _MOST_BANDS = 8
 _MOST_NAMED = 32
+_NOTICEABLE = 0.02
+"""A smaller share of faint rows is a point or two at the ends, which needs no key."""
 # Groups differ in more than colour, for print in grey.
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
 _SHAPES = "os^Dv"
@@ -92,6 +94,8 @@ def draw_effect(
     else:
         x = x + dodges(x, groups)
         entries, keys = _points(ax, x, table, recipe, groups)
+    if extrapolated_rows(table, recipe).mean() > _NOTICEABLE:
+        keys.append((marks.faint_key(), "extrapolated"))
     if len(groups) > _MOST_NAMED:  # their colours run in order, so a few serve as a key
         entries = [entries[i] for i in np.linspace(0, len(entries) - 1, 8, dtype=int)]
     return groups, (entries if recipe.by else []) + draw_marks(ax, x, y, table, recipe), keys
@@ -107,7 +111,11 @@ def _curves(
         rows = np.flatnonzero(group.rows)[np.argsort(x[group.rows], kind="stable")]
         part = table.iloc[rows]
         band = interval_of(part) if has_bands else None
-        style = {"colour": group.colour, "linestyle": dash}
+        style = {
+            "colour": group.colour,
+            "linestyle": dash,
+            "faint": extrapolated_rows(part, recipe),
+        }
         line = marks.curve(ax, x[rows], coordinates(part[recipe.y]), band, **style)
         entries.append((line, group.name))
         for end in interval_of(part, "pred") or ():
@@ -123,10 +131,14 @@ def _points(
     ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe, groups: list[Group]
 ) -> tuple[Entries, Entries]:
     entries, keys = [], []
+    y, faint = coordinates(table[recipe.y]), extrapolated_rows(table, recipe)
     for group, shape in zip(groups, itertools.cycle(_SHAPES), strict=False):
-        part = table[group.rows]
-        y, style = coordinates(part[recipe.y]), {"colour": group.colour, "marker": shape}
-        entries.append((marks.points(ax, x[group.rows], y, interval_of(part), **style), group.name))
+        style = {"colour": group.colour, "marker": shape}
+        if (pale := group.rows & faint).any():
+            marks.points(ax, x[pale], y[pale], interval_of(table[pale]), alpha=marks.FAINT, **style)
+        rows = group.rows & ~faint
+        dots = marks.points(ax, x[rows], y[rows], interval_of(table[rows]), **style)
+        entries.append((dots, group.name))
     if interval_of(table) is not None and recipe.band:
         key = marks.interval_key(GREY if len(groups) > 1 else groups[0].colour)
         keys.append((key, f"{recipe.band} interval"))

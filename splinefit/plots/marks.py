@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.plots.canvas import COLOURS, GREY
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Interval = tuple[ArrayLike, ArrayLike]
 
+FAINT = 0.3
+"""The opacity of what is extrapolated."""
 _BAND_OPACITY = 0.2
 _MOST_DOTS = 20_000
 _CELLS_A_SIDE = 200
@@ -31,15 +33,46 @@ def curve(
     interval: Interval | None = None,
     *,
     colour: Any = COLOURS[0],
+    faint: Booleans | None = None,
     **style: Any,
 ) -> Any:
-    """A line over its band. Returns the line, for a legend."""
+    """A line over its band, paler at the `faint` points. Returns the line, for a legend."""
     is_steps = moves_in_steps(y)
+    if faint is None or not faint.any():
+        return _curve(ax, x, y, interval, colour, is_steps, 1.0, style)
+    # The pale stretches reach to their neighbours, so that the curve has no gap.
+    pale = np.convolve(faint, np.ones(3))[1:-1] > 0
+    for shown, opacity in ((pale, FAINT), (~faint, 1.0)):
+        line = _curve(ax, x, *_only(shown, y, interval), colour, is_steps, opacity, style)
+    return line
+
+
+def _only(
+    shown: Booleans, y: ArrayLike, interval: Interval | None
+) -> tuple[Floats, Interval | None]:
+    heights, *ends = (np.where(shown, own, np.nan) for own in (y, *(interval or ())))
+    return heights, (ends[0], ends[1]) if ends else None
+
+
+def _curve(
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    interval: Interval | None,
+    colour: Any,
+    is_steps: bool,
+    opacity: float,
+    style: dict[str, Any],
+) -> Any:
     if interval is not None:
-        band: dict[str, Any] = {"alpha": _BAND_OPACITY, "step": "mid" if is_steps else None}
+        band: dict[str, Any] = {
+            "alpha": opacity * _BAND_OPACITY,
+            "step": "mid" if is_steps else None,
+        }
         ax.fill_between(x, *_drawable(interval), color=colour, linewidth=0, zorder=2, **band)
     usual = {"color": colour, "linewidth": 1.6, "drawstyle": "steps-mid" if is_steps else "default"}
-    return ax.plot(x, y, **{**usual, "zorder": 3, **style})[0]
+    fading = {"alpha": opacity} if opacity < 1 else {}
+    return ax.plot(x, y, **{**usual, **fading, "zorder": 3, **style})[0]
 
 
 def moves_in_steps(y: ArrayLike) -> bool:
@@ -67,7 +100,14 @@ def points(
     """Estimates on their intervals. Returns the line of markers, for a legend."""
     size = 4.2 if np.size(x) <= 30 else 2.5
     if interval is not None:
-        ax.vlines(x, *_drawable(interval), color=colour, linewidth=size / 3.5, zorder=3)
+        ax.vlines(
+            x,
+            *_drawable(interval),
+            color=colour,
+            linewidth=size / 3.5,
+            zorder=3,
+            alpha=style.get("alpha"),
+        )
     usual = {"color": colour, "marker": "o", "markersize": size, "linestyle": "none", "zorder": 4}
     return ax.plot(x, y, **{**usual, **style})[0]
 
@@ -84,6 +124,12 @@ def interval_key(colour: Any = GREY, marker: str = "|") -> Any:
     from matplotlib.lines import Line2D
 
     return Line2D([], [], color=colour, marker=marker, markersize=10, linestyle="none")
+
+
+def faint_key(colour: Any = GREY) -> Any:
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], color=colour, alpha=FAINT, linewidth=1.6)
 
 
 def off_scale_key() -> Any:

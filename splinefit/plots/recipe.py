@@ -3,8 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from splinefit.arrays import Booleans
 from splinefit.errors import SplinefitError
 
 _KEY = "splinefit"
@@ -39,10 +41,27 @@ class Recipe:
     """By default, the name of the column."""
     jumps: list[float] = field(default_factory=list)
     """Places along the first of `x` across which a curve is not joined."""
+    faint: str = ""
+    """The boolean column whose true rows are extrapolated."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The name in the table of each column of the data, which yields to those of the results."""
+    left_out: list[str] = field(default_factory=list)
+    """The labels of the random effects that are zero in these rows."""
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         table.attrs[_KEY] = asdict(self)
         return table
+
+
+def recipe_if_any(table: object) -> Recipe | None:
+    has_one = isinstance(table, pd.DataFrame) and _KEY in table.attrs
+    return recipe_of(table) if has_one else None
+
+
+def extrapolated_rows(table: pd.DataFrame, recipe: Recipe) -> Booleans:
+    if not recipe.faint or recipe.faint not in table:
+        return np.zeros(len(table), dtype=bool)
+    return table[recipe.faint].to_numpy(dtype=bool, na_value=False)
 
 
 def recipe_of(table: object) -> Recipe:

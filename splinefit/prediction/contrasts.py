@@ -1,11 +1,14 @@
 """What a contrast is measured against, and what it is called."""
 
+import math
+
 import numpy as np
 
 from splinefit.data.columns import Column, Table
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
-from splinefit.formula.syntax import Call
+from splinefit.formula.syntax import Call, Constant
+from splinefit.inference.intervals import Columns, transformed
 from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.variables import make_frame
 
@@ -31,11 +34,39 @@ def ratio_name(model: FittedModel) -> str | None:
     if link == "log":
         kind = "risk" if family.takes_trials else "rate" if family.is_discrete else "mean"
         return f"{kind} ratio"
-    outcome = model.response.outcomes[0].expression
-    is_call = isinstance(outcome, Call) and len(outcome.arguments) == 1 and not outcome.options
-    if link == "identity" and is_call and getattr(outcome, "function", "") == "log":
+    if link == "identity" and not model.parameter and log_of_base(model) is not None:
         return "geometric mean ratio"
     return {"logit": "odds ratio", "cloglog": "hazard ratio"}.get(link)
+
+
+def log_of_base(model: FittedModel) -> float | None:
+    """If the response is a logarithm, the natural logarithm of its base."""
+    outcome = model.response.outcomes[0].expression
+    if not isinstance(outcome, Call):
+        return None
+    match outcome.function, [*outcome.arguments[1:], *(value for _, value in outcome.options)]:
+        case "log" | "log2" | "log10", []:
+            return {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}[outcome.function]
+        case "log" | "logb", [Constant(int(base) | float(base))]:
+            return math.log(base)
+    return None
+
+
+def has_natural_ratios(model: FittedModel) -> bool:
+    """Whether they are the exponentials of its differences. Those of ``log10(y)`` are not."""
+    return ratio_name(model) is not None and _ratio_power(model) == 1
+
+
+def as_ratios(model: FittedModel, columns: Columns) -> Columns:
+    """From differences on the link scale."""
+    power = _ratio_power(model)
+    with np.errstate(over="ignore"):
+        slope = power * np.exp(power * columns["estimate"])
+        return transformed(columns, lambda difference: np.exp(power * difference), slope)
+
+
+def _ratio_power(model: FittedModel) -> float:
+    return (log_of_base(model) if model.link.name == "identity" else None) or 1.0
 
 
 def require_ratio(model: FittedModel, scale: str) -> str:

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Table
+from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, stored, with_column
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
 
 _WIDTH = 5
 _LADDER = np.exp(-np.arange(4.5, 29, 2))
@@ -32,7 +34,7 @@ def require_curve(reference_grid: ReferenceGrid, axis: Axis, points: Table, what
         first_group = points.take(np.zeros(1000, dtype=np.intp))
         frame = reference_grid.frame(with_column(first_group, axis.name, axis.marginal.grid(1000)))
         numbers = [v.values(frame) for v in uses if v.role == "number"]
-        if any(_moves_smoothly(values) for values in numbers):
+        if any(_moves_smoothly(values[~np.isnan(values)]) for values in numbers):
             return
     kind = "a factor" if axis.is_factor else "in the model only as a step function"
     raise SplinefitError(
@@ -53,8 +55,13 @@ class Derivative:
     axis: Axis
     order: int
 
+    def is_estimable(self, points: Table) -> Booleans:
+        """By the longest step, in which rounding counts least."""
+        step = _LADDER[0] * np.ptp(stored(self.axis.marginal.values))
+        return self.reference_grid.is_estimable(*self._stencil(points, step, 1.0))
+
     def estimates(self, points: Table) -> Estimates:
-        """NaN where the curve jumps or is vertical."""
+        """NaN where the curve jumps or is vertical, or is not estimable."""
         x, span = stored(points[self.axis.name]), np.ptp(stored(self.axis.marginal.values))
         # Steps are rounded to what x can be moved by, however far it is from zero.
         far = np.abs(x)
@@ -64,11 +71,12 @@ class Derivative:
         unit = height / span**self.order + np.finfo(float).tiny
         chosen, least, is_zero = ladder[0].copy(), np.full(len(x), np.inf), np.zeros(len(x), bool)
         for coarse, fine in pairwise(ladder):
-            current, _ = self._differenced(points, fine)
+            current, near = self._differenced(points, fine)
+            height = np.where(np.isnan(height), near, height)  # a long step may leave the domain
             size = _size(previous.values, previous.root)
             rounding = _ROUNDING * height / coarse**self.order
             error = _size(current.values - previous.values, current.root - previous.root) + rounding
-            unit = np.maximum(unit, size)
+            unit = np.fmax(unit, size)
             relative = np.where(fine < coarse, error / unit, np.inf)
             better = relative < least
             chosen[better], least[better] = coarse[better], relative[better]
@@ -78,23 +86,30 @@ class Derivative:
             if ((least <= _SETTLED) | is_lost_in_rounding).all():
                 break
             previous = current
-        factors = np.where(least > _UNSETTLED, np.nan, ~is_zero)
+        factors = np.where((least <= _UNSETTLED) & self.is_estimable(points), ~is_zero, np.nan)
         return self._differenced(points, chosen, factors)[0]
 
     def _differenced(
         self, points: Table, steps: Floats, factors: Floats | float = 1.0
     ) -> tuple[Estimates, Floats]:
-        """Five-point differences, which look inwards at the ends, and the curve's own size."""
+        """The differences, and the curve's own size."""
+        rows, weights = self._stencil(points, steps, factors)
+        curve = self.reference_grid.as_fitted(rows)
+        height = _size(curve.values, curve.root).reshape(_WIDTH, -1).max(axis=0)
+        return curve.combined(weights), height
+
+    def _stencil(
+        self, points: Table, steps: Floats, factors: Floats | float
+    ) -> tuple[Table, sparse.csr_array]:
+        """The rows and weights of five-point differences, which look inwards at the ends."""
         x, known = stored(points[self.axis.name]), stored(self.axis.marginal.values)
         first = np.where(x - 2 * steps < known[0], 0, np.where(x + 2 * steps > known[-1], -4, -2))
         offsets = first + np.arange(_WIDTH)[:, None]
         repeated = points.take(np.tile(np.arange(len(x)), _WIDTH))
         moved = self.axis.marginal.like((x + offsets * steps).ravel())
-        curve = self.reference_grid.estimates(with_column(repeated, self.axis.name, moved))
         weights = _stencils(self.order)[-first // 2].T * factors / steps**self.order
         rows = np.arange(offsets.size).reshape(offsets.shape)
-        height = _size(curve.values, curve.root)[rows].max(axis=0)
-        return curve.combined(row_weights(rows, weights, rows.size)), height
+        return with_column(repeated, self.axis.name, moved), row_weights(rows, weights, rows.size)
 
 
 def _stencils(order: int) -> Floats:

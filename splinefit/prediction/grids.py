@@ -8,7 +8,8 @@ import numpy as np
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.designs.marginals import Marginal
 from splinefit.errors import SplinefitError
-from splinefit.formula.syntax import Name
+from splinefit.formula.evaluation import COLUMN
+from splinefit.formula.syntax import ContextCall, Name
 from splinefit.terms.parts import Spline
 from splinefit.terms.term import Points, Term
 from splinefit.terms.variables import Variable, make_frame
@@ -39,14 +40,16 @@ def default_grid(
     made of several columns is an axis itself. Where the `terms` are cyclic, the steps span the
     period.
     """
-    swept = {
-        v.columns[0]: marginals[v.columns[0]] for v in variables if _sweeps_column(v, marginals)
-    }
-    own = [v for v in variables if not (len(v.columns) == 1 and v.columns[0] in swept)]
+    swept = {name for v in variables if _sweeps_columns(v, marginals) for name in v.columns}
+    own = [
+        v
+        for v in variables
+        if not (_is_of_several(v) or (len(v.columns) == 1 and v.columns[0] in swept))
+    ]
     axes: dict[str, Marginal | Column] = {}
     for variable in variables:
         if variable not in own:
-            axes[variable.columns[0]] = swept[variable.columns[0]]
+            axes |= {name: marginals[name] for name in variable.columns}
         elif variable.levels is None:
             axes[variable.key] = marginals[variable.key]
         else:
@@ -62,12 +65,19 @@ def default_grid(
     )
 
 
-def _sweeps_column(variable: Variable, marginals: Mapping[str, Marginal]) -> bool:
-    """Whether it is a function of one column that is best seen along that column, as a cut is."""
+def _sweeps_columns(variable: Variable, marginals: Mapping[str, Marginal]) -> bool:
+    """Whether it is best seen along the columns that it is made of, as a cut is."""
     if len(variable.columns) != 1:
-        return False
+        return _is_of_several(variable)
     marginal = marginals[variable.columns[0]]
     return variable.levels is None or marginal.n_distinct > len(variable.levels)
+
+
+def _is_of_several(variable: Variable) -> bool:
+    """Whether it is one of the columns that a user's function gives, which never move alone."""
+    call = variable.expression
+    is_one = isinstance(call, ContextCall) and COLUMN in dict(call.options)
+    return is_one and variable.label.endswith("]")
 
 
 def _spread(axes: Mapping[str, Marginal | Column], terms: Collection[Term]) -> dict[str, Column]:

@@ -36,10 +36,10 @@ def _pieces(terms: Collection[Term], points: Table) -> Iterator[np.ndarray]:
             yield variable.codes(make_frame([variable], points))
         elif isinstance(part, Spline):
             values = variable.values(make_frame([variable], points))
-            yield np.searchsorted(_open_breaks(part.basis), values, side="right")
+            yield np.searchsorted(open_breaks(part.basis), values, side="right")
 
 
-def _open_breaks(basis: PiecewiseBasis) -> Floats:
+def open_breaks(basis: PiecewiseBasis) -> Floats:
     left, right = (basis.evaluate(x) for x in (np.nextafter(basis.breaks, -np.inf), basis.breaks))
     sizes = np.maximum(np.abs(left), np.abs(right)).max(axis=0, initial=0)
     return basis.breaks[(np.abs(left - right) > _ROUNDING * sizes.max(initial=0)).any(axis=1)]

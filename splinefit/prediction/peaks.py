@@ -7,10 +7,13 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
+from splinefit.designs.marginals import stored
 from splinefit.errors import warn
 from splinefit.inference.bands import posterior_draws
 from splinefit.inference.estimates import Estimates
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, stored, with_column
+from splinefit.inference.intervals import row_weights
+from splinefit.prediction.extrapolation import is_extrapolated, ranges_of
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
 
 _GRID = 301
 _BATCHES, _BATCH = 10, 1000
@@ -41,14 +44,40 @@ class PeakSearch:
     ends: tuple[float, float]
     is_cycle: bool
 
+    def within_data(self, group: Table) -> "PeakSearch":
+        """Narrowed to the values at which this one row would not be extrapolated."""
+        limits = [
+            float(end[0])
+            for own in ranges_of(self.reference_grid, group)
+            if own.name == self.axis.name
+            for end in (own.low, own.high)
+        ]
+        x = np.union1d(self._grid(), [end for end in limits if self.ends[0] < end < self.ends[1]])
+        rows = self._rows(group, x)
+        is_defined = self.reference_grid.frame(rows).complete()
+        inside = x[is_defined & ~is_extrapolated(self.reference_grid, rows)]
+        if len(inside) < 2:
+            inside = x[is_defined]
+            if len(inside) < 2:
+                return self
+            warn(
+                f"The whole of a curve in {self.axis.name} is extrapolated, and so is its extreme."
+            )
+        if (inside[0], inside[-1]) == self.ends and (len(inside) == len(x) or not self.is_cycle):
+            return self
+        return replace(self, ends=(inside[0], inside[-1]), is_cycle=False)
+
     def find(self, group: Table, level: float, rng: np.random.Generator) -> Peak:
-        """`group` is one row of the columns that are neither held nor searched."""
+        """Along one row of the reference grid. NaN if the curve's shape is not estimable."""
         grid = self._grid()
+        grid = grid[self.reference_grid.frame(self._rows(group, grid)).complete()]
+        if len(grid) < 3 or not self._has_shape(group, grid):
+            return Peak(math.nan, math.nan, math.nan, math.nan, "", math.nan)
         curve = self._along(group, grid)
         self._warn_of_resolution(group, grid, curve)
         best = int(np.argmax(curve.values))
         near = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], _ZOOM)
-        place = float(near[np.argmax(self._along(group, near).values)])
+        place = float(near[np.nanargmax(self._along(group, near).values)])
         df = self.reference_grid.model.test_df
         batches = (posterior_draws(curve, rng, df, _BATCH) for _ in range(_BATCHES))
         drawn = np.concatenate([_summits(grid, curves) for curves in batches])
@@ -76,17 +105,24 @@ class PeakSearch:
         between = grid[:-1] + np.diff(grid) / math.e  # not halfway, which may be whole cycles on
         missed = self._along(group, between).values - np.interp(between, grid, curve.values)
         size = np.ptp(curve.values) + np.median(curve.std_errors())
-        if np.median(np.abs(missed)) > _MOST_MISSED * size:
+        if np.nanmedian(np.abs(missed)) > _MOST_MISSED * size:
             warn(
                 f"The curve in {self.axis.name} turns too often for a search of the whole range, "
                 "which may miss its extreme. Search a few cycles at a time with within=."
             )
 
-    def _along(self, group: Table, x: Floats) -> Estimates:
+    def _has_shape(self, group: Table, grid: Floats) -> bool:
+        """Whether each point's height above the first is estimable."""
+        pairs = np.outer([1, 0], np.arange(len(grid)))
+        weights = row_weights(pairs, np.outer([1.0, -1.0], np.ones(len(grid))), len(grid))
+        return bool(self.reference_grid.is_estimable(self._rows(group, grid), weights).all())
+
+    def _rows(self, group: Table, x: Floats) -> Table:
         repeated = group.take(np.zeros(len(x), dtype=np.intp))
-        found = self.reference_grid.estimates(
-            with_column(repeated, self.axis.name, self.axis.marginal.like(x))
-        )
+        return with_column(repeated, self.axis.name, self.axis.marginal.like(x))
+
+    def _along(self, group: Table, x: Floats) -> Estimates:
+        found = self.reference_grid.as_fitted(self._rows(group, x))
         return replace(found, values=self.sign * found.values)
 
 

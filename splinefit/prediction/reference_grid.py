@@ -1,19 +1,25 @@
-"""A reference grid: some columns vary, and the others are held at one value each."""
+"""A reference grid: some columns vary, and the others follow them or are held at one value."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.data.columns import Column, Labels, Table
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Column, Labels, Numbers, Table
+from splinefit.data.levels import codes_in
 from splinefit.designs.design import variables_of
-from splinefit.designs.marginals import Marginal, like
+from splinefit.designs.marginals import Marginal, is_factor, like, stored
 from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
+from splinefit.formula.evaluation import operand_of
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.inference.intervals import row_weights
+from splinefit.prediction.estimability import is_estimable
 from splinefit.prediction.grids import period_of
+from splinefit.prediction.held_values import followers, held_values, values_of
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
@@ -34,13 +40,11 @@ class Axis:
 
     @classmethod
     def of(cls, model: FittedModel, name: str, terms: Collection[Term] | None = None) -> "Axis":
-        """As these `terms` use it. By default they are all but the random effects."""
+        """As these `terms` use it. By default they are those of the population."""
         terms = terms_for(model, ()) if terms is None else terms
         marginal = model.marginals[name]
-        n_levels = [len(v.levels or ()) for v in variables_of(terms) if v.columns == (name,)]
-        is_factor = not marginal.is_continuous or marginal.n_distinct <= max(n_levels, default=0)
         period = None if name in columns_of(model.predictor.offsets) else period_of(terms, name)
-        return cls(name, marginal, is_factor, period)
+        return cls(name, marginal, is_factor(name, marginal, variables_of(terms)), period)
 
     @property
     def is_discrete(self) -> bool:
@@ -60,77 +64,189 @@ class Axis:
 
 
 def terms_for(model: FittedModel, named: Collection[str]) -> tuple[Term, ...]:
-    """All but the random effects whose groups are not `named`, which are left at zero."""
-    return tuple(
-        term
-        for term in model.predictor.all_terms
-        if set(columns_of(v for v in term.variables if v.role == "group")) <= set(named)
-    )
+    """All but the random effects of groups that are out of the answer, which are left at zero.
+
+    A group is in it if it is `named`, if a fixed term needs one of its levels, or if it is
+    determined by one that is in, as a class's school is. Then all its terms are in. But the cells
+    of fixed factors, such as ``(1 | block:treatment)``, are their error unless they are named.
+    """
+    terms = model.predictor.all_terms
+    groups = {
+        term: set(columns_of(v for v in term.variables if v.role == "group"))
+        for term in terms
+        if term.is_random
+    }
+    if not groups:
+        return terms
+    fixed = variables_of(term for term in terms if not term.is_random)
+    factors = {
+        name
+        for name in columns_of(v for v in fixed if v.role != "number")
+        if is_factor(name, model.marginals[name], fixed)
+    }
+    present = {*named, *factors}
+    alone = {name for own in groups.values() if len(own) == 1 for name in own}
+    subjects = alone | (set().union(*groups.values()) - factors)
+    for table in model.cross_tables if subjects - present and present else ():
+        own = table.factors.keys()
+        if own <= present and (len(own) == 1 or own & subjects):
+            present |= subjects.intersection(table.determined)
+
+    def is_in(own: set[str]) -> bool:
+        return own <= set(named) or (own <= present and bool(own & subjects))
+
+    return tuple(term for term in terms if is_in(groups.get(term, set())))
 
 
 @dataclass(frozen=True, eq=False)
 class ReferenceGrid:
-    """The sum of some terms and offsets, as a function of the columns that are not `held`."""
+    """The sum of some terms and offsets, in rows of which the user names only a few columns."""
 
     model: FittedModel
     terms: tuple[Term, ...]
     offsets: tuple[Variable, ...]
-    held: Mapping[str, Column]
+    axes: Mapping[str, Axis]
+    """The columns of a row, whether or not these terms use them."""
+    named: frozenset[str]
     as_mean: bool = False
     """Whether the sum is put through the inverse link, with errors by the delta method."""
+
+    @classmethod
+    def of(
+        cls, model: FittedModel, terms: tuple[Term, ...], named: Collection[str], *, offsets: bool
+    ) -> "ReferenceGrid":
+        """Without `offsets`, they stay fixed even if they share a column with a term."""
+        own = model.predictor.offsets if offsets else ()
+        names = columns_of([*variables_of(terms), *own])
+        axes = {name: Axis.of(model, name, terms) for name in names}
+        return cls(model, terms, own, axes, frozenset(named))
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         return (*variables_of(self.terms), *self.offsets)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those on which the sum depends."""
+        used = columns_of(self.variables)
+        return tuple(name for name in self.axes if name in used)
+
+    def followers(self, name: str) -> list[str]:
+        return [other for other, _ in followers(self.model, name, self.axes, self.named)]
+
     def changing_with(self, name: str, scale: str = "link") -> "ReferenceGrid":
         """Just what a change in this column depends on, which on the link scale is its terms."""
-        terms = tuple(term for term in self.terms if name in term.data_columns)
-        _warn_of_aliasing(self.model, terms, name)
+        moving = {name, *self.followers(name)}
+        terms = tuple(term for term in self.terms if moving.intersection(term.data_columns))
+        if self.model.posterior.null_space is None:
+            _warn_of_aliasing(self.model, terms, name)
         if scale == "response" and self.model.link.name != "identity":
             return replace(self, as_mean=True)
-        offsets = tuple(offset for offset in self.offsets if name in offset.columns)
-        needed = columns_of([*variables_of(terms), *offsets])
-        held = {other: value for other, value in self.held.items() if other in needed}
-        return ReferenceGrid(self.model, terms, offsets, held)
+        offsets = tuple(offset for offset in self.offsets if moving.intersection(offset.columns))
+        return replace(self, terms=terms, offsets=offsets)
 
-    def frame(self, points: Table) -> Table:
-        first = np.zeros(points.n_rows, dtype=np.intp)
-        held = {name: value.take(first) for name, value in self.held.items()}
-        frame = make_frame(self.variables, Table({**held, **points.columns}, points.n_rows))
-        for group in (variable for variable in self.variables if variable.role == "group"):
+    # Its rows.
+
+    def rows(self, points: Table, along: str = "") -> Table:
+        """`points` with the other columns. These do not change `along` a continuous one."""
+        named = values_of(points)
+        if along and not self.axes[along].is_discrete:
+            named.pop(along, None)
+        others = {n: axis.is_factor for n, axis in self.axes.items() if n not in points.columns}
+        values = held_values(self.model, named, points.n_rows, others)
+        held = {name: self.axes[name].marginal.like(own) for name, own in values.items()}
+        return Table({**points.columns, **held}, points.n_rows)
+
+    def moved(self, rows: Table, name: str, to: Column) -> Table:
+        """With a column at one value, or at one for each row, and with those that follow it."""
+        rows = with_column(rows, name, to.take(np.arange(rows.n_rows) % len(to)))
+        for other, table in followers(self.model, name, self.axes, self.named):
+            values = table.ranges_of(other, values_of(rows))[0]
+            rows = with_column(rows, other, self.axes[other].marginal.like(values))
+        return rows
+
+    def frame(self, rows: Table) -> Table:
+        """With a missing value where an expression is undefined, or gives an unknown level."""
+        return Table({v.key: _where_defined(v, rows) for v in self.variables}, rows.n_rows)
+
+    def is_defined(self, rows: Table) -> Booleans:
+        """Whether each row is in the domain of every numeric expression."""
+        numbers = {v.key: _where_defined(v, rows) for v in self.variables if v.role == "number"}
+        return Table(numbers, rows.n_rows).complete() | ~rows.complete()
+
+    def require_defined(self, rows: Table) -> None:
+        """Refuse a value that the formula cannot take. Known levels may make an empty cell."""
+        checked = [v for v in self.variables if v.role == "number" or len(v.columns) == 1]
+        frame = make_frame(checked, rows)
+        for group in (variable for variable in checked if variable.role == "group"):
             if (group.codes(frame) == len(group.levels or ())).any():
                 raise SplinefitError(
                     f"{group.label} has a level that the fit did not see. Choose a known one, or "
                     "leave it out for the population value."
                 )
-        return frame
 
-    def estimates(self, points: Table) -> Estimates:
-        return self._of_frame(self.frame(points))
+    # Its estimates.
 
-    def differences(self, points: Table, name: str, reference: Column) -> Estimates:
-        """At `points`, less the same with the column `name` at its one `reference` value."""
-        n_rows = points.n_rows
-        rows = np.arange(2 * n_rows).reshape(2, n_rows)
-        moved = joined(points[name], reference.take(np.zeros(n_rows, dtype=np.intp)))
-        frame = self.frame(with_column(points.take(np.tile(rows[0], 2)), name, moved))
-        signs = np.outer([1.0, -1.0], _halves_differ(frame))
-        return self._of_frame(frame).combined(row_weights(rows, signs, 2 * n_rows))
+    def estimates(self, rows: Table, weights: sparse.csr_array | None = None) -> Estimates:
+        """In each row, or of ``weights @`` the rows. NaN if the data do not determine it."""
+        found = self.as_fitted(rows)
+        found = found if weights is None else found.combined(weights)
+        return _only(found, self.is_estimable(rows, weights))
 
-    def _of_frame(self, frame: Table) -> Estimates:
-        terms = term_estimates(self.model, self.terms, frame)
-        eta = sum((offset.values(frame) for offset in self.offsets), terms.values)
+    def as_fitted(self, rows: Table) -> Estimates:
+        """With zero for any aliased coefficient, whether or not the row is estimable."""
+        frame = self.frame(rows)
+        complete, frame = frame.complete(), _filled(frame)
+        found = term_estimates(self.model, self.terms, frame)
+        eta = sum((offset.values(frame) for offset in self.offsets), found.values)
         if not self.as_mean:
-            return replace(terms, values=eta)
-        link, rows = self.model.link, np.arange(frame.n_rows)
-        slopes = row_weights(rows[None], link.slope(eta)[None], frame.n_rows)
-        return replace(terms.combined(slopes), values=link.mean(eta))
+            return _only(replace(found, values=eta), complete)
+        link = self.model.link
+        return _only(replace(_scaled(found, link.slope(eta)), values=link.mean(eta)), complete)
+
+    def is_estimable(self, rows: Table, weights: sparse.csr_array | None = None) -> Booleans:
+        frame = _filled(self.frame(rows))
+        if weights is not None and self.as_mean:  # no combination of means is linear
+            return abs(weights) @ ~is_estimable(self.model, self.terms, frame) == 0
+        return is_estimable(self.model, self.terms, frame, weights)
+
+    def differences(self, rows: Table, name: str, reference: Column) -> Estimates:
+        """In `rows`, less the same with the column `name` moved to `reference`."""
+        moved, n_rows = self.moved(rows, name, reference), rows.n_rows
+        both = Table({n: joined(own, moved[n]) for n, own in rows.columns.items()}, 2 * n_rows)
+        signs = np.outer([1.0, -1.0], _halves_differ(self.frame(both)))
+        pairs = np.arange(2 * n_rows).reshape(2, n_rows)
+        return self.estimates(both, row_weights(pairs, signs, 2 * n_rows))
 
 
-def stored(column: Column) -> Floats:
-    """The numbers behind a column, which for labels are their codes."""
-    return column.codes.astype(float) if isinstance(column, Labels) else column.values
+def _where_defined(variable: Variable, rows: Table) -> Column:
+    if not variable.columns:
+        return variable.read(rows)
+    column = operand_of(variable.expression, rows).column
+    if variable.levels is not None:
+        return Labels(codes_in(column, variable.levels, variable.label, unseen=-1), variable.levels)
+    values = numbers_of(column, variable.label)
+    return Numbers(np.where(np.isfinite(values), values, np.nan))
+
+
+def _filled(frame: Table) -> Table:
+    """With any value in place of a missing one, for rows whose results are then dropped."""
+    columns = {
+        key: replace(own, codes=np.maximum(own.codes, 0))
+        if isinstance(own, Labels)
+        else Numbers(np.nan_to_num(own.values))
+        for key, own in frame.columns.items()
+    }
+    return Table(columns, frame.n_rows)
+
+
+def _scaled(estimates: Estimates, factors: Floats) -> Estimates:
+    rows = np.arange(len(factors))
+    return estimates.combined(row_weights(rows[None], factors[None], len(rows)))
+
+
+def _only(estimates: Estimates, known: Booleans) -> Estimates:
+    return estimates if known.all() else _scaled(estimates, np.where(known, 1.0, np.nan))
 
 
 def joined(first: Column, second: Column) -> Column:
@@ -153,7 +269,7 @@ def _halves_differ(frame: Table) -> Booleans:
 
 
 def _warn_of_aliasing(model: FittedModel, terms: tuple[Term, ...], name: str) -> None:
-    """Terms of the same columns, such as ``x + s(x)``, may overlap with no harm to their sum."""
+    """For a file of format 1, which has no null space. ``x + s(x)`` overlap with no harm."""
     for term in terms:
         is_alone = sum(set(term.data_columns) <= set(b.data_columns) for b in terms) == 1
         aliased = ~model.posterior.active[model.design.slices[term.label]]

@@ -13,6 +13,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Table
 from splinefit.designs.design import variables_of
 from splinefit.designs.layout import stacked_columns
+from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
@@ -20,7 +21,7 @@ from splinefit.inference.significance import chi_square_test
 from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, term_test
 from splinefit.inference.variance_tests import departure_test
 from splinefit.linalg import triangle
-from splinefit.prediction.reference_grid import Axis, stored
+from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame

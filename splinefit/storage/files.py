@@ -13,6 +13,7 @@ import pandas as pd
 from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
 from splinefit.errors import SplinefitError
+from splinefit.fitting.model import FittedModel
 from splinefit.storage import format_1
 from splinefit.storage.archive import FORMAT, read_archive, write_archive
 from splinefit.storage.faults import DamageError, RefusalError, require
@@ -32,6 +33,8 @@ def write_model(
     if rows:
         in_memory(_training(model).rows, _ROWS)
     else:
+        if isinstance(model, FittedModel):
+            model = replace(model, kept_cross_tables=model.cross_tables)
         model, index = replace(model, training=None, kept_marginals=model.marginals), None
     variables = (*model.design.variables, *model.response.variables)
     trials = tuple(trials_of(variables, model.marginals, model.design.kinds))

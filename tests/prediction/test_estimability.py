@@ -78,6 +78,33 @@ def test_an_empty_cell_has_no_partial_effect(data):
     assert table.loc[table["estimate"].isna(), ["g", "h"]].to_numpy().tolist() == [["a", "u"]]
 
 
+@pytest.mark.parametrize("scale", ["link", "response"])
+def test_every_question_about_an_empty_cell_is_missing(data, scale):
+    fit = quiet_fit("exp(y) ~ g * h * x", without(data, 3), family="gamma", link="log")
+    options = {"by": ["g", "h"], "band": "simultaneous", "scale": scale}
+    for method in (fit.curve, fit.contrast, fit.difference, fit.slopes):
+        table = warned(method, "x", [0.2, 0.7], **options)
+        is_empty = (table["g"] == "b") & (table["h"] == "v")
+        for column in ("estimate", "std_error", "conf_low"):
+            assert table[column].isna().equals(is_empty)
+    assert warned(fit.peak, "x", by=["g", "h"])["estimate"].isna().tolist() == [0, 0, 0, 1]
+
+
+def test_a_contrast_may_be_estimable_where_its_means_are_not(data):
+    fit = quiet_fit("y ~ g * h + x", without(data, 3))
+    table = fit.contrast("x", 0.75, 0.25, given={"g": "b", "h": "v"})
+    assert table["estimate"].item() == pytest.approx(fit.params["x"] / 2)
+
+
+def test_a_property_of_sites_has_no_effect_beside_them(data):
+    data = data.assign(site=data["g"] + data["h"], altitude=1e4 * (data.index % 4) ** 2)
+    fit = quiet_fit("y ~ site + altitude", data)
+    assert warned(fit.contrast, "altitude", 1, 0)["estimate"].isna().all()
+    assert warned(fit.slopes, "altitude")["estimate"].isna().all()
+    assert warned(fit.effects)["estimate"].isna().tolist() == [False, False, False, True]
+    assert len(warned(fit.plot).axes) == 2
+
+
 def test_scores_leave_such_rows_out(data):
     fit = quiet_fit("y ~ g * h + x", without(data, 3))
     pd.testing.assert_frame_equal(warned(fit.score, data), fit.score(without(data, 3)))

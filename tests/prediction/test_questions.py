@@ -26,7 +26,7 @@ def grouped():
 def test_odds_ratios_agree_with_r(logistic, r_values):
     log_odds, error = map(np.array, r_values("questions")["odds"].values())
     table = logistic.contrast("age", AGES, 40, exponentiate=True)
-    assert list(table) == ["age", "ref", *RESULTS]
+    assert list(table) == ["age", "ref", *RESULTS, "extrapolated"]
     assert_allclose(table["estimate"], np.exp(log_odds), rtol=1e-5)
     assert_allclose(table["conf_low"], np.exp(log_odds - 1.959964 * error), rtol=1e-4)
     assert_allclose(table["statistic"], log_odds / error, rtol=1e-4)
@@ -74,7 +74,7 @@ def test_a_curve_is_the_prediction_at_the_values_that_it_states(wage):
 def test_a_contrast_shows_only_the_held_values_that_matter(wage):
     fit = sf.gam("wage ~ ns(age, 3) * jobclass + year", wage)
     table = fit.contrast("age", 60, 30, given={"jobclass": "2. Information"})
-    assert list(table)[-2:] == ["conf_high", "jobclass"]
+    assert list(table)[-3:] == ["conf_high", "jobclass", "extrapolated"]
     ends = fit.predict({"age": [30, 60], "jobclass": "2. Information", "year": 2003})
     assert_allclose(table["estimate"], np.diff(ends))
 
@@ -100,7 +100,7 @@ def test_random_effects_are_zero_unless_their_groups_are_named(n_groups):
     y = x + rng.normal(size=3 * n_groups)[g] + rng.normal(size=900)
     fit = sf.gam('y ~ s(x, k=5) + s(g, bs="re")', {"x": x, "g": g, "y": y})
     population = fit.predictions({"x": [0.5]}, random_effects=False)
-    assert_allclose(fit.curve("x", 0.5).drop(columns="x"), population)
+    assert_allclose(fit.curve("x", 0.5).drop(columns=["x", "extrapolated"]), population)
     groups = fit.curve("x", 0.5, by="g")
     assert_allclose(groups[population.columns], fit.predictions(groups))
     pair = fit.cov_params().iloc[-2:, -2:].to_numpy()
@@ -119,13 +119,13 @@ def test_a_logged_response_has_ratios(wage):
 def test_an_aliased_column_is_warned_of(wage):
     with pytest.warns(sf.FitWarning, match="Aliased"):
         fit = sf.gam("wage ~ age + born + year", wage.assign(born=wage["year"] - wage["age"]))
-    with pytest.warns(sf.FitWarning, match="aliased"):
-        fit.contrast("year")
+    with pytest.warns(sf.FitWarning, match="Not estimable"):
+        assert fit.contrast("year", 2009)["estimate"].isna().all()
 
 
 def test_names_of_results_are_kept_for_the_results(wage):
     fit = sf.gam("wage ~ estimate * ref", wage.rename(columns={"age": "estimate", "year": "ref"}))
-    assert list(fit.contrast("estimate")) == ["estimate_", "ref", *RESULTS, "ref_"]
+    assert list(fit.contrast("estimate")) == ["estimate_", "ref", *RESULTS, "ref_", "extrapolated"]
 
 
 def test_no_answer_needs_the_rows(grouped, reloaded):

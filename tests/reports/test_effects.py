@@ -98,6 +98,78 @@ def test_bad_options_are_refused(curves):
             fit.effects(**options)
 
 
+@pytest.fixture
+def ages():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"age": rng.uniform(15, 65, 600), "g": rng.choice(["a", "b"], 600)})
+    return data.assign(y=rng.normal(data["age"] / 20), v=rng.choice([1, 5, 10], 600))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(age >= 60)",
+        "I(age < 60)",
+        "I(1 * (age > 60))",
+        "qcut(age, 5)",
+        "cut(age, c(0, 40, 40.3, 64.5, 70))",
+        "I(age > 60 & g == 'b')",
+    ],
+)
+def test_each_step_has_a_row_with_its_coefficient(ages, term):
+    fit = sf.gam(f"y ~ {term}", ages)
+    table = fit.effects().query("variable == 'age' and std_error > 0")
+    np.testing.assert_allclose(table["estimate"], fit.params.iloc[1:])
+
+
+@pytest.mark.parametrize(
+    ("terms", "n_sides"),
+    [
+        ("pmax(age - 60, 0)", 1),
+        ("age + pmax(age - 60, 0)", 2),
+        ("age + I((age - 60) * (age > 60))", 2),
+        ("abs(age - 60)", 2),
+        ("bs(age, knots=60, degree=1)", 2),
+    ],
+)
+def test_each_side_of_a_hinge_has_a_row(ages, terms, n_sides):
+    fit = sf.gam(f"y ~ {terms}", ages)
+    table = fit.effects()
+    ends = table["contrast"].str.split(" vs ", expand=True).astype(float).to_numpy()
+    assert (ends > 60).tolist() == [[False, False], [True, True]][-n_sides:]
+    at, ref = (fit.predict({"age": own}) for own in ends.T)
+    np.testing.assert_allclose(table["estimate"], at - ref, rtol=0.01)
+
+
+def test_a_jump_in_a_line_has_a_row_of_its_own(ages):
+    fit = sf.gam("y ~ age + I(age >= 60)", ages.round())
+    table = fit.effects().set_index("contrast")
+    assert table.loc["60 vs 59", "estimate"] == pytest.approx(fit.params.iloc[1:].sum())
+    assert len(table) == 3
+
+
+def test_a_number_in_a_joined_factor_is_compared_by_its_levels(ages):
+    table = sf.gam("y ~ paste(g, v)", ages).effects().set_index(["contrast", "given"])
+    means = ages.groupby(["g", "v"])["y"].mean()
+    assert len(table) == 3 + 4
+    expected = means["b", 10] - means["b", 1]
+    assert table.loc[("10 vs 1", "g = b"), "estimate"] == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore:Aliased")
+@pytest.mark.parametrize("terms", ["g * C(v)", "paste(g, v)"])
+def test_only_combinations_that_exist_are_compared(ages, terms):
+    table = sf.gam(f"y ~ {terms}", ages.query("g == 'a' or v > 1")).effects()
+    assert table["estimate"].notna().all()
+    assert table["contrast"].tolist() == ["b vs a", "b vs a", "5 vs 1", "10 vs 1", "10 vs 5"]
+
+
+def test_a_level_is_compared_within_its_own_range(ages):
+    table = sf.gam("y ~ g * age", ages.query("g == 'a' or age < 45")).effects()
+    ends = table.set_index("given").loc["g = b", "contrast"].split(" vs ")
+    assert max(map(float, ends)) < 45
+
+
 def methods(fit, **options):
     return fit.effects(**options).attrs["methods"]
 

@@ -12,25 +12,26 @@ from splinefit.api.fit.results import FitResults
 from splinefit.api.questions import Question, ask, read, read_one
 from splinefit.api.tables import described, value_text
 from splinefit.bases.options import flag
-from splinefit.data.columns import Column, Labels, Table
+from splinefit.data.columns import Column
 from splinefit.data.frames import to_pandas
+from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError, counted, require_choice, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import (
     SCALES,
     on_response_scale,
-    transformed,
     with_tests,
 )
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots import wording
 from splinefit.plots.recipe import Recipe
-from splinefit.prediction.contrasts import default_reference, require_ratio
+from splinefit.prediction.contrasts import as_ratios, default_reference, require_ratio
 from splinefit.prediction.derivatives import Derivative, require_curve
-from splinefit.prediction.grids import cross
+from splinefit.prediction.estimability import warn_of_inestimable
+from splinefit.prediction.extrapolation import warn_of_levels
 from splinefit.prediction.peaks import Peak, PeakSearch
-from splinefit.prediction.reference_grid import stored, with_column
+from splinefit.prediction.reference_grid import with_column
 
 
 class CurveMethods(FitResults):
@@ -61,7 +62,8 @@ class CurveMethods(FitResults):
             Columns that give a curve for each level, or for each quartile of a number. A dict
             chooses the values, as in ``{"year": [2003, 2009]}``.
         given : dict, optional
-            One value for any other column. The rest are held at their median or commonest level.
+            One value for any other column. The rest are held at their median or commonest level,
+            but one that the factors determine, such as a subject's arm, follows them.
             A random effect is zero unless its groups are named here or in `by`.
         scale : {"response", "link"}
         level : float, default 0.95
@@ -78,16 +80,17 @@ class CurveMethods(FitResults):
         -------
         pandas.DataFrame
             The variable and the groups; ``estimate``, ``std_error``, ``conf_low`` and
-            ``conf_high``; and the held columns. `splinefit.plot` draws it.
+            ``conf_high``; the held columns; and ``extrapolated``, which marks a row outside the
+            data of its own level or group. What the data cannot determine is NaN.
+            `splinefit.plot` draws it.
         """
         require_choice("scale", scale, SCALES)
         model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
-        columns = question.intervals(question.reference_grid.estimates)
-        if scale == "response":
-            columns = on_response_scale(columns, model.link)
-        return question.answer(columns, _quantity(model, scale))
+        table = curve_table(question, scale)
+        warn_of_levels(question.reference_grid, question.rows, question.chosen)
+        return table
 
     @public
     def contrast(
@@ -115,7 +118,8 @@ class CurveMethods(FitResults):
             By default the median, or a factor's baseline level.
         exponentiate : bool, default False
             Give ratios: of odds for the logit link, of rates, risks or means for the log link, of
-            hazards for cloglog, and of geometric means for a response such as ``log(y)``.
+            hazards for cloglog, and of geometric means for a response such as ``log(y)`` or
+            ``log10(y)``.
         scale : {"link", "response"}
             On the response scale it is a difference of means, by the delta method.
         by, given, level, band, smoothing_uncertainty
@@ -232,9 +236,14 @@ class CurveMethods(FitResults):
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
         question = question.changing_with(axis.name, scale)
-        require_curve(question.reference_grid, axis, question.points, "slope")
-        columns = question.intervals(Derivative(question.reference_grid, axis, order).estimates)
-        if count := int(np.sum(np.isnan(columns["estimate"]) & question.points.complete())):
+        grid, rows = question.reference_grid, question.rows
+        require_curve(grid, axis, rows, "slope")
+        derivative = Derivative(grid, axis, order)
+        columns = question.intervals(derivative.estimates)
+        warn_of_levels(grid, rows, question.chosen)
+        is_known = grid.frame(rows).complete() & rows.complete() & derivative.is_estimable(rows)
+        warn_of_inestimable(question.count_missing(np.where(is_known, 0.0, np.nan)))
+        if count := int(np.sum(np.isnan(columns["estimate"]) & is_known)):
             warn(
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
@@ -265,6 +274,7 @@ class CurveMethods(FitResults):
             Find where it is lowest instead.
         within : pair of values, optional
             The stretch to search. By default the training range, or the period of a cyclic term.
+            Values outside the data of a group are skipped for that group.
         by, given, level, smoothing_uncertainty
             As for `curve`.
         seed : int or numpy.random.Generator, default 0
@@ -284,12 +294,16 @@ class CurveMethods(FitResults):
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
         question = ask(self._model.about(parameter), variable, None, by, given, band)
         name, like = question.axis.name, question.axis.marginal.like
-        search, groups = _search(question, trough, within), cross(question.groups)
-        peaks = [
-            search.find(groups.take(slice(i, i + 1)), level, rng) for i in range(groups.n_rows)
-        ]
+        search, groups = (
+            _search(question, trough, within),
+            question.rows_at(question.axis.typical()),
+        )
+        each = [groups.take(slice(i, i + 1)) for i in range(groups.n_rows)]
+        searches = [search.within_data(group) for group in each]
+        peaks = [own.find(group, level, rng) for own, group in zip(searches, each, strict=True)]
         places = like([peak.estimate for peak in peaks])
         eta = question.reference_grid.estimates(with_column(groups, name, places)).values
+        warn_of_inestimable(int(np.isnan(eta).sum()))
         results = {
             "estimate": to_pandas(places),
             "std_error": [peak.std_error for peak in peaks],
@@ -298,21 +312,29 @@ class CurveMethods(FitResults):
             "height": question.model.link.mean(eta),
             "at_edge": [bool(peak.edge) for peak in peaks],
             "edge_probability": [peak.edge_probability for peak in peaks],
-            "note": [_statement(peak, search, trough) for peak in peaks],
+            "note": [_statement(*pair, trough) for pair in zip(peaks, searches, strict=True)],
         }
         if not question.groups:
-            groups = Table({"variable": Labels(np.zeros(1, dtype=np.intp), (name,))}, 1)
-        table, names = question.table(groups, results)
-        first, *others = (names[column] for column in groups.columns)
+            results = {"variable": pd.Categorical([name]), **results}
+        table, names = question.table(groups, list(question.groups), results, {})
+        first, *others = [names[column] for column in question.groups] or ["variable"]
         recipe = Recipe(
             "effect",
             [first],
             f"{name} at the {'trough' if trough else 'peak'}",
             by=others,
-            title=question.title,
+            title=question.title(groups),
             band=band.label,
         )
         return described(table, recipe)
+
+
+def curve_table(question: Question, scale: str) -> pd.DataFrame:
+    columns = question.intervals(question.reference_grid.estimates)
+    warn_of_inestimable(question.count_missing(columns["estimate"]))
+    if scale == "response":
+        columns = on_response_scale(columns, question.model.link)
+    return question.answer(columns, _quantity(question.model, scale))
 
 
 def _quantity(model: FittedModel, scale: str) -> str:
@@ -322,7 +344,7 @@ def _quantity(model: FittedModel, scale: str) -> str:
 
 
 def _reference(question: Question, name: str, ref: object) -> Column:
-    model, axis = question.model, question.axes[name]
+    model, axis = question.model, question.reference_grid.axes[name]
     return default_reference(model, axis) if ref is None else read_one(model, axis, ref, "ref")
 
 
@@ -337,16 +359,21 @@ def _compared(
         label = require_ratio(model, scale).capitalize()
     else:
         label = f"Difference in {_quantity(model, scale)}"
-    question = question.changing_with(name, scale)
-    differences = partial(question.reference_grid.differences, name=name, reference=reference)
+    question = replace(question, compared=name).changing_with(name, scale)
+    grid = question.reference_grid
+    against = grid.moved(question.rows, name, reference)
+    grid.require_defined(against)
+    differences = partial(grid.differences, name=name, reference=reference)
     columns = with_tests(question.intervals(differences), model.test_df)
     if exponentiate:
-        with np.errstate(over="ignore"):
-            columns = transformed(columns, np.exp, np.exp(columns["estimate"]))
+        columns = as_ratios(model, columns)
+    warn_of_inestimable(question.count_missing(columns["estimate"]))
+    warn_of_levels(grid, question.rows, question.chosen, against)
     ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))
     return question.answer(
         {"ref": ref, **columns},
         f"{label} against {name} = {value_text(reference)}",
+        against,
         reference=float(exponentiate),
         log_y=bool(exponentiate),
     )
@@ -356,7 +383,7 @@ def _search(question: Question, trough: bool, within: object) -> PeakSearch:
     """On the link scale, where only the variable's own terms can move the peak."""
     axis, model = question.axis, question.model
     reference_grid = question.reference_grid.changing_with(axis.name)
-    require_curve(reference_grid, axis, question.points, "trough" if trough else "peak")
+    require_curve(reference_grid, axis, question.rows, "trough" if trough else "peak")
     sign = 1.0 if model.link.is_increasing != trough else -1.0
     known, period = stored(axis.marginal.values), axis.period
     search = PeakSearch(

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
-from splinefit.api.fit.curves import CurveMethods
+from splinefit.api.fit.curves import CurveMethods, curve_table
 from splinefit.api.fit.predictions import PredictionMethods
+from splinefit.api.questions import ask
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Floats
 from splinefit.bases.options import flag
@@ -177,9 +178,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
             at, by[others[0].name] = (
                 to_pandas(axis.grid(_SURFACE_POINTS)) for axis in (first, others[0])
             )
-        table = self.curve(
-            first.name, at, by=by, parameter=model.predictor.parameter, **choices.band_options
-        )
+        table = curve_table(ask(model, first.name, at, by, None, choices.band), "response")
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
         return mean_panel(model, table, 1 + is_surface, choices.rug)

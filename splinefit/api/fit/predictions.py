@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.inputs import as_points, new_responses, new_rows
+from splinefit.api.inputs import as_points, left_out_of, new_responses, new_rows, under_own_names
 from splinefit.api.lazy import by_partition
 from splinefit.api.tables import described, prediction_table, tidy_table
 from splinefit.api.weights import interval_weights, prior_weights
@@ -15,13 +14,13 @@ from splinefit.bases.options import whole_number
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, about, require_choice
-from splinefit.inference.bands import Band, posterior_draws
+from splinefit.inference.bands import Band
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.plots.terms import term_recipe
 from splinefit.prediction import partial_effects, predictions
+from splinefit.prediction.draws import link_draws
 from splinefit.prediction.prediction_tables import prediction_columns, scores
-from splinefit.prediction.predictions import complete_chunks, link_estimates
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
@@ -46,7 +45,8 @@ class PredictionMethods(FitResults):
         Parameters
         ----------
         data : DataFrame or dict of columns
-            The predictors and any offset. A row with a missing value gives NaN.
+            The predictors and any offset. A row with a missing value gives NaN. So, with a warning,
+            does one that the data cannot determine, such as an empty cell of an interaction.
         scale : {"response", "link"}
         random_effects : bool, default True
             If False they are left out, and their columns are not needed. A level that was not seen
@@ -222,7 +222,7 @@ class PredictionMethods(FitResults):
         Parameters
         ----------
         data : DataFrame or dict of columns
-            The predictors and the response. Rows with a missing value are left out.
+            The predictors and the response. Rows that `predict` gives NaN for are left out.
         level : float, default 0.95
             Of the prediction intervals.
         weights : str, number or sequence, optional
@@ -263,7 +263,8 @@ class PredictionMethods(FitResults):
         Parameters
         ----------
         data, scale, random_effects, smoothing_uncertainty
-            As for `predictions`. The table that `curve` returns will do as `data`.
+            As for `predictions`. The table that `curve` returns will do as `data`. A group that the
+            fit did not see gets an effect of its own in each draw, the same in all its rows.
         size : int, default 1000
         seed : int or numpy.random.Generator, default 0
             The same seed gives the same curves, whatever the rows.
@@ -280,14 +281,12 @@ class PredictionMethods(FitResults):
         model = widened(
             self._model.about(parameter), Band(smoothing_uncertainty=smoothing_uncertainty)
         )
-        frame, (predictor,) = new_rows(model, data, random_effects)
+        frame, (predictor,) = new_rows(
+            model, data, random_effects, without=left_out_of(model, data)
+        )
         require_matrix(max(frame.n_rows, model.design.size), size, "Ask for fewer draws.")
-        drawn = np.full((frame.n_rows, size), np.nan)
-        rows, shared = np.flatnonzero(frame.complete()), generator(seed).integers(2**63)
-        for chunk in complete_chunks(model, frame):
-            estimates = link_estimates(model, predictor, chunk)
-            eta = posterior_draws(estimates, np.random.default_rng(shared), model.test_df, size)
-            drawn[rows[: len(eta)]] = eta if scale == "link" else model.link.mean(eta)
-            rows = rows[len(eta) :]
+        table = model.design.read(under_own_names(data), columns_of(predictor.variables))
+        eta = link_draws(model, predictor, table, frame, size, int(generator(seed).integers(2**63)))
+        drawn = eta if scale == "link" else model.link.mean(eta)
         columns = pd.RangeIndex(size, name="draw")
         return pd.DataFrame(drawn, index=row_index(data), columns=columns, copy=False)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 
 from splinefit import __version__
 from splinefit.api.arguments import public
-from splinefit.api.effects import EffectChoices, by_variable, effects_table
+from splinefit.api.effects import by_variable, effects_table
 from splinefit.api.fit.diagnostics import DiagnosticMethods
 from splinefit.api.fit.plots import PlotMethods
 from splinefit.api.fit.summaries import SummaryMethods
@@ -19,7 +18,8 @@ from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
 from splinefit.inference.intervals import require_level
 from splinefit.plots.canvas import one_at_a_time
-from splinefit.prediction.contrasts import ratio_name
+from splinefit.prediction.contrasts import has_natural_ratios
+from splinefit.prediction.effects import EffectChoices
 from splinefit.reports.content import Picture, compose
 from splinefit.reports.methods import describe_methods, effect_name
 from splinefit.reports.writing import checked_path, write_report
@@ -46,10 +46,12 @@ class ReportMethods(DiagnosticMethods, PlotMethods, SummaryMethods):
         ----------
         at, ref : dict, optional
             By variable, the values to compare and their reference. By default the upper quartile
-            is compared with the lower, and each level of a factor with its baseline.
+            is compared with the lower, and each level of a factor with its baseline. So is each
+            bin of a step function, and a hinge has a comparison on each side.
         given : dict, optional
             By variable, where to hold it when it interacts with another. By default a number is at
             its median, and there is a row for each level of a factor that has up to six.
+            Combinations that the data lack are left out.
         exponentiate : bool, optional
             Whether to give odds, rate or other ratios. By default, whenever the link allows.
         level : float, default 0.95
@@ -66,19 +68,12 @@ class ReportMethods(DiagnosticMethods, PlotMethods, SummaryMethods):
             analysis, and ``attrs["effect"]`` says what the estimates are.
         """
         model, level = self._model.about(parameter), require_level(level)
-        exponentiate = ratio_name(model) is not None if exponentiate is None else exponentiate
+        exponentiate = has_natural_ratios(model) if exponentiate is None else exponentiate
         flag("exponentiate", exponentiate)
         options = {"at": at, "ref": ref, "given": given}
-        at, ref, given = (by_variable(model, name, value) for name, value in options.items())
         with collecting_notes():
-            choices = EffectChoices(at, ref, given, exponentiate, level)
-            # An offset stays fixed even if it shares a variable, so that ratios are of rates.
-            predictors = tuple(replace(own, offsets=()) for own in model.design.predictors)
-            design = replace(model.design, predictors=predictors)
-            of_terms = replace(
-                self, _model=replace(model, design=design, kept_marginals=model.marginals)
-            )
-            table = effects_table(model, partial(of_terms.contrast, parameter=parameter), choices)
+            at, ref, given = (by_variable(model, name, value) for name, value in options.items())
+            table = effects_table(model, EffectChoices(at, ref, given, exponentiate, level))
         table.attrs["effect"] = effect_name(model, exponentiate)
         table.attrs["methods"] = describe_methods(
             model, level=level, exponentiated=exponentiate, version=__version__

@@ -7,6 +7,7 @@ import numpy as np
 from splinefit.data.checks import Kind
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.source import InMemory, in_memory
+from splinefit.designs.cross_tables import CrossTable
 from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal
 from splinefit.designs.training import Evaluated
@@ -35,6 +36,16 @@ def _check_table(table: Table) -> None:
 def _check_marginal(marginal: Marginal) -> None:
     require_shapes(marginal, {"n": len(marginal.values)}, counts="n")
     require(marginal.counts.min(initial=0) >= 0 and marginal.n_distinct >= 0, "a column's counts")
+
+
+def _check_cross_table(table: CrossTable) -> None:
+    arrays = [*table.factors.values(), *table.low.values(), *table.high.values()]
+    shapes = {array.shape for array in arrays}
+    require(table.factors and [len(shape) for shape in shapes] == [1], "a cross table's size")
+    require(np.isfinite(arrays).all(), "a cross table's values")
+    cells = np.array(list(table.factors.values()))
+    require(np.unique(cells, axis=1).shape == cells.shape, "a cross table's cells")
+    require(set(table.determined) <= table.low.keys() == table.high.keys(), "a cross table's names")
 
 
 def _describe_rows(training: Training) -> dict[str, Any]:
@@ -76,6 +87,16 @@ declare(
     counts=e.integers("n"),
     n_distinct=e.WHOLE,
     check=_check_marginal,
+)
+declare(
+    "cross table",
+    CrossTable,
+    factors=e.by_name(e.finite("n")),
+    low=e.by_name(e.finite("n")),
+    high=e.by_name(e.finite("n")),
+    determined=e.many(e.TEXT),
+    interchangeable=e.many(e.TEXT),
+    check=_check_cross_table,
 )
 declare(
     "rows",

@@ -21,7 +21,7 @@ from splinefit.prediction.smoothers.model import FittedRows, Observations, RowRe
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel
 from splinefit.storage import entries as e
-from splinefit.storage.faults import require, require_shapes
+from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.kinds.formulas import EXPRESSION
 from splinefit.storage.kinds.likelihoods import describe_likelihood
 from splinefit.storage.kinds.posteriors import build_posterior
@@ -153,6 +153,7 @@ def _describe_gam(model: FittedModel) -> dict[str, Any]:
         "findings": model.findings,
         "stepwise": search,
         "correlation": model.correlation,
+        "cross_tables": model.kept_cross_tables,
     }
 
 
@@ -171,6 +172,7 @@ def _build_gam(saved: Any) -> FittedModel:
         "findings": saved.findings,
         "training": saved.rows,
         "correlation": saved.correlation,
+        "kept_cross_tables": saved.cross_tables,
     }
     serial = saved.correlation, saved.specification.correlation, saved.response.series
     require(len({own is None for own in serial}) == 1, "the correlation")
@@ -179,6 +181,15 @@ def _build_gam(saved: Any) -> FittedModel:
     if search := saved.stepwise:
         return SelectedModel(**fields, criterion=search.criterion, path=search.path)
     return FittedModel(**fields)
+
+
+def _check_gam(model: FittedModel) -> None:
+    _check_columns(model, model.training)
+    for table in model.kept_cross_tables:
+        require(set(table.low) <= set(columns_of(model.design.variables)), "a cross table's names")
+        for name, codes in table.low.items():
+            if isinstance(known := model.marginals[name].values, Labels):
+                require_between(codes, 0, len(known.levels) - 1, "a cross table's levels")
 
 
 def _describe_smoother(model: SmoothedModel[Any]) -> dict[str, Any]:
@@ -228,8 +239,9 @@ declare(
     stepwise=e.optional(e.one("stepwise search")),
     correlation=e.optional(e.one("serial correlation")),
     rows=e.optional(e.one("rows")),
+    cross_tables=e.optional(e.many(e.one("cross table")), ()),
     build=_build_gam,
-    check=lambda model: _check_columns(model, model.training),
+    check=_check_gam,
 )
 declare(
     "smoother",
