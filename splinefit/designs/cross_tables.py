@@ -82,9 +82,10 @@ def _cross_tables(design: Design, training: Training) -> tuple[CrossTable, ...]:
     ranged: dict[frozenset[str], set[str]] = {frozenset([name]): set() for name in factors}
     for term in design.terms:
         if own := factors_of(term, factors):
-            numbers = columns_of(v for v in term.variables if v.role == "number")
+            numbers = set(columns_of(v for v in term.variables if v.role == "number"))
+            # Between two bins of a number there is a gap, which is no extrapolation.
+            numbers -= set(columns_of(v for v in term.variables if v.role != "number"))
             ranged.setdefault(own, set()).update(numbers)
-    # The ranges of a lone cut(x, 3) would say nothing.
     ranged = {own: found for own, found in ranged.items() if found or own <= set(factors)}
     if not ranged:
         return ()

@@ -172,7 +172,7 @@ def test_default_values_stay_in_the_domain_of_the_formula():
     assert 0 < fit.peak("end").eval("estimate - start").item() < 9
     assert fit.effects()["estimate"].notna().all()
     with pytest.raises(sf.SplinefitError, match="undefined"):
-        fit.curve("end", 0)
+        fit.curve("end", 5)
 
 
 @pytest.mark.parametrize("response", ["log10(wage)", "log2(wage)", "log(wage, 3)"])
