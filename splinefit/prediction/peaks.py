@@ -60,7 +60,9 @@ class PeakSearch:
             inside = x[is_defined]
             if len(inside) < 2 or not self._has_shape(group, inside):
                 return self
-            warn(f"The whole of a curve in {self.axis.name} is extrapolated, and so is its extreme.")
+            warn(
+                f"The whole of a curve in {self.axis.name} is extrapolated, and so is its extreme."
+            )
         if (inside[0], inside[-1]) == self.ends and (len(inside) == len(x) or not self.is_cycle):
             return self
         return replace(self, ends=(inside[0], inside[-1]), is_cycle=False)

@@ -311,7 +311,8 @@ def test_ratios_have_a_log_axis_and_a_line_at_one(data):
     assert ax.get_yscale() == "log"
     assert list(ax.lines[-1].get_ydata()) == [1, 1]
     assert keys(ax.figure) == ["u", "v", "95% pointwise band"]
-    assert_allclose(estimates(ax)[1].get_ydata(), table.estimate[table.h == "v"])
+    solid = table.estimate.mask(table.extrapolated)
+    assert_allclose(estimates(ax)[-1].get_ydata(), solid[table.h == "v"])
 
 
 def test_a_path_has_error_bars_and_marked_rows(data):
