@@ -20,6 +20,7 @@ from splinefit.prediction.effects import Effect, EffectChoices, contrasted_terms
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.reference_grid import Axis
 from splinefit.prediction.variable_tests import is_indivisible, tests_of_term
+from splinefit.summaries.knots import knots_of_column
 from splinefit.terms.variables import columns_of
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
@@ -52,7 +53,10 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
         if is_indivisible(term) and not term.is_random:
             labels = {"variable": term.label, "contrast": "", "given": ""}
             rows.append({**labels, **asdict(tests_of_term(model, term))})
-    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
+    design, terms = model.design, model.predictor.terms
+    knots = [knots_of_column(design, terms, name) for name in table["variable"]]
+    return table.assign(knots=knots) if any(knots) else table
 
 
 def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:

@@ -29,12 +29,14 @@ _FIXED_NAMES = (
     *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
     *("C", "cbind", "offset"),
 )
-TERM_FUNCTIONS = (*_FIXED_NAMES, "polym")
+TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs")
 _SIGNATURES = {
     **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
     **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
 }
-_PACKAGE = re.compile(r"^(?:(?:base|stats|splines|mgcv|gam|MASS)::|(?:np|numpy|math|pd|pandas)\.)")
+_PACKAGE = re.compile(
+    r"^(?:(?:base|stats|splines|mgcv|gam|MASS|rms)::|(?:np|numpy|math|pd|pandas)\.)"
+)
 _PYTHON = re.compile(r"(?:np|numpy|math|pd|pandas)\.")
 # The functions that mean something else after such a prefix than they do in R.
 _IN_PYTHON = {
@@ -60,7 +62,6 @@ _NOT_OFFERED = {
     "t2": "Use te() or ti().",
     "cr": 'Use ns(x, df=4), or s(x, bs="cr").',
     "cc": 'Use s(x, bs="cc").',
-    "rcs": "Use ns().",
     "pspline": 'Use s(x, bs="ps").',
     "pb": 'Use s(x, bs="ps").',
     "loess": "Use lo().",

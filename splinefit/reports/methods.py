@@ -11,6 +11,7 @@ from splinefit.prediction.contrasts import ratio_name
 from splinefit.selection.stepwise import SelectedModel
 from splinefit.summaries.correlation import correlation_sentences
 from splinefit.summaries.gam import links_text
+from splinefit.summaries.knots import knot_sentences
 from splinefit.terms.phrases import joined
 
 _CRITERIA = {
@@ -25,6 +26,7 @@ def describe_methods(model: FittedModel, *, level: float, exponentiated: bool, v
     sentences = [
         _model(model),
         *_terms(model),
+        *knot_sentences(model.design, model.design.terms),
         *_smoothness(model),
         *correlation_sentences(model, level),
         *_selection(model),

@@ -13,6 +13,7 @@ from splinefit.inference.summary_tables import SummaryTables, TermRow
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
+from splinefit.summaries.knots import knot_sentences
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
 from splinefit.terms.phrases import joined
 
@@ -157,6 +158,7 @@ def _term_captions(model: FittedModel, term_rows: Sequence[TermRow]) -> Iterator
     if model.is_robust and any(row.edf > 1e-9 and not row.test.ref_df for row in term_rows):
         yield "A term has no test if the sample cannot estimate the variance of all its parts."
     yield from (caption for row in term_rows for caption in row.term.captions)
+    yield from knot_sentences(model.design, (row.term for row in term_rows))
     for row in term_rows:
         if abs(row.edf) < 1e-9 and not (row.test.ref_df or is_exact(model)):
             yield f"{row.term.label} is aliased with other terms, so it has no test."

@@ -12,6 +12,7 @@ from splinefit.bases.bspline import b_spline
 from splinefit.bases.natural import natural_spline
 from splinefit.bases.polynomial import polynomial, polynomial_surface
 from splinefit.bases.protocol import Basis
+from splinefit.bases.restricted import restricted_cubic
 from splinefit.bases.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
@@ -37,10 +38,12 @@ from splinefit.terms.variables import Variable, distinct
 REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
     "bs": (b_spline, ("df", "knots", "degree", "intercept", "boundary_knots")),
     "ns": (natural_spline, ("df", "knots", "intercept", "boundary_knots")),
+    "rcs": (restricted_cubic, ("knots",)),
     "piecewise": (piecewise_polynomial, ("knots", "degree", "continuity")),
     "truncated_power": (truncated_power, ("knots", "degree", "natural")),
 }
 _ALIASES = {"Boundary.knots": "boundary_knots", "include_intercept": "intercept"}
+_OWN_ALIASES = {"rcs": {"parms": "knots"}}
 
 
 class ParametricTerm(Term):
@@ -176,6 +179,7 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
     if isinstance(expression, Call) and expression.function in REGRESSION_BASES:
         construct, parameters = REGRESSION_BASES[expression.function]
         aliases = {alias: name for alias, name in _ALIASES.items() if name in parameters}
+        aliases |= _OWN_ALIASES.get(expression.function, {})
         arguments = bind(expression, ("x", *parameters), aliases=aliases)
         variable = numeric_variable(arguments.pop("x", None))
         options = constants(arguments)

@@ -188,7 +188,7 @@ def plan_random(
     schema: Table,
 ) -> RandomPlan:
     """The categories are the groups. If there is none, the first variable holds numeric ids."""
-    if extra := [name for name in options if name not in ("bs", "lam")]:
+    if extra := [name for name in options if name not in ("bs", "k", "lam")]:  # k is idle
         raise SplinefitError(f"a random effect takes lam= and by=, but not {extra[0]}=.")
     if options.get("lam") == 0:
         raise SplinefitError("with lam=0 the effects are not random. Use C(...) instead.")

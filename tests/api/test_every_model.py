@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 MODELS = {
     "differences": ("y ~ g + s(x, k=5) + s(x, k=5, by=ordered(g))", {}, ()),
     "smooth": ("y ~ s(x, k=6) + g", {}, ()),
+    "rcs": ("y ~ rcs(x, 4) * g", {}, ()),
     "counts": ("count ~ s(x, k=6) + g", {"family": "negative_binomial"}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),

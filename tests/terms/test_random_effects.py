@@ -40,3 +40,8 @@ def test_standard_deviations_use_the_scale_of_the_criterion(wage):
     fit = sf.gam('wage ~ s(age) + s(education, bs="re")', wage, family="gamma", link="log")
     from_gam_vcomp = [0.2093, 0.1044, 0.4196]
     assert_allclose(fit.summary().random_effects.iloc[0], from_gam_vcomp, rtol=5e-3)
+
+
+def test_k_has_no_effect(wage):
+    sized, plain = (sf.gam(f"wage ~ s(year, bs='re'{k})", wage) for k in (", k=3", ""))
+    assert sized.params.equals(plain.params)

@@ -64,8 +64,9 @@ class ReportMethods(DiagnosticMethods, PlotMethods, SummaryMethods):
             ``variable``, ``contrast`` and ``given`` as text. Then the contrast's ``estimate``,
             ``std_error``, ``conf_low``, ``conf_high`` and ``p_value``, which are NaN if it
             is not estimable. Then the variable's ``df``, ``p_overall`` and ``p_nonlinear``, across
-            all the terms that use it. ``attrs["methods"]`` is a paragraph that describes the
-            analysis, and ``attrs["effect"]`` says what the estimates are.
+            all the terms that use it. A model with ``rcs`` also has their ``knots``, as text.
+            ``attrs["methods"]`` is a paragraph that describes the analysis, and
+            ``attrs["effect"]`` says what the estimates are.
         """
         model, level = self._model.about(parameter), require_level(level)
         exponentiate = has_natural_ratios(model) if exponentiate is None else exponentiate
