@@ -92,8 +92,9 @@ class Design:
 
     @cached_property
     def all_terms(self) -> tuple[Term, ...]:
-        """In the order of their coefficients: the parametric first, and the eliminated last."""
-        return tuple(sorted(self.listed, key=lambda term: term in self.eliminated))
+        """In the order of their coefficients, which ends with the crossed and the eliminated."""
+        last = (*self.crossed, *self.eliminated)
+        return (*(term for term in self.listed if term not in last), *last)
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -103,6 +104,11 @@ class Design:
     def eliminated(self) -> tuple[RandomTerm, ...]:
         """The random effects of one large factor, whose cross-products are block-diagonal."""
         return tuple(term for term in self.random if term.label in self.grouping.eliminated)
+
+    @cached_property
+    def crossed(self) -> tuple[RandomTerm, ...]:
+        """The large random effects of any other factors, whose columns are sparse."""
+        return tuple(term for term in self.random if term.label in self.grouping.crossed)
 
     @cached_property
     def slices(self) -> dict[str, slice]:
@@ -148,6 +154,11 @@ class Design:
     def n_corner(self) -> int:
         """The number of columns outside the eliminated terms."""
         return self.size - total_size(self.eliminated)
+
+    @cached_property
+    def n_dense(self) -> int:
+        """The number outside the crossed terms too."""
+        return self.n_corner - total_size(self.crossed)
 
     @property
     def has_bases(self) -> bool:

@@ -1,7 +1,8 @@
 """Which random effects are large enough that their structure is worth using.
 
 After MixedModels.jl: all the terms on one grouping factor make one small block for each of its
-levels, and the factor that has the most coefficients is eliminated.
+levels, and the factor that has the most coefficients is eliminated. Other large factors are
+crossed with it, or it is nested in them: their columns are sparse, but they fill in the inverse.
 """
 
 from collections import defaultdict
@@ -12,6 +13,7 @@ from splinefit.errors import SplinefitError, about, listing
 from splinefit.terms.limits import (
     MOST_BLOCK_CELLS,
     MOST_BORDER_CELLS,
+    MOST_CROSSED,
     MOST_RANDOM_EFFECTS,
     require_size,
 )
@@ -26,6 +28,7 @@ class Grouping(NamedTuple):
     """The labels of the terms whose columns are not held densely."""
 
     eliminated: tuple[str, ...] = ()
+    crossed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Grouping":
@@ -34,7 +37,8 @@ class Grouping(NamedTuple):
             by_factor[factor_of(term)].append(term)
         large = [own for own in by_factor.values() if largest_random(own)]
         block: list[RandomTerm] = max(large, key=total_size, default=[])
-        return cls(tuple(term.label for term in block))
+        crossed = (term for own in large if own is not block for term in own)
+        return cls(tuple(term.label for term in block), tuple(term.label for term in crossed))
 
 
 def factor_of(term: RandomTerm) -> Hashable:
@@ -61,21 +65,29 @@ def require_room(terms: Sequence[Term], n_other: int, *, at_least: bool) -> None
     """For a model of these terms and `n_other` more coefficients, or `at_least` so many."""
     grouping = Grouping.of(terms)
     block = [term for term in random_among(terms) if term.label in grouping.eliminated]
-    n_corner = n_other + total_size(terms) - total_size(block)
+    crossed = [term for term in terms if term.label in grouping.crossed]
+    n_dense = n_other + total_size(terms) - total_size([*block, *crossed])
     with about("The model"):
-        remedy = "Use fewer or smaller terms. The random effects of one factor are not counted."
-        require_size(n_corner, remedy, at_least=at_least)
+        remedy = "Use fewer or smaller terms. Large random effects are not counted."
+        require_size(n_dense, remedy, at_least=at_least)
+    if crossed:
+        with about(listing(term.label for term in crossed)):
+            remedy = (
+                "Only the largest grouping factor may have more. Merge rare levels, or leave out "
+                "a factor or its slopes."
+            )
+            require_size(total_size(crossed), remedy, most=MOST_CROSSED)
     if block:
-        _require_block(block, n_corner)
+        _require_block(block, n_dense)
 
 
-def _require_block(block: Sequence[RandomTerm], n_corner: int) -> None:
+def _require_block(block: Sequence[RandomTerm], n_dense: int) -> None:
     size, n_groups = total_size(block), block[0].n_groups
     with about(f"The random effects of {listing(v.label for v in block[0].group_variables)}"):
         require_size(size, "Use fewer groups or effects.", most=MOST_RANDOM_EFFECTS)
-        if size * n_corner > MOST_BORDER_CELLS:
+        if size * n_dense > MOST_BORDER_CELLS:
             raise SplinefitError(
-                f"there are {size:,} coefficients beside {n_corner:,} others, and the limit of "
+                f"there are {size:,} coefficients beside {n_dense:,} others, and the limit of "
                 f"their product is {MOST_BORDER_CELLS:,}. Use fewer or smaller terms."
             )
         if size**2 // n_groups > MOST_BLOCK_CELLS:

@@ -13,7 +13,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows
 from splinefit.data.columns import Table
 from splinefit.designs.design import Design
-from splinefit.designs.rows import DenseRows, GroupedRows, Rows, SparseRows
+from splinefit.designs.rows import CrossedRows, DenseRows, Entry, GroupedRows, Rows, SparseRows
 from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
 from splinefit.terms.random_effects import RandomTerm
@@ -31,7 +31,8 @@ class Layout:
     def rows(self, frame: Table) -> Rows:
         dense = DenseRows.of(self._dense_columns(frame), self._positions)
         if self.design.eliminated:
-            return self._with_groups(dense, frame)
+            grouped = self._with_groups(dense, frame)
+            return self._with_crossed(grouped, frame) if self.design.crossed else grouped
         if not self._sparse:
             return dense
         return SparseRows(dense, Runs.of([term.parts for term in self._sparse], frame))
@@ -40,8 +41,8 @@ class Layout:
     def chunk_rows(self) -> int:
         """Never so few that a chunk's cross-products outweigh its rows."""
         n_dense = sum(term.size for term in self._dense)
-        n_groups = self.design.size - self.design.n_corner
-        return max(chunk_rows(n_dense + self._width), n_groups, min(self.design.n_corner, 1000))
+        n_groups = self.design.size - self.design.n_dense
+        return max(chunk_rows(n_dense + self._width), n_groups, min(self.design.n_dense, 1000))
 
     def to_rows(self, coefficients: Floats) -> Floats:
         """Coefficients for the functions that `rows` holds."""
@@ -64,6 +65,15 @@ class Layout:
         return GroupedRows(
             dense, groups[0], np.concatenate(effects), terms[0].n_groups, tuple(predictors)
         )
+
+    def _with_crossed(self, grouped: GroupedRows, frame: Table) -> CrossedRows:
+        entries, size = [], 0
+        for term in self.design.crossed:
+            groups, effects = self._memberships(term, frame)
+            for effect in effects:
+                entries.append(Entry(self.design.predictor_of(term), size + groups, effect))
+                size += term.n_groups
+        return CrossedRows(grouped, tuple(entries), size)
 
     def _memberships(self, term: RandomTerm, frame: Table) -> tuple[Integers, Floats]:
         groups, effects = term.memberships(frame, large=self.large)
@@ -92,7 +102,7 @@ class Layout:
         if len(design.predictors) == 1:
             return (slice(None),)
         every = (design.positions(predictor.all_terms) for predictor in design.predictors)
-        return tuple(own[own < design.n_corner] for own in every)
+        return tuple(own[own < design.n_dense] for own in every)
 
     @cached_property
     def _sparse(self) -> tuple[Term, ...]:
@@ -113,7 +123,7 @@ class Layout:
 
     @cached_property
     def _dense(self) -> tuple[Term, ...]:
-        others = (*self._sparse, *self.design.eliminated)
+        others = (*self._sparse, *self.design.crossed, *self.design.eliminated)
         return tuple(term for term in self.design.all_terms if term not in others)
 
     @cached_property

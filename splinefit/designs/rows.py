@@ -5,13 +5,13 @@ A value for each observation has a leading axis for the linear predictors, and a
 
 import itertools
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.linalg import Bordered, GroupBlocks, sums_by
+from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, sums_by
 from splinefit.terms.compiled.runs import Runs
 
 
@@ -147,12 +147,12 @@ class GroupedRows:
     def times(self, coefficients: Floats) -> Floats:
         dense, grouped = np.split(coefficients, [self.dense.size])
         eta = self.dense.times(dense)
-        for (k, effect), own in zip(self._each, grouped.reshape(-1, self.n_groups), strict=True):
+        for (k, effect), own in zip(self.each, grouped.reshape(-1, self.n_groups), strict=True):
             eta[k] += effect * own[self.groups]
         return eta
 
     def transpose_times(self, values: Floats) -> Floats:
-        by_group = [self._sums(effect * values[k]) for k, effect in self._each]
+        by_group = [self._sums(effect * values[k]) for k, effect in self.each]
         return np.concatenate([self.dense.transpose_times(values), *by_group])
 
     def cross(self, weights: Floats) -> Bordered:
@@ -160,11 +160,11 @@ class GroupedRows:
         border = np.empty((width, self.n_groups, dense.size))
         blocks = np.empty((width, width, self.n_groups))
         by_row = [np.ascontiguousarray(columns.T) for columns in dense.columns]
-        for a, (k, effect) in enumerate(self._each):
+        for a, (k, effect) in enumerate(self.each):
             weighted = effect * weights[k]
             for at, columns, own in zip(dense.positions, by_row, weighted, strict=True):
-                border[a][:, at] = self._membership(own).T @ columns
-            for b, (other, second) in enumerate(self._each[: a + 1]):
+                border[a][:, at] = self.membership(own).T @ columns
+            for b, (other, second) in enumerate(self.each[: a + 1]):
                 blocks[a, b] = blocks[b, a] = self._sums(weighted[other] * second)
         stacked = border.reshape(width * self.n_groups, dense.size)
         return Bordered(dense.cross(weights).corner, stacked, GroupBlocks(blocks))
@@ -173,13 +173,13 @@ class GroupedRows:
         dense, borders = self.dense, np.split(matrix.border, len(self.effects))
         forms = dense.quadratic(matrix)
         for (own, effect), border, blocks in zip(
-            self._each, borders, matrix.groups.values, strict=True
+            self.each, borders, matrix.groups.values, strict=True
         ):
             for k, (at, columns) in enumerate(zip(dense.positions, dense.columns, strict=True)):
                 mixed = effect * np.einsum("ij,ji->i", border[:, at][self.groups], columns)
                 forms[own, k] += mixed
                 forms[k, own] += mixed
-            for (k, second), entries in zip(self._each, blocks, strict=True):
+            for (k, second), entries in zip(self.each, blocks, strict=True):
                 forms[own, k] += effect * second * entries[self.groups]
         return forms
 
@@ -189,12 +189,100 @@ class GroupedRows:
         return replace(self, dense=dense, groups=self.groups[later], effects=effects)
 
     @property
-    def _each(self) -> list[tuple[int, Floats]]:
+    def each(self) -> list[tuple[int, Floats]]:
         return list(zip(self.predictors, self.effects, strict=True))
 
     def _sums(self, values: Floats) -> Floats:
         return sums_by(self.groups, values, self.n_groups)
 
-    def _membership(self, values: Floats) -> sparse.csr_array:
+    def membership(self, values: Floats) -> sparse.csr_array:
         starts = np.arange(len(values) + 1)
         return sparse.csr_array((values, self.groups, starts), shape=(len(values), self.n_groups))
+
+
+class Entry(NamedTuple):
+    """For each observation, one entry of a linear predictor's sparse columns."""
+
+    predictor: int
+    columns: Integers
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class CrossedRows:
+    """Between the dense columns and the groups', `size` more of which each row has a few."""
+
+    others: GroupedRows
+    entries: tuple[Entry, ...]
+    size: int
+
+    def times(self, coefficients: Floats) -> Floats:
+        eta, own = self.others.times(np.delete(coefficients, self._at)), coefficients[self._at]
+        for k, columns, values in self.entries:
+            eta[k] += values * own[columns]
+        return eta
+
+    def transpose_times(self, values: Floats) -> Floats:
+        own = sum(Z.T @ values[k] for k, Z in self._matrices().items())
+        return np.insert(self.others.transpose_times(values), self._at.start, own)
+
+    def cross(self, weights: Floats) -> CrossedBordered:
+        grouped, dense, matrices = self.others, self.others.dense, self._matrices()
+        weighted = [self._weighted(own) for own in weights]
+        mixed = np.empty((self.size, dense.size))
+        for at, columns, WZ in zip(dense.positions, dense.columns, weighted, strict=True):
+            mixed[:, at] = WZ.T @ columns.T
+        own = sum(Z.T @ weighted[k] for k, Z in matrices.items())
+        of_groups = [grouped.membership(effect).T @ weighted[k] for k, effect in grouped.each]
+        crossed = sparse.vstack([sparse.csr_array(mixed.T), own, *of_groups], format="csr")
+        rest = grouped.cross(weights)
+        return CrossedBordered(np.vstack([rest.corner, mixed]), rest.border, rest.groups, crossed)
+
+    def quadratic(self, matrix: Bordered) -> Floats:
+        grouped, dense, (start, stop) = (
+            self.others,
+            self.others.dense,
+            (self._at.start, self._at.stop),
+        )
+        corner, mixed = np.split(matrix.corner[:, :start], [start])
+        forms = grouped.quadratic(Bordered(corner, matrix.border[:, :start], matrix.groups))
+        halves = np.zeros_like(forms)
+        for own, columns, values in self.entries:
+            for k, (at, X) in enumerate(zip(dense.positions, dense.columns, strict=True)):
+                halves[own, k] += values * np.einsum("ij,ji->i", mixed[:, at][columns], X)
+            for k, rows, second in self.entries:
+                halves[own, k] += values * second * matrix.pick(start + rows, start + columns) / 2
+            for a, (k, effect) in enumerate(grouped.each):
+                rows = stop + a * grouped.n_groups + grouped.groups
+                halves[own, k] += values * effect * matrix.pick(rows, start + columns)
+        return forms + halves + halves.swapaxes(0, 1)
+
+    def paired(self, later: Integers, own: Floats, before: Floats) -> "CrossedRows":
+        entries = tuple(
+            Entry(k, columns[at], values[at] * times)
+            for k, columns, values in self.entries
+            for at, times in ((later, own), (later - 1, before))
+        )
+        return CrossedRows(self.others.paired(later, own, before), entries, self.size)
+
+    @property
+    def _at(self) -> slice:
+        return slice(self.others.dense.size, self.others.dense.size + self.size)
+
+    def _matrices(self) -> dict[int, sparse.csr_array]:
+        """The sparse columns of each linear predictor that has any."""
+        predictors = sorted({entry.predictor for entry in self.entries})
+        return {k: self._matrix([e for e in self.entries if e.predictor == k]) for k in predictors}
+
+    def _weighted(self, weights: Floats) -> sparse.csr_array:
+        """Their sum over the linear predictors, each with a row of weights."""
+        return self._matrix(
+            [e._replace(values=e.values * weights[e.predictor]) for e in self.entries]
+        )
+
+    def _matrix(self, entries: list[Entry]) -> sparse.csr_array:
+        _, columns, values = zip(*entries, strict=True)
+        n_rows = len(self.others.groups)
+        starts = len(entries) * np.arange(n_rows + 1)
+        parts = np.column_stack(values).ravel(), np.column_stack(columns).ravel(), starts
+        return sparse.csr_array(parts, shape=(n_rows, self.size))

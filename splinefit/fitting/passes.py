@@ -78,7 +78,7 @@ class Passes:
         self, layout: Layout, frames: Source[Table], n_rows: int, advance: Callable[[], None]
     ) -> None:
         self.layout, self.frames, self.n_rows, self.advance = layout, frames, n_rows, advance
-        cells = n_rows * layout.design.n_corner
+        cells = n_rows * layout.design.n_dense
         keep = not layout.large or (_is_costly(layout) and cells <= _MOST_COSTLY_CELLS_KEPT)
         self.keeps = keep
         self._chunks = frames.map(

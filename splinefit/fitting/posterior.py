@@ -23,7 +23,7 @@ class Covariance:
 
     def rows(self, at: slice | Integers) -> Floats:
         """Of a root, for coefficients that are not those of an eliminated term."""
-        return np.sqrt(self.scale) * self.root.shared[at]
+        return np.sqrt(self.scale) * self.root.rows(at)
 
     def variances(self) -> Floats:
         return self.scale * self.root.square_diagonal()
@@ -35,7 +35,7 @@ class Covariance:
         """With the square of `root` added, at unit scale. Its own columns stay the last."""
         if root.shape[1] > len(root):
             root = triangle(root.T).T
-        return replace(self, root=replace(self.root, shared=np.hstack([root, self.root.shared])))
+        return replace(self, root=self.root.beside(root, last=False))
 
 
 @dataclass(frozen=True, eq=False)

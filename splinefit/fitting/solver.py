@@ -140,7 +140,7 @@ class Solver:
         self.design, self.selection = design, selection
         self.totals = totals = Totals.of(frames, likelihood)
         likelihood = likelihood.about(totals.constants)
-        large = is_large(totals.n_rows, design.n_corner)
+        large = is_large(totals.n_rows, design.n_dense)
         whitening = whiten(design, frames, large=large)
         layout = Layout(design, large, design.whitening(whitening.matrix))
         self.ones = np.pad(whitening.ones, [(0, 0), (0, design.size - design.n_parametric)])

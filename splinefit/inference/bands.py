@@ -99,14 +99,20 @@ def _survey(pieces: Pieces) -> tuple[Floats, int, int, float]:
 
     Along these axes, the draws do not depend on how the model is parameterised.
     """
-    cross, lean = np.zeros(()), np.zeros(())
+    cross, lean, waiting = np.zeros(()), np.zeros(()), []
     n_rows = n_groups = n_pieces = 0
     for piece in map(_standardised, pieces()):
-        cross = cross + piece.root.T @ piece.root
         lean = lean + np.sqrt(np.arange(1.0, len(piece.root) + 1)) @ piece.root
         n_rows, n_pieces = n_rows + len(piece.root), n_pieces + 1
         n_groups = 0 if piece.groups is None else len(piece.groups.common)
-    values, vectors = np.linalg.eigh(cross)
+        waiting.append(piece.root)
+        if n_rows >= len(lean):
+            cross, waiting = sum((root.T @ root for root in waiting), cross), []
+    if waiting:  # fewer rows than columns, of which crossed factors make thousands
+        vectors, sizes, _ = np.linalg.svd(np.vstack(waiting).T, full_matrices=False)
+        values, vectors = sizes[::-1] ** 2, vectors[:, ::-1]
+    else:
+        values, vectors = np.linalg.eigh(cross)
     axes = vectors[:, values > 1e-7][:, ::-1]
     axes = axes * np.where(lean @ axes < 0, -1, 1)
     work = n_rows * (axes.shape[1] + 10) + _COST_OF_A_DRAW * n_pieces * n_groups

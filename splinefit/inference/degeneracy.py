@@ -63,8 +63,10 @@ def is_separated(model: FittedModel) -> Booleans:
         return np.zeros(size, dtype=bool)
     if is_completely_separated(model):
         return found.active[:size]
-    root = found.inverse_root.shared[:size]
-    _, spreads, axes = np.linalg.svd(found.factorization.root.shared[:size], full_matrices=False)
+    root = found.inverse_root.rows(slice(size))
+    _, spreads, axes = np.linalg.svd(
+        found.factorization.root.rows(slice(size)), full_matrices=False
+    )
     mean_weight = found.information.diagonal()[:size].max()
     unbounded = root @ axes[spreads**2 * mean_weight > _UNBOUNDED].T
     return row_dots(unbounded, unbounded) > row_dots(root, root) / 2

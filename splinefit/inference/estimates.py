@@ -11,6 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
 from splinefit.linalg import GroupBlocks, Root, row_dots
+from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 
@@ -112,13 +113,20 @@ def column_estimates(
     large: bool = False,
 ) -> Estimates:
     """Of the terms' columns alone, if the coefficients' errors are ``sd * root @ z``."""
-    stacked, groups = np.zeros((frame.n_rows, 1 + root.shared.shape[1])), None
+    design, stacked, groups = model.design, np.zeros((frame.n_rows, 1 + root.n_shared)), None
     for term in terms:
-        own = root.shared[model.design.slices[term.label]]
-        right = np.column_stack([model.coefficients_of(term), sd * own])
-        stacked += term.times(
-            frame, right, centre_of(model, term) if centred else None, large=large
-        )
+        at, coefficients = design.slices[term.label], model.coefficients_of(term)
+        centre = centre_of(model, term) if centred else None
+        if isinstance(term, RandomTerm) and at.start >= design.n_dense:
+            rows = term.sparse_rows(*term.memberships(frame))
+            stacked[:, 0] += rows @ coefficients
+            stacked[:, 1:] += root.combined(sd * rows, at)
+            if centre is not None:
+                errors = root.combined(sparse.csr_array(sd * centre[None]), at)
+                stacked -= np.append(centre @ coefficients, errors)
+        else:
+            right = np.column_stack([coefficients, sd * root.rows(at)])
+            stacked += term.times(frame, right, centre, large=large)
     if any(term in terms for term in model.design.eliminated):
         groups = _group_noise(model, terms, frame, GroupBlocks(sd * root.groups.values), centred)
     return Estimates(stacked[:, 0], stacked[:, 1:], groups)

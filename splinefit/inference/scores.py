@@ -34,15 +34,15 @@ class Score:
     @classmethod
     def of(cls, model: FittedModel, terms: Sequence[Term]) -> "Score":
         found, own = model.posterior, model.design.positions(terms)
-        at, root = own[found.active[own]], found.inverse_root.shared
-        axes, R = np.linalg.qr(root[at].T)
+        at, root = own[found.active[own]], found.inverse_root
+        axes, R = np.linalg.qr(root.rows(at).T)
         inverse = linalg.lapack.dtrtri(R)[0]
-        adjusted = found.factorization.root.shared @ axes @ inverse.T
+        adjusted = found.factorization.root.times(axes) @ inverse.T
         # Where the coordinates are the same, this is known without the rounding of a huge penalty.
         is_same = found.whitening.diagonal[at] == 1
         adjusted[at[is_same]] = np.eye(len(at))[is_same]
         values = inverse @ (inverse.T @ found.coefficients[at]) / math.sqrt(model.scale)
-        return cls(at, values, R, root @ axes, adjusted)
+        return cls(at, values, R, root.times(axes), adjusted)
 
     def covariance(self, model: FittedModel, varying: BlockDiagonal) -> Floats:
         """Under the null, if other coefficients vary with the precisions in `varying`."""

@@ -40,7 +40,7 @@ def corrected_df(model: FittedModel) -> float:
     # X'WX is H - S, and H @ moves is the pulls.
     spread = (pulls @ moves - moves.T @ (S @ moves)) / model.scale
     bends = V.pair_traces(V.minus(V.sandwich(S)), penalties) / 4
-    first, second = _parameter_root(model, 0.0), _parameter_root(model, _WEAK_PRECISION)
+    first, second = _parameter_root(model, 0.0), _root_of_precisions(model)
     extra = np.trace(first.T @ spread @ first) + np.trace(second.T @ bends @ second)
     most = float(upper_edf(model).sum()) + sum(t.nonparametric_df for t in model.design.terms)
     return min(edf + float(extra), max(most, edf))
@@ -67,7 +67,7 @@ def information_criterion(model: FittedModel, *, bayesian: bool = False) -> floa
 def extra_root(model: FittedModel) -> Floats:
     """Columns to put beside the root of V, so that it includes that uncertainty."""
     found = model.posterior
-    factorization, root = found.factorization, found.factorization.root.shared
+    factorization, root = found.factorization, found.factorization.root.main_columns()
     if not _is_uncertain(model):
         return root[:, :0]
     penalties = _penalty_slopes(model)
@@ -75,7 +75,7 @@ def extra_root(model: FittedModel) -> Floats:
     first = moves @ _parameter_root(model, 0.0) / math.sqrt(model.scale)
     second = [
         factorization.solve(penalties.weighted(direction) @ root) / 2
-        for direction in _parameter_root(model, _WEAK_PRECISION).T
+        for direction in _root_of_precisions(model).T
     ]
     return found.whitening @ np.hstack([first, *second])
 
@@ -120,6 +120,12 @@ def _is_uncertain(model: FittedModel) -> bool:
 
 def _penalty_slopes(model: FittedModel) -> BlockDiagonal:
     return model.posterior.penalties.derivatives(model.posterior.penalty_parameters).first
+
+
+def _root_of_precisions(model: FittedModel) -> Floats:
+    """For the second-order term. In a correlation, that grows without bound towards -1 and 1."""
+    penalties = model.posterior.penalties
+    return penalties.is_precision[penalties.is_free, None] * _parameter_root(model, _WEAK_PRECISION)
 
 
 def _parameter_root(model: FittedModel, prior_precision: float) -> Floats:

@@ -91,8 +91,8 @@ def has_blind_spot(robust: Floats, model_based: Floats) -> bool:
 
 def _upper_edf(model: FittedModel, own: slice) -> float:
     """A smooth's share of tr(2F - FF), without the work of every other term's."""
-    root, S = model.posterior.factorization.root.shared, model.posterior.penalty
-    columns = root @ root[own].T
+    root, S = model.posterior.factorization.root, model.posterior.penalty
+    columns = root.times(root.rows(own).T)
     shrunk = np.sum(columns * (S @ columns), axis=0) @ S.diagonal[own]
     return float(model.posterior.active[own].sum() - shrunk)
 

@@ -11,6 +11,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.chi_square_sums import chi_square_sum_tail
+from splinefit.inference.large_groups import matched_null
 from splinefit.inference.scores import Score, standardiser
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test, reported
 from splinefit.linalg import BlockDiagonal, GroupBlocks
@@ -32,8 +33,8 @@ def variance_test(model: FittedModel, term: Term) -> Significance:
     ref_df = _random_rank(model, term) if term.is_random else n_active
     if ref_df == 0:
         return NO_TEST
-    if term in model.design.eliminated:
-        total, weights, dfs = _eliminated_null(model, term)
+    if (matched := matched_null(model, term)) is not None:
+        total, weights, dfs = matched
     else:
         score = Score.of(model, [term])
         total = float(np.sum((score.R @ score.values) ** 2))
@@ -153,44 +154,3 @@ def _random_rank(model: FittedModel, term: Term) -> int:
     spanned = root.T.times(found.information.entries(own, free)) / lengths
     left = found.information.entries(free) / np.outer(lengths, lengths) - spanned.T @ spanned
     return round((root.T @ blocks @ root).trace()) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
-
-
-def _within_groups(model: FittedModel, term: Term) -> tuple[GroupBlocks, GroupBlocks]:
-    """What a group's other effects leave of a term's information, and the root of its variance."""
-    found, is_own = model.posterior, model.design.marks([term])
-    blocks, own = (
-        found.information.groups,
-        found.information.in_block(model.design.slices[term.label]),
-    )
-    others = GroupBlocks(found.penalty.only(~is_own).on_groups(blocks))
-    information = (blocks + others).complement(own)
-    penalty = GroupBlocks(found.penalty.on_groups(blocks)).part(own, own)
-    return information, (information + penalty).inverse_root()
-
-
-def _eliminated_null(model: FittedModel, term: Term) -> tuple[float, Floats, Floats]:
-    """A large random effect's statistic, weights and their df, in time linear in its levels.
-
-    The weights are the eigenvalues of ``W - Y U'``, where W is block-diagonal. Their first three
-    power sums are enough to match the null distribution with a shifted chi-square (Pearson 1959).
-    """
-    found, own = model.posterior, model.design.slices[term.label]
-    root, size = found.factorization.root.shared, model.design.n_corner
-    information, spread = _within_groups(model, term)
-    U, b = spread.solve_upper(root[own]), spread.solve_upper(found.whitened[own])
-    inner, along = np.eye(U.shape[1]) + U.T @ U, U.T @ b
-    total = float(b @ b - along @ np.linalg.solve(inner, along)) / model.scale
-    smoothing = found.penalty.only(~model.design.marks(model.design.random)).leading(size)
-    held = root[:size].T @ (smoothing @ root[:size])
-    W = spread.T @ information @ spread
-    WU = W.times(U)
-    Y = U - WU + U @ np.linalg.solve(inner, held)
-    A, B = U.T @ Y, WU.T @ Y
-    first = W.trace() - np.trace(A)
-    second = (W @ W).trace() - 2 * np.trace(B) + np.sum(A * A.T)
-    third = (W @ W @ W).trace() - 3 * np.vdot(W.times(WU), Y) + np.sum((3 * B - A @ A) * A.T)
-    weight, df = third / second, second**3 / third**2
-    shift = first - weight * df
-    # The shift is the limit of a small weight on many df, which an estimated scale can divide.
-    small = 1e-3 * weight
-    return total, np.array([weight, small]), np.array([df, shift / small])

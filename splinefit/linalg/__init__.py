@@ -2,13 +2,15 @@
 
 The coefficients of a model with many groups end with q for each of G groups: first one coefficient
 of every group, then the next. No row belongs to two groups, so that part of X'WX is block-diagonal,
-and no array is ever groups by groups. Most models have no such part, and all of this is then
-ordinary dense algebra.
+and no array is ever groups by groups. Large random effects of other factors come just before
+them, and their columns are sparse. Most models have neither, and all of this is then ordinary dense
+algebra.
 """
 
 from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker
 from splinefit.linalg.bordered import Bordered
-from splinefit.linalg.factorization import Factorization, Root
+from splinefit.linalg.crossed import CrossedBordered
+from splinefit.linalg.factorization import Factorization
 from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.inverses import Symmetric
 from splinefit.linalg.products import (
@@ -19,14 +21,17 @@ from splinefit.linalg.products import (
     sums_by,
     triangle,
 )
+from splinefit.linalg.roots import Root, SparseRoot
 
 __all__ = [
     "BlockDiagonal",
     "Bordered",
+    "CrossedBordered",
     "Factorization",
     "GroupBlocks",
     "Kronecker",
     "Root",
+    "SparseRoot",
     "Symmetric",
     "covariance_root",
     "row_dots",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from splinefit.arrays import Floats
 from splinefit.linalg.group_blocks import GroupBlocks
@@ -123,6 +123,17 @@ class BlockDiagonal:
         whole = self.diagonal[..., None] * np.eye(self.diagonal.shape[-1])
         for block in self.blocks:
             whole[..., block.at, block.at] += block.dense()
+        return whole
+
+    def as_sparse(self) -> sparse.csr_array:
+        """Without any entry that is zero."""
+        size = len(self.diagonal)
+        whole = sparse.csr_array((self.diagonal, np.arange(size), np.arange(size + 1)), copy=True)
+        for block in self.blocks:
+            own = sparse.kron(block.matrix, sparse.eye(block.repeats), format="coo")
+            places = own.row + block.start, own.col + block.start
+            whole += sparse.csr_array((own.data, places), whole.shape)
+        whole.eliminate_zeros()
         return whole
 
     def on_groups(self, like: GroupBlocks) -> Floats:

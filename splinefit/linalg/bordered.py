@@ -72,12 +72,18 @@ class Bordered:
         columns = rows if columns is None else columns
         return np.concatenate([self.corner[:, columns], self.border[:, columns]])[rows]
 
+    def pick(self, rows: Integers, columns: Integers) -> Floats:
+        """The entries ``[rows, columns]``. The rows are all one term's, and so are the columns."""
+        size = len(self.corner)
+        is_grouped = len(rows) and rows[0] >= size
+        return self.border[rows - size, columns] if is_grouped else self.corner[rows, columns]
+
     def blocks_at(self, at: slice, width: int) -> GroupBlocks:
         """Those of one term that has `width` coefficients for each of its groups."""
         n_groups = (at.stop - at.start) // width
         if at.start < len(self.corner):
-            own = self.corner[at, at].reshape(width, n_groups, width, n_groups)
-            return GroupBlocks(np.einsum("agbg->abg", own))
+            places = np.arange(at.start, at.stop).reshape(width, n_groups)
+            return GroupBlocks(np.array([[self.pick(a, b) for b in places] for a in places]))
         return self.groups.part(self.in_block(at), self.in_block(at))
 
     def in_block(self, at: slice) -> slice:

@@ -5,51 +5,17 @@ is linear in their number (Bates and others 2015, J. Stat. Softw. 67).
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-from splinefit.arrays import Booleans, Floats
-from splinefit.linalg.block_diagonal import BlockDiagonal
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.linalg.bordered import Bordered
-from splinefit.linalg.group_blocks import GroupBlocks
-from splinefit.linalg.inverses import Dense, LowRank, Symmetric
-from splinefit.linalg.products import row_dots
-
-
-@dataclass(frozen=True, eq=False)
-class Root:
-    """Of the matrix ``shared @ shared.T``, plus ``groups @ groups.T`` in its last rows."""
-
-    shared: Floats
-    groups: GroupBlocks
-
-    @property
-    def _first_grouped(self) -> int:
-        return len(self.shared) - self.groups.size
-
-    @cached_property
-    def square(self) -> Symmetric:
-        if not self.groups.size:
-            return Dense(self.shared @ self.shared.T)
-        return LowRank(self.groups @ self.groups.T, self.shared, self.shared)
-
-    def square_times(self, values: Floats) -> Floats:
-        product = self.shared @ (self.shared.T @ values)
-        if self.groups.size:
-            own = slice(self._first_grouped, None)
-            product[own] += self.groups.times(self.groups.T.times(values[own]))
-        return product
-
-    def square_diagonal(self) -> Floats:
-        diagonal = row_dots(self.shared, self.shared)
-        diagonal[self._first_grouped :] += (self.groups @ self.groups.T).diagonal()
-        return diagonal
-
-    def transformed(self, T: BlockDiagonal) -> "Root":
-        """``T @ self``."""
-        return Root(T @ self.shared, GroupBlocks(T.on_groups(self.groups)) @ self.groups)
+from splinefit.linalg.crossed import CrossedBordered
+from splinefit.linalg.inverses import Symmetric
+from splinefit.linalg.roots import Root, SparseRoot
+from splinefit.linalg.split import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +31,10 @@ class Factorization:
 
         Raises LinAlgError unless they are positive definite.
         """
+        if isinstance(matrix, CrossedBordered):
+            if matrix.is_worth_keeping_sparse:
+                return cls(*_sparse_root(matrix, active))
+            matrix = matrix.filled_in()
         if not len(matrix.border):
             root, log_determinant = _inverse_root(matrix.corner, active)
             return cls(Root(root, matrix.groups), log_determinant)
@@ -82,6 +52,39 @@ class Factorization:
 
     def solve(self, values: Floats) -> Floats:
         return self.root.square_times(values)
+
+
+def _sparse_root(matrix: CrossedBordered, active: Booleans) -> tuple[SparseRoot, float]:
+    (size, n_dense), columns = matrix.corner.shape, matrix.columns
+    groups = matrix.groups.inverse_root()
+    standard = columns[size:].after(groups.T.as_sparse())
+    schur = np.zeros((size, size))
+    schur[:, :n_dense] = matrix.corner - standard.transpose_times(standard.dense)
+    schur[:n_dense] = schur[:, :n_dense].T.copy()
+    crossed = (matrix.crossed[n_dense:size] - standard.rest.T @ standard.rest).tocoo()
+    schur[n_dense + crossed.row, n_dense + crossed.col] = crossed.data
+    triangle, log_determinant = _invert_in_place(schur, np.flatnonzero(~active[:size]))
+    below = -standard.after(groups.as_sparse())
+    above = sparse.csr_array(sparse.eye(size, size - n_dense, -n_dense))
+    coupling = Split(
+        np.concatenate([np.eye(size, n_dense), below.dense]),
+        sparse.vstack([above, below.rest], format="csr"),
+    )
+    root = SparseRoot(np.empty((len(columns), 0)), groups, coupling, triangle, matrix.crossed)
+    return root, log_determinant - 2 * float(np.log(groups.diagonal()).sum())
+
+
+def _invert_in_place(matrix: Floats, inactive: Integers) -> tuple[Floats, float]:
+    """As `_inverse_root`, but R is square, with zeros in the `inactive` columns."""
+    matrix[inactive] = matrix[:, inactive] = 0
+    matrix[inactive, inactive] = 1
+    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed or not np.isfinite(lower.diagonal()).all():
+        raise np.linalg.LinAlgError
+    log_determinant = 2 * float(np.log(lower.diagonal()).sum())
+    root = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0].T
+    root[inactive, inactive] = 0
+    return root, log_determinant
 
 
 def _inverse_root(matrix: Floats, active: Booleans) -> tuple[Floats, float]:

@@ -106,6 +106,13 @@ class GroupBlocks:
             left[:j] -= self.values[:j, j, :, None] * left[j]
         return left.reshape(values.shape)
 
+    def as_sparse(self, start: int = 0) -> sparse.csr_array:
+        """After `start` rows and columns of zeros."""
+        places = start + np.arange(self.size).reshape(self.width, self.n_groups)
+        rows, columns = np.broadcast_arrays(places[:, None], places)
+        entries = self.values.ravel(), (rows.ravel(), columns.ravel())
+        return sparse.csr_array(entries, (start + self.size,) * 2)
+
     def dense(self) -> Floats:
         spread = np.einsum("abg,gh->agbh", self.values, np.eye(self.n_groups))
         return spread.reshape(self.size, self.size)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -90,16 +91,56 @@ class Dense(Symmetric):
 
 
 @dataclass(frozen=True, eq=False)
-class LowRank(Symmetric):
-    """``left @ right.T``, plus `groups` in the last rows and columns."""
+class WithGroups(Symmetric):
+    """A matrix of low rank, plus `groups` in the last rows and columns."""
 
     groups: GroupBlocks
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @cached_property
+    @abstractmethod
+    def _low_rank_blocks(self) -> GroupBlocks: ...
+
+    @abstractmethod
+    def _low_rank_pair_traces(self, other: Any, stack: BlockDiagonal) -> Floats: ...
+
+    @property
+    def _first_grouped(self) -> int:
+        return self.size - self.groups.size
+
+    @property
+    def _group_blocks(self) -> GroupBlocks:
+        return self.groups + self._low_rank_blocks
+
+    def pair_traces(self, other: "WithGroups", stack: BlockDiagonal) -> Floats:
+        traces = self._low_rank_pair_traces(other, stack)
+        # Whatever meets a block-diagonal factor counts only through its own blocks.
+        ours, theirs = self._low_rank_blocks, other._group_blocks
+        for j, unit in enumerate(np.eye(len(stack))):
+            A = GroupBlocks(stack.weighted(unit).on_groups(self.groups))
+            if A.values.any():
+                traces[j] += stack.group_traces(self.groups @ A @ theirs + ours @ A @ other.groups)
+        return traces
+
+    def _among_groups(self, like: Kronecker) -> Floats:
+        first = (like.start - self._first_grouped) // like.repeats
+        own = slice(first, first + like.width)
+        return self._group_blocks.part(own, own).values
+
+
+@dataclass(frozen=True, eq=False)
+class LowRank(WithGroups):
+    """``left @ right.T``, plus the `groups`."""
+
     left: Floats
     right: Floats
 
     @property
-    def _first_grouped(self) -> int:
-        return len(self.left) - self.groups.size
+    def size(self) -> int:
+        return len(self.left)
 
     def diagonal(self) -> Floats:
         diagonal = row_dots(self.left, self.right)
@@ -114,7 +155,7 @@ class LowRank(Symmetric):
     def selected(self) -> Bordered:
         first = self._first_grouped
         columns = self.left @ self.right[:first].T
-        return Bordered(columns[:first], columns[first:], self.groups + self._low_rank_blocks())
+        return Bordered(columns[:first], columns[first:], self._group_blocks)
 
     def minus(self, other: "LowRank") -> "LowRank":
         left, right = np.hstack([self.left, -other.left]), np.hstack([self.right, other.right])
@@ -130,26 +171,20 @@ class LowRank(Symmetric):
             filled @ self.groups, np.hstack([left, self.left]), np.hstack([self.right, right])
         )
 
-    def pair_traces(self, other: "LowRank", stack: BlockDiagonal) -> Floats:
-        lefts, rights = stack.forms(self.left, other.left), stack.forms(self.right, other.right)
-        traces = np.tensordot(lefts, rights, ((1, 2), (1, 2)))
-        # Whatever meets a block-diagonal factor counts only through its own blocks.
-        ours, theirs = self._low_rank_blocks(), other.groups + other._low_rank_blocks()
-        for j, unit in enumerate(np.eye(len(stack))):
-            A = GroupBlocks(stack.weighted(unit).on_groups(self.groups))
-            if A.values.any():
-                traces[j] += stack.group_traces(self.groups @ A @ theirs + ours @ A @ other.groups)
-        return traces
+    def _low_rank_pair_traces(self, other: "LowRank", stack: BlockDiagonal) -> Floats:
+        lefts = stack.forms(self.left, other.left)
+        is_square = self.left is self.right and other.left is other.right
+        rights = lefts if is_square else stack.forms(self.right, other.right)
+        return np.tensordot(lefts, rights, ((1, 2), (1, 2)))
 
+    @cached_property
     def _low_rank_blocks(self) -> GroupBlocks:
         first = self._first_grouped
         return self.groups.of_product(self.left[first:], self.right[first:])
 
     def _own_blocks(self, like: Kronecker) -> Floats:
+        if like.start >= self._first_grouped:
+            return self._among_groups(like)
         shape = like.width, like.repeats, self.left.shape[1]
         left, right = self.left[like.at].reshape(shape), self.right[like.at].reshape(shape)
-        blocks = np.einsum("agr,bgr->abg", left, right)
-        if like.start >= self._first_grouped:
-            first = (like.start - self._first_grouped) // like.repeats
-            blocks += self.groups.values[first : first + like.width, first : first + like.width]
-        return blocks
+        return np.einsum("agr,bgr->abg", left, right)

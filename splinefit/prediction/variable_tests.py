@@ -142,8 +142,8 @@ def _joint_test(
             return n_rows, np.nan
         scores = np.linalg.solve(triangle(root.T).T, null.rows @ found.coefficients[positions])
         return n_rows, chi_square_test(float(scores @ scores), n_rows, model.test_df).p_value
-    root = model.model_based.covariance.root.shared
-    moves = root @ np.linalg.qr((null.rows @ root[positions]).T)[0]
+    whole = model.model_based.covariance.root
+    moves = whole.times(np.linalg.qr((null.rows @ whole.rows(positions)).T)[0])
     smoothing = found.penalty.only(~model.design.marks(model.design.random))
     edf = max(n_rows - float(np.vdot(moves, smoothing @ moves)), 0.0)
     return edf, departure_test(model, terms, null.allowed).p_value

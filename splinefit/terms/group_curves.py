@@ -17,7 +17,7 @@ from splinefit.bases.spline_space import combined, expanded
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note
 from splinefit.terms.constraints import diagonalise
-from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
+from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.mixed import group_part
 from splinefit.terms.parts import Curve, Spline, product_columns
 from splinefit.terms.phrases import by_clause, edf_text, joined, names
@@ -27,9 +27,6 @@ from splinefit.terms.smooth_options import By, make_penalty
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
-
-_MOST_BLOCK_CELLS = 100_000_000
-"""The groups times the square of one curve's coefficients."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +105,7 @@ class _RandomCurvesPlan(GroupCurvesPlan):
         groups = group_part(self.groups, sample)
         curves, roughness, aspects = self._prior(sample)
         width = roughness.shape[1]
-        most = min(MOST_RANDOM_EFFECTS, _MOST_BLOCK_CELLS // width)
+        most = min(MOST_RANDOM_EFFECTS, MOST_BLOCK_CELLS // width)
         require_size(groups.size * width, "Use a smaller k.", most=most)
         penalty = make_penalty(roughness.repeat(groups.size, axis=1), self.options, select=False)
         if penalty is None or not penalty.is_penalized.all():

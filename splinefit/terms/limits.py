@@ -4,10 +4,13 @@ from splinefit.bases.options import MOST_FUNCTIONS, is_number
 from splinefit.errors import SplinefitError
 
 MOST_COEFFICIENTS = 5_000
-"""Apart from the random effects of one factor. Time grows as the cube of this number."""
+"""Apart from large random effects. Time grows as the cube of this number."""
 
 MOST_RANDOM_EFFECTS = 5_000_000
 """Coefficients of the largest grouping factor, which are eliminated a group at a time."""
+
+MOST_CROSSED = 10_000
+"""Coefficients of the other large grouping factors. Their part of the inverse is dense."""
 
 MOST_EFFECTS_A_GROUP = 10
 """Correlated effects, as in ``(1 + x | g)``. Their covariance has 55 parameters."""
@@ -16,7 +19,7 @@ MOST_LEVELS_OF_BY = 50
 """Of a random effect's ``by=``, once its terms have more than `MOST_COEFFICIENTS` together."""
 
 MOST_BORDER_CELLS = 50_000_000
-"""The largest grouping factor's coefficients times all the others."""
+"""The largest grouping factor's coefficients times those that are held densely."""
 
 MOST_BLOCK_CELLS = 25_000_000
 """Its groups times the square of the coefficients that each has."""

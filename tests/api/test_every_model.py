@@ -23,6 +23,11 @@ MODELS = {
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
+    "crossed": (
+        "y ~ s(x, k=6) + g + (1 + x | id) + (1 + x | factor(id %% 10 + 10 * time))",
+        {},
+        (),
+    ),
     "factor smooth": ('y ~ s(x, k=6) + g + s(x, id, bs="fs", k=4, m=1)', {}, ()),
     "random tensor": ('y ~ s(x, k=6) + g + ti(x, site, bs=c("cr", "re"), k=4)', {}, ()),
     "clusters": ("y ~ s(x, k=6) + g", {"cluster": "id"}, ()),

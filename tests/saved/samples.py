@@ -1,6 +1,7 @@
 """A small fit of each kind of term, family and smoother, and the values that it gives."""
 
 from unittest import mock
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,12 @@ def damped(x, rate=1.0):
 
 
 CONTEXT = {"damped": damped, "inverse gaussian": InverseGaussian()}
+
+
+@patch("splinefit.designs.grouping.ELIMINATED_FROM", 2)
+def crossed(data):
+    """Held as a large model would be, though it is small."""
+    return sf.gam("y ~ x + (1 + z | code) + (1 | g)", data)
 
 
 def table(n=48, seed=0):
@@ -91,6 +98,7 @@ FITS = {
     "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),
     "correlated": gam("y ~ x + (1 + z | code) + (1 | g:flag)"),
     "merged": lambda _: sf.gam("y ~ (x || t) + s(z, k=4)", table(200).eval("t = t // 2")),
+    "crossed": crossed,
     "many_slopes": lambda _: sf.gam("y ~ x + (x | t)", table(200).eval("t = t // 4")),
     "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "nested": gam("y ~ x * flag + g + (1 | paste(g, w))"),

@@ -57,7 +57,7 @@ def infer(fit: Backfit, factorization: Factorization) -> tuple[list[LocalTerm], 
         replace(local.term, fitted=_nonparametric(fit, j, factors[j], roots[j], factorization))
         for j, local in enumerate(fit.curves.smoothers)
     ]
-    return terms, replace(factorization.root, shared=np.hstack([factorization.root.shared, extra]))
+    return terms, factorization.root.beside(extra, last=True)
 
 
 def _factorise(local: LocalSmoother) -> _Factors:
@@ -183,7 +183,7 @@ def _deviance_test(
     dropped = own.start + n_kept + np.flatnonzero(solution.penalties.active[own][n_kept:])
     lost, root = (
         (solution.optimum.trial.fit.coefficients + step)[dropped],
-        factorization.root.shared[dropped],
+        factorization.root.rows(dropped),
     )
     rise += float(lost @ np.linalg.solve(root @ root.T, lost))
     return DevianceTest(max(rise, 0.0), df + len(dropped))

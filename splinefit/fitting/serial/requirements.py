@@ -43,7 +43,7 @@ def require_gaps(design: Design, series: Series, stretches: Stretches, rho: floa
     if not design.eliminated:
         return
     term = design.eliminated[0]
-    groups = [variable for variable in term.variables if variable.levels is not None]
+    groups = term.group_variables
 
     def crosses(stretch: Stretch) -> bool:
         codes, later = (group.codes(stretch.frame) for group in groups), stretch.later

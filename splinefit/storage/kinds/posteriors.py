@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.designs.design import Design
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.likelihoods import Likelihood
-from splinefit.linalg import Bordered, GroupBlocks, Root
+from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, Root, SparseRoot
 from splinefit.storage import entries as e
-from splinefit.storage.faults import require, require_shapes
+from splinefit.storage.faults import DamageError, require, require_between, require_shapes
 from splinefit.storage.schema import declare
 from splinefit.terms.local import LocalTerm
 
@@ -26,8 +27,32 @@ def _blocks(by_group: np.ndarray) -> GroupBlocks:
 
 
 def _describe_covariance(covariance: Covariance) -> dict[str, Any]:
+    """With large crossed factors the root is huge, and the information gives it again."""
     root, df = covariance.root, covariance.df if covariance.description else None
-    return {"root": root.shared, "group_roots": _by_group(root.groups), "df": df}
+    return {
+        "root": root.columns,
+        "group_roots": _by_group(root.groups),
+        "df": df,
+        "adds_to_inverse": isinstance(root, SparseRoot),
+    }
+
+
+def _describe_crossed(matrix: CrossedBordered) -> dict[str, Any]:
+    entries = matrix.crossed.tocoo()
+    places = {"rows": entries.row.astype(np.int64), "columns": entries.col.astype(np.int64)}
+    return {"blocks": _by_group(matrix.groups), "values": entries.data, **places}
+
+
+def _information(saved: Any, design: Design) -> Bordered:
+    parts = saved.corner, saved.border, _blocks(saved.blocks)
+    require(hasattr(saved, "values") == bool(design.crossed), "the information")
+    if not design.crossed:
+        return Bordered(*parts)
+    shape = design.size, design.n_corner - design.n_dense
+    require_between(saved.rows, 0, shape[0] - 1, "the information")
+    require_between(saved.columns, 0, shape[1] - 1, "the information")
+    places = saved.rows.astype(np.intp), saved.columns.astype(np.intp)
+    return CrossedBordered(*parts, sparse.csr_array((saved.values, places), shape))
 
 
 declare(
@@ -40,12 +65,25 @@ declare(
     build=lambda saved: saved,
 )
 declare(
+    "crossed information",
+    CrossedBordered,
+    corner=e.finite("cd"),
+    border=e.finite("td"),
+    blocks=e.finite("gqq"),
+    rows=e.integers("n"),
+    columns=e.integers("n"),
+    values=e.finite("n"),
+    describe=_describe_crossed,
+    build=lambda saved: saved,
+)
+declare(
     "covariance",
     Covariance,
     root=e.finite("pr"),
     group_roots=e.finite("gqq"),
     estimator=e.optional(e.TEXT, "").held_as("description"),
     df=e.optional(e.NUMBER),
+    adds_to_inverse=e.optional(e.FLAG, False),
     describe=_describe_covariance,
     build=lambda saved: saved,
 )
@@ -55,7 +93,7 @@ declare(
     coefficients=e.finite("p"),
     active=e.flags("p"),
     whitening=e.finite("ww"),
-    information=e.one("information"),
+    information=e.one("information", "crossed information"),
     penalty_parameters=e.finite("l"),
     is_estimated=e.flags("l"),
     parameter_hessian=e.optional(e.floats("ee")),
@@ -73,23 +111,30 @@ def build_posterior(
 ) -> Posterior:
     penalties = Penalties.of(design, saved.active)
     _check(saved, design, len(penalties.given), statistics.n_rows)
-    own, information, df = saved.covariance, saved.information, saved.covariance.df
+    own, df = saved.covariance, saved.covariance.df
     if df is None and likelihood.known_scale is None:
         df = statistics.n_rows - float(saved.edf.sum())
     root = Root(own.root, _blocks(own.group_roots))
     given = np.where(saved.is_estimated, np.nan, saved.penalty_parameters)
-    return Posterior(
+    posterior = Posterior(
         coefficients=saved.coefficients,
         covariance=Covariance(root, statistics.scale, df, own.estimator),
         edf=saved.edf,
         whitening=design.whitening(saved.whitening),
-        information=Bordered(information.corner, information.border, _blocks(information.blocks)),
+        information=_information(saved.information, design),
         penalties=replace(penalties, given=given),
         penalty_parameters=saved.penalty_parameters,
         parameter_hessian=saved.parameter_hessian,
         null_space=saved.null_space,
         score_root=saved.score_root,
     )
+    if not own.adds_to_inverse:
+        return posterior
+    try:
+        root = posterior.inverse_root.beside(own.root, last=True)
+    except np.linalg.LinAlgError:
+        raise DamageError("there is a fault in the information") from None
+    return posterior.with_covariance(replace(posterior.covariance, root=root), saved.score_root)
 
 
 def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
@@ -97,6 +142,7 @@ def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
     known = {
         "p": design.size,
         "c": design.n_corner,
+        "d": design.n_dense,
         "t": design.size - design.n_corner,
         "g": grouped[0].n_groups if grouped else 0,
         "q": sum(term.width for term in grouped) or 1,
@@ -106,12 +152,13 @@ def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
     }
     require_shapes(saved, known, coefficients="p", whitening="ww", is_estimated="l")
     require_shapes(saved, known, parameter_hessian="ee")
-    require_shapes(saved.information, known, border="tc", blocks="gqq")
+    require_shapes(saved.information, known, corner="cd", border="td", blocks="gqq")
     require_shapes(covariance, known, root="pr", group_roots="gqq")
     require(np.abs(saved.edf).max() <= n_rows + design.size, "the edf")
     require(saved.active[design.n_corner :].all(), "the random effect")
     require(bool(covariance.estimator) == (saved.score_root is not None), "the covariance")
-    n_extra = covariance.root.shape[1] - np.count_nonzero(saved.active[: design.n_corner])
+    n_own = 0 if covariance.adds_to_inverse else np.count_nonzero(saved.active[: design.n_corner])
+    n_extra = covariance.root.shape[1] - n_own
     fits = (term.fitted for term in design.terms if isinstance(term, LocalTerm))
     widths = {fit.root.shape[1] for fit in fits if fit} or {0}
     require(widths == {n_extra}, "the shape of root")

@@ -15,7 +15,12 @@ from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.kinds.smoothers import loess_lengths
 from splinefit.storage.schema import declare
 from splinefit.terms.group_curves import GroupCurves
-from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS
+from splinefit.terms.limits import (
+    MOST_COEFFICIENTS,
+    MOST_CROSSED,
+    MOST_EFFECTS_A_GROUP,
+    MOST_RANDOM_EFFECTS,
+)
 from splinefit.terms.local import LocalTerm, LocalTrend
 from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
 from splinefit.terms.parametric import ParametricTerm
@@ -205,13 +210,20 @@ def _largest_alone(design: Design) -> Grouping:
 
 def _describe_design(design: Design) -> dict[str, Any]:
     is_said = design.grouping != _largest_alone(design)
-    return {"eliminated": design.grouping.eliminated if is_said else None}
+    return {
+        "eliminated": design.grouping.eliminated if is_said else None,
+        "crossed": design.grouping.crossed,
+    }
 
 
 def _build_design(saved: Any) -> Design:
     require(saved.predictors and all(own.all_terms for own in saved.predictors), "the terms")
     design = Design(saved.predictors, saved.kinds, saved.ranges)
-    grouping = _largest_alone(design) if saved.eliminated is None else Grouping(saved.eliminated)
+    grouping = (
+        _largest_alone(design)
+        if saved.eliminated is None
+        else Grouping(saved.eliminated, saved.crossed)
+    )
     return replace(design, given_grouping=grouping)
 
 
@@ -220,7 +232,10 @@ def _check_design(design: Design) -> None:
     require(len(design.slices) == len(design.all_terms), "the labels of the terms")
     for own in (predictor.all_terms for predictor in design.predictors):
         require(own == in_order(own, None), "the order of the terms")
-    require_within(design.n_corner, MOST_COEFFICIENTS, "coefficients")
+    require(len(design.all_terms) == len(design.listed), "the random effects")
+    require(design.eliminated or not design.crossed, "the random effects")
+    require_within(design.n_dense, MOST_COEFFICIENTS, "coefficients")
+    require_within(design.n_corner - design.n_dense, MOST_CROSSED, "crossed effects")
     require(all(offset.role == "number" for offset in design.offsets), "the offsets")
     require(design.ranges.keys() <= design.kinds.keys(), "the ranges of the columns")
     levels = {variable.key: variable.levels for variable in design.variables}
@@ -244,6 +259,7 @@ declare(
     kinds=e.by_name(e.one("column kind")),
     ranges=e.by_name(e.pair(e.NUMBER, e.NUMBER)),
     eliminated=e.optional(e.many(e.TEXT)),
+    crossed=e.optional(e.many(e.TEXT), ()),
     describe=_describe_design,
     build=_build_design,
     check=_check_design,

@@ -1,0 +1,138 @@
+"""Roots of a covariance. Every standard error and draw is made from one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from splinefit.arrays import Floats, Integers
+from splinefit.linalg.block_diagonal import BlockDiagonal
+from splinefit.linalg.group_blocks import GroupBlocks
+from splinefit.linalg.inverses import Dense, LowRank, Symmetric
+from splinefit.linalg.products import row_dots
+from splinefit.linalg.sparse_inverse import SparseInverse, Triple
+from splinefit.linalg.split import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """Of the matrix ``shared @ shared.T``, plus ``groups @ groups.T`` in its last rows."""
+
+    columns: Floats
+    groups: GroupBlocks
+
+    @property
+    def shared(self) -> Floats:
+        """Whole, which with crossed factors may be gigabytes. The methods below avoid that."""
+        return self.columns
+
+    @property
+    def n_shared(self) -> int:
+        return self.columns.shape[1]
+
+    def rows(self, at: slice | Integers) -> Floats:
+        """``shared[at]``."""
+        return self.columns[at]
+
+    def times(self, values: Floats) -> Floats:
+        """``shared @ values``."""
+        return self.columns @ values
+
+    def transpose_times(self, values: Floats) -> Floats:
+        return self.columns.T @ values
+
+    def combined(self, weights: sparse.csr_array, at: slice) -> Floats:
+        """``weights @ shared[at]``."""
+        return weights @ self.columns[at]
+
+    def main_columns(self) -> Floats:
+        """Those of some rotation of `shared` that matter to the terms with dense columns."""
+        return self.columns
+
+    def beside(self, extra: Floats, *, last: bool) -> "Root":
+        """With more shared columns, which come last or else before any that were added."""
+        return replace(
+            self, columns=np.hstack([self.columns, extra] if last else [extra, self.columns])
+        )
+
+    def transformed(self, T: BlockDiagonal) -> "Root":
+        """``T @ self``."""
+        return Root(T @ self.columns, GroupBlocks(T.on_groups(self.groups)) @ self.groups)
+
+    @cached_property
+    def square(self) -> Symmetric:
+        if not self.groups.size:
+            return Dense(self.columns @ self.columns.T)
+        return LowRank(self.groups @ self.groups.T, self.columns, self.columns)
+
+    def square_times(self, values: Floats) -> Floats:
+        product = self.times(self.transpose_times(values))
+        if self.groups.size:
+            own = slice(-self.groups.size, None)
+            product[own] += self.groups.times(self.groups.T.times(values[own]))
+        return product
+
+    def square_diagonal(self) -> Floats:
+        diagonal = row_dots(self.columns, self.columns)
+        diagonal[len(diagonal) - self.groups.size :] += (self.groups @ self.groups.T).diagonal()
+        return diagonal
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRoot(Root):
+    """Its `shared` is ``[coupling @ triangle, columns]``, and the triangle is upper."""
+
+    coupling: Split
+    triangle: Floats
+    pattern: sparse.csr_array
+    """The crossed columns of the matrix that was inverted."""
+
+    @property
+    def shared(self) -> Floats:
+        return self.rows(slice(None))
+
+    @property
+    def n_shared(self) -> int:
+        return len(self.triangle) + self.columns.shape[1]
+
+    def rows(self, at: slice | Integers) -> Floats:
+        return self._with_columns(self.coupling[at], self.columns[at])
+
+    def times(self, values: Floats) -> Floats:
+        first, last = np.split(values, [len(self.triangle)])
+        return self.coupling @ (self.triangle @ first) + self.columns @ last
+
+    def transpose_times(self, values: Floats) -> Floats:
+        first = self.triangle.T @ self.coupling.transpose_times(values)
+        return np.concatenate([first, self.columns.T @ values])
+
+    def combined(self, weights: sparse.csr_array, at: slice) -> Floats:
+        entries = weights.data, weights.indices + at.start, weights.indptr
+        placed = sparse.csr_array(entries, (weights.shape[0], len(self.coupling)))
+        return self._with_columns(self.coupling.after(placed), placed @ self.columns)
+
+    def main_columns(self) -> Floats:
+        return self.times(np.linalg.qr(self.rows(slice(self.coupling.n_dense)).T)[0])
+
+    def transformed(self, T: BlockDiagonal) -> "SparseRoot":
+        dense, coupling = super().transformed(T), self.coupling.after(T.as_sparse())
+        return replace(self, columns=dense.columns, groups=dense.groups, coupling=coupling)
+
+    @cached_property
+    def square(self) -> Symmetric:
+        core = lapack.dlauum(self.triangle.T, lower=True)[0].T
+        core += np.triu(core, 1).T
+        triples = [Triple(self.coupling, core, self.coupling)]
+        if self.columns.size:
+            extra = Split(self.columns, sparse.csr_array((len(self.columns), 0)))
+            triples.append(Triple(extra, np.eye(extra.n_dense), extra))
+        return SparseInverse(self.groups @ self.groups.T, tuple(triples), self.pattern)
+
+    def square_diagonal(self) -> Floats:
+        return self.square.diagonal()
+
+    def _with_columns(self, coupling: Split, columns: Floats) -> Floats:
+        product = coupling @ self.triangle
+        return np.hstack([product, columns]) if columns.shape[1] else product
