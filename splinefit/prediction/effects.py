@@ -113,8 +113,8 @@ def _levels(grid: ReferenceGrid, axis: Axis, compared: Axis) -> Column | None:
     """Of a factor, or of a number that the terms use only in bins."""
     if axis.is_discrete:
         return axis.marginal.values
-    ends = compared.marginal.values.take(np.array([0, -1]))
-    rows = grid.rows(cross({compared.name: ends}), along=compared.name)
+    some = compared.groups().take(slice(_MOST_STRATA))
+    rows = grid.rows(cross({compared.name: some}), along=compared.name)
     for pieces in (Pieces.along(grid, row, axis) for row in _each(rows)):
         if pieces.are_bins:
             return axis.marginal.like(pieces.bins())

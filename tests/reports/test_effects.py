@@ -148,6 +148,11 @@ def test_a_jump_in_a_line_has_a_row_of_its_own(ages):
     assert len(table) == 3
 
 
+def test_a_curve_has_a_row_in_each_bin_of_its_partner(ages):
+    fit = sf.gam("y ~ cut(age, 3) * x", ages.assign(x=np.sin(np.arange(600))))
+    assert fit.effects()["variable"].tolist() == ["age"] * 2 + ["x"] * 3
+
+
 def test_a_number_in_a_joined_factor_is_compared_by_its_levels(ages):
     table = sf.gam("y ~ paste(g, v)", ages).effects().set_index(["contrast", "given"])
     means = ages.groupby(["g", "v"])["y"].mean()
