@@ -47,8 +47,8 @@ class Diagnostics:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Which checks could not be made, and why."""
-        return self._examination.omissions
+        """Which checks could not be made and why, and which faults the fit already allows for."""
+        return self._examination.notes
 
     @property
     def influential_rows(self) -> pd.Index[Any]:
@@ -84,7 +84,8 @@ class Diagnostics:
         """
         rows, influence = self._examination.residuals_for("a plot of the residuals")
         labels = self._influential_labels().tolist()
-        return plot_diagnostics(residual_views(rows, influence, labels), ax)
+        views = residual_views(rows, influence, labels, self._examination.correlogram)
+        return plot_diagnostics(views, ax)
 
     def __repr__(self) -> str:
         return as_text(checks_document(self._examination))

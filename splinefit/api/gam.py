@@ -5,6 +5,7 @@ from typing import Any
 
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
 from splinefit.api.correlation import AR1, autoregression
+from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.fit import Fit
 from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
@@ -108,4 +109,4 @@ def gam(
             specification, data, context, cov_type=cov_type, cluster=cluster, survey=survey
         )
         tables, index = training_source(data, specification.columns, weights)
-        return Fit(fit_model(specification, tables), index, has_index(data))
+        return Fit(fit_model(specification, tables), index, has_index(data), data_at_hand(data))

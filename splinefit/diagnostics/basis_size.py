@@ -2,6 +2,9 @@
 
 The rows are sorted into cells by quantiles of those variables, and a score test asks whether the
 cells need means of their own. Halving the cells again and again shows how fine the pattern is.
+
+Correlated errors also make cells differ, and a larger basis would only chase them. So where the
+rows are dependent, the test is of whitened residuals.
 """
 
 import math
@@ -12,12 +15,13 @@ import numpy as np
 from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
-from splinefit.data.chunks import chunk_rows, each
+from splinefit.data.chunks import each
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.diagnostics.series import Series
+from splinefit.diagnostics.spectrum import is_missed_curve
+from splinefit.terms.phrases import joined
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
-from splinefit.inference.estimates import term_estimates
 from splinefit.linalg import sums_by
-from splinefit.terms.parts import is_large
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -28,6 +32,11 @@ _MATERIAL = 0.01
 """Of the residual or of the explained variance, whichever is less."""
 _NEVER_MATERIAL = 5e-4
 """Of the residual variance."""
+_LEAST_EVENTS_A_CELL = 16
+_FOR_FORECASTS = (
+    " But to forecast, keep the trend stiff, since its last wiggle is carried forward: give "
+    "seasons a cyclic term, and leave the rest to correlation=sf.AR1()."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +82,14 @@ class _Misfit:
     p_value: float
 
 
-def check_basis_sizes(rows: FittedRows) -> tuple[list[Outcome], dict[Variable, float]]:
-    """The outcomes, and the share of the residual variance that is missed in each variable."""
+def check_basis_sizes(
+    rows: FittedRows, whitened: Floats | None, clock: Series | None, is_correlated: bool
+) -> tuple[list[Outcome], dict[Variable, float]]:
+    """The outcomes, and the share of the residual variance that is missed in each variable.
+
+    `whitened` are the residuals without a dependence that the fit ignores, if there is one. `clock`
+    puts all the rows in the order of time, if they are one series.
+    """
     outcomes: list[Outcome] = []
     grids = []
     for term, variables in _curves(rows):
@@ -82,11 +97,15 @@ def check_basis_sizes(rows: FittedRows) -> tuple[list[Outcome], dict[Variable, f
             grids.append(cells)
         else:
             outcomes.append(Skipped(CHECK, f"{term.label} has too few rows or too many variables"))
-    misfits = [
-        _misfit(rows, cells, fitted)
-        for cells, fitted in zip(grids, _fitted_covariances(rows, grids), strict=True)
-    ]
+    fitted = _fitted_covariances(rows, grids)
+    misfits = [_misfit(rows, *pair, whitened) for pair in zip(grids, fitted, strict=True)]
     faults = _own_faults(rows, misfits)
+    in_time = [own for own in faults if clock and clock.time in own.cells.term.data_columns]
+    if clock and in_time and is_correlated and not _is_curve(rows, clock):
+        labels = joined([own.cells.term.label for own in in_time])
+        reason = f"correlated errors can account for the pattern that is left in {labels}"
+        outcomes.append(Skipped(CHECK, reason))
+        misfits, faults = ([each for each in own if each not in in_time] for own in (misfits, faults))
     for misfit in misfits:
         verdict = Verdict(CHECK, misfit.cells.term.label, misfit.share, misfit.p_value)
         if misfit in faults:
@@ -94,15 +113,26 @@ def check_basis_sizes(rows: FittedRows) -> tuple[list[Outcome], dict[Variable, f
                 f"{verdict.term} misses a pattern that holds {misfit.share:.1%} of the residual "
                 "variance."
             )
-            verdict = replace(
-                verdict,
-                finding=finding,
-                remedy=misfit.cells.term.more_flexible(_larger(rows, misfit.cells)),
-            )
+            term = misfit.cells.term
+            remedy = term.more_flexible(_larger(rows, misfit.cells))
+            if misfit in in_time:
+                remedy += _FOR_FORECASTS
+            verdict = replace(verdict, finding=finding, remedy=remedy)
         outcomes.append(verdict)
+    total = rows.trust @ rows.pearson**2
+    shares = [float(np.sum(fault.cells.steps(rows.pearson) ** 2) / total) for fault in faults]
     return outcomes, {
-        variable: fault.share for fault in faults for variable in fault.cells.variables
+        variable: share
+        for fault, share in zip(faults, shares, strict=True)
+        for variable in fault.cells.variables
     }
+
+
+def _is_curve(rows: FittedRows, clock: Series) -> bool:
+    model = rows.model
+    terms = [term for term in model.predictor.terms if term.data_columns == (clock.time,)]
+    residuals = (rows.pearson * np.sqrt(rows.trust))[clock.order]
+    return is_missed_curve(residuals, 1 + round(sum(map(model.edf_of, terms))))
 
 
 def _curves(rows: FittedRows) -> list[tuple[Term, tuple[Variable, ...]]]:
@@ -127,6 +157,8 @@ def _finest_cells(rows: FittedRows, term: Term, variables: tuple[Variable, ...])
     multiplier = np.ones(rows.count) if term.by is None else term.by.columns(rows.frame)[0]
     members = np.flatnonzero(multiplier * rows.information)
     most = min(_MOST_CELLS, len(members) / _LEAST_ROWS_A_CELL, 32 * (term.size + 1))
+    if rows.are_events:  # an event ends its exposure, which biases the rate in a small cell
+        most = min(most, max(np.count_nonzero(rows.y[members]) / _LEAST_EVENTS_A_CELL, 4))
     side = 2 ** int(math.log2(max(most, 1)) / len(variables))
     if side ** len(variables) < 4:
         return None
@@ -140,26 +172,18 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
     """Z'HZ for each grid's cells Z and the hat matrix H: the variance that the fit has taken."""
     if not grids or rows.model.is_backfitted:  # they have no such H, and zero errs towards quiet
         return [np.zeros((cells.count, cells.count)) for cells in grids]
-    model, roots = rows.model, np.sqrt(rows.information / rows.model.scale)
     by_cell = [
-        sparse.csc_array(
-            (cells.loadings * roots[cells.members], (cells.codes, cells.members)),
-            shape=(cells.count, rows.count),
-        )
+        sparse.csc_array((cells.loadings, (cells.codes, cells.members)), (cells.count, rows.count))
         for cells in grids
     ]
-    size, large = chunk_rows(2 * model.design.n_corner), is_large(rows.count, model.design.n_corner)
 
-    def of_chunk(start: int) -> tuple[Floats, sparse.csr_array | None]:
-        chunk = slice(start, start + size)
-        found = term_estimates(
-            model, model.predictor.all_terms, rows.frame.take(chunk), large=large
-        )
-        root = np.ascontiguousarray(found.root)
-        return np.vstack([Z[:, chunk] @ root for Z in by_cell]), found.groups and found.groups.own
+    def of_chunk(chosen: Integers) -> tuple[Floats, sparse.csr_array | None]:
+        found, chunk = rows.hat_root(chosen), slice(chosen[0], chosen[-1] + 1)
+        sums = np.vstack([Z[:, chunk] @ found.root for Z in by_cell])
+        return sums, found.groups and found.groups.own
 
     shared, groups = np.zeros(1), []
-    for sums, own in each(of_chunk, range(0, rows.count, size)):
+    for sums, own in each(of_chunk, rows.chunks()):
         shared = shared + sums
         groups.append(own)
     ends = np.cumsum([cells.count for cells in grids])
@@ -172,13 +196,13 @@ def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Float
     return covariances
 
 
-def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
+def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats, whitened: Floats | None) -> _Misfit:
     """At the coarsest grid that shows most of the pattern, with a p-value for all the grids."""
-    tests = [_score_test(rows, cells, fitted)]
+    tests = [_score_test(rows, cells, fitted, whitened)]
     while cells.count // 2 ** len(cells.variables) >= max(4, min(cells.term.size, 32)):
         cells, adding = cells.halved()
         fitted = adding @ fitted @ adding.T
-        tests.append(_score_test(rows, cells, fitted))
+        tests.append(_score_test(rows, cells, fitted, whitened))
     least = min(test.p_value for test in tests)
     credible = [test for test in tests if test.p_value <= max(least, FALSE_ALARMS)]
     share = max(test.share for test in credible)
@@ -186,36 +210,50 @@ def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
     return _Misfit(coarsest.cells, share, min(1.0, least * len(tests)))
 
 
-def _score_test(rows: FittedRows, cells: _Cells, fitted: Floats) -> _Misfit:
-    residuals = rows.pearson[cells.members]
-    sizes, scores = cells.sums(cells.loadings**2), cells.sums(cells.loadings * residuals)
+def _score_test(
+    rows: FittedRows, cells: _Cells, fitted: Floats, whitened: Floats | None
+) -> _Misfit:
+    sizes = cells.sums(cells.loadings**2)
     used = sizes > 1e-12 * sizes.max()
     lengths = np.sqrt(sizes[used])
     left = np.eye(len(lengths)) - fitted[np.ix_(used, used)] / np.outer(lengths, lengths)
     values, vectors = np.linalg.eigh(left)
     values, vectors = values[values > 1e-3], vectors[:, values > 1e-3]
-    df, scores = len(values), vectors.T @ (scores[used] / lengths)
     df_within = rows.slack[cells.members].sum() - values.sum()
-    within = residuals - cells.steps(rows.pearson)
-    if df == 0 or df_within < 1:
+    if len(values) == 0 or df_within < 1:
         return _Misfit(cells, 0.0, 1.0)
-    total = residuals @ residuals
-    scale = max(within @ within / df_within, rows.model.likelihood.known_scale or 1e-12 * total)
-    # A cell that is noisier than the rest is judged by its own noise, so that changing variance,
-    # or one event where none was expected, is not taken for a pattern in the mean.
-    excess = np.maximum(cells.sums((cells.loadings * within) ** 2)[used] / sizes[used] - scale, 0)
-    covariance = np.diag(scale * values) + (vectors.T * excess) @ vectors
-    statistic = scores @ np.linalg.solve(covariance, scores)
-    share = (scores @ (scores / values) - scale * df) / max(total, scale)
-    p_value = special.fdtrc(df, df_within, statistic / df)
-    return _Misfit(cells, float(np.clip(share, 0, 1)), float(p_value))
+    trust = rows.trust[cells.members] / rows.trust[cells.members].mean()
+
+    def test(all_residuals: Floats, values: Floats, vectors: Floats) -> _Misfit:
+        """Along the `vectors`, in which the cells' scores have the variances `values`."""
+        residuals, df = all_residuals[cells.members], len(values)
+        scores = vectors.T @ (cells.sums(cells.loadings * residuals)[used] / lengths)
+        within, total = residuals - cells.steps(all_residuals), trust @ residuals**2
+        least = rows.model.likelihood.known_scale or 1e-12 * total
+        scale = max(trust @ within**2 / df_within, least)
+        # A cell that is noisier than the rest is judged by its own noise, so that changing
+        # variance, or one event where none was expected, is not taken for a pattern in the mean.
+        noise = within**2
+        if rows.is_sparse:  # a row that holds most of a cell's exposure hides its noise in the mean
+            noise += (cells.loadings**2 / sizes[cells.codes] * residuals) ** 2
+        excess = np.maximum(cells.sums(cells.loadings**2 * noise)[used] / sizes[used] - scale, 0)
+        covariance = np.diag(scale * values) + (vectors.T * excess) @ vectors
+        statistic = scores @ np.linalg.solve(covariance, scores)
+        share = (scores @ (scores / values) - scale * df) / max(total, scale)
+        p_value = special.fdtrc(df, df_within, statistic / df) if df else 1.0
+        return _Misfit(cells, float(np.clip(share, 0, 1)), float(p_value))
+
+    if whitened is None:
+        return test(rows.pearson, values, vectors)
+    # The hat matrix is not that of whitened rows, so leave out what the fit has mostly taken.
+    return test(whitened, np.ones(np.count_nonzero(values > 0.5)), vectors[:, values > 0.5])
 
 
 def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
     """Those that are beyond chance, large enough to matter, and no echo of another term's."""
-    effects = rows.eta[0] - rows.model.predictor.offset(rows.frame)
+    effects = rows.eta[0] - rows.offset
     explained = rows.information @ (effects - np.average(effects, weights=rows.information)) ** 2
-    ratio = float(explained / (rows.pearson @ rows.pearson))
+    ratio = float(explained / (rows.trust @ rows.pearson**2))
     least = max(_MATERIAL * min(ratio, 1), _NEVER_MATERIAL)
     faults: list[_Misfit] = []
     left = rows.pearson.copy()
@@ -223,7 +261,9 @@ def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
         if misfit.p_value * len(misfits) > FALSE_ALARMS or misfit.share < least:
             continue
         cells, steps = misfit.cells, misfit.cells.steps(left)
-        chance = cells.count * np.mean(left[cells.members] ** 2)
+        chance = cells.count * np.average(
+            left[cells.members] ** 2, weights=rows.trust[cells.members]
+        )
         if not faults or steps @ steps - chance > np.sum(cells.steps(rows.pearson) ** 2) / 3:
             faults.append(misfit)
             left[cells.members] -= steps

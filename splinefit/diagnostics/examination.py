@@ -8,9 +8,12 @@ import numpy as np
 from splinefit.arrays import Integers
 from splinefit.data.source import InMemory
 from splinefit.diagnostics import autocorrelation, basis_size, influence, spread
+from splinefit.diagnostics.autocorrelation import Dependence
 from splinefit.diagnostics.concurvity import check_concurvity
+from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, fitted_rows
+from splinefit.diagnostics.series import Named, possible_series
 from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -33,6 +36,7 @@ class Examination:
     outcomes: tuple[Outcome, ...]
     rows: FittedRows | None = None
     influence: Influence | None = None
+    correlogram: Correlogram | None = None
     obstacle: str = ""
 
     def residuals_for(self, purpose: str) -> tuple[FittedRows, Influence]:
@@ -48,19 +52,25 @@ class Examination:
         return [outcome for outcome in self.outcomes if isinstance(outcome, Verdict)]
 
     @property
-    def omissions(self) -> tuple[str, ...]:
-        """A sentence for each reason that some checks were not made."""
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for each reason that some checks were not made, and each fault allowed for."""
         by_reason: dict[str, dict[str, None]] = {}
         for outcome in self.outcomes:
             if isinstance(outcome, Skipped):
                 by_reason.setdefault(outcome.reason, {})[outcome.check] = None
-        return tuple(
+        omissions = (
             f"Not checked, as {reason}: {', '.join(checks)}."
             for reason, checks in by_reason.items()
         )
+        return *omissions, *(verdict.allowance for verdict in self.verdicts if verdict.allowance)
 
 
-def examine(model: FittedModel, names_of: Callable[[Integers], list[object]]) -> Examination:
+def examine(
+    model: FittedModel,
+    names_of: Callable[[Integers], list[object]],
+    time: Named | None = None,
+    by: Named | None = None,
+) -> Examination:
     """`names_of` gives the user's labels for positions in the data."""
     first = [_convergence(model), *_separation(model)]
     last = check_concurvity(model)
@@ -76,16 +86,30 @@ def examine(model: FittedModel, names_of: Callable[[Integers], list[object]]) ->
         skipped = (Skipped(check, reason) for check in checks)
         return Examination((*first, *last, *skipped), obstacle=reason)
     rows = fitted_rows(model, "the checks of residuals")
-    sizes, missed = basis_size.check_basis_sizes(rows)
+    dependence = autocorrelation.measure_dependence(rows, possible_series(rows, time, by))
+    sizes, order = _patterns(rows, dependence)
+    correlogram = dependence.found if isinstance(dependence, Dependence) else None
+    is_correlated = isinstance(order, Verdict) and (order.fired or order.allowance)
     spreads = spread.check_dispersion(rows)
     if any(isinstance(outcome, Verdict) and outcome.fired for outcome in spreads):
         spreads.append(Skipped(spread.CHANGING_VARIANCE, "overdispersion must be mended first"))
     else:
-        spreads += spread.check_variance(rows)
-    order = autocorrelation.check_autocorrelation(rows, missed)
+        spreads += spread.check_variance(rows, correlogram if is_correlated else None)
     measured = influence.measure_influence(rows)
     outliers = influence.check_influence(measured, lambda own: names_of(rows.positions[own]))
-    return Examination((*first, *sizes, *spreads, *order, outliers, *last), rows, measured)
+    outcomes = *first, *sizes, *spreads, order, outliers, *last
+    return Examination(outcomes, rows, measured, correlogram)
+
+
+def _patterns(rows: FittedRows, dependence: Dependence | Skipped) -> tuple[list[Outcome], Outcome]:
+    """A missed curve and correlated errors can pass for each other, so each is judged with both."""
+    if not isinstance(dependence, Dependence):
+        return basis_size.check_basis_sizes(rows, None, None, False)[0], dependence
+    whitened = autocorrelation.independent_residuals(rows, dependence)
+    series = dependence.series
+    clock = series if series.is_clock and not series.by.label else None
+    sizes, missed = basis_size.check_basis_sizes(rows, whitened, clock, dependence.is_material)
+    return sizes, autocorrelation.check_autocorrelation(rows, dependence, missed)
 
 
 def _obstacle(model: FittedModel) -> str:

@@ -35,7 +35,8 @@ def measure_influence(rows: FittedRows) -> Influence:
     # A row that has a coefficient to itself, such as a level's only row, has no residual to judge.
     squares = np.where(slack > 1e-6, rows.pearson**2, 0.0)
     df = max(model.df_resid - 1, 1)
-    scales = np.maximum(squares.sum() - squares / slack, 1e-12 * squares.sum() + 1e-300) / df
+    total = rows.trust @ squares
+    scales = np.maximum(total - rows.trust * squares / slack, 1e-12 * total + 1e-300) / df
     if (known := model.likelihood.known_scale) is not None:
         scales = np.maximum(np.mean(repeats) * known, 0 if rows.is_binary else scales)
     shifts = np.sqrt(squares * rows.shared_leverage / scales) / slack

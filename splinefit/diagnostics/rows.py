@@ -1,24 +1,29 @@
 """What the checks need to know of each training row, from one pass over the model matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
+from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.estimates import term_estimates
+from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
-from splinefit.linalg import row_dots
-from splinefit.prediction.predictions import by_chunks
+from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.predictive import has_distribution
 from splinefit.prediction.residuals import RESIDUALS, fitted_link
+from splinefit.terms.parts import is_large
+from splinefit.terms.variables import Variable
 
 _FAR_TAIL = 1e-10
+_SPARSE = 0.1
+"""The variance of a count below which one event makes a Pearson residual of 3."""
 _OWN_STREAM = 7_140_253
 """Joined to the seed, or the draws would repeat those of data simulated with the same seed."""
 
@@ -35,15 +40,35 @@ class FittedRows:
     """A row a linear predictor. All else here is of the first."""
     information: Floats
     """The working weights."""
-    leverage: Floats
-    shared_leverage: Floats
-    """The part that does not go through the row's own level of a large random effect."""
-    next_leverage: Floats
-    """The hat matrix's entry for each row and the next."""
+    is_robust: bool
+    """Whether the fit's own covariance is. `model` has the likelihood's."""
 
     @property
     def count(self) -> int:
         return self.frame.n_rows
+
+    @property
+    def table(self) -> Table:
+        """The user's columns that the model has, in all the rows of the data."""
+        return in_memory(self.model.rows_for("the checks").rows, "the checks").table
+
+    @cached_property
+    def clusters(self) -> Integers | None:
+        """Each row's, if the fit has any. A survey may number them anew in each stratum."""
+        response = self.model.response
+        return response.cluster and self.codes(filter(None, (response.cluster, response.strata)))
+
+    def codes(self, variables: Iterable[Variable]) -> Integers:
+        """A number for each combination of these factors' levels."""
+        codes = np.zeros(self.count, dtype=np.intp)
+        for variable in variables:
+            own = variable.codes(self.frame)
+            codes = np.unique(codes * (int(own.max()) + 1) + own, return_inverse=True)[1]
+        return codes
+
+    @cached_property
+    def offset(self) -> Floats:
+        return self.model.predictor.offset(self.frame)
 
     @cached_property
     def y(self) -> Floats:
@@ -61,7 +86,38 @@ class FittedRows:
     def pearson(self) -> Floats:
         return self.residuals("pearson", weights_of(self.frame))
 
+    def hat_root(self, chosen: Integers) -> Estimates:
+        """Its `root` and its `groups` times their transposes are the hat matrix of these rows."""
+        model = self.model
+        large = is_large(self.count, model.design.n_corner)
+        frame = self.frame.take(chosen)
+        found = term_estimates(model, model.predictor.all_terms, frame, large=large)
+        roots = np.sqrt(self.information[chosen] / model.scale)
+        return found.combined(sparse.diags_array(roots, format="csr"))
+
+    def chunks(self) -> list[Integers]:
+        size = chunk_rows(2 * self.model.design.n_corner)
+        return np.split(np.arange(self.count), range(size, self.count, size))
+
+    @cached_property
+    def _leverages(self) -> Floats:
+        def of_chunk(chosen: Integers) -> Floats:
+            found = self.hat_root(chosen)
+            shared = row_dots(found.root, found.root)
+            return np.array([shared + (found.groups.variances() if found.groups else 0), shared])
+
+        return np.hstack(list(each(of_chunk, self.chunks())))
+
     @property
+    def leverage(self) -> Floats:
+        return self._leverages[0]
+
+    @property
+    def shared_leverage(self) -> Floats:
+        """The part that does not go through the row's own level of a large random effect."""
+        return self._leverages[1]
+
+    @cached_property
     def slack(self) -> Floats:
         """One less the leverage: the share of a row's variance that is left in its residual."""
         return np.maximum(1 - self.leverage, 1e-8)
@@ -69,6 +125,45 @@ class FittedRows:
     @property
     def is_binary(self) -> bool:
         return self.model.family.takes_trials and bool((self.precisions == 1).all())
+
+    @property
+    def is_continuous(self) -> bool:
+        return not self.model.family.is_discrete
+
+    @cached_property
+    def are_events(self) -> bool:
+        """Whether the counts are all 0 or 1, as when each person is followed until an event.
+
+        The Poisson likelihood is then that of the times (Aitkin and Clayton 1980), and the counts
+        are not Poisson given the exposure, which the event ends. But y - mean is a martingale: it
+        has mean zero, and its square has the mean's mean.
+        """
+        family = self.model.family
+        is_count = family.is_discrete and not family.takes_trials
+        return is_count and bool((self.y * self.precisions < 1 + 1e-9).all())
+
+    @cached_property
+    def _count_variances(self) -> Floats:
+        return self.precisions * self.model.family.variance(self.mean)
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether some counts expect so little that a single event would swamp the other rows."""
+        if self.is_continuous or self.is_binary:
+            return False
+        return self.are_events or bool(self._count_variances.min() < _SPARSE)
+
+    @cached_property
+    def trust(self) -> Floats:
+        """The weight of each squared Pearson residual in an average. Their mean is 1."""
+        if not self.is_sparse:
+            return np.ones(self.count)
+        weights = np.minimum(self._count_variances, np.inf if self.are_events else 1)
+        return weights / weights.mean()
+
+    @cached_property
+    def residual_variance(self) -> float:
+        return float(self.trust @ self.pearson**2 / (self.trust @ self.slack))
 
     def residuals(self, kind: str, weights: Floats) -> Floats:
         return RESIDUALS[kind](self.model.likelihood, self.y, self.eta, weights)
@@ -91,35 +186,26 @@ class FittedRows:
 
 
 def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
-    model, training = model.model_based, model.rows_for(purpose)
+    is_robust = model.is_robust
+    model, training = _of_the_mean(model.model_based), model.rows_for(purpose)
     kept, whole = in_memory(training.rows, purpose).kept, in_memory(training.frames, purpose)
     frame = with_weight(whole)
-
-    def of_chunk(chunk: Table, large: bool) -> tuple[Floats, ...]:
-        found = term_estimates(model, model.predictor.all_terms, chunk, large=large)
-        shared = row_dots(found.root, found.root)
-        own, with_next = shared, row_dots(found.root[:-1], found.root[1:])
-        if found.groups is not None:
-            own = shared + found.groups.variances()
-            with_next += found.groups.own[:-1].multiply(found.groups.own[1:]).sum(axis=1)
-        return own, shared, np.append(with_next, 0.0)
-
-    own, shared, with_next = by_chunks(model, frame, of_chunk, 3)
     eta = fitted_link(model, frame)
     information = model.likelihood.working(
         y_of(frame), eta, weights_of(frame), observed=False
     ).weights[0, 0]
-    per_variance = information / model.scale
-    return FittedRows(
-        model,
-        frame,
-        np.flatnonzero(kept)[weights_of(whole) > 0],
-        eta,
-        information,
-        own * per_variance,
-        shared * per_variance,
-        with_next[:-1] * np.sqrt(per_variance[:-1]) * np.sqrt(per_variance[1:]),
-    )
+    positions = np.flatnonzero(kept)[weights_of(whole) > 0]
+    return FittedRows(model, frame, positions, eta, information, is_robust)
+
+
+def _of_the_mean(model: FittedModel) -> FittedModel:
+    """With any other parameters held, the mean's covariance gives a hat matrix that fits it."""
+    if len(model.design.predictors) == 1:
+        return model
+    posterior, own = model.posterior, model.design.marks(model.predictor.all_terms)
+    curvature = posterior.information.plus(posterior.penalty)
+    root = Factorization.of(curvature, posterior.active & own).root.transformed(posterior.whitening)
+    return model.with_covariance(replace(model.covariance, root=root), None)
 
 
 def quantile_residuals(model: FittedModel, frame: Table, seed: int) -> Floats:

@@ -17,6 +17,10 @@ class Verdict:
     p_value: float = math.nan
     finding: str = ""
     remedy: str = ""
+    detail: str = ""
+    """Where the `statistic` was measured."""
+    allowance: str = ""
+    """Why a fault that was found does not fire: the fit allows for it."""
 
     @property
     def fired(self) -> bool:

@@ -7,13 +7,13 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.designs.response import weights_of
+from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
 
 _MOST_DRAWN = 100_000
-_MOST_LAGS = 30
 _MOST_BINS = 10
 _Z = float(special.ndtri(0.975))
 
@@ -29,6 +29,17 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
+class Autocorrelations:
+    """At lags from 1, in steps of `time` or else in rows, within each level of any `by`."""
+
+    time: str
+    by: str
+    values: Floats
+    by_chance: Floats
+    """The size that 5% of independent residuals' would exceed."""
+
+
+@dataclass(frozen=True, eq=False)
 class ResidualViews:
     """`residuals` and `linear_predictor` are of a sample, if there are very many rows."""
 
@@ -36,8 +47,7 @@ class ResidualViews:
     residual_name: str
     linear_predictor: Floats
     predictor_name: str
-    correlations: Floats
-    """At lags from 1."""
+    correlations: Autocorrelations
     positions: Integers
     influence: Influence
     flagged_names: list[object]
@@ -46,10 +56,6 @@ class ResidualViews:
     @property
     def normal_quantiles(self) -> Floats:
         return special.ndtri((np.arange(len(self.residuals)) + 0.5) / len(self.residuals))
-
-    @property
-    def chance_correlation(self) -> float:
-        return _Z / np.sqrt(len(self.positions))
 
     @property
     def trend(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -63,24 +69,31 @@ class ResidualViews:
         return centres, means - spreads, means, means + spreads
 
 
-def residual_views(rows: FittedRows, influence: Influence, names: list[object]) -> ResidualViews:
+def residual_views(
+    rows: FittedRows, influence: Influence, names: list[object], correlogram: Correlogram | None
+) -> ResidualViews:
     family, link = rows.model.family, rows.model.link.name
     chosen = rows.sample(_MOST_DRAWN)
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
-    centred = rows.pearson - rows.pearson.mean()
-    lags = range(1, min(_MOST_LAGS, max(rows.count // 4, 1)) + 1)
     return ResidualViews(
         rows.standardised(chosen),
         f"{kind if has_distribution(family) else 'Pearson'} residual",
         rows.eta[0, chosen],
         "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale",
-        np.array([centred[lag:] @ centred[:-lag] for lag in lags]) / (centred @ centred),
+        _autocorrelations(correlogram),
         rows.positions,
         influence,
         names,
         _calibration(rows) if family.takes_trials else None,
     )
+
+
+def _autocorrelations(found: Correlogram | None) -> Autocorrelations:
+    if found is None:
+        return Autocorrelations("", "", np.empty(0), np.empty(0))
+    by_chance = _Z / np.sqrt(np.where(found.counts > 0, found.counts, np.nan))
+    return Autocorrelations(found.series.time, found.series.by.label, found.correlations, by_chance)
 
 
 def _calibration(rows: FittedRows) -> Calibration:

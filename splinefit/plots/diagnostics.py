@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefit.diagnostics.influence import MATERIAL_SHIFT
-from splinefit.diagnostics.views import Calibration, ResidualViews
+from splinefit.diagnostics.views import Autocorrelations, Calibration, ResidualViews
 from splinefit.plots import marks
 from splinefit.plots.canvas import COLOURS, as_text, label, legend, one_at_a_time, panels
 from splinefit.plots.scales import whole_ticks
@@ -26,7 +26,7 @@ def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
     figure, axes = panels(count, ax, inches=(4.0, 3.1) if count == 4 else None)
     _quantiles(axes[0], views)
     _against_fitted(axes[1], views)
-    _correlations(axes[2], views)
+    _correlations(axes[2], views.correlations)
     _influence(axes[3], views)
     if views.calibration is not None:
         _calibration(axes[4], views.calibration)
@@ -55,15 +55,19 @@ def _against_fitted(ax: Axes, views: ResidualViews) -> None:
     legend(ax, [(line, "Mean ± SD")])
 
 
-def _correlations(ax: Axes, views: ResidualViews) -> None:
-    lags, limit = np.arange(1, len(views.correlations) + 1), views.chance_correlation
-    ax.axhspan(-limit, limit, color=COLOURS[0], alpha=0.2, linewidth=0)
-    ax.vlines(lags, 0, views.correlations, color=COLOURS[0])
+def _correlations(ax: Axes, found: Autocorrelations) -> None:
+    lags, limits = np.arange(1, len(found.values) + 1), found.by_chance
+    edges = np.arange(len(lags) + 1) + 0.5
+    if len(lags):
+        ax.stairs(limits, edges, baseline=-limits, fill=True, color=COLOURS[0], alpha=0.2, lw=0)
+    ax.vlines(lags, 0, found.values, color=COLOURS[0])
     marks.reference(ax, 0)
     whole_ticks(ax.xaxis)
-    reach = 1.15 * max(0.25, limit, *np.abs(views.correlations))  # so that little looks little
+    reach = 1.15 * np.nanmax([0.25, *limits, *np.abs(found.values)])  # so little looks little
     ax.set_ylim(-reach, reach)
-    label(ax, x="Lag, in rows", y="Correlation of residuals", title="Row order")
+    unit = f"steps of {found.time}" if found.time else "rows"
+    title = f"Within each {found.by}" if found.by else "Time order" if found.time else "Row order"
+    label(ax, x=f"Lag, in {unit}", y="Correlation of residuals", title=title)
     legend(ax, [(marks.band_key(COLOURS[0]), "95% by chance")])
 
 

@@ -12,7 +12,7 @@ _MEASURES = {
     "basis size": "{:.1%} missed",
     "overdispersion": "variance ratio {:.2f}",
     "changing variance": "SD ratio {:.2f}",
-    "autocorrelation": "lag 1: {:z.2f}",
+    "autocorrelation": "{:z.2f}",
     "influential rows": "shift {:.2f} SE",
     "concurvity": "{:.0%} mimicked",
 }
@@ -33,7 +33,7 @@ def checks_document(examination: Examination) -> Document:
         captions.append("Where all the terms passed a check, the one that came nearest is shown.")
     title = f"{len(facts) or 'None'} of {len(by_check)} checks fired"
     table = Section("Checks", header, rows, tuple(captions), n_labels=4)
-    return Document(title, facts, (table,), examination.omissions)
+    return Document(title, facts, (table,), examination.notes)
 
 
 def _advice(verdicts: list[Verdict]) -> str:
@@ -54,5 +54,6 @@ def _row(verdict: Verdict) -> tuple[str, ...]:
     size = (
         "" if math.isnan(verdict.statistic) else _MEASURES[verdict.check].format(verdict.statistic)
     )
-    result = "FIRED" if verdict.fired else "ok"
+    size = f"{verdict.detail}: {size}" if verdict.detail else size
+    result = "FIRED" if verdict.fired else "allowed for" if verdict.allowance else "ok"
     return verdict.check, verdict.term, result, size, p_text(verdict.p_value)

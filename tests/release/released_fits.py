@@ -16,6 +16,8 @@ import pandas as pd
 import splinefit as sf
 
 NUMBERS = Path(__file__).with_name("numbers.json")
+REVISED = np.inf
+"""In place of a statistic that has been changed on purpose."""
 
 TERMS = {
     "lines": "poly(x, 3) + g * z",
@@ -102,6 +104,16 @@ def _cases():
 CASES = dict(_cases())
 
 
+def _unrevised_checks(fit, formula):
+    """0.1.0 sought correlation only in the rows' order, judged the bases without regard to any
+    that it found, and grouped Poisson counts by their exposure."""
+    table = fit.check().table
+    revised = ["autocorrelation"] + ["changing variance"] * ("offset" in formula)
+    if "autocorrelation" in set(table["check"][table["fired"]]):
+        revised.append("basis size")
+    return table["statistic"].mask(table["check"].isin(revised), REVISED)
+
+
 def numbers_of(name):
     n_rows, formula, options = CASES[name]
     data = simulated(n_rows)
@@ -123,7 +135,7 @@ def numbers_of(name):
             band = fit.contrast("x", at=[0.2, 0.9], ref=0.5, band="simultaneous")
             found["band"] = band["conf_high"] - band["estimate"]
         if n_rows < MANY_ROWS:
-            found["checks"] = fit.check().table["statistic"]
+            found["checks"] = _unrevised_checks(fit, formula)
     return {key: [float(f"{v:.9g}") for v in np.array(own, float)] for key, own in found.items()}
 
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from released_fits import CASES, NUMBERS, numbers_of
+from released_fits import CASES, NUMBERS, REVISED, numbers_of
 
 RELEASED = json.loads(NUMBERS.read_text())
 
@@ -18,5 +18,8 @@ def test_a_fit_has_its_released_numbers(name):
         if key.startswith("p_"):
             logs = (np.log(np.maximum(p, 1e-30)) for p in (found[key], values))
             assert_allclose(*logs, rtol=1e-5, atol=1e-5, err_msg=key)
+        elif key == "checks":
+            kept = np.array(found[key]) != REVISED
+            assert_allclose(*(np.array(own)[kept] for own in (found[key], values)), 1e-5, 1e-6)
         else:
             assert_allclose(found[key], values, rtol=1e-5, atol=1e-6, err_msg=key)

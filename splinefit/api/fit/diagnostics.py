@@ -1,10 +1,12 @@
 """A fit's checks, its iterations and its linear smoother."""
 
 from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 
 from splinefit.api.arguments import public
+from splinefit.api.columns_at_hand import named_column
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit.results import FitResults
 from splinefit.api.smoothers.study import Smoother
@@ -15,13 +17,23 @@ from splinefit.prediction.smoothers.linear import ModelMap
 
 class DiagnosticMethods(FitResults):
     @public
-    def check(self) -> Diagnostics:
+    def check(self, *, time: Any = None, by: Any = None) -> Diagnostics:
         """Look for the faults that make a fit misleading, and say what to do about each.
 
         The checks are of convergence, separation, basis size (``k``), overdispersion, changing
-        variance, autocorrelation in row order, influential rows and concurvity. One fires only if
+        variance, autocorrelation, influential rows and concurvity. One fires only if
         its fault is both beyond chance and large enough to matter. A model without its rows in
         memory gets those that need none, and a note of the rest.
+
+        Parameters
+        ----------
+        time : str or array-like, optional
+            The numbers or dates that put the rows in order, which may have gaps: a column of the
+            data, an expression of columns, or a value for each row. It need not be in the formula.
+            By default, a variable of the model that looks like time, and the rows' own order.
+        by : str or array-like, optional
+            What tells the series apart, such as a subject's id. By default, the groups of the
+            model's random effects or clusters.
 
         Returns
         -------
@@ -33,7 +45,9 @@ class DiagnosticMethods(FitResults):
         def names_of(positions: Integers) -> list[object]:
             return (positions if index is None else index[positions]).tolist()
 
-        return Diagnostics(examine(self._model, names_of), index)
+        times = named_column("time", time, self._model, index, self._data)
+        groups = named_column("by", by, self._model, index, self._data)
+        return Diagnostics(examine(self._model, names_of, times, groups), index)
 
     @public
     def convergence(self) -> pd.DataFrame:

@@ -30,6 +30,8 @@ class FitResults:
     """Of the training data, dropped rows included."""
     _has_labels: bool = True
     """Whether that index was the data's own, and not just the positions of their rows."""
+    _data: Any = None
+    """The user's table, not copied, in which `check` can find a time or an id. Never saved."""
 
     @property
     def formula(self) -> Any:

@@ -10,6 +10,7 @@ import pandas as pd
 from splinefit.api import revising
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
 from splinefit.api.correlation import AR1, autoregression
+from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
@@ -106,7 +107,7 @@ class SelectionMethods(FitResults):
             tables, index = revising.revised_rows(
                 model, self._index, new.columns, data, weights, by_label=self._has_labels
             )
-            return type(self)(fit_model(new, tables), index, self._labelled(data))
+            return type(self)(fit_model(new, tables), index, self._labelled(data), self._at_hand(data))
 
     @public
     def drop1(self) -> pd.DataFrame:
@@ -200,7 +201,7 @@ class SelectionMethods(FitResults):
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
             return type(self)(
-                select_terms(start, tables, search, fit_model), index, self._labelled(data)
+                select_terms(start, tables, search, fit_model), index, self._labelled(data), self._at_hand(data)
             )
 
     @public
@@ -223,6 +224,9 @@ class SelectionMethods(FitResults):
 
     def _labelled(self, data: Any) -> bool:
         return self._has_labels if data is None else has_index(data)
+
+    def _at_hand(self, data: Any) -> Any:
+        return self._data if data is None else data_at_hand(data)
 
     def _scope(
         self, scope: Any, data: Any, context: Mapping[str, object] | None

@@ -1,0 +1,124 @@
+"""What to do about dependent rows and a wrong variance, in the user's own names."""
+
+import numpy as np
+
+from splinefit.diagnostics.rows import FittedRows
+from splinefit.diagnostics.series import Series
+from splinefit.fitting.model import FittedModel
+from splinefit.formula import label_of
+from splinefit.formula.syntax import Name
+from splinefit.terms.variables import Variable
+
+_ROBUST = 'cov_type="HC3"'
+_LEAST_TO_SMOOTH = 10
+
+
+def for_serial_correlation(model: FittedModel, series: Series, *, fades: bool) -> str:
+    """A correlation that `fades` with the lag is serial, and one that does not is a group's."""
+    by, time = series.by.label, series.time
+    if model.is_backfitted:
+        return "Replace lo() by s(), which can have correlated errors, and check again."
+    options = [f'{name}="{value}"' for name, value in (("time", time), ("by", by)) if value]
+    serial = f"correlation=sf.AR1({', '.join(options)})"
+    if not by:
+        if time:
+            return f"Add {serial}. Give any trend or seasons that you expect a term of their own."
+        return (
+            'If the rows come in groups, add (1 | id) or cluster="id". If they are in time order, '
+            f"add {serial}. To tell which, name the columns in check(time=, by=)."
+        )
+    if series.by.has_effects:
+        t = _in_formula(model, time) if time else "t"
+        return (
+            f"Add {serial}. Or if each {by} has a trend of its own, use (1 + {t} | {by}), and if "
+            f'a curve of its own, s({t}, {by}, bs="fs").'
+        )
+    clustered = f'With 20 or more of them, cluster="{by}" mends the intervals alone.'
+    if fades:
+        return f"Add {serial}, and (1 | {by}) if their levels differ. {clustered}"
+    return f"Add (1 | {by}), and check again. {clustered}"
+
+
+def for_a_later_lag(series: Series, lag: int, is_cycle: bool) -> str:
+    lagged = f"the response of {lag} steps before as a term"
+    if not is_cycle:
+        return f"An AR(1) would not mend this. Look for a missing term, or add {lagged}."
+    return (
+        f"That is a cycle. Add each row's place among the {lag} steps as a factor or a cyclic "
+        f"smooth, as for the day of the week. If the cycle drifts, add {lagged}."
+    )
+
+
+def _in_formula(model: FittedModel, column: str) -> str:
+    return label_of(Name(column)) if column in model.design.kinds else column
+
+
+def for_overdispersion(rows: FittedRows) -> str:
+    family = rows.model.family
+    if family.takes_trials:
+        return 'Use family="quasibinomial", or add (1 | id) for the rows\' groups.'
+    if not family.is_discrete:
+        return "Use a family whose scale is estimated."
+    if rows.is_sparse:  # a quasi family's scale would rest on the few events in the smallest rows
+        return f'Use family="negative_binomial", or {_ROBUST} to mend the intervals alone.'
+    return 'Use family="negative_binomial", which estimates its theta, or "quasipoisson".'
+
+
+def for_variance_with_mean(rows: FittedRows, rises: bool, variable: Variable | None) -> str:
+    """`variable` is the one that the variance follows most closely."""
+    family = rows.model.family
+    if family.takes_trials:
+        return "Look for a missing term, or a random effect, that acts where the mean is extreme."
+    if family.is_discrete:  # a count's variance is set by its mean, and not by a weight
+        other = "negative_binomial" if rises and family.name != "negative binomial" else "tweedie"
+        return f'Try family="{other}", whose variance follows the mean differently.'
+    if not _has_sigma(rows.model):
+        if rises and rows.y.min() > 0 and family.name != "gamma":
+            return 'Try family="gamma" with link="log", or model the log of the response.'
+        if rows.y.min() >= 0 and family.name != "tweedie" and rises == (family.name != "gamma"):
+            return 'Try family="tweedie", which estimates how the variance follows the mean.'
+    if variable is not None and _can_have_sigma(rows.model):
+        return for_variance_with(rows, variable)
+    return (
+        f"Transform the response, or give weights= in proportion to 1 / variance.{_or_robust(rows)}"
+    )
+
+
+def for_variance_with(rows: FittedRows, variable: Variable) -> str:
+    model, name = rows.model, variable.label
+    if model.family.takes_trials:
+        return f"Look for a missing term, or a random effect, that acts where {name} is extreme."
+    if model.family.is_discrete:
+        missing = (
+            f"Look for a missing term, an interaction or a random effect that involves {name}."
+        )
+        return missing + _or_robust(rows)
+    if not _can_have_sigma(model):
+        return (
+            "Give weights= in proportion to 1 / variance, which a fit of the squared residuals on "
+            f"{name} estimates.{_or_robust(rows)}"
+        )
+    term = name
+    if variable.role == "number":
+        is_smooth = len(np.unique(variable.values(rows.frame))) >= _LEAST_TO_SMOOTH
+        term = f"s({name})" if is_smooth else f"factor({name})"
+    if not _has_sigma(model):
+        formulas = f'["{model.response.label} ~ ...", "sigma ~ {term}"]'
+        return f"Give the standard deviation a formula: {formulas}.{_or_robust(rows)}"
+    if any(own.key == variable.key for own in model.design.predictors[1].variables):
+        return f"Let sigma follow {name} more closely: use {term} in its formula, or a larger k."
+    return f"Add {term} to the formula for sigma."
+
+
+def _has_sigma(model: FittedModel) -> bool:
+    return len(model.design.predictors) > 1
+
+
+def _can_have_sigma(model: FittedModel) -> bool:
+    return model.family.name == "gaussian" and not model.is_backfitted
+
+
+def _or_robust(rows: FittedRows) -> str:
+    if rows.model.is_backfitted or rows.model.design.random:
+        return ""
+    return f" Or use {_ROBUST} to mend the confidence intervals alone."
