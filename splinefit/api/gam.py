@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
-from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.columns_at_hand import data_at_hand
+from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit import Fit
 from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model

@@ -130,7 +130,9 @@ def _is_sorted_by_outcome(rows: FittedRows, series: Series) -> bool:
 
 def _is_within_clusters(rows: FittedRows, series: Series) -> bool:
     earlier, later = series.neighbours
-    return rows.clusters is not None and np.mean(rows.clusters[earlier] == rows.clusters[later]) > 0.8
+    return (
+        rows.clusters is not None and np.mean(rows.clusters[earlier] == rows.clusters[later]) > 0.8
+    )
 
 
 def independent_residuals(rows: FittedRows, dependence: Dependence) -> Floats | None:
@@ -157,7 +159,7 @@ def check_autocorrelation(
     if _is_within_clusters(rows, series):
         allowance = "The robust covariance allows for the correlation within clusters."
         return replace(verdict, allowance=allowance)
-    finding, remedy = _finding(dependence), _remedy(rows, dependence)
+    finding, remedy = _finding(rows, dependence), _remedy(rows, dependence)
     if ordering := [v for v in missed if series.follows(v.values(rows.frame))]:
         # A missed curve gives a correlation near its share, which cells understate.
         is_explained = 0 < correlation < 1.5 * sum(missed[v] for v in ordering) + _MATERIAL
@@ -175,12 +177,13 @@ def _where(dependence: Dependence) -> str:
     return f"lag {dependence.lag}{time}{by}"
 
 
-def _finding(dependence: Dependence) -> str:
+def _finding(rows: FittedRows, dependence: Dependence) -> str:
     series, lag = dependence.series, dependence.lag
     apart = f"{lag} {'step' if series.time else 'row'}{'s' * (lag > 1)} apart"
     apart += f" in {series.time}" * bool(series.time)
     apart += f" within each {series.by.label}" * bool(series.by.label)
-    finding = f"Residuals {apart} have a correlation of {dependence.correlation:.2f}"
+    kind = "Residuals" if rows.whitening is None else "Whitened residuals"
+    finding = f"{kind} {apart} have a correlation of {dependence.correlation:.2f}"
     if dependence.is_persistent and lag not in dependence.material_lags:
         finding += f", and with later lags it makes variances {dependence.inflation:.1f}-fold"
     is_positive = dependence.correlation > 0 or dependence.is_persistent
@@ -189,11 +192,13 @@ def _finding(dependence: Dependence) -> str:
 
 
 def _remedy(rows: FittedRows, dependence: Dependence) -> str:
+    if rows.whitening is not None and not dependence.cycle:
+        return remedies.for_what_ar1_leaves(rows.model, dependence.series)
     if dependence.lag > 1 and (dependence.cycle or 1 not in dependence.material_lags):
         return remedies.for_a_later_lag(dependence.series, dependence.lag, bool(dependence.cycle))
     r = dependence.found.correlations
     return remedies.for_serial_correlation(
-        rows.model, dependence.series, fades=bool(r[1:4].size and r[1:4][-1] < 0.75 * abs(r[0]))
+        rows, dependence.series, fades=bool(r[1:4].size and r[1:4][-1] < 0.75 * abs(r[0]))
     )
 
 

@@ -19,9 +19,9 @@ from splinefit.data.chunks import each
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.series import Series
 from splinefit.diagnostics.spectrum import is_missed_curve
-from splinefit.terms.phrases import joined
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.linalg import sums_by
+from splinefit.terms.phrases import joined
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -105,7 +105,9 @@ def check_basis_sizes(
         labels = joined([own.cells.term.label for own in in_time])
         reason = f"correlated errors can account for the pattern that is left in {labels}"
         outcomes.append(Skipped(CHECK, reason))
-        misfits, faults = ([each for each in own if each not in in_time] for own in (misfits, faults))
+        misfits, faults = (
+            [each for each in own if each not in in_time] for own in (misfits, faults)
+        )
     for misfit in misfits:
         verdict = Verdict(CHECK, misfit.cells.term.label, misfit.share, misfit.p_value)
         if misfit in faults:
@@ -131,7 +133,7 @@ def check_basis_sizes(
 def _is_curve(rows: FittedRows, clock: Series) -> bool:
     model = rows.model
     terms = [term for term in model.predictor.terms if term.data_columns == (clock.time,)]
-    residuals = (rows.pearson * np.sqrt(rows.trust))[clock.order]
+    residuals = (rows.unwhitened * np.sqrt(rows.trust))[clock.order]
     return is_missed_curve(residuals, 1 + round(sum(map(model.edf_of, terms))))
 
 

@@ -108,7 +108,8 @@ def _patterns(rows: FittedRows, dependence: Dependence | Skipped) -> tuple[list[
     whitened = autocorrelation.independent_residuals(rows, dependence)
     series = dependence.series
     clock = series if series.is_clock and not series.by.label else None
-    sizes, missed = basis_size.check_basis_sizes(rows, whitened, clock, dependence.is_material)
+    is_correlated = dependence.is_material or rows.whitening is not None
+    sizes, missed = basis_size.check_basis_sizes(rows, whitened, clock, is_correlated)
     return sizes, autocorrelation.check_autocorrelation(rows, dependence, missed)
 
 

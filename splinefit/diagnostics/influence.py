@@ -42,6 +42,8 @@ def measure_influence(rows: FittedRows) -> Influence:
     shifts = np.sqrt(squares * rows.shared_leverage / scales) / slack
     # The fall in deviance without the row (Williams 1987) is nearer to normal than Pearson's.
     deviances = rows.residuals("deviance", weights_of(rows.frame)) ** 2
+    if rows.has_normal_innovations:
+        deviances = squares
     falls = (deviances + squares * rows.leverage / slack) / scales * (np.mean(repeats) / repeats)
     p_values = special.fdtrc(1, df, falls)
     is_outlier = (p_values * rows.count < FALSE_ALARMS) & (shifts > MATERIAL_SHIFT)

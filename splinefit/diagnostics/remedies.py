@@ -13,13 +13,13 @@ _ROBUST = 'cov_type="HC3"'
 _LEAST_TO_SMOOTH = 10
 
 
-def for_serial_correlation(model: FittedModel, series: Series, *, fades: bool) -> str:
+def for_serial_correlation(rows: FittedRows, series: Series, *, fades: bool) -> str:
     """A correlation that `fades` with the lag is serial, and one that does not is a group's."""
-    by, time = series.by.label, series.time
+    model, by, time = rows.model, series.by.label, series.time
     if model.is_backfitted:
         return "Replace lo() by s(), which can have correlated errors, and check again."
     options = [f'{name}="{value}"' for name, value in (("time", time), ("by", by)) if value]
-    serial = f"correlation=sf.AR1({', '.join(options)})"
+    serial = f"correlation=sf.AR1({', '.join(options)}){_proviso(rows)}"
     if not by:
         if time:
             return f"Add {serial}. Give any trend or seasons that you expect a term of their own."
@@ -28,15 +28,43 @@ def for_serial_correlation(model: FittedModel, series: Series, *, fades: bool) -
             f"add {serial}. To tell which, name the columns in check(time=, by=)."
         )
     if series.by.has_effects:
-        t = _in_formula(model, time) if time else "t"
-        return (
-            f"Add {serial}. Or if each {by} has a trend of its own, use (1 + {t} | {by}), and if "
-            f'a curve of its own, s({t}, {by}, bs="fs").'
-        )
-    clustered = f'With 20 or more of them, cluster="{by}" mends the intervals alone.'
+        return f"Add {serial}. Or if {_own_paths(model, series)}"
+    clustered = f' With 20 or more groups, cluster="{by}" mends the intervals alone.'
+    if model.design.random:
+        clustered = ""
+    elif rows.is_robust and rows.clusters is None:
+        return f'Use cluster="{by}" in place of cov_type=, which takes rows to be independent.'
     if fades:
-        return f"Add {serial}, and (1 | {by}) if their levels differ. {clustered}"
-    return f"Add (1 | {by}), and check again. {clustered}"
+        return f"Add {serial}, and (1 | {by}) if their levels differ.{clustered}"
+    return f"Add (1 | {by}), and check again.{clustered}"
+
+
+def _proviso(rows: FittedRows) -> str:
+    """What must give way to AR(1) errors."""
+    if rows.is_robust:
+        return " in place of the robust covariance"
+    if _has_sigma(rows.model):
+        return ", with weights= in place of the formula for sigma"
+    return ' with method="REML"' if rows.model.specification.selection.method == "GCV" else ""
+
+
+def for_what_ar1_leaves(model: FittedModel, series: Series) -> str:
+    if not (by := series.by.label):
+        return (
+            "The errors remember more than an AR(1) does. Look for a missing term, such as a "
+            "season, or add the last few responses as terms in place of correlation=."
+        )
+    if not series.by.has_effects:
+        return f"Add (1 | {by}) beside correlation=, and check again."
+    return f"An AR(1) is not enough. If {_own_paths(model, series)}"
+
+
+def _own_paths(model: FittedModel, series: Series) -> str:
+    by, t = series.by.label, _in_formula(model, series.time) if series.time else "t"
+    return (
+        f"each {by} has a trend of its own, use (1 + {t} | {by}), and if a curve of its own, "
+        f's({t}, {by}, bs="fs").'
+    )
 
 
 def for_a_later_lag(series: Series, lag: int, is_cycle: bool) -> str:
@@ -60,11 +88,13 @@ def for_overdispersion(rows: FittedRows) -> str:
     if not family.is_discrete:
         return "Use a family whose scale is estimated."
     if rows.is_sparse:  # a quasi family's scale would rest on the few events in the smallest rows
-        return f'Use family="negative_binomial", or {_ROBUST} to mend the intervals alone.'
+        return f'Use family="negative_binomial".{_or_robust(rows, rows.whitening is not None)}'
     return 'Use family="negative_binomial", which estimates its theta, or "quasipoisson".'
 
 
-def for_variance_with_mean(rows: FittedRows, rises: bool, variable: Variable | None) -> str:
+def for_variance_with_mean(
+    rows: FittedRows, rises: bool, variable: Variable | None, *, is_serial: bool
+) -> str:
     """`variable` is the one that the variance follows most closely."""
     family = rows.model.family
     if family.takes_trials:
@@ -77,14 +107,13 @@ def for_variance_with_mean(rows: FittedRows, rises: bool, variable: Variable | N
             return 'Try family="gamma" with link="log", or model the log of the response.'
         if rows.y.min() >= 0 and family.name != "tweedie" and rises == (family.name != "gamma"):
             return 'Try family="tweedie", which estimates how the variance follows the mean.'
-    if variable is not None and _can_have_sigma(rows.model):
-        return for_variance_with(rows, variable)
-    return (
-        f"Transform the response, or give weights= in proportion to 1 / variance.{_or_robust(rows)}"
-    )
+    if variable is not None and _can_have_sigma(rows.model, is_serial):
+        return for_variance_with(rows, variable, is_serial=is_serial)
+    return f"Transform the response, or give weights= in proportion to 1 / variance.{_or_robust(rows, is_serial)}"
 
 
-def for_variance_with(rows: FittedRows, variable: Variable) -> str:
+def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) -> str:
+    """If the errors are or should be AR(1), the fit can have no formula for sigma, and no sandwich."""
     model, name = rows.model, variable.label
     if model.family.takes_trials:
         return f"Look for a missing term, or a random effect, that acts where {name} is extreme."
@@ -92,11 +121,11 @@ def for_variance_with(rows: FittedRows, variable: Variable) -> str:
         missing = (
             f"Look for a missing term, an interaction or a random effect that involves {name}."
         )
-        return missing + _or_robust(rows)
-    if not _can_have_sigma(model):
+        return missing + _or_robust(rows, is_serial)
+    if not _can_have_sigma(model, is_serial):
         return (
             "Give weights= in proportion to 1 / variance, which a fit of the squared residuals on "
-            f"{name} estimates.{_or_robust(rows)}"
+            f"{name} estimates.{_or_robust(rows, is_serial)}"
         )
     term = name
     if variable.role == "number":
@@ -104,7 +133,7 @@ def for_variance_with(rows: FittedRows, variable: Variable) -> str:
         term = f"s({name})" if is_smooth else f"factor({name})"
     if not _has_sigma(model):
         formulas = f'["{model.response.label} ~ ...", "sigma ~ {term}"]'
-        return f"Give the standard deviation a formula: {formulas}.{_or_robust(rows)}"
+        return f"Give the standard deviation a formula: {formulas}.{_or_robust(rows, is_serial)}"
     if any(own.key == variable.key for own in model.design.predictors[1].variables):
         return f"Let sigma follow {name} more closely: use {term} in its formula, or a larger k."
     return f"Add {term} to the formula for sigma."
@@ -114,11 +143,12 @@ def _has_sigma(model: FittedModel) -> bool:
     return len(model.design.predictors) > 1
 
 
-def _can_have_sigma(model: FittedModel) -> bool:
-    return model.family.name == "gaussian" and not model.is_backfitted
+def _can_have_sigma(model: FittedModel, is_serial: bool) -> bool:
+    is_possible = model.family.name == "gaussian" and not (model.is_backfitted or is_serial)
+    return is_possible or _has_sigma(model)
 
 
-def _or_robust(rows: FittedRows) -> str:
-    if rows.model.is_backfitted or rows.model.design.random:
+def _or_robust(rows: FittedRows, is_serial: bool) -> str:
+    if rows.model.is_backfitted or rows.model.design.random or is_serial:
         return ""
     return f" Or use {_ROBUST} to mend the confidence intervals alone."

@@ -17,7 +17,7 @@ from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.predictive import has_distribution
-from splinefit.prediction.residuals import RESIDUALS, fitted_link
+from splinefit.prediction.residuals import RESIDUALS, fitted_link, serial_residuals
 from splinefit.terms.parts import is_large
 from splinefit.terms.variables import Variable
 
@@ -30,7 +30,10 @@ _OWN_STREAM = 7_140_253
 
 @dataclass(frozen=True, eq=False)
 class FittedRows:
-    """The rows that have weight. The hat matrix is the symmetric one, of Pearson's residuals."""
+    """The rows that have weight. The hat matrix is the symmetric one, of Pearson's residuals.
+
+    With AR(1) errors, those residuals and that matrix are of the whitened rows.
+    """
 
     model: FittedModel
     frame: Table
@@ -56,7 +59,9 @@ class FittedRows:
     def clusters(self) -> Integers | None:
         """Each row's, if the fit has any. A survey may number them anew in each stratum."""
         response = self.model.response
-        return response.cluster and self.codes(filter(None, (response.cluster, response.strata)))
+        if response.cluster is None:
+            return None
+        return self.codes(filter(None, (response.cluster, response.strata)))
 
     def codes(self, variables: Iterable[Variable]) -> Integers:
         """A number for each combination of these factors' levels."""
@@ -83,17 +88,44 @@ class FittedRows:
         return self.model.response.precisions(self.frame)
 
     @cached_property
-    def pearson(self) -> Floats:
+    def unwhitened(self) -> Floats:
         return self.residuals("pearson", weights_of(self.frame))
+
+    @cached_property
+    def pearson(self) -> Floats:
+        return self.unwhitened if self.whitening is None else self.whitening @ self.unwhitened
+
+    @cached_property
+    def whitening(self) -> sparse.csr_array | None:
+        """The matrix that makes the fit's AR(1) errors independent, if it has them."""
+        if (correlation := self.model.correlation) is None:
+            return None
+        order, gaps, _, _ = serial_residuals(self.model, self.frame)
+        later = np.flatnonzero(np.isfinite(gaps))
+        carried, own = correlation.decay.at(gaps[later]), np.ones(self.count)
+        own[later] = 1 / np.sqrt(1 - carried**2)
+        places = np.append(order, order[later]), np.append(order, order[later - 1])
+        return sparse.csr_array((np.append(own, -carried * own[later]), places))
+
+    @property
+    def has_normal_innovations(self) -> bool:
+        """Whether the whitened residuals have the family's distribution, as the others do."""
+        return self.whitening is not None and self.model.family.name == "gaussian"
 
     def hat_root(self, chosen: Integers) -> Estimates:
         """Its `root` and its `groups` times their transposes are the hat matrix of these rows."""
         model = self.model
         large = is_large(self.count, model.design.n_corner)
-        frame = self.frame.take(chosen)
+        if self.whitening is None:
+            needed, mixing = chosen, sparse.eye_array(len(chosen), format="csr")
+        else:
+            own = self.whitening[chosen]
+            needed, columns = np.unique(own.indices, return_inverse=True)
+            mixing = sparse.csr_array((own.data, columns, own.indptr))
+        frame = self.frame.take(needed)
         found = term_estimates(model, model.predictor.all_terms, frame, large=large)
-        roots = np.sqrt(self.information[chosen] / model.scale)
-        return found.combined(sparse.diags_array(roots, format="csr"))
+        roots = sparse.diags_array(np.sqrt(self.information[needed] / model.scale))
+        return found.combined(sparse.csr_array(mixing @ roots))
 
     def chunks(self) -> list[Integers]:
         size = chunk_rows(2 * self.model.design.n_corner)
@@ -172,7 +204,9 @@ class FittedRows:
         """Quantile residuals, or Pearson's if the family has no distribution; of variance 1."""
         model = self.model
         values = (self.y[chosen], self.eta[:, chosen], self.precisions[chosen])
-        if has_distribution(model.family):
+        if self.has_normal_innovations:
+            residuals = self.pearson[chosen] / np.sqrt(model.scale)
+        elif has_distribution(model.family):
             residuals = _quantile_residuals(model.likelihood, model.scale, *values, seed=0)
         else:
             residuals = RESIDUALS["pearson"](model.likelihood, *values) / np.sqrt(model.scale)

@@ -100,6 +100,14 @@ class Series:
 def possible_series(rows: FittedRows, time: Named | None, by: Named | None) -> list[Series]:
     """What was asked for, with the rest guessed from the model. The best informed come first."""
     whole = Groups("", np.zeros(rows.count, dtype=np.intp))
+    if (fitted := rows.model.response.series) is not None:
+        if by is None and fitted.by is not None:
+            whole = _groups(rows, fitted.by.label, rows.codes([fitted.by]))
+        own = whole if by is None else _given_groups(rows, by)
+        if time is not None:
+            return _by_given_time(rows, time, [own], [])
+        name = "" if fitted.counts_rows else fitted.time.label
+        return [_in_time(own, name, fitted.time.values(rows.frame), is_clock=True)]
     if by is not None:
         groups = [_given_groups(rows, by)]
     else:
@@ -195,10 +203,13 @@ def _possible_times(rows: FittedRows) -> Iterator[tuple[str, Numbers | Dates]]:
 
 
 def _given_groups(rows: FittedRows, by: Named) -> Groups:
-    codes = as_labels(by.column.take(rows.positions)).codes.astype(np.intp)
+    return _groups(rows, by.label, as_labels(by.column.take(rows.positions)).codes.astype(np.intp))
+
+
+def _groups(rows: FittedRows, label: str, codes: Integers) -> Groups:
     modelled = (*_dependent_groups(rows), *_factors(rows))
     has_effects = any(own.has_effects and _are_within(own.codes, codes) for own in modelled)
-    return Groups(by.label, codes, has_effects)
+    return Groups(label, codes, has_effects)
 
 
 def _are_within(inner: Integers, outer: Integers) -> bool:

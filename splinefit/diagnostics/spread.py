@@ -10,8 +10,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.designs.design import variables_of
 from splinefit.designs.response import weights_of
 from splinefit.diagnostics import remedies
-from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.correlogram import Correlogram
+from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
@@ -113,16 +113,21 @@ def check_variance(rows: FittedRows, correlated: Correlogram | None) -> list[Out
         f"The residuals' standard deviation changes {ratio:.1f}-fold with {name}, so intervals are "
         "too narrow in some places and too wide in others."
     )
+    is_serial = rows.whitening is not None or bool(correlated and correlated.series.time)
     if name == _FITTED:
         rises = np.cov(_level(rows)[chosen], sizes)[0, 1] > 0
         nearest = min(variables, key=lambda name: (tests[name][0], -tests[name][1]), default="")
-        remedy = remedies.for_variance_with_mean(rows, rises, variables.get(nearest))
+        remedy = remedies.for_variance_with_mean(
+            rows, rises, variables.get(nearest), is_serial=is_serial
+        )
     else:
-        remedy = remedies.for_variance_with(rows, variables[name])
+        remedy = remedies.for_variance_with(rows, variables[name], is_serial=is_serial)
     return [replace(verdict, finding=finding, remedy=remedy)]
 
 
-def _size_correlations(found: Correlogram | None, chosen: Integers, n_rows: int) -> sparse.coo_array:
+def _size_correlations(
+    found: Correlogram | None, chosen: Integers, n_rows: int
+) -> sparse.coo_array:
     """Of each `chosen` row's size with a later one's: about the square of the residuals' own."""
     places = np.full(n_rows, -1)
     places[chosen] = np.arange(len(chosen))
@@ -163,7 +168,9 @@ def _groupings(
             yield name, variable.codes(rows.frame)[chosen]
 
 
-def _levene(groups: Integers, sizes: Floats, power: int, pairs: sparse.coo_array) -> tuple[float, float]:
+def _levene(
+    groups: Integers, sizes: Floats, power: int, pairs: sparse.coo_array
+) -> tuple[float, float]:
     """The p-value, and the ratio of the greatest standard deviation to the least.
 
     Correlation between the `pairs` of rows makes a group's mean vary more, and is divided out.

@@ -7,7 +7,7 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.designs.response import weights_of
-from splinefit.diagnostics.correlogram import Correlogram
+from splinefit.diagnostics.correlogram import Correlogram, plain_correlations
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.linalg import sums_by
@@ -37,6 +37,8 @@ class Autocorrelations:
     values: Floats
     by_chance: Floats
     """The size that 5% of independent residuals' would exceed."""
+    before: Floats | None = None
+    """Those of the residuals themselves, if `values` are of whitened ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +78,13 @@ def residual_views(
     chosen = rows.sample(_MOST_DRAWN)
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
+    kind = "Whitened" if rows.has_normal_innovations else kind
     return ResidualViews(
         rows.standardised(chosen),
         f"{kind if has_distribution(family) else 'Pearson'} residual",
         rows.eta[0, chosen],
         "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale",
-        _autocorrelations(correlogram),
+        _autocorrelations(rows, correlogram),
         rows.positions,
         influence,
         names,
@@ -89,11 +92,14 @@ def residual_views(
     )
 
 
-def _autocorrelations(found: Correlogram | None) -> Autocorrelations:
+def _autocorrelations(rows: FittedRows, found: Correlogram | None) -> Autocorrelations:
     if found is None:
         return Autocorrelations("", "", np.empty(0), np.empty(0))
     by_chance = _Z / np.sqrt(np.where(found.counts > 0, found.counts, np.nan))
-    return Autocorrelations(found.series.time, found.series.by.label, found.correlations, by_chance)
+    series, before = found.series, None
+    if rows.whitening is not None:
+        before = plain_correlations(rows.unwhitened, series, found.n_lags)
+    return Autocorrelations(series.time, series.by.label, found.correlations, by_chance, before)
 
 
 def _calibration(rows: FittedRows) -> Calibration:

@@ -60,15 +60,21 @@ def _correlations(ax: Axes, found: Autocorrelations) -> None:
     edges = np.arange(len(lags) + 1) + 0.5
     if len(lags):
         ax.stairs(limits, edges, baseline=-limits, fill=True, color=COLOURS[0], alpha=0.2, lw=0)
-    ax.vlines(lags, 0, found.values, color=COLOURS[0])
+    stems = ax.vlines(lags, 0, found.values, color=COLOURS[0])
+    keys: list[tuple[Any, str]] = [(marks.band_key(COLOURS[0]), "95% by chance")]
+    shown = found.values
+    if found.before is not None:
+        (dots,) = ax.plot(lags, found.before, "o", color=_ACCENT, markersize=3)
+        keys = [(dots, "Before whitening"), (stems, "After"), *keys]
+        shown = np.append(shown, found.before)
     marks.reference(ax, 0)
     whole_ticks(ax.xaxis)
-    reach = 1.15 * np.nanmax([0.25, *limits, *np.abs(found.values)])  # so little looks little
+    reach = 1.15 * np.nanmax([0.25, *limits, *np.abs(shown)])  # so little looks little
     ax.set_ylim(-reach, reach)
     unit = f"steps of {found.time}" if found.time else "rows"
     title = f"Within each {found.by}" if found.by else "Time order" if found.time else "Row order"
     label(ax, x=f"Lag, in {unit}", y="Correlation of residuals", title=title)
-    legend(ax, [(marks.band_key(COLOURS[0]), "95% by chance")])
+    legend(ax, keys)
 
 
 def _influence(ax: Axes, views: ResidualViews) -> None:

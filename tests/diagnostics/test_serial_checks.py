@@ -132,7 +132,7 @@ def test_data_that_change_after_the_fit_cannot_mislead(rng):
     columns = {name: data[name].to_numpy(copy=True) for name in data}
     fit, of_columns = sf.gam("y ~ x", data), sf.gam("y ~ x", columns)
     before = fit.check(time="day", by="id").table
-    data.sort_values("x", inplace=True)
+    data["day"] = rng.permutation(data["day"])
     pd.testing.assert_frame_equal(fit.check(time="day", by="id").table, before)
     columns["x"].sort()
     with pytest.raises(sf.SplinefitError, match="changed since the fit"):
@@ -157,3 +157,28 @@ def test_the_plot_draws_the_series_that_was_tested(rng):
     assert ax.get_xlabel() == "Lag, in steps of day" and len(heights) == 7
     assert heights[0] == checks.findings.set_index("check")["statistic"][SERIAL]
     plt.close(figure)
+
+
+def test_an_ar1_fit_is_checked_as_the_regression_of_its_whitened_rows(rng):
+    data = series(rng, autoregression(rng, 400, 0.8)).assign(one=1.0)
+    whitened = (data - 0.8 * data.shift()) / 0.6
+    whitened.iloc[0] = data.iloc[0]
+    shuffled = data.sample(frac=1, random_state=0)
+    fit = sf.gam("y ~ x + mean", shuffled, correlation=sf.AR1(time="day", rho=0.8))
+    plain = sf.gam("y ~ 0 + one + x + mean", whitened)
+    assert not checks_fired(fit)
+    for check in (SERIAL, "influential rows"):
+        assert row_of(fit, check)["statistic"] == pytest.approx(row_of(plain, check)["statistic"])
+    figure = fit.check().plot()
+    assert figure.axes[2].lines[0].get_ydata()[0] == pytest.approx(0.8, abs=0.08)
+    plt.close(figure)
+
+
+def test_an_ar1_fit_still_shows_a_missed_curve_and_its_groups_levels(rng):
+    data = series(rng, autoregression(rng, 600, 0.7))
+    data["y"] += np.sin(25 * data["x"])
+    fit = sf.gam(f"{TREND} + s(x, k=5)", data, correlation=sf.AR1(time="day"))
+    assert fit.check().findings["term"][0] == "s(x)"
+    data = panel(rng, visits=20, rho=0.2)
+    fit = sf.gam("y ~ x + day", data, correlation=sf.AR1(time="day", by="id"))
+    assert row_of(fit, SERIAL)["remedy"].startswith("Add (1 | id) beside")

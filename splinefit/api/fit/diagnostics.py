@@ -30,10 +30,11 @@ class DiagnosticMethods(FitResults):
         time : str or array-like, optional
             The numbers or dates that put the rows in order, which may have gaps: a column of the
             data, an expression of columns, or a value for each row. It need not be in the formula.
-            By default, a variable of the model that looks like time, and the rows' own order.
+            By default that of ``correlation=``, or else a variable of the model that looks like
+            time, and the rows' own order.
         by : str or array-like, optional
-            What tells the series apart, such as a subject's id. By default, the groups of the
-            model's random effects or clusters.
+            What tells the series apart, such as a subject's id. By default that of
+            ``correlation=``, or else the groups of the model's random effects or clusters.
 
         Returns
         -------

@@ -9,8 +9,8 @@ import pandas as pd
 
 from splinefit.api import revising
 from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
-from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.columns_at_hand import data_at_hand
+from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
@@ -107,7 +107,9 @@ class SelectionMethods(FitResults):
             tables, index = revising.revised_rows(
                 model, self._index, new.columns, data, weights, by_label=self._has_labels
             )
-            return type(self)(fit_model(new, tables), index, self._labelled(data), self._at_hand(data))
+            return type(self)(
+                fit_model(new, tables), index, self._labelled(data), self._at_hand(data)
+            )
 
     @public
     def drop1(self) -> pd.DataFrame:
@@ -201,7 +203,10 @@ class SelectionMethods(FitResults):
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
             return type(self)(
-                select_terms(start, tables, search, fit_model), index, self._labelled(data), self._at_hand(data)
+                select_terms(start, tables, search, fit_model),
+                index,
+                self._labelled(data),
+                self._at_hand(data),
             )
 
     @public
