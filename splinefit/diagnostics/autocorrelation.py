@@ -76,13 +76,14 @@ class Dependence:
     def cycle(self) -> int | None:
         """The first lag at which the correlation comes back to a peak, as no AR(1)'s does."""
         r, errors = self.found.correlations, self.found.std_errors
-        peaks = [
-            lag
-            for lag in self.material_lags
-            if lag > 1
-            and r[lag - 1] >= max(abs(r[0]) ** lag + _MATERIAL, r[0] / 2, *r[lag - 2 : lag + 1])
-            and r[lag - 1] - r[: lag - 1].min() > max(_MATERIAL, 5 * errors[lag - 1])
-        ]
+
+        def is_peak(lag: int) -> bool:
+            own, before, after = r[lag - 1], r[: lag - 1], r[lag : 2 * lag - 1]
+            is_high = own >= max(abs(r[0]) ** lag + _MATERIAL, r[0] / 2, before[-1], after[0])
+            height = own - max(before.min(), after.min())
+            return bool(is_high and height > max(_MATERIAL, 4 * errors[lag - 1]))
+
+        peaks = [lag for lag in self.material_lags if 1 < lag < len(r) and is_peak(lag)]
         highest = max((r[lag - 1] for lag in peaks), default=0)
         return next((lag for lag in peaks if r[lag - 1] >= 0.7 * highest), None)
 

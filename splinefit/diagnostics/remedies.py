@@ -109,11 +109,12 @@ def for_variance_with_mean(
             return 'Try family="tweedie", which estimates how the variance follows the mean.'
     if variable is not None and _can_have_sigma(rows.model, is_serial):
         return for_variance_with(rows, variable, is_serial=is_serial)
-    return f"Transform the response, or give weights= in proportion to 1 / variance.{_or_robust(rows, is_serial)}"
+    remedy = "Transform the response, or give weights= in proportion to 1 / variance."
+    return remedy + _or_robust(rows, is_serial)
 
 
 def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) -> str:
-    """If the errors are or should be AR(1), the fit can have no formula for sigma, and no sandwich."""
+    """A fit whose errors are or should be AR(1) can have no formula for sigma, nor a sandwich."""
     model, name = rows.model, variable.label
     if model.family.takes_trials:
         return f"Look for a missing term, or a random effect, that acts where {name} is extreme."

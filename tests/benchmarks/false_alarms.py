@@ -6,11 +6,16 @@ python tests/benchmarks/false_alarms.py [REPLICATES]
 import sys
 import warnings
 from collections import Counter
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import splinefit as sf
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "diagnostics"))
+from diagnostic_data import autoregression, claims, panel, person_time, series
 
 CURVES = "y ~ s(x) + s(z) + g"
 SETTINGS = {
@@ -37,23 +42,38 @@ SETTINGS = {
 }
 
 
-def checks_fired(setting, seed):
+def of_independent_rows(setting, rng, seed):
     """Every other sample is sorted by x."""
     formula, family, n, draw = setting
-    rng = np.random.default_rng(seed)
     x = np.sort(rng.random(n)) if seed % 2 else rng.random(n)
     data = pd.DataFrame(
         {"x": x, "z": rng.normal(size=n), "g": rng.choice(["a", "b"], n), "pair": np.arange(n) // 2}
     )
     data["y"] = draw(rng, np.sin(2 * np.pi * x) + 0.5 * (data["g"] == "b"), data)
-    fit = sf.gam(formula, data, family=family, link="log" if family == "gamma" else None)
-    return set(fit.check().findings["check"])
+    return sf.gam(formula, data, family=family, link="log" if family == "gamma" else None)
+
+
+RATE, TREND = "y ~ s(x) + offset(log(years))", "y ~ s(day) + x"
+FITS = {name: partial(of_independent_rows, setting) for name, setting in SETTINGS.items()} | {
+    "person-time": lambda rng, _: sf.gam(RATE, person_time(rng, 1000), family="poisson"),
+    "claims": lambda rng, _: sf.gam(RATE, claims(rng, 1000), family="poisson"),
+    "series": lambda rng, _: sf.gam(TREND, series(rng, rng.normal(size=300))),
+    "series, AR(1)": lambda rng, _: sf.gam(
+        TREND, series(rng, autoregression(rng, 300, 0.6)), correlation=sf.AR1(time="day")
+    ),
+    "panel": lambda rng, _: sf.gam("y ~ x + day + (1 | id)", panel(rng)),
+    "panel, clusters": lambda rng, _: sf.gam("y ~ x + day", panel(rng, rho=0.5), cluster="id"),
+}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sf.FitWarning)
     replicates = int(sys.argv[1]) if sys.argv[1:] else 200
-    for name, setting in SETTINGS.items():
-        fired = [checks_fired(setting, seed) for seed in range(replicates)]
+    for name, fitted in FITS.items():
+        fits = (fitted(np.random.default_rng(seed), seed) for seed in range(replicates))
+        fired = [set(fit.check().findings["check"]) for fit in fits]
         counts = Counter(check for checks in fired for check in checks)
-        print(f"{name:20}{np.mean([bool(checks) for checks in fired]):6.1%}  {dict(counts)}")
+        print(
+            f"{name:20}{np.mean([bool(checks) for checks in fired]):6.1%}  {dict(counts)}",
+            flush=True,
+        )
