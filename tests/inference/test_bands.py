@@ -114,7 +114,8 @@ def test_only_a_simultaneous_band_has_smoothing_uncertainty_unasked(fit, wage):
 
 def test_smoothing_uncertainty_needs_an_estimate_with_a_likelihood(wage):
     fixed = sf.gam("wage ~ ns(age, 4)", wage)
-    assert_allclose(fixed.curve("age", smoothing_uncertainty=True), fixed.curve("age"))
+    wide, plain = (fixed.curve("age", smoothing_uncertainty=own) for own in (True, False))
+    assert_allclose(wide.astype(float), plain.astype(float))
     with pytest.raises(sf.SplinefitError, match="REML"):
         sf.gam("wage ~ s(age)", wage, method="GCV").curve("age", smoothing_uncertainty=True)
 
