@@ -41,7 +41,7 @@ class Block:
         Correlated random effects have a covariance in their place, and so none.
         """
         require_matrix(self._term.size, self._term.size, "A random effect's is the identity.")
-        return [np.diag(row) for row in self._term.lam_roughness]
+        return self._term.penalty.matrices if self._term.penalty else []
 
     @property
     def knots(self) -> Floats | tuple[Floats, ...]:

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.protocol import Combinable
 from splinefit.bases.spline_space import by_values_at
 from splinefit.data.distribution import Distribution
 from splinefit.errors import note
 
-_PARAMETERISED_BY_VALUES = ("cr", "cc")
+# Their coefficients are values already, or for "cp" the two ends would be the same point.
+_KEPT_AS_THEY_ARE = ("cr", "cs", "cc", "cp")
 
 # Values that leave the coefficients this ill-determined would cost the fit most of its digits.
 _WORST_CONDITION = 1e10
 
 
-def values_parameterisation(basis: PiecewiseBasis, low: float, high: float) -> PiecewiseBasis:
+def values_parameterisation(basis: Combinable, low: float, high: float) -> Combinable:
     """The same space, with values at evenly spaced points as coefficients, if those fix them."""
     points = np.linspace(low, high, basis.size)
     singular = np.linalg.svd(basis.evaluate(points), compute_uv=False)
@@ -23,8 +24,8 @@ def values_parameterisation(basis: PiecewiseBasis, low: float, high: float) -> P
     return by_values_at(basis, points)
 
 
-def tensor_margin(name: str, basis: PiecewiseBasis, x: Distribution) -> PiecewiseBasis:
+def tensor_margin(name: str, basis: Combinable, x: Distribution) -> Combinable:
     """A margin as mgcv's ``te`` takes it. For ``ti``, centre the basis first."""
-    if name in _PARAMETERISED_BY_VALUES:
+    if name in _KEPT_AS_THEY_ARE:
         return basis
     return values_parameterisation(basis, x.low, x.high)

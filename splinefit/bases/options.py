@@ -1,5 +1,6 @@
 """Checks of the options that bases take from a formula, and of the data that they are given."""
 
+from itertools import zip_longest
 from typing import TypeGuard
 
 import numpy as np
@@ -32,6 +33,20 @@ def flag(option: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise SplinefitError(f"{option} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def several(
+    option: str, value: object, defaults: tuple[object, ...], *, example: str
+) -> tuple[object, ...]:
+    """An option's numbers in order, with the `defaults` for those that are left out or NA."""
+    given = tuple(value) if isinstance(value, tuple | list) else (value,)
+    if len(given) > len(defaults):
+        raise SplinefitError(
+            f"{option} takes up to {len(defaults)} numbers here, as in {option}={example}, not "
+            f"{len(given)}."
+        )
+    pairs = zip_longest(given, defaults)
+    return tuple(default if own is None or own != own else own for own, default in pairs)
 
 
 def sorted_numbers(option: str, value: object) -> Floats:

@@ -31,6 +31,10 @@ class PiecewiseBasis:
     first: Integers
     combinations: Floats
     period: tuple[float, float] | None = None
+    penalty_weights: Floats | None = None
+    """If it has several penalties, a row for each: its weight on each row of the root, squared."""
+    is_centred: bool = False
+    """Whether the constant was taken out, so that each function has mean zero over the rows."""
 
     @property
     def size(self) -> int:

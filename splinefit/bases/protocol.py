@@ -1,6 +1,6 @@
 """What every basis offers. A basis is learned state alone: it knows no formula and no table."""
 
-from typing import Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from splinefit.arrays import Floats
 
@@ -29,3 +29,15 @@ class Basis(Protocol):
 
     def evaluate(self, x: Floats) -> Floats:
         """The functions at finite `x`, a row a point. `x` has a column a variable if several."""
+
+
+class Combinations(Basis, Protocol):
+    """A dataclass whose functions are linear `combinations` of simpler ones, a column each."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def combinations(self) -> Floats: ...
+
+
+Combinable = TypeVar("Combinable", bound=Combinations)

@@ -6,6 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.protocol import Combinable
 from splinefit.errors import SplinefitError
 
 # Pieces are held as powers, which lose a factor of about 3 in accuracy with each degree.
@@ -59,7 +60,7 @@ def clamped(interior: Floats, low: float, high: float, degree: int) -> Floats:
     return np.concatenate([[low] * (degree + 1), interior, [high] * (degree + 1)])
 
 
-def combined(basis: PiecewiseBasis, weights: Floats) -> PiecewiseBasis:
+def combined(basis: Combinable, weights: Floats) -> Combinable:
     """The functions ``basis @ weights``, with the same measure of roughness."""
     return replace(
         basis, combinations=basis.combinations @ weights, penalty_root=basis.penalty_root @ weights
@@ -82,7 +83,7 @@ def without_first(basis: PiecewiseBasis) -> PiecewiseBasis:
     return combined(basis, np.eye(basis.size)[:, 1:])
 
 
-def by_values_at(basis: PiecewiseBasis, points: Floats) -> PiecewiseBasis:
+def by_values_at(basis: Combinable, points: Floats) -> Combinable:
     """The same space, with the function's values at `points` as its coefficients."""
     return combined(basis, np.linalg.inv(basis.evaluate(points)))
 

@@ -3,6 +3,7 @@
 Its functions are sums of |x - point|^(2m - 1), so they are polynomials between the points.
 """
 
+from functools import partial
 from math import comb, perm
 
 import numpy as np
@@ -72,9 +73,24 @@ def thin_plate(
     )
 
 
+def mgcv_coordinates(basis: PiecewiseBasis, x: Distribution) -> Floats:
+    """The combinations of a `thin_plate` that are mgcv's functions, up to their signs."""
+    points, rank = basis.knots, len(basis.penalty_root)
+    order = basis.size - rank
+    product = partial(_kernel_times, np.diff(points) / basis.unit, order)
+    vectors = graded_eigenvectors(product, len(points), basis.size)
+    images = product(vectors)
+    ascending = np.argsort((-1) ** order * np.sum(vectors * images, axis=1))
+    powers = np.vander((points - x.mean) / basis.unit, order, increasing=True)
+    allowed = np.linalg.qr(vectors[ascending] @ powers, mode="complete").Q[:, order:]
+    weights = np.eye(basis.size)
+    weights[:rank, :rank] = basis.evaluate(points)[:, :rank].T @ images[ascending].T @ allowed
+    return weights / np.sqrt(x.counts @ (basis.evaluate(x.values) @ weights) ** 2 / x.n_rows)
+
+
 def note_subset(n_points: int) -> None:
     note(
-        f"the thin plate is built on {n_points:,} of the distinct points, and fitted to every row. "
+        f"the basis is built on {n_points:,} of the distinct points, and fitted to every row. "
         "knots= chooses others."
     )
 
@@ -99,14 +115,14 @@ def _sums_from_right(weights: Floats, gaps: Floats, degree: int) -> list[Floats]
     return [sums[:, ::-1] for sums in _sums_from_left(weights[:, ::-1], gaps[::-1], degree)]
 
 
+def _kernel_times(gaps: Floats, order: int, rows: Floats) -> Floats:
+    degree = 2 * order - 1
+    return _sums_from_left(rows, gaps, degree)[0] + _sums_from_right(rows, gaps, degree)[0]
+
+
 def _radial_weights(points: Floats, gaps: Floats, size: int, order: int) -> Floats:
     """Rows that span the kernel's leading eigenvectors, less those that powers below m can see."""
-    degree = 2 * order - 1
-
-    def product(rows: Floats) -> Floats:
-        return _sums_from_left(rows, gaps, degree)[0] + _sums_from_right(rows, gaps, degree)[0]
-
-    vectors = graded_eigenvectors(product, len(points), size)
+    vectors = graded_eigenvectors(partial(_kernel_times, gaps, order), len(points), size)
     if len(vectors) < size:
         lower = f" or k={len(vectors)}" if len(vectors) > order else ""
         raise SplinefitError(

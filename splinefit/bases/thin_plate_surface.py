@@ -57,7 +57,7 @@ class ThinPlateSurface:
         for start in range(0, len(x), step):
             rows = slice(start, start + step)
             columns[rows, :rank] = _kernel(x[rows], knots, self.order) @ self.weights
-        columns[:, rank:] = _monomials(x, self.exponents) / self.scales
+        columns[:, rank:] = monomials_of(x, self.exponents) / self.scales
         return columns
 
 
@@ -70,7 +70,7 @@ def thin_plate_surface(
     are centred and have mgcv's scale, on which a penalty of the null space depends.
     """
     dimension = points.shape[1]
-    order = _order(m, dimension)
+    order = order_of(m, dimension)
     n_free = comb(order + dimension - 1, dimension)
     size = basis_size(
         k,
@@ -79,18 +79,20 @@ def thin_plate_surface(
         most=len(points),
         limited_by=counted(len(points), "distinct point"),
     )
-    knots = _sample(points)
-    _require_spread(knots, order)
-    exponents = _exponents(dimension, order)
-    centre = _mean(rows, np.asarray, dimension)
-    scales = np.sqrt(_mean(rows, lambda x: _monomials(x - centre, exponents) ** 2, n_free))
+    knots = fixed_sample(points)
+    require_spread(knots, order)
+    exponents = exponents_below(dimension, order)
+    centre = mean_over(rows, np.asarray, dimension)
+    scales = np.sqrt(mean_over(rows, lambda x: monomials_of(x - centre, exponents) ** 2, n_free))
     centred = knots - centre
-    weights, roots = _radial_weights(centred, _monomials(centred, exponents) / scales, size, order)
+    weights, roots = _radial_weights(
+        centred, monomials_of(centred, exponents) / scales, size, order
+    )
     root = np.eye(len(roots), len(roots) + n_free) * roots[:, None]
     return ThinPlateSurface(knots, root, centre, order, weights, exponents, scales)
 
 
-def _mean(rows: Source[Floats], columns_of: Callable[[Floats], Floats], width: int) -> Floats:
+def mean_over(rows: Source[Floats], columns_of: Callable[[Floats], Floats], width: int) -> Floats:
     def sums_of(x: Floats) -> tuple[Floats, int]:
         chunks = np.array_split(x, len(x) // chunk_rows(width) + 1)
         return np.sum([columns_of(chunk).sum(axis=0) for chunk in chunks], axis=0), len(x)
@@ -99,7 +101,7 @@ def _mean(rows: Source[Floats], columns_of: Callable[[Floats], Floats], width: i
     return sums / count
 
 
-def _order(m: object, dimension: int) -> int:
+def order_of(m: object, dimension: int) -> int:
     if dimension > MOST_VARIABLES:
         raise SplinefitError(
             f"a thin plate of {dimension} variables is past the limit of {MOST_VARIABLES}. "
@@ -110,14 +112,14 @@ def _order(m: object, dimension: int) -> int:
     return whole_number("m", m, dimension // 2 + 1, MOST_ORDER)
 
 
-def _sample(points: Floats) -> Floats:
+def fixed_sample(points: Floats) -> Floats:
     """At random, since every nth point of a sorted grid can fall on a few lines."""
     if len(points) <= MOST_POINTS:
         return points
     return points[np.sort(np.random.default_rng(0).choice(len(points), MOST_POINTS, replace=False))]
 
 
-def _require_spread(points: Floats, order: int) -> None:
+def require_spread(points: Floats, order: int) -> None:
     """The points must determine every polynomial that the penalty leaves free."""
     ranges = np.ptp(points, axis=0)
     if not ranges.all():
@@ -128,7 +130,7 @@ def _require_spread(points: Floats, order: int) -> None:
             "the variables are collinear, so the points do not spread over a surface. "
             "Take one out of the term."
         )
-    monomials = _monomials(standard, _exponents(points.shape[1], order))
+    monomials = monomials_of(standard, exponents_below(points.shape[1], order))
     if np.linalg.matrix_rank(monomials, rtol=1e-12) < monomials.shape[1]:
         raise SplinefitError(
             f"the points do not determine a polynomial of degree {order - 1}, as m={order} needs: "
@@ -136,14 +138,14 @@ def _require_spread(points: Floats, order: int) -> None:
         )
 
 
-def _exponents(dimension: int, order: int) -> Integers:
+def exponents_below(dimension: int, order: int) -> Integers:
     products = combinations_with_replacement(range(dimension + 1), order - 1)
     return np.array(
         [[factors.count(axis + 1) for axis in range(dimension)] for factors in products]
     )
 
 
-def _monomials(x: Floats, exponents: Integers) -> Floats:
+def monomials_of(x: Floats, exponents: Integers) -> Floats:
     columns = np.ones((len(exponents), len(x)))
     for column, powers in zip(columns, exponents, strict=True):
         for axis in np.repeat(np.arange(len(powers)), powers):
@@ -157,7 +159,7 @@ def _lifted(knots: Floats) -> Floats:
 
 
 def _kernel(x: Floats, lifted: Floats, order: int) -> Floats:
-    """r^(2m - d), times log r^2 if d is even. `_kernel_constant` is left to the penalty."""
+    """r^(2m - d), times log r^2 if d is even. `kernel_constant` is left to the penalty."""
     dimension = x.shape[1]
     squared = np.column_stack([x, np.square(x).sum(axis=1), np.ones(len(x))]) @ lifted
     np.maximum(squared, np.finfo(float).tiny, out=squared)
@@ -167,7 +169,7 @@ def _kernel(x: Floats, lifted: Floats, order: int) -> Floats:
     return values
 
 
-def _kernel_constant(dimension: int, order: int) -> float:
+def kernel_constant(dimension: int, order: int) -> float:
     """Wood (2003), equation 7, halved for even d since the logarithm is of r^2."""
     common = 4**order * pi ** (dimension / 2) * factorial(order - 1)
     if dimension % 2:
@@ -185,7 +187,7 @@ def _radial_weights(
         lambda rows: rows @ kernel, len(knots), size, multiplicity=2 * dimension
     )
     allowed = np.linalg.qr(vectors @ monomials, mode="complete").Q[:, monomials.shape[1] :]
-    constant = _kernel_constant(dimension, order)
+    constant = kernel_constant(dimension, order)
     roughness, rotation = np.linalg.eigh((allowed.T * values / constant) @ allowed)
     resolved = roughness > _RESOLVED * abs(values[0] / constant)
     if not resolved.any():

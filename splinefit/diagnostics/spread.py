@@ -149,7 +149,7 @@ def _may_end_exposure(rows: FittedRows) -> bool:
 def _variables(rows: FittedRows) -> dict[str, Variable]:
     design = rows.model.design
     variables = variables_of(design.all_terms) if _may_end_exposure(rows) else design.variables
-    return {v.label: v for v in variables if v.role in ("number", "category")}
+    return {v.label: v for v in variables if v.role in ("number", "category", "area")}
 
 
 def _level(rows: FittedRows) -> Floats:

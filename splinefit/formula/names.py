@@ -5,8 +5,9 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -242,8 +243,8 @@ class Scope:
             ]
             return self._assembled("poly", phrase, inputs)
         if whole and "xt" in phrase.keywords:
-            parts = map(self._basis_named, phrase.keywords, phrase.parts)
-            phrase = replace(phrase, parts=tuple(parts))
+            inputs = list(map(self._option, phrase.keywords, phrase.parts))
+            return self._assembled(name, phrase, inputs)
         if whole:
             return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
         if name == "C" and phrase.keywords == ("",):  # as in s(x, by=C(g))
@@ -251,13 +252,27 @@ class Scope:
         message = f"{phrase.label} is a term of the model, so it cannot be inside an expression."
         raise self.error(phrase, message)
 
-    def _basis_named(self, keyword: str, value: Phrase) -> Phrase:
-        """mgcv's ``xt=list(bs="cr")`` is another spelling of ``xt="cr"``."""
-        if (keyword, value.kind, value.head) != ("xt", "call", "list"):
-            return value
-        if value.keywords not in (("bs",), ("",)):
-            raise self.error(value, 'xt= can only name a basis, as in xt=list(bs="cr").')
-        return value.parts[0]
+    def _option(self, keyword: str, value: Phrase) -> Expression:
+        return self._extra(value) if keyword == "xt" else self.expression(value)
+
+    def _extra(self, value: Phrase) -> Expression:
+        """What mgcv's ``xt=`` holds within its lists: the name of a basis, or areas' neighbours."""
+        if (value.kind, value.head) == ("call", "list"):
+            pairs = zip(value.keywords, value.parts, strict=True)
+            given = [(key, part) for key, part in pairs if part.label not in ("NULL", "None")]
+            if len(given) != 1 or given[0][0] not in ("", "bs", "nb", *self.columns):
+                message = (
+                    'xt= can only name a basis, as in xt=list(bs="cr"), or give the neighbours of '
+                    "areas, as in xt=list(nb=neighbours)."
+                )
+                raise self.error(value, message)
+            return self._extra(given[0][1])
+        if value.kind == "name" and isinstance(own := self.context.get(value.head), Mapping):
+            try:
+                return Constant(_neighbour_pairs(own), value.head)
+            except SplinefitError as error:
+                raise self.error(value, f"{value.head!r} in the context: {error}") from None
+        return self.expression(value)
 
     def _call_of(self, function: str, phrase: Phrase) -> Call:
         return self._assembled(function, phrase, [self.expression(part) for part in phrase.parts])
@@ -329,6 +344,18 @@ def _date_as_text(side: Expression) -> Expression:
         case Call("as.Date", (Constant(str()) as text,)):
             return text
     return side
+
+
+def _neighbour_pairs(neighbours: Mapping[Any, Any]) -> Value:
+    """Each area with its neighbours, which may be a set, or the keys of a dict as in a graph."""
+    if isinstance(inner := neighbours.get("nb"), Mapping) and len(neighbours) == 1:
+        neighbours = inner
+    pairs = []
+    for area, others in neighbours.items():
+        is_unordered = isinstance(others, Set | Mapping)
+        listed = plain_value(sorted(others, key=str) if is_unordered else others, depth=1)
+        pairs.append((plain_value(area, 2), listed if isinstance(listed, tuple) else (listed,)))
+    return tuple(pairs)
 
 
 def plain_value(value: object, depth: int = 0) -> Value:

@@ -5,6 +5,7 @@ import numpy as np
 from splinefit.arrays import Booleans, Floats
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.polynomial import PolynomialBasis
+from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.significance import (
@@ -101,9 +102,9 @@ def _straight_lines(term: Term, curve: Curve, active: Booleans) -> Floats | None
     """The active coefficients that draw straight lines, or None if the basis can draw no slope."""
     if isinstance(curve.basis, PolynomialBasis):
         return np.eye(term.size)[active][:, : int(active[0])]
-    if not isinstance(curve.basis, PiecewiseBasis):
+    if not isinstance(curve.basis, PiecewiseBasis | RadialBasis):
         return None
-    x = _deciding_points(curve.basis)
+    x = curve.basis.knots if isinstance(curve.basis, RadialBasis) else _deciding_points(curve.basis)
     values = curve.basis.evaluate(x)
     values = values if term.transform is None else values @ term.transform
     values, x = values - values.mean(axis=0), x - x.mean()

@@ -13,9 +13,11 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.spline_space import combined, expanded
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note
+from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.mixed import group_part
@@ -91,7 +93,7 @@ class GroupCurvesPlan(ABC):
 class _Prior(NamedTuple):
     """Of one group's coefficients."""
 
-    curves: tuple[Spline, ...]
+    curves: tuple[Curve, ...]
     roughness: Floats
     """A row for each smoothing parameter."""
     aspects: dict[str, Floats]
@@ -180,6 +182,8 @@ class RandomTensorPlan(_RandomCurvesPlan):
         return _Prior(curves, roughness, {"curve": np.sum(R**2, axis=0)})
 
 
-def _rotated(curve: Curve, weights: Floats) -> Spline:
+def _rotated(curve: Curve | Areas, weights: Floats) -> Curve:
+    if isinstance(curve.basis, RadialBasis):
+        return Curve(curve.variables, combined(curve.basis, weights))
     assert isinstance(curve.basis, PiecewiseBasis)
     return Spline(curve.variables, expanded(combined(curve.basis, weights)))

@@ -61,6 +61,11 @@ class Penalty(ABC):
         return np.empty((0, len(self.is_penalized)))
 
     @property
+    def matrices(self) -> list[Floats]:
+        """The same, whole."""
+        return [np.diag(row) for row in self.components]
+
+    @property
     def given_df(self) -> float | None:
         return None
 
@@ -133,6 +138,57 @@ class MatrixPenalty(Penalty):
     @abstractmethod
     def log_determinant(self, values: Floats) -> Expanded:
         """Of Q, on its range."""
+
+
+@dataclass(frozen=True, eq=False)
+class DensePenalty(MatrixPenalty):
+    """The sum of `lams` times `roughness`, for matrices that no rotation makes diagonal together.
+
+    The sum has full rank on the coefficients that it touches.
+    """
+
+    roughness: Floats
+    lams: Floats
+    repeats = 1
+
+    @property
+    def given(self) -> Floats:
+        return self.lams
+
+    @property
+    def is_precision(self) -> Booleans:
+        return np.ones(len(self.lams), dtype=bool)
+
+    @cached_property
+    def is_penalized(self) -> Booleans:
+        return np.any(self.components[self.lams != 0] > 0, axis=0)
+
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        return [SearchRange.balancing(information, row, REACH) for row in self.components]
+
+    @property
+    def components(self) -> Floats:
+        return np.diagonal(self.roughness, axis1=1, axis2=2)
+
+    @property
+    def matrices(self) -> list[Floats]:
+        return list(self.roughness.copy())
+
+    def matrix(self, values: Floats) -> Expanded:
+        second = np.zeros((len(values), *self.roughness.shape))
+        return Expanded(np.tensordot(values, self.roughness, 1), self.roughness, second)
+
+    def log_determinant(self, values: Floats) -> Expanded:
+        held = self.is_penalized
+        sizes = np.sqrt(values @ self.components[:, held])  # so that unequal lams cost no digits
+        scaled = self.roughness[:, held][:, :, held] / np.outer(sizes, sizes)
+        total = np.tensordot(values, scaled, 1)
+        shares = np.linalg.solve(total, scaled)
+        return Expanded(
+            np.linalg.slogdet(total).logabsdet + 2 * np.log(sizes).sum(),
+            np.trace(shares, axis1=1, axis2=2),
+            -np.einsum("jab,kba->jk", shares, shares),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,7 @@ def edf_text(edf: Sequence[float]) -> str:
 
 def smooth_phrase(term: Term, kind: str, edf: Sequence[float]) -> str:
     variables = joined([names(part) for part in term.own_parts])
-    bases = " by ".join(dict.fromkeys(curve.basis.description for curve in term.curves))
+    bases = " by ".join(dict.fromkeys(part.description for part in term.own_parts))
     sizes = " by ".join(str(part.size) for part in term.own_parts)
     details = f"{bases} basis of dimension {sizes}, {_fixed_smoothness(term)}{edf_text(edf)}"
     return f"a {kind} {variables}{by_clause(term)} ({details})"

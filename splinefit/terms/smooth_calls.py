@@ -7,6 +7,7 @@ from typing import Any
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError
 from splinefit.formula import bind
+from splinefit.formula.arguments import flattened
 from splinefit.formula.syntax import Call, Constant
 from splinefit.terms.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
 from splinefit.terms.options import along, constants, is_category, numeric_variable
@@ -43,6 +44,9 @@ def _basis(call: Call) -> object:
 
 def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[Variable, ...]]:
     further = _THEIR_OPTIONS.get(str(_basis(call)), ("df",) if call.function == "s" else ())
+    bases = dict(call.options).get("bs")
+    if isinstance(bases, Constant) and "mrf" in flattened(bases.value):
+        further = (*further, "xt")
     refuse_unsupported([option for option in call.options if option[0] not in further])
     arguments, named = list(call.arguments), call.options
     if call.function == "s" and len(arguments) == 2 and isinstance(arguments[1], Constant):
@@ -55,7 +59,14 @@ def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[V
     variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
     if len(distinct(variables)) < len(variables):
         raise SplinefitError("a variable is given twice. Give each once.")
-    return options, by, variables
+    return options, by, _with_areas(variables, options.get("bs"))
+
+
+def _with_areas(variables: tuple[Variable, ...], bases: Any) -> tuple[Variable, ...]:
+    if "mrf" not in flattened(bases):
+        return variables
+    pairs = zip(variables, per_margin("bs", bases, len(variables)), strict=True)
+    return tuple(replace(own, role="area") if name == "mrf" else own for own, name in pairs)
 
 
 def _with_knots(plan: SmoothPlan, schema: Table) -> SmoothPlan:
@@ -86,6 +97,8 @@ def _plan_for_each_group(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
             f'bs="{name}" needs one number and a factor, as in s(x, g, bs="{name}").{surface}'
         )
     options = {**plan.options, "bs": plan.options.get("xt", "tp")}
+    if options["bs"] in ("ad", "mrf"):
+        raise SplinefitError(f'bs="{name}" cannot be made of bs="{options["bs"]}". Use xt="ps".')
     curve = _with_knots(replace(plan, inputs=numbers, options=options), schema)
     return _FOR_EACH_GROUP[name](plan.label, curve, groups, plan.by, plan.options, is_guessed)
 
@@ -100,6 +113,8 @@ def _plan_random_tensor(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
         raise SplinefitError(
             'only one margin can be "re". For combinations of groups, use interaction(g, h).'
         )
+    if any(variable.role == "area" for variable in numbers):
+        raise SplinefitError('"mrf" and "re" cannot be margins of one term. Use by= for groups.')
     options = dict(plan.options)
     for name, value in plan.options.items():
         is_one_list = name in ("knots", "period") and not has_gaps_or_lists(value)

@@ -15,7 +15,7 @@ from splinefit.formula.syntax import Constant, Expression
 from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_LEVELS_OF_BY, require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
 from splinefit.terms.parts import Indicators, Linear, Part
-from splinefit.terms.penalties import DiagonalPenalty
+from splinefit.terms.penalties import DensePenalty, DiagonalPenalty
 from splinefit.terms.phrases import DIFFERENCE
 from splinefit.terms.sample import Sample
 from splinefit.terms.term import Term
@@ -24,7 +24,7 @@ from splinefit.terms.variables import Variable
 _UNSUPPORTED = {
     "sp": "Use lam=, which multiplies the penalty in the variable's own units.",
     "id": "Each term has its own smoothing parameter; lam= can fix several to one value.",
-    "xt": "Only fs and sz take it, for their basis. Use knots= to choose a thin plate's points.",
+    "xt": "Only mrf, fs and sz take it. Use knots= to choose a thin plate's points.",
     "pc": "Smooths are centred over the training rows; fit.contrast gives a curve through a point.",
     "d": "Each margin has one variable.",
     "np": "Margins are always parameterised as with np=TRUE.",
@@ -57,8 +57,11 @@ def per_margin(option: str, value: Any, count: int) -> tuple[Any, ...]:
 
 def make_penalty(
     roughness: Floats, options: Mapping[str, Any], *, select: bool
-) -> DiagonalPenalty | None:
-    """A smoothing parameter for each row of `roughness`, and with `select` one for the rest."""
+) -> DiagonalPenalty | DensePenalty | None:
+    """A smoothing parameter for each of `roughness`, and with `select` one for what they leave.
+
+    Each is a diagonal, or else a whole matrix.
+    """
     lams = per_margin("lam", options.get("lam"), len(roughness))
     fixed = [flag("fx", fx) for fx in per_margin("fx", options.get("fx", False), len(roughness))]
     for lam, fx in zip(lams, fixed, strict=True):
@@ -68,8 +71,10 @@ def make_penalty(
             )
         if lam is not None and fx:
             raise SplinefitError("fx=True means no penalty, so it cannot go with lam=. Give one.")
-    kept = roughness.any(axis=1) & ~np.array(fixed)
+    kept = roughness.reshape(len(roughness), -1).any(axis=1) & ~np.array(fixed)
     rows, given = roughness[kept], np.array(lams, dtype=float)[kept]
+    if roughness.ndim == 3:
+        return DensePenalty(rows, given) if kept.any() else None
     free = ~roughness.any(axis=0)
     if select and free.any() and np.isnan(given).any():  # Marra and Wood (2011)
         rows, given = np.vstack([rows, free]), np.append(given, np.nan)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,19 @@ import numpy as np
 from splinefit.bases.margins import tensor_margin
 from splinefit.bases.options import is_number, without_rounding_ties
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.bases.registry import SMOOTH_BASES
+from splinefit.bases.registry import CYCLIC_BASES, SMOOTH_BASES, SURFACE_BASES
+from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.spline_space import combined
 from splinefit.bases.thin_plate import note_subset
-from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
+from splinefit.bases.thin_plate_surface import MOST_POINTS
 from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
 from splinefit.errors import SplinefitError, about, listing, suggestion, warn
-from splinefit.terms.constraints import centre, complement, diagonalise
+from splinefit.terms.areas import Areas, learn_areas
+from splinefit.terms.constraints import centre, complement, diagonalise_bases
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.parts import Curve, curve
-from splinefit.terms.penalties import DiagonalPenalty
+from splinefit.terms.penalties import DiagonalPenalty, Penalty
 from splinefit.terms.phrases import smooth_phrase
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import (
@@ -33,13 +35,7 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 _MARGIN_SIZE = 5
-_OTHER_MGCV_BASES = {
-    "ts": 'Use bs="tp" with select=True.',
-    "cs": 'Use bs="cr" with select=True.',
-    "cp": 'Use bs="cc".',
-    "bs": 'Use bs="ps" or bs="cr".',
-    **dict.fromkeys(("ds", "gp", "ad", "sos", "mrf", "so", "sw", "sf"), ""),
-}
+_SOAP_FILMS = ("so", "sw", "sf")
 
 
 class SmoothTerm(Term):
@@ -51,7 +47,7 @@ class SmoothTerm(Term):
 
     @property
     def can_be_too_stiff(self) -> bool:
-        return True
+        return len(self.curves) == len(self.own_parts)
 
     def more_flexible(self, k: str) -> str:
         if self.penalty and self.penalty.is_given:
@@ -75,7 +71,8 @@ class SmoothPlan:
     @property
     def knotted(self) -> tuple[Variable, ...]:
         """The variables whose distributions place the knots."""
-        return () if self.function == "s" and len(self.inputs) > 1 else self.inputs
+        numbers = tuple(variable for variable in self.inputs if variable.role == "number")
+        return () if self.function == "s" and len(self.inputs) > 1 else numbers
 
     @property
     def least_size(self) -> int:
@@ -96,7 +93,7 @@ class SmoothPlan:
             term = self._term(self.parts(sample), sample)
             return self.by.apply(term, sample) if self.by else [term]
 
-    def parts(self, sample: Sample) -> tuple[Curve, ...]:
+    def parts(self, sample: Sample) -> tuple[Curve | Areas, ...]:
         if self.function != "s":
             return self._margins(sample)
         name = self.options.get("bs", "ss" if "df" in self.options else "tp")
@@ -104,27 +101,43 @@ class SmoothPlan:
             return (self._surface(name, sample),)
         variable = self.inputs[0]
         options = {key: self.options.get(key) for key in ("k", "m", "knots", "period")}
+        if name == "mrf":
+            return (self._areas(variable, sample, options),)
         return (
             curve([variable], self._basis(name, variable, sample.distribution(variable), options)),
         )
 
+    def _areas(self, variable: Variable, sample: Sample, options: dict[str, Any]) -> Areas:
+        for option in ("m", "knots", "period"):
+            if options[option] is not None and self.function == "s":
+                raise SplinefitError(f'bs="mrf" takes k= and xt=, but not {option}=. Leave it out.')
+        xt, k, default_k = self.options.get("xt"), options["k"], options.get("default_k")
+        areas = learn_areas(variable, sample, xt, k=k, default_k=default_k)
+        if self.function != "ti":
+            return areas
+        return replace(areas, basis=combined(areas.basis, complement(sample.means([areas]))))
+
     def _basis(
         self, name: object, variable: Variable, x: Distribution, options: dict[str, Any]
-    ) -> PiecewiseBasis:
-        construct = SMOOTH_BASES[_known_basis(name)]
+    ) -> PiecewiseBasis | RadialBasis:
+        if _known_basis(name) not in SMOOTH_BASES:
+            raise SplinefitError(
+                f'bs="{name}" takes latitude and longitude: s(lat, lon, bs="sos").'
+            )
+        construct = SMOOTH_BASES[str(name)]
         if options["knots"] is None:
             options["knots"] = self.settings.knots.get(variable.label)
-        if name != "cc" and options.pop("period") is not None:
+        if name not in CYCLIC_BASES and options.pop("period") is not None:
             raise SplinefitError('period= is for a cyclic smooth. Add bs="cc".')
         basis = construct(without_rounding_ties(x), **options)
-        if basis.period is None and (basis.knots[0] >= x.high or basis.knots[-1] <= x.low):
+        if name not in CYCLIC_BASES and (basis.knots[0] >= x.high or basis.knots[-1] <= x.low):
             raise SplinefitError(
                 f"the knots run from {basis.knots[0]:.10g} to {basis.knots[-1]:.10g}, but the "
                 f"values from {x.low:.10g} to {x.high:.10g}. Give knots in the variable's units."
             )
         return basis
 
-    def _margins(self, sample: Sample) -> tuple[Curve, ...]:
+    def _margins(self, sample: Sample) -> tuple[Curve | Areas, ...]:
         count = len(self.inputs)
         names = per_margin("bs", self.options.get("bs", "cr"), count)
         given = {key: self._for_margins(key, names) for key in ("k", "m", "knots", "period")}
@@ -133,13 +146,18 @@ class SmoothPlan:
             given["k"] = (None,) * count
         sizes = map(_margin_size, names, given["k"], given["knots"])
         require_size(math.prod(sizes), "Use fewer margins or smaller k.")
-        margins = []
+        if "ad" in names:
+            raise SplinefitError('bs="ad" cannot be a margin, as in mgcv. Use bs="ps".')
+        margins: list[Curve | Areas] = []
         for j, (name, variable) in enumerate(zip(names, self.inputs, strict=True)):
-            x = sample.distribution(variable)
             options = {"default_k": _MARGIN_SIZE, **{key: given[key][j] for key in given}}
             with about(f"margin {variable.label}", nested=True):
+                if name == "mrf":
+                    margins.append(self._areas(variable, sample, options))
+                    continue
+                x = sample.distribution(variable)
                 basis = self._basis(name, variable, x, options)
-                if self.function == "ti":
+                if self.function == "ti" and not basis.is_centred:
                     basis = combined(basis, complement(sample.means([curve([variable], basis)])))
                 margins.append(curve([variable], tensor_margin(name, basis, x)))
         require_size(math.prod(margin.size for margin in margins), "Use fewer knots.")
@@ -147,8 +165,9 @@ class SmoothPlan:
 
     def _for_margins(self, option: str, names: Sequence[str]) -> tuple[Any, ...]:
         value = self.options.get(option)
-        if option == "period" and list(names).count("cc") == 1 and not has_gaps_or_lists(value):
-            return tuple(value if name == "cc" else None for name in names)
+        is_cyclic = [name in CYCLIC_BASES for name in names]
+        if option == "period" and sum(is_cyclic) == 1 and not has_gaps_or_lists(value):
+            return tuple(value if cyclic else None for cyclic in is_cyclic)
         if option == "knots" and value is not None and not has_gaps_or_lists(value):
             value = (value,)
             if len(names) > 1:
@@ -156,10 +175,11 @@ class SmoothPlan:
         return per_margin(option, value, len(names))
 
     def _surface(self, name: object, sample: Sample) -> Curve:
-        if _known_basis(name) != "tp" or "df" in self.options or "period" in self.options:
+        if _known_basis(name) not in SURFACE_BASES or self.options.keys() & {"df", "period"}:
             raise SplinefitError(
-                "a smooth of several variables is a thin plate, which takes k= but not df=, "
-                "period= or another bs=. For other bases use te(...)."
+                "a smooth of several variables is a thin plate or the like, which takes k= but not "
+                f"df= or period=. Its bs= is one of {listing(SURFACE_BASES)}. For other bases use "
+                "te(...)."
             )
         for variable in self.inputs:
             low, high = sample.range(variable)
@@ -171,7 +191,7 @@ class SmoothPlan:
             if not chosen.complete:
                 note_subset(len(points))
         k, m = self.options.get("k"), self.options.get("m")
-        return curve(self.inputs, thin_plate_surface(points, rows, k=k, m=m))
+        return curve(self.inputs, SURFACE_BASES[str(name)](points, rows, k=k, m=m))
 
     def _given_points(self) -> np.ndarray | None:
         by_variable = tuple(self.settings.knots.get(variable.label) for variable in self.inputs)
@@ -193,15 +213,16 @@ class SmoothPlan:
             )
         return np.unique(np.array(lists, dtype=float).T, axis=0)
 
-    def _term(self, parts: tuple[Curve, ...], sample: Sample) -> Term:
-        transform, roughness = diagonalise([part.basis.penalty_root for part in parts])
+    def _term(self, parts: tuple[Curve | Areas, ...], sample: Sample) -> Term:
+        transform, roughness = diagonalise_bases([part.basis for part in parts])
         means = sample.means(parts) @ transform
         # ti's margins are centred already, and a multiplier's curve needs its constant.
-        if self.function != "ti" and not (self.by and self.by.multiplies):
+        is_centred = self.function == "ti" or any(map(_is_centred, parts))
+        if not is_centred and not (self.by and self.by.multiplies):
             centring, roughness = centre(means, roughness)
             transform, means = transform @ centring, np.zeros(centring.shape[1])
         if "df" in self.options:
-            penalty: DiagonalPenalty | None = self._penalty_by_df(roughness[0])
+            penalty: Penalty | None = self._penalty_by_df(roughness)
         else:
             penalty = make_penalty(roughness, self.options, select=self.settings.select)
         kinds = " by ".join(dict.fromkeys(part.description for part in parts))
@@ -215,13 +236,15 @@ class SmoothPlan:
             raise SplinefitError(
                 f"df= sets the smoothing by itself, and cannot go with {clashing[0]}=."
             )
-        df, least, most = self.options["df"], int((roughness == 0).sum()), len(roughness)
+        if len(roughness) > 1:
+            raise SplinefitError("df= cannot set several smoothing parameters. Use lam=.")
+        df, least, most = self.options["df"], int((roughness == 0).sum()), roughness.size
         if not (is_number(df) and least < df < most):
             raise SplinefitError(
                 f"df must be more than {least} and less than {most}, not {df!r}. For a straight "
                 "line enter the variable alone, and for no penalty use lam=0."
             )
-        return DiagonalPenalty.estimated(roughness[None], float(df))
+        return DiagonalPenalty.estimated(roughness, float(df))
 
 
 def _margin_size(name: str, k: object, knots: object) -> int:
@@ -231,14 +254,19 @@ def _margin_size(name: str, k: object, knots: object) -> int:
 
 
 def _known_basis(name: object) -> str:
-    if isinstance(name, str) and name in SMOOTH_BASES:
+    known = dict.fromkeys([*SMOOTH_BASES, *SURFACE_BASES, "mrf"])
+    if isinstance(name, str) and name in known:
         return name
     if name in ("fs", "sz"):
         raise SplinefitError(f'bs="{name}" is a whole term, as in s(x, g, bs="{name}").')
-    remedy = suggestion(name, [*SMOOTH_BASES, "re", "fs", "sz"])
-    if name in _OTHER_MGCV_BASES:
-        remedy = _OTHER_MGCV_BASES[str(name)] or f"Choose from {listing(SMOOTH_BASES)}."
+    remedy = suggestion(name, [*known, "re", "fs", "sz"])
+    if name in _SOAP_FILMS:
+        remedy = 'For a region with a boundary, divide it into areas and use bs="mrf".'
     raise SplinefitError(f"bs={name!r} is not supported. {remedy}")
+
+
+def _is_centred(part: Curve | Areas) -> bool:
+    return isinstance(part.basis, PiecewiseBasis | RadialBasis) and part.basis.is_centred
 
 
 def has_gaps_or_lists(value: object) -> bool:

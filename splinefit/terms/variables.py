@@ -18,14 +18,15 @@ from splinefit.errors import SplinefitError, listing
 from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.syntax import Expression, Name
 
-Role = Literal["number", "category", "group", "cluster", "time", "position"]
+Role = Literal["number", "category", "group", "area", "cluster", "time", "position"]
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
     """A frozen expression and its use. A group is a category that may meet new levels.
 
-    A time keeps its dates. A position counts the earlier rows that have the same value.
+    A time keeps its dates. A position counts the earlier rows that have the same value. An area is
+    a category whose levels come from a map, so that some may have no rows.
     """
 
     expression: Expression

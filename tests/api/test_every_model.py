@@ -13,6 +13,8 @@ import splinefit as sf
 
 pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 
+RING = {site: [(site - 1) % 11, (site + 1) % 11] for site in range(11)}
+
 # The formula, the options, and the methods that refuse the model by name.
 MODELS = {
     "differences": ("y ~ g + s(x, k=5) + s(x, k=5, by=ordered(g))", {}, ()),
@@ -30,6 +32,11 @@ MODELS = {
     ),
     "factor smooth": ('y ~ s(x, k=6) + g + s(x, id, bs="fs", k=4, m=1)', {}, ()),
     "random tensor": ('y ~ s(x, k=6) + g + ti(x, site, bs=c("cr", "re"), k=4)', {}, ()),
+    "shrinkage": ('y ~ te(x, w, bs="cs", k=4) + g', {}, ()),
+    "adaptive": ('y ~ s(x, bs="ad", k=10, m=3) + g', {}, ()),
+    "kriging": ('y ~ s(x, bs="gp", k=6, by=g) + g', {}, ()),
+    "sphere": ('y ~ s(I(90 * x), I(90 * w), bs="sos", k=12) + g', {}, ()),
+    "areas": ('y ~ s(x, k=6) + g + s(site, bs="mrf", xt=nb)', {"context": {"nb": RING}}, ()),
     "clusters": ("y ~ s(x, k=6) + g", {"cluster": "id"}, ()),
     "HC3": ("count ~ s(x, k=6) + g", {"family": "poisson", "cov_type": "HC3"}, ()),
     "survey": (
@@ -95,6 +102,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
             continue
         answer = getattr(fit, method)(*positional, **options)
         if isinstance(answer, pd.DataFrame):
+            if method == "effects":  # an interaction's row is only a test
+                answer = answer[answer["contrast"] != ""]
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
             if np.isnan(fit.llf):
                 numbers = numbers.drop(columns="aic", errors="ignore")

@@ -261,7 +261,7 @@ def test_k_must_be_a_modest_whole_number(build, k):
         (ss, {"k": 100}, "Use k=62 or less"),
         (cc, {"k": 100}, "Use k=62 or less"),
         (tp, {"k": 5, "knots": (1, 2, 3, 4)}, "only 4 knots"),
-        (tp, {"m": (2, 0)}, "m must be"),
+        (tp, {"m": (2, 1)}, "m must be"),
         (cr, {"m": 1}, "second derivative"),
         (cc, {"m": 3}, "second derivative"),
         (ss, {"m": "a"}, "second derivative"),

@@ -93,6 +93,8 @@ FITS = {
     "by": gam("y ~ g + s(x, by=g, k=3) + s(z, by=w, k=3)", method="ML"),
     "differences": gam("y ~ g + s(x, k=3) + s(x, by=ordered(g), k=3) + s(flag:g, bs='re')"),
     "surface": gam("y ~ s(p1, p2, k=6) + s(x, k=4)"),
+    "kernels": gam("y ~ s(x, bs='gp', k=4) + s(p1, p2, bs='sos', k=4) + te(z, t, bs='cs', k=3)"),
+    "areas": gam("y ~ s(flag, bs='mrf', xt=nb)", context={"nb": {True: [False], False: [True]}}),
     "tensor": gam("y ~ te(x, z, k=3) + ti(t, p1, k=3)"),
     "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),
     "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),

@@ -14,12 +14,16 @@ from splinefit.bases.polynomial import (
     PolynomialSurface,
 )
 from splinefit.bases.protocol import Basis
+from splinefit.bases.spatial.kernels import KERNELS, Kernel
+from splinefit.bases.spatial.markov_field import MarkovField
+from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.schema import declare
+from splinefit.terms.areas import Areas
 from splinefit.terms.limits import MOST_EFFECTS_A_GROUP
 from splinefit.terms.parts import (
     Cells,
@@ -52,6 +56,27 @@ def _check_surface(basis: ThinPlateSurface) -> None:
     require(1 < dimension <= thin_plate_surface.MOST_VARIABLES, "the variables of a thin plate")
     require(dimension // 2 < basis.order <= MOST_ORDER, "the order of a thin plate")
     require_between(basis.exponents, 0, basis.order, "the monomials of a thin plate")
+
+
+def _check_kernel(kernel: Kernel) -> None:
+    shapes = (1.5, 2.5, 3.5) if kernel.name == "Matern" else (kernel.shape,)
+    require(kernel.shape in shapes and 0 <= kernel.shape <= 2 * MOST_ORDER, "a kernel")
+    require(0 < kernel.reach < math.inf, "a kernel")
+
+
+def _check_radial(basis: RadialBasis) -> None:
+    n_knots, dimension = len(basis.knots), len(basis.centre)
+    require(0 < n_knots <= MOST_POINTS and basis.size, "the size of a radial basis")
+    require(0 < dimension <= thin_plate_surface.MOST_VARIABLES, "the variables of a radial basis")
+    require(dimension == 2 or not basis.on_sphere, "the variables of a radial basis")
+    known = {"d": dimension + basis.on_sphere, "l": n_knots + len(basis.exponents)}
+    require_shapes(basis, known, exponents="fd", combinations="ls")
+    require_between(basis.exponents, 0, MOST_ORDER, "the monomials of a radial basis")
+
+
+def _build_radial(saved: Any) -> RadialBasis:
+    knots = saved.knots[:, 0] if saved.knots.shape[1] == 1 else saved.knots
+    return RadialBasis(**{**vars(saved), "knots": knots})
 
 
 def _check_products(basis: PolynomialSurface) -> None:
@@ -108,6 +133,25 @@ declare(
     scales=e.finite("f"),
     check=_check_surface,
 )
+declare(
+    "kernel", Kernel, name=e.choice(*KERNELS), shape=e.NUMBER, reach=e.NUMBER, check=_check_kernel
+)
+declare(
+    "radial basis",
+    RadialBasis,
+    description=e.TEXT,
+    knots=e.finite("kd"),
+    penalty_root=e.finite("rs"),
+    kernel=e.one("kernel"),
+    centre=e.finite("d"),
+    exponents=e.integers("fp"),
+    combinations=e.finite("ls"),
+    on_sphere=e.FLAG,
+    describe=lambda basis: {"knots": basis.knots.reshape(len(basis.knots), -1)},
+    build=_build_radial,
+    check=_check_radial,
+)
+declare("markov field", MarkovField, penalty_root=e.finite("rs"), combinations=e.finite("as"))
 
 
 def _n_levels(part: Part) -> int:
@@ -147,6 +191,8 @@ def check_numeric(part: Part) -> None:
 
 
 def _dimension(basis: Basis) -> int:
+    if isinstance(basis, RadialBasis):
+        return len(basis.centre)
     return basis.knots.shape[1] if isinstance(basis, ThinPlateSurface | PolynomialSurface) else 1
 
 
@@ -175,6 +221,13 @@ declare(
     coding=e.floats("lc"),
     names=e.many(e.TEXT),
     check=_check_contrasts,
+)
+declare(
+    "areas part",
+    Areas,
+    variables=VARIABLES,
+    basis=e.one("markov field"),
+    check=lambda part: require(part.n_local == _n_levels(part), "the areas of a map"),
 )
 declare("cells part", Cells, variables=VARIABLES, chosen=e.integers("n"), check=_check_cells)
 declare(

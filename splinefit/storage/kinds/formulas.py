@@ -58,7 +58,7 @@ declare(
     "variable",
     Variable,
     expression=EXPRESSION,
-    role=e.choice("number", "category", "group", "cluster", "time", "position"),
+    role=e.choice("number", "category", "group", "area", "cluster", "time", "position"),
     levels=e.optional(e.many(e.LEVEL)),
 )
 declare(

@@ -24,7 +24,7 @@ from splinefit.terms.limits import (
 from splinefit.terms.local import LocalTerm, LocalTrend
 from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
 from splinefit.terms.parametric import ParametricTerm
-from splinefit.terms.penalties import CovariancePenalty, DiagonalPenalty
+from splinefit.terms.penalties import CovariancePenalty, DensePenalty, DiagonalPenalty
 from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.signals import SignalTerm
 from splinefit.terms.smooths import SmoothTerm
@@ -50,6 +50,13 @@ declare(
     lams=e.floats("l"),
     df=e.optional(e.NUMBER),
     check=_check_diagonal,
+)
+declare(
+    "dense penalty",
+    DensePenalty,
+    roughness=e.finite("lss"),
+    lams=e.floats("l"),
+    check=lambda penalty: require(len(penalty.lams), "a penalty"),
 )
 declare(
     "covariance penalty",

@@ -1,0 +1,1 @@
+"""Bases that are made from distances between points, or from which areas are neighbours."""

@@ -1,0 +1,103 @@
+"""Shrinkage, adaptive and spatial bases, against mgcv and by their properties."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import splinefit as sf
+
+pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
+
+R = json.loads((Path(__file__).parents[1] / "r_values" / "more_bases.json").read_text())
+DATA, NEW, NB = pd.DataFrame(R["data"]), pd.DataFrame(R["new"]), R["nb"]
+FIELD = 's(area, bs="mrf", xt=list(nb=nb))'
+
+
+def gam(terms, data=DATA, nb=NB, **options):
+    return sf.gam(f"y ~ {terms}", data, context={"nb": nb}, **options)
+
+
+@pytest.mark.parametrize("terms", R["fits"])
+def test_fits_are_mgcvs(terms):
+    fit, expected = gam(terms), R["fits"][terms]
+    found, tolerance = fit.predictions(NEW), 1e-2 if '"cs"' in terms else 1e-3
+    assert_allclose(found["estimate"], expected["estimate"], atol=tolerance)
+    assert_allclose(found["std_error"], expected["std_error"], rtol=tolerance)
+    assert fit.edf.sum() == pytest.approx(expected["edf"], abs=0.01)
+
+
+@pytest.mark.parametrize("term", ['s(x, bs="ts"', 's(x, bs="cs"', 'te(x, z, bs="cs"'])
+def test_a_shrinkage_smooth_can_vanish(term):
+    assert gam(f"{term}, lam=1e12)").edf.sum() == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("terms", ['te(x, z, bs="cs")', 's(x, bs="ad", k=12, m=3)'])
+def test_the_design_holds_the_penalties_that_the_fit_used(terms):
+    fit, design = gam(terms), sf.design(f"y ~ {terms}", DATA)
+    X, block = np.asarray(design.matrix(DATA)), list(design.blocks.values())[-1]
+    S = np.pad(np.tensordot(fit.lam, block.penalties, 1), (1, 0))
+    assert_allclose(fit.params, np.linalg.solve(X.T @ X + S, X.T @ DATA.y), atol=1e-6)
+
+
+def test_a_cyclic_p_spline_repeats_with_its_period():
+    fit = gam('s(x, bs="cp", period=12)')
+    assert_allclose(fit.predict(NEW.assign(x=NEW.x - 24)), fit.predict(NEW))
+
+
+def test_the_sphere_has_no_seam_and_one_value_at_a_pole():
+    places = pd.DataFrame({"lat": [20, 20, 90, 90], "lon": [-180, 180, 0, 77]})
+    values = gam('s(lat, lon, bs="sos", k=20)').predict(places).to_numpy()
+    assert_allclose(values[::2], values[1::2])
+
+
+@pytest.mark.parametrize("expected", R["without_f"])
+def test_an_area_with_no_rows_is_mgcvs_at_a_reduced_rank(expected):
+    fit = gam(f"{FIELD[:-1]}, k={expected['k']})", DATA[DATA.area != "F"])
+    assert_allclose(fit.predict({"area": list(NB)}), expected["estimate"], atol=1e-4)
+
+
+def test_an_area_with_no_rows_is_the_mean_of_its_neighbours():
+    fit = gam(FIELD, DATA[DATA.area != "F"])
+    assert "no rows for 1 area, such as 'F'" in " ".join(fit.notes)
+    assert_allclose(fit.predict({"area": ["F"]}), fit.predict({"area": NB["F"]}).mean())
+
+
+def test_an_island_keeps_its_own_mean():
+    nb = {area: set(others) - {"F"} for area, others in NB.items()} | {"F": []}
+    assert_allclose(gam(FIELD, nb=nb).predict({"area": ["F"]}), DATA.y[DATA.area == "F"].mean())
+
+
+def test_areas_may_be_numbers():
+    nb = {ord(area): np.array([ord(other) for other in others]) for area, others in NB.items()}
+    fit = gam('s(area, bs="mrf", xt=nb)', DATA.assign(area=DATA.area.map(ord)), nb)
+    assert_allclose(fit.fittedvalues, gam(FIELD).fittedvalues, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("terms", "nb", "message"),
+    [
+        (FIELD, NB | {"A": [*NB["A"], "L"]}, "'L' is a neighbour of 'A', but 'A' is not one of"),
+        (FIELD, NB | {"A": [2, 5]}, "the neighbour 2, which is not among the areas"),
+        (FIELD, {"A": ["B"], "B": ["A"]}, "10 areas with no entry"),
+        (FIELD, {area: [] for area in NB}, "no area has a neighbour"),
+        ('s(area, bs="mrf")', NB, "needs the neighbours"),
+        ('s(area, bs="mrf", xt=list(polys=nb))', NB, "give the neighbours"),
+        ('s(area, bs="mrf", xt=nb, k=13)', NB, "only 12 areas"),
+        ('s(lon, lat, bs="sos")', NB, "latitude first"),
+        ('s(lat, bs="sos")', NB, "latitude and longitude"),
+        ('te(x, z, bs="ad")', NB, "cannot be a margin"),
+        ('s(x, bs="ad", k=8, m=7)', NB, "too many for k=8"),
+        ('s(x, bs="ad", df=5)', NB, "several smoothing parameters"),
+        ('s(x, bs="gp", m=6)', NB, "correlation function"),
+        ('s(x, bs="ds", m=c(2, 0.3))', NB, "multiple of 0.5"),
+        ('s(x, bs="bs", m=c(2, 3))', NB, "from 0 to the limit of 2"),
+        ('s(x, z, bs="so")', NB, "not supported"),
+    ],
+)
+def test_what_cannot_be_built(terms, nb, message):
+    with pytest.raises(sf.SplinefitError, match=message):
+        gam(terms, nb=nb)
