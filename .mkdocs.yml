@@ -42,6 +42,7 @@ nav:
   - Fitting:
       - formulas.md
       - terms.md
+      - shapes.md
       - families.md
       - dependent-rows.md
       - data.md

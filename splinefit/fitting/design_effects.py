@@ -16,6 +16,7 @@ from splinefit.designs.specification import Selection
 from splinefit.fitting.loss import Quadratic
 from splinefit.fitting.newton import Objective
 from splinefit.fitting.score_variance import Scores
+from splinefit.fitting.shapes import with_shapes
 from splinefit.fitting.smoothness import choose_on_working_model
 from splinefit.fitting.solver import Solution, criterion_for
 from splinefit.linalg import Factorization
@@ -73,6 +74,7 @@ def _chosen_anew(solution: Solution, effects: dict[str, float], selection: Selec
         objective = Objective(Quadratic(anchor, loss.noise), criterion, alone, own_ranges)
         optimum = choose_on_working_model(objective, anchor)
         point[at], hessian[np.ix_(at, at)] = optimum.trial.point, optimum.hessian
-    trial = Objective(loss, solution.criterion, penalties, ranges).at(point, trial.fit.last_pass)
+    objective = Objective(loss, solution.criterion, penalties, ranges)
+    trial = with_shapes(objective, objective.at(point, trial.fit.last_pass))
     optimum = replace(solution.optimum, trial=trial, hessian=hessian)
     return replace(solution, optimum=optimum, design_effects=effects)

@@ -1,7 +1,9 @@
 """Fit a design to its rows, and keep what inference needs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
+from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
 from splinefit.linalg import Bordered, Factorization
@@ -41,24 +44,20 @@ def estimate(
     units: Units | None,
 ) -> FittedModel:
     """The model with its Bayesian covariance."""
-    likelihood, selection, local = specification.likelihood, specification.selection, None
+    likelihood = specification.likelihood
     _require_method(specification, design)
     require_correlatable(specification, design)
     with (
         progress("Fitting", "passes") as advance,
         borrowing_blas_threads(design.n_corner < _THREADED_ALGEBRA_FROM),
     ):
+        fitted = partial(_solve, specification, response, training, units, advance)
         try:
-            if response.series is not None:
-                solution = solve_serial(specification, design, response.series, training, advance)
-            elif design.has_bases:
-                frames = training.frames.map(with_weight)
-                solution = solve(design, frames, likelihood, selection, advance)
-                if units is not None and units.df is not None:
-                    solution = with_design_effects(solution, units, selection)
-            else:
-                local = backfit(design, training.frames, likelihood, selection, advance)
-                solution = local.solution
+            solution, local = fitted(design)
+            for _ in range(ADAPTATIONS):
+                if not (terms := adapted_terms(design, solution.optimum.trial.fit, likelihood)):
+                    break
+                solution, local = fitted(design := design.with_terms(terms))
             posterior, statistics = _conclude(design, solution, local)
         except np.linalg.LinAlgError:
             raise SplinefitError(
@@ -66,6 +65,7 @@ def estimate(
                 "larger lam or a smaller k, or remove terms that nearly repeat each other."
             ) from None
         _note_aliases(design, posterior.active)
+        note_contradictions(solution.optimum.trial.fit, posterior, likelihood)
         if remark := solution.loss.likelihood.family._shape_note:
             note(remark)
         warn_of_no_spread(response, solution)
@@ -83,6 +83,26 @@ def estimate(
         training=training,
         correlation=solution.correlation,
     )
+
+
+def _solve(
+    specification: Specification,
+    response: Response,
+    training: Training,
+    units: Units | None,
+    advance: Callable[[], None],
+    design: Design,
+) -> tuple[Solution, Backfit | None]:
+    likelihood, selection = specification.likelihood, specification.selection
+    if response.series is not None:
+        return solve_serial(specification, design, response.series, training, advance), None
+    if not design.has_bases:
+        local = backfit(design, training.frames, likelihood, selection, advance)
+        return local.solution, local
+    solution = solve(design, training.frames.map(with_weight), likelihood, selection, advance)
+    if units is not None and units.df is not None:
+        solution = with_design_effects(solution, units, selection)
+    return solution, None
 
 
 def _require_method(specification: Specification, design: Design) -> None:
@@ -108,6 +128,7 @@ def _conclude(
     trial, penalties, loss = solution.optimum.trial, solution.penalties, solution.loss
     information, factorization = _curvature(solution)
     shrinkage = factorization.inverse.diagonal_of_product(trial.fit.penalty)
+    shrinkage += edf_lost(trial.fit, penalties.cone, information, factorization)
     edf, root = _edf(design, penalties.active - shrinkage), factorization.root
     if local is not None:
         terms, root = infer(local, factorization)

@@ -130,6 +130,10 @@ class FittedModel:
         return bool(self.posterior.penalties.is_penalized.any())
 
     @property
+    def has_shapes(self) -> bool:
+        return any(term.has_shape for term in self.design.terms)
+
+    @property
     def is_backfitted(self) -> bool:
         """If so, its columns and penalties are not the whole fit."""
         return not self.design.has_bases

@@ -53,11 +53,13 @@ class Objective:
         return np.array([own.upper for own in self.ranges])
 
     def at(self, point: Floats, start: Expansion) -> Trial:
-        values, active = self.penalties.values(point), self.penalties.active
-        fit = fit_penalized(self.loss, self.penalties.matrix(values), active, start)
+        penalty = self.penalties.matrix(self.penalties.values(point))
+        return self.judged(point, fit_penalized(self.loss, penalty, self.penalties.active, start))
+
+    def judged(self, point: Floats, fit: PenalizedFit) -> Trial:
         if self.criterion.counts_edf:
-            fit = with_expected_information(self.loss, fit, active)
-        return Trial(point, fit, self.criterion.value(self.loss, fit, values))
+            fit = with_expected_information(self.loss, fit, self.penalties.active)
+        return Trial(point, fit, self.criterion.value(self.loss, fit, self.penalties.values(point)))
 
     def sensitivity(self, trial: Trial) -> Sensitivity:
         penalty = self.penalties.derivatives(self.penalties.values(trial.point))

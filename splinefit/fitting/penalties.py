@@ -11,7 +11,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
-from splinefit.linalg import BlockDiagonal, Kronecker, Symmetric
+from splinefit.linalg import BlockDiagonal, Cone, Kronecker, Symmetric
 from splinefit.terms.penalties import Expanded, MatrixPenalty, SearchRange
 
 Derivatives = tuple[Floats, Floats]
@@ -62,6 +62,8 @@ class Penalties:
     is_precision: Booleans
     active: Booleans
     """Whether each coefficient is estimated. The others are aliased, and stay at zero."""
+    cone: Cone | None = None
+    """While fitting: the coefficients that give the terms their shapes."""
 
     @classmethod
     def of(cls, design: Design, active: Booleans) -> "Penalties":

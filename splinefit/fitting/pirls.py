@@ -6,7 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.loss import Expansion, Loss, moved
-from splinefit.linalg import BlockDiagonal, Factorization
+from splinefit.linalg import BlockDiagonal, Cone, Factorization
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
@@ -41,9 +41,12 @@ def penalized_deviance(expansion: Expansion, penalty: BlockDiagonal) -> float:
 
 
 def fit_penalized(
-    loss: Loss, penalty: BlockDiagonal, active: Booleans, start: Expansion
+    loss: Loss, penalty: BlockDiagonal, active: Booleans, start: Expansion, cone: Cone | None = None
 ) -> PenalizedFit:
-    """Newton's method with step halving. Raises LinAlgError if the penalty is too weak to fit."""
+    """Newton's method with step halving. Raises LinAlgError if the penalty is too weak to fit.
+
+    It stays within any `cone`, in which it must start.
+    """
     current = start
     for _ in range(_MOST_ITERATIONS):
         try:
@@ -53,7 +56,7 @@ def fit_penalized(
             current = loss.expand(current.coefficients, observed=False)
             factorization = Factorization.of(current.information.plus(penalty), active)
         gradient = current.score - penalty @ current.coefficients
-        step = factorization.solve(gradient)
+        step = _step(current, gradient, factorization, cone)
         gain, objective = float(step @ gradient), penalized_deviance(current, penalty)
         slack = _TOLERANCE * abs(objective) + loss.noise
         if loss.is_quadratic or (gain <= slack and loss.is_negligible(step)):
@@ -62,11 +65,20 @@ def fit_penalized(
             )
         better = _halve_until_better(loss, penalty, current, step, objective + slack)
         if better is None and not loss.is_canonical and gain > 1e3 * slack:
-            better = _fisher_step(loss, penalty, active, current, objective)
+            better = _fisher_step(loss, penalty, active, current, objective, cone)
         if better is None:
             break
         current = better
     return PenalizedFit(current, current, penalty, factorization, converged=gain <= 1e3 * slack)
+
+
+def _step(current: Expansion, gradient: Floats, H: Factorization, cone: Cone | None) -> Floats:
+    """To the least value of the quadratic."""
+    step = H.solve(gradient)
+    if cone is None:
+        return step
+    root = H.root.shared
+    return step + root @ cone.about(current.coefficients + step, root).nearest_to_zero
 
 
 def with_expected_information(loss: Loss, fit: PenalizedFit, active: Booleans) -> PenalizedFit:
@@ -77,12 +89,17 @@ def with_expected_information(loss: Loss, fit: PenalizedFit, active: Booleans) -
 
 
 def _fisher_step(
-    loss: Loss, penalty: BlockDiagonal, active: Booleans, current: Expansion, ceiling: float
+    loss: Loss,
+    penalty: BlockDiagonal,
+    active: Booleans,
+    current: Expansion,
+    ceiling: float,
+    cone: Cone | None,
 ) -> Expansion | None:
     """For when the observed information is so nearly singular that Newton's step is useless."""
     expected = loss.expand(current.coefficients, observed=False)
     factorization = Factorization.of(expected.information.plus(penalty), active)
-    step = factorization.solve(current.score - penalty @ current.coefficients)
+    step = _step(current, current.score - penalty @ current.coefficients, factorization, cone)
     return _halve_until_better(loss, penalty, current, step, ceiling)
 
 

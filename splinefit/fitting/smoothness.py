@@ -10,6 +10,7 @@ from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.newton import Objective, Optimum, Trial, minimise
 from splinefit.fitting.pirls import penalized_deviance
 from splinefit.fitting.restarts import find_restart
+from splinefit.fitting.shapes import with_shapes
 
 _TOLERANCE = 1e-7
 _TOLERANCE_ON_MANY_ROWS = 1e-5
@@ -28,7 +29,7 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
         if not (other.converged and other.trial.value < best.trial.value - restart.least_gain):
             break
         best = other
-    return best
+    return replace(best, trial=with_shapes(objective, best.trial))
 
 
 def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:

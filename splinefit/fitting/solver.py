@@ -30,6 +30,7 @@ from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.serial.correlation import SerialCorrelation
+from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.fitting.smoothness import choose_smoothness
 from splinefit.likelihoods import Likelihood
 from splinefit.terms.parts import is_large
@@ -156,7 +157,9 @@ class Solver:
         self.null_space = in_units_of_rounding(
             design, frames, null_space(design, whitening, active, information)
         )
-        self.penalties = self.with_df(Penalties.of(design, active), self.start)
+        require_whole_shapes(design, likelihood, active)
+        penalties = replace(Penalties.of(design, active), cone=shape_cone(design, likelihood))
+        self.penalties = self.with_df(penalties, self.start)
         self.ranges = self.penalties.search_ranges(information.diagonal())
         self._require_rows(likelihood)
 

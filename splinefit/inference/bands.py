@@ -9,6 +9,8 @@ from scipy import special
 from splinefit.arrays import Floats
 from splinefit.bases.options import flag
 from splinefit.errors import require_choice
+from splinefit.fitting.model import FittedModel
+from splinefit.fitting.shapes import shape_cone
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import critical_value, require_level, row_weights
 
@@ -52,11 +54,18 @@ class Band:
 
 
 def posterior_draws(
-    estimates: Estimates, rng: np.random.Generator, df: float | None, size: int
+    model: FittedModel, estimates: Estimates, rng: np.random.Generator, size: int
 ) -> Floats:
-    """A column a draw."""
-    drawn = estimates.deviations(rng, size)
-    drawn *= _scale_draws(rng, df, size)
+    """A column a draw. One that lacks a term's shape moves to the nearest that has it, as the fit
+    itself did (Lin and Dunson 2014, Biometrika 101, 303-317).
+    """
+    noise, group_noise = estimates.noise(rng, size)
+    stretch = _scale_draws(rng, model.test_df, size)
+    noise *= stretch
+    if cone := shape_cone(model.design, model.likelihood):
+        root = model.covariance.rows(slice(None))
+        noise = cone.about(model.posterior.coefficients, root).nearest(noise)
+    drawn = estimates.errors(noise, group_noise * stretch)
     drawn += estimates.values[:, None]
     return drawn
 
@@ -83,7 +92,7 @@ def _simultaneous(pieces: Pieces, level: float, df: float | None) -> float:
         rng, piece = np.random.default_rng(0), replace(piece, root=piece.root @ axes)
         for start in range(0, size, batch):
             so_far = largest[start : start + batch]
-            errors = piece.deviations(rng, len(so_far))
+            errors = piece.errors(*piece.noise(rng, len(so_far)))
             np.maximum(so_far, np.abs(errors, out=errors).max(axis=0, initial=0), out=so_far)
     drawn = np.quantile(largest * _scale_draws(np.random.default_rng(1), df, size), level)
     rank = axes.shape[1] + n_groups

@@ -54,11 +54,17 @@ class Estimates:
         )
         return Estimates(weights @ self.values, weights @ self.root, groups)
 
-    def deviations(self, rng: np.random.Generator, size: int) -> Floats:
-        """Draws less the values, a column a draw."""
-        drawn = self.root @ rng.standard_normal((self.root.shape[1], size))
+    def noise(self, rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:
+        """Standard normal numbers for the root and for the groups, a column a draw."""
+        n_grouped = 0 if self.groups is None else len(self.groups.common)
+        return rng.standard_normal((self.root.shape[1], size)), rng.standard_normal(
+            (n_grouped, size)
+        )
+
+    def errors(self, noise: Floats, group_noise: Floats) -> Floats:
+        drawn = self.root @ noise
         if self.groups is not None:
-            drawn += self.groups.times(rng.standard_normal((len(self.groups.common), size)))
+            drawn += self.groups.times(group_noise)
         return drawn
 
 

@@ -9,6 +9,7 @@ algebra.
 
 from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker
 from splinefit.linalg.bordered import Bordered
+from splinefit.linalg.cone import Cone, StandardCone
 from splinefit.linalg.crossed import CrossedBordered
 from splinefit.linalg.factorization import Factorization
 from splinefit.linalg.group_blocks import GroupBlocks
@@ -26,12 +27,14 @@ from splinefit.linalg.roots import Root, SparseRoot
 __all__ = [
     "BlockDiagonal",
     "Bordered",
+    "Cone",
     "CrossedBordered",
     "Factorization",
     "GroupBlocks",
     "Kronecker",
     "Root",
     "SparseRoot",
+    "StandardCone",
     "Symmetric",
     "covariance_root",
     "row_dots",

@@ -23,7 +23,7 @@ def link_draws(
     rows = np.flatnonzero(complete)
     for chunk in complete_chunks(model, frame):
         estimates = link_estimates(model, predictor, chunk)
-        eta = posterior_draws(estimates, np.random.default_rng(seed), model.test_df, size)
+        eta = posterior_draws(model, estimates, np.random.default_rng(seed), size)
         drawn[rows[: len(eta)]], rows = eta, rows[len(eta) :]
     for term in (term for term in model.design.random if term in predictor.all_terms):
         new = np.flatnonzero(complete)[term.is_new(frame.take(complete))]

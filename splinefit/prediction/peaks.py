@@ -78,8 +78,8 @@ class PeakSearch:
         best = int(np.argmax(curve.values))
         near = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], _ZOOM)
         place = float(near[np.nanargmax(self._along(group, near).values)])
-        df = self.reference_grid.model.test_df
-        batches = (posterior_draws(curve, rng, df, _BATCH) for _ in range(_BATCHES))
+        model = self.reference_grid.model
+        batches = (posterior_draws(model, curve, rng, _BATCH) for _ in range(_BATCHES))
         drawn = np.concatenate([_summits(grid, curves) for curves in batches])
         (low, high), edge, at_edge = self.ends, "", 0.0
         if self.is_cycle:
@@ -123,7 +123,7 @@ class PeakSearch:
 
     def _along(self, group: Table, x: Floats) -> Estimates:
         found = self.reference_grid.as_fitted(self._rows(group, x))
-        return replace(found, values=self.sign * found.values)
+        return replace(found, values=self.sign * found.values, root=self.sign * found.root)
 
 
 def _summits(grid: Floats, curves: Floats) -> Floats:

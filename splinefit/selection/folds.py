@@ -55,7 +55,7 @@ def scoring_model(models: Sequence[FittedModel]) -> Likelihood:
 
 def has_closed_form(model: FittedModel) -> bool:
     """Whether it is penalized least squares, whose leave-one-out residual is e / (1 - h)."""
-    return model.likelihood.is_linear and not model.is_backfitted
+    return model.likelihood.is_linear and not (model.is_backfitted or model.has_shapes)
 
 
 @dataclass(frozen=True, eq=False)

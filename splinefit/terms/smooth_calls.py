@@ -12,21 +12,24 @@ from splinefit.formula.syntax import Call, Constant
 from splinefit.terms.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
 from splinefit.terms.options import along, constants, is_category, numeric_variable
 from splinefit.terms.random_effects import RandomPlan, plan_random
+from splinefit.terms.shaped import ShapedPlan, plan_shaped
 from splinefit.terms.smooth_options import By, SmoothSettings, per_margin, refuse_unsupported
 from splinefit.terms.smooths import SmoothPlan, has_gaps_or_lists
 from splinefit.terms.variables import Variable, distinct
 
-_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx")
+_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx", "shape")
 _FOR_EACH_GROUP = {"fs": FactorSmoothPlan}
 _THEIR_OPTIONS = {"fs": ("xt",), "sz": ("xt", "id")}
 
 
 def plan_smooth(
     call: Call, schema: Table, settings: SmoothSettings
-) -> SmoothPlan | RandomPlan | GroupCurvesPlan:
+) -> SmoothPlan | ShapedPlan | RandomPlan | GroupCurvesPlan:
     options, by, variables = _read(call, schema)
     label = f"{call.function}({', '.join(variable.label for variable in variables)})"
     plan, basis = SmoothPlan(label, call.function, variables, by, options, settings), _basis(call)
+    if "shape" in options:
+        return plan_shaped(_with_knots(plan, schema))
     if basis == "re":
         return plan_random(label, variables, by, options, schema)
     if basis in _FOR_EACH_GROUP:

@@ -76,6 +76,8 @@ class Term(ABC):
     """Whether it holds the departures of groups, which are zero for the population."""
     has_basis: ClassVar[bool] = True
     """Whether it is all in its columns. If not, it has a nonparametric part to be backfitted."""
+    has_shape: ClassVar[bool] = False
+    """Whether it has `inequalities`, so that its fit is not linear in the response."""
     is_along_variables: ClassVar[bool] = True
     """Whether it makes sense to move one of its variables, and to hold the others."""
 
@@ -201,6 +203,14 @@ class Term(ABC):
     def lam_roughness(self) -> Floats:
         """The diagonals of the matrices that its smoothing parameters multiply, a row each."""
         return self.penalty.components if self.penalty else np.empty((0, self.size))
+
+    def inequalities(self, *, is_link_increasing: bool) -> Floats:
+        """Rows whose products with its coefficients may not be negative."""
+        return np.empty((0, self.size))
+
+    def adapted_to(self, coefficients: Floats) -> Self | None:
+        """With a penalty that suits this fit of it better, if it has such a rule."""
+        return None
 
     # What it has beyond its columns, once it is fitted.
 

@@ -37,6 +37,7 @@ MODELS = {
     "kriging": ('y ~ s(x, bs="gp", k=6, by=g) + g', {}, ()),
     "sphere": ('y ~ s(I(90 * x), I(90 * w), bs="sos", k=12) + g', {}, ()),
     "areas": ('y ~ s(x, k=6) + g + s(site, bs="mrf", xt=nb)', {"context": {"nb": RING}}, ()),
+    "shape": ('y ~ s(x, k=6, shape="increasing") + g', {}, ("smoother",)),
     "clusters": ("y ~ s(x, k=6) + g", {"cluster": "id"}, ()),
     "HC3": ("count ~ s(x, k=6) + g", {"family": "poisson", "cov_type": "HC3"}, ()),
     "survey": (

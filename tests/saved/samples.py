@@ -104,6 +104,7 @@ FITS = {
     "many_slopes": lambda _: sf.gam("y ~ x + (x | t)", table(200).eval("t = t // 4")),
     "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "nested": gam("y ~ x * flag + g + (1 | paste(g, w))"),
+    "shaped": gam("y ~ s(x, k=6, shape=['increasing', 'concave'])"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
     "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),

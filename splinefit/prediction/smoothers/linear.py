@@ -229,6 +229,8 @@ class ModelMap:
                 "A model with lo() terms is fitted by backfitting, which never forms its smoother. "
                 "Study that of loess() for each term."
             )
+        if model.has_shapes:
+            raise SplinefitError("A fit with shape= is no linear smoother. Study one without it.")
         if len(model.design.predictors) > 1:
             raise SplinefitError(
                 "A model of several parameters is no linear smoother. Fit the mean alone, with "

@@ -24,8 +24,10 @@ from splinefit.terms.limits import (
 from splinefit.terms.local import LocalTerm, LocalTrend
 from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
 from splinefit.terms.parametric import ParametricTerm
+from splinefit.terms.parts import Spline
 from splinefit.terms.penalties import CovariancePenalty, DensePenalty, DiagonalPenalty
 from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.shaped import ShapedTerm, is_consistent
 from splinefit.terms.signals import SignalTerm
 from splinefit.terms.smooths import SmoothTerm
 from splinefit.terms.term import DevianceTest, Term
@@ -133,6 +135,11 @@ def _check_group_curves(term: GroupCurves) -> None:
     require_shapes(term, {"c": len(term.aspects), "q": term.width}, aspect_weights="cq")
 
 
+def _check_shaped(term: ShapedTerm) -> None:
+    require(is_consistent(term.shape) and term.transform is not None, "a shape")
+    require(len(term.own_parts) == 1 and isinstance(term.parts[0], Spline), "a shape")
+
+
 def _check_local(term: LocalTerm) -> None:
     assert term.fitted
     require(len(term.trend.centre) == len(term.fitted.curve.hoods.points.centre), "a lo() term")
@@ -140,6 +147,7 @@ def _check_local(term: LocalTerm) -> None:
 
 _declare_term("parametric", ParametricTerm)
 _declare_term("smooth", SmoothTerm)
+_declare_term("shaped", ShapedTerm, _check_shaped, shape=e.many(e.TEXT))
 _declare_term("signal", SignalTerm)
 _declare_term("random", RandomTerm, _check_random, whitening=e.optional(e.finite("qq")))
 _declare_term(
