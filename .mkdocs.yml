@@ -45,6 +45,7 @@ nav:
       - shapes.md
       - families.md
       - dependent-rows.md
+      - lags.md
       - data.md
       - backfitting.md
       - smoothers.md

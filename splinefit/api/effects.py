@@ -18,6 +18,7 @@ from splinefit.prediction.comparisons import quartiles
 from splinefit.prediction.contrasts import require_ratio
 from splinefit.prediction.effects import Effect, EffectChoices, contrasted_terms, effects_of
 from splinefit.prediction.estimability import warn_of_inestimable
+from splinefit.prediction.exposures import exposures_of
 from splinefit.prediction.reference_grid import Axis
 from splinefit.prediction.variable_tests import is_indivisible, tests_of_term
 from splinefit.summaries.knots import knots_of_column
@@ -49,8 +50,9 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
     effects = list(effects_of(model, choices))
     warn_of_inestimable(sum(effect.n_inestimable for effect in effects))
     rows = [row for effect in effects for row in _rows(model, effect)]
+    tested = {(effect.name,) for effect in effects if not np.isnan(effect.tests.df)}
     for term in model.predictor.terms:
-        if is_indivisible(term) and not term.is_random:
+        if is_indivisible(term) and not term.is_random and term.data_columns not in tested:
             labels = {"variable": term.label, "contrast": "", "given": ""}
             rows.append({**labels, **asdict(tests_of_term(model, term))})
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
@@ -61,6 +63,9 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
 
 def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
     axes = {name: Axis.of(model, name) for name in (effect.name, *effect.others)}
+    extent = ""
+    if exposure := exposures_of(model).get(effect.name):
+        extent = ", at all lags" if exposure.lag_name.lower() == "lag" else ", in all columns"
 
     def both(name: str, row: int) -> list[str]:
         sides = (effect.rows, effect.against)
@@ -73,7 +78,7 @@ def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
         )
         yield {
             "variable": effect.name,
-            "contrast": " vs ".join(both(effect.name, row)),
+            "contrast": " vs ".join(both(effect.name, row)) + extent,
             "given": ", ".join(given),
             **{key: effect.results[key][row] for key in _RESULTS},
             **asdict(effect.tests),

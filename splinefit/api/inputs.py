@@ -81,7 +81,8 @@ def _with_weights(frame: Any, weights: Any) -> Any:
 def training_table(data: object, names: Iterable[str], weights: object = None) -> Table:
     """A copy of these columns, so that a fit stays as it is when the user's data change."""
     are_given = not (weights is None or isinstance(weights, str))
-    table = read_table(data, [name for name in names if not (are_given and name == GIVEN_WEIGHTS)])
+    names = [name for name in names if not (are_given and name == GIVEN_WEIGHTS)]
+    table = read_table(data, names, matrices=True)
     columns = dict(table.columns)
     if are_given:
         columns[GIVEN_WEIGHTS] = given_column("weights", weights, data)

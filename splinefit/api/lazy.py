@@ -18,9 +18,11 @@ from splinefit.data.messages import at_least, capture, uncounted
 from splinefit.data.partitions import Partitioned, only_columns
 from splinefit.data.source import refuse_dask
 from splinefit.data.tasks import Step, Task
+from splinefit.designs.histories import entries_of
 from splinefit.designs.learn import Training
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.formula import columns_used
+from splinefit.formula.entries import NOT_ON_DASK
 from splinefit.terms.variables import columns_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -33,6 +35,8 @@ def by_partition(method: Method) -> Method:
     def lazy_or_not(fit: Any, data: Any, **options: Any) -> Any:
         if not is_dask(data):
             return method(fit, data, **options)
+        if any(entry.clock for entry in entries_of(fit._model.design.all_terms)):
+            raise SplinefitError(NOT_ON_DASK)
         if options.get("band") == "simultaneous":
             refuse_dask("a simultaneous band")
         weights = options.get("weights")

@@ -193,7 +193,7 @@ def read(model: FittedModel, axis: Axis, values: Any, option: str) -> Column:
             f"{option}= takes a list of values of {axis.name}, not {type(values).__name__}. "
             "Set other columns with by= or given=."
         )
-    table = model.design.read({axis.name: values}, [axis.name])
+    table = model.design.read({axis.name: values}, [axis.name], held=True)
     column, known = table[axis.name], axis.marginal.values
     if not table.n_rows or (option != "at" and column.missing().any()):
         raise SplinefitError(f"{option}= has a missing value of {axis.name}, or none. Give one.")

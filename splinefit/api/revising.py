@@ -126,7 +126,8 @@ def _own_weights(model: FittedModel, index: "pd.Index[Any] | None", data: Any) -
     """Weights that came as values carry over to the same rows only."""
     if model.training is not None and index is not None and index.equals(row_index(data)):
         kept = in_memory(training_tables(model, _PURPOSE), "weights that are not a column")
-        shared = read_table(data, [name for name in column_names(data) if name in kept.columns])
+        names = [name for name in column_names(data) if name in kept.columns]
+        shared = read_table(data, names, matrices=True)
         if shared.columns and all(
             pd.Series(to_pandas(column)).equals(pd.Series(to_pandas(kept[name])))
             for name, column in shared.columns.items()

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.data.columns import Column, Table
+from splinefit.data.matrices import is_matrix, read_matrix
 from splinefit.data.misread import column_advice
 from splinefit.data.series import only_column, read_column, to_pandas
 from splinefit.data.source import refuse_dask
@@ -46,13 +47,14 @@ def has_index(data: object) -> bool:
     return isinstance(data, pd.DataFrame)
 
 
-def read_table(data: object, names: Iterable[str]) -> Table:
+def read_table(data: object, names: Iterable[str], *, matrices: bool = False) -> Table:
     """Read these columns, and look at no others."""
     frame = _as_frame(data)
-    return Table({name: _read(frame, name) for name in dict.fromkeys(names)}, len(frame.index))
+    columns = {name: _read(frame, name, matrices) for name in dict.fromkeys(names)}
+    return Table(columns, len(frame.index))
 
 
-def _read(frame: _Frame, name: str) -> Column:
+def _read(frame: _Frame, name: str, matrices: bool) -> Column:
     count = frame.names.count(name)
     if count == 0:
         advice = column_advice(name, frame.names) or suggestion(name, frame.names)
@@ -65,7 +67,7 @@ def _read(frame: _Frame, name: str) -> Column:
     if _is_single(values):
         cell = values[()] if isinstance(values, np.ndarray) else values
         return read_column([cell], name).take(np.zeros(len(frame.index), dtype=np.intp))
-    return read_column(values, name)
+    return (read_matrix if matrices and is_matrix(values) else read_column)(values, name)
 
 
 def _as_frame(data: Any) -> _Frame:
@@ -109,7 +111,9 @@ def _shared_index(data: Mapping[Any, Any]) -> "pd.Index[Any]":
             f"Column {longest!r} has {counted(lengths[longest], 'value')}, but {shortest!r} has "
             f"{lengths[shortest]:,}. Give columns of one length, or a single value for every row."
         )
-    indexed = [name for name, values in data.items() if isinstance(values, pd.Series)]
+    indexed = [
+        name for name, values in data.items() if isinstance(values, pd.Series | pd.DataFrame)
+    ]
     for name in indexed[1:]:
         if not data[name].index.equals(data[indexed[0]].index):
             raise SplinefitError(

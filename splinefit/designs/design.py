@@ -11,6 +11,7 @@ from splinefit.data.checks import Kind, conform
 from splinefit.data.columns import Table
 from splinefit.data.frames import read_table
 from splinefit.designs.grouping import Grouping, largest_random, random_among, total_size
+from splinefit.designs.histories import with_entries
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
 from splinefit.linalg import BlockDiagonal, Kronecker
@@ -202,11 +203,15 @@ class Design:
         )
         return replace(self, predictors=predictors)
 
-    def read(self, data: object, names: Iterable[str]) -> Table:
-        """These columns of new data, as the kinds that they were in training."""
-        table = read_table(data, names)
+    def read(self, data: object, names: Iterable[str], *, held: bool = False) -> Table:
+        """These columns of new data, as the kinds that they were in training.
+
+        Values that are `held` are the same at every lag, and in every column of a matrix.
+        """
+        table = read_table(data, names, matrices=not held)
         columns = {name: conform(table[name], self.kinds[name], name) for name in table.columns}
-        return Table(columns, table.n_rows)
+        table = Table(columns, table.n_rows)
+        return table if held else with_entries(table, data, self.all_terms, self.kinds)
 
 
 def variables_of(terms: Iterable[Term]) -> tuple[Variable, ...]:

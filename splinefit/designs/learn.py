@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from splinefit.data.checks import kind_of, numbers_of
+from splinefit.data.checks import kind_of
 from splinefit.data.columns import Dates, Labels, Numbers, Table
+from splinefit.data.matrices import every_number
 from splinefit.data.source import Source
 from splinefit.designs.design import Design, Predictor, in_order
 from splinefit.designs.grouping import largest_random, require_room
@@ -180,7 +181,7 @@ def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) 
 
 
 def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
-    return range_of(rows.map(lambda part: numbers_of(part.column_kept(name), name)))
+    return range_of(rows.map(lambda part: every_number(part.column_kept(name), name).ravel()))
 
 
 def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:

@@ -12,6 +12,7 @@ from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import codes_in, levels_of
+from splinefit.data.matrices import Matrix
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
@@ -111,13 +112,17 @@ def _marginal(source: Source[Column], n_levels: int = 0) -> Marginal:
         )
         every = replace(template, codes=np.arange(len(levels)), levels=levels)
         return Marginal(every, counts[1:], len(levels))
-    x = distribution_of(source.map(lambda column: numbers_of(column, "")))
+    x = distribution_of(source.map(_pooled))
     if 0 < n_levels < x.n_distinct <= MAX_VALUES:
         x = _as_levels(x, n_levels)
     if x.n_distinct <= max(n_levels, len(_PERCENTILES)):
         return Marginal(like(template, x.values), x.counts, x.n_distinct)
     percentiles = like(template, x.quantiles(_PERCENTILES))
     return Marginal(percentiles, np.ones(len(_PERCENTILES), dtype=int), x.n_distinct)
+
+
+def _pooled(column: Column) -> Floats:
+    return column.entries.ravel() if isinstance(column, Matrix) else numbers_of(column, "")
 
 
 def _as_levels(x: Distribution, n_levels: int) -> Distribution:

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from splinefit.arrays import Booleans, Integers
 from splinefit.data.columns import Column, Labels, Logicals, Numbers, Table
+from splinefit.data.matrices import refuse_matrix
 from splinefit.errors import SplinefitError, about, counted, suggestion
 from splinefit.formula.arguments import flattened, settings_of
 from splinefit.formula.arithmetic import ARITHMETIC
 from splinefit.formula.categories import CATEGORIES
+from splinefit.formula.entries import ENTRY, Entry
 from splinefit.formula.logic import LOGIC
 from splinefit.formula.operands import Operand, column_of, value_of
 from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value, label_of
@@ -69,6 +71,7 @@ def operand_of(expression: Expression, table: Table) -> Operand:
             raise SplinefitError(
                 f"There is no column {label!r}. {suggestion(label, table.columns)}"
             )
+        refuse_matrix(table[label], label)
         return Operand(label, table[label])
     if isinstance(expression, Constant):
         if (n_values := len(flattened(expression.value))) > 1:
@@ -79,6 +82,8 @@ def operand_of(expression: Expression, table: Table) -> Operand:
         return Operand(label, column_of(expression.value))
     if isinstance(expression, ContextCall):
         return _called(expression, table)
+    if expression.function == ENTRY:
+        return Operand(label, Entry.of(expression).read(table))
     if expression.function not in ROW_FUNCTIONS:
         raise SplinefitError(f"{label} does not give one value a row, so it cannot be used here.")
     return _applied(expression, [operand_of(inner, table) for inner in expression.arguments])

@@ -18,6 +18,7 @@ from splinefit.formula.arguments import (
     whole_setting,
 )
 from splinefit.formula.categories import CATEGORIES
+from splinefit.formula.entries import LAGS, frozen_lags
 from splinefit.formula.evaluation import (
     COLUMN,
     ROW_FUNCTIONS,
@@ -104,6 +105,8 @@ def _is_factor(expression: Expression, source: Source[Table]) -> bool:
 
 
 def _frozen_term(call: Call, source: Source[Table]) -> Call:
+    if call.function == LAGS:
+        return frozen_lags(call, source)
     if call.function == "C" and call.arguments and not isinstance(call.arguments[0], Constant):
         factor = as_factor(Variable(call.arguments[0], source))
         return replace(call, arguments=(factor.expression, *call.arguments[1:]))

@@ -69,9 +69,10 @@ _NOT_OFFERED = {
     **dict.fromkeys(["Error", "random"], 'For a random effect, use s(g, bs="re").'),
     **dict.fromkeys(["Surv", "strata"], "There are no survival models here."),
     **dict.fromkeys(
-        ["lag", "diff", "cumsum", "rank"],
+        ["diff", "cumsum", "rank"],
         "Its value depends on other rows, so make it a column of the data.",
     ),
+    "lag": "Its value depends on other rows, so make it a column of the data, or see lags().",
 }
 _CONTRAST = ("contr", "contrast", "contrasts")
 _RESERVED: dict[str, Value] = {
@@ -245,7 +246,13 @@ class Scope:
         if whole and "xt" in phrase.keywords:
             inputs = list(map(self._option, phrase.keywords, phrase.parts))
             return self._assembled(name, phrase, inputs)
-        if whole:
+        if whole and name in ("s", "te", "ti", "t2"):  # which sum over the columns of a cbind
+            inputs = [
+                self.expression(part, whole=(part.kind, part.head) == ("call", "cbind"))
+                for part in phrase.parts
+            ]
+            return self._assembled(name, phrase, inputs)
+        if whole or name == "lags":
             return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
         if name == "C" and phrase.keywords == ("",):  # as in s(x, by=C(g))
             return self._checked("factor", phrase)

@@ -12,6 +12,7 @@ from splinefit.plots import wording
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel
 from splinefit.plots.terms import kept_rows, observed_rows, variables_in
+from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -30,6 +31,7 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
     is_held = len(
         {*predictors_of(model.predictor.terms), *columns_of(model.predictor.offsets)}
     ) > len(names)
+    is_held |= any(isinstance(term, SummedTerm) for term in model.predictor.terms)
     name = model.predictor.parameter if model.parameter else "mean"
     edf = sum(map(model.edf_of, model.predictor.all_terms))
     whole = f"Fitted {name}, total {wording.size_text(edf)}"

@@ -20,6 +20,7 @@ from splinefit.plots.tables import Panel
 from splinefit.prediction.jumps import jumps_between
 from splinefit.terms.parts import Indicators
 from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -51,6 +52,10 @@ def term_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) 
         band=band,
         reference=0.0,
     )
+    if isinstance(term, SummedTerm):
+        against = ", ".join(f"{name} = {at:.4g}" for name, at in term.reference.items())
+        y_label = recipe.y_label + (f" against {against}" if against else "")
+        return replace(recipe, x=names[:2], by=names[2:], y_label=y_label)
     if not term.is_along_variables and (points := term.own_points()):
         if term.variables[0].label in names and len(names) > 2:
             return replace(recipe, x=[])  # a row is a whole curve, and not a position on it

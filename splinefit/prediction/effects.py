@@ -9,6 +9,7 @@ import numpy as np
 from splinefit.arrays import Booleans
 from splinefit.data.columns import Column, Table
 from splinefit.designs.design import variables_of
+from splinefit.designs.histories import entries_of
 from splinefit.designs.marginals import stored
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_separated
@@ -53,8 +54,9 @@ class Effect:
 
 
 def contrasted_terms(model: FittedModel) -> list[Term]:
-    terms = model.predictor.terms
-    return [term for term in terms if term.is_along_variables and not term.is_random]
+    """A column with lags, or a matrix, is moved at all of them together."""
+    terms = (term for term in model.predictor.terms if not term.is_random)
+    return [term for term in terms if term.is_along_variables or entries_of([term])]
 
 
 def effects_of(model: FittedModel, choices: EffectChoices) -> Iterator[Effect]:

@@ -59,7 +59,7 @@ def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: b
 
 def view_on_grid(model: FittedModel, term: Term) -> TermView:
     if (points := term.own_points()) is not None:
-        return TermView(term, points, centred=term.is_along_variables)
+        return TermView(term.shown, points, centred=term.is_along_variables)
     return _with_by(term, default_grid(term.own_variables, model.marginals, [term]))
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.data.checks import numbers_of
 from splinefit.data.chunks import chunk_rows, each, split
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
+from splinefit.data.matrices import every_number
 from splinefit.designs.design import Design, Predictor
 from splinefit.designs.marginals import like
 from splinefit.errors import counted, warn
@@ -30,9 +30,9 @@ def new_frame(design: Design, data: object, variables: Sequence[Variable]) -> Ta
 def warn_of_extrapolation(design: Design, table: Table) -> None:
     findings = []
     for name in (name for name in table.columns if name in design.ranges):
-        (low, high), values = design.ranges[name], numbers_of(table[name], name)
+        (low, high), values = design.ranges[name], every_number(table[name], name)
         slack = 1e-6 * (high - low)  # an end may come back in single precision
-        if count := int(np.sum((values < low - slack) | (values > high + slack))):
+        if count := int(((values < low - slack) | (values > high + slack)).any(axis=1).sum()):
             ends = (f"{end:.6g}" if isinstance(end, float) else str(end)
                     for end in to_pandas(like(table[name], [low, high])))  # fmt: skip
             findings.append(f"{name} ({' to '.join(ends)}) in {counted(count, 'row')}")

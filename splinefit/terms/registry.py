@@ -16,6 +16,7 @@ from splinefit.terms.sample import Sample
 from splinefit.terms.signals import plan_signal
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import SmoothSettings
+from splinefit.terms.sum_calls import is_sum, plan_lags, plan_sum
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -42,6 +43,7 @@ WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
     "te": plan_smooth,
     "ti": plan_smooth,
     "signal": plan_signal,
+    "lags": plan_lags,
     "lo": plan_local,
     RANDOM_EFFECTS: plan_mixed,
 }
@@ -86,7 +88,8 @@ def _plan_whole(term: FormulaTerm, schema: Table, settings: SmoothSettings) -> P
             if len(term.factors) > 1:
                 raise _interaction_error(term, factor)
             with about(factor.label):
-                plan: Any = WHOLE_TERMS[call.function](call, schema, settings)
+                planner = plan_sum if is_sum(call, schema) else WHOLE_TERMS[call.function]
+                plan: Any = planner(call, schema, settings)
             if factor.is_difference:
                 return replace(plan, by=replace(plan.by, skips_first=True))
             return plan

@@ -240,6 +240,11 @@ class Term(ABC):
         """Where to show it, if not on a grid over its variables."""
         return None
 
+    @property
+    def shown(self) -> "Term":
+        """What is evaluated at `own_points`, with the same coefficients."""
+        return self
+
     @abstractmethod
     def phrase(self, edf: list[float]) -> str:
         """For a paper's methods. There is an `edf` for each level of any ``by=`` factor."""

@@ -21,6 +21,7 @@ MODELS = {
     "smooth": ("y ~ s(x, k=6) + g", {}, ()),
     "rcs": ("y ~ rcs(x, 4) * g", {}, ()),
     "counts": ("count ~ s(x, k=6) + g", {"family": "negative_binomial"}, ()),
+    "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
@@ -92,6 +93,8 @@ def arguments(folder):
 def test_every_method_answers_or_refuses_by_name(name, tmp_path):
     fit, refusing, needed = fitted(name), MODELS[name][2], arguments(tmp_path)
     assert fit.converged
+    if name != "lags":
+        refusing = (*refusing, "lag_effect", "cumulative_effect")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
             assert getattr(fit, method) is not None or method == "correlation"
@@ -105,6 +108,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         if isinstance(answer, pd.DataFrame):
             if method == "effects":  # an interaction's row is only a test
                 answer = answer[answer["contrast"] != ""]
+            if name == "lags" and method in ("augment", "predictions"):
+                answer = answer[data().time[: len(answer)] >= 2]  # the others have no past
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
             if np.isnan(fit.llf):
                 numbers = numbers.drop(columns="aic", errors="ignore")
@@ -122,7 +127,7 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
     assert_allclose(reloaded(fit, rows=True).refit().params, fit.params, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "local"])
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("local", "lags")])
 def test_a_dask_frame_gives_the_same_fit(name):
     import dask.dataframe as dd
 

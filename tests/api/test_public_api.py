@@ -76,6 +76,7 @@ def tables():
     line = sf.gam("mpg ~ weight + acceleration", auto)
     spline, loess = sf.smooth_spline("mpg ~ year", auto), sf.loess("mpg ~ year", auto, span="GCV")
     wavelet = sf.wavelet_smooth("y ~ t", {"t": range(64), "y": auto.mpg[:64]})
+    lagged = sf.gam("mpg ~ lags(weight, 0:3)", auto)
     summary, smoother = fit.summary(), spline.smoother()
     return {
         "anova": sf.anova(line.refit("mpg ~ weight"), line),
@@ -86,11 +87,13 @@ def tables():
         "Fit.conf_int": fit.conf_int(),
         "Fit.contrast": fit.contrast("weight"),
         "Fit.convergence": fit.convergence(),
+        "Fit.cumulative_effect": lagged.cumulative_effect(),
         "Fit.curve": fit.curve("weight"),
         "Fit.difference": fit.difference("weight", by="origin"),
         "Fit.drop1": line.drop1(),
         "Fit.effects": fit.effects(),
         "Fit.glance": fit.glance(),
+        "Fit.lag_effect": lagged.lag_effect(),
         "Fit.partial_effect": fit.partial_effect("weight"),
         "Fit.path": line.step().path(),
         "Fit.peak": fit.peak("weight"),

@@ -112,6 +112,8 @@ FITS = {
     "ar1_with_rows": lambda data: sf.gam(
         "y ~ z", data.drop_duplicates(["g", "day"]), correlation=sf.AR1("day", "g", rho=0.4)
     ),
+    "lags": gam("y ~ lags(z, 0:2, time=t) + te(cbind(p1, p2, p3), 0:2, k=3)"),
+    "lags_with_rows": gam("y ~ lags(z, 0:2, by=g)"),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),
     "local": gam("y ~ lo(x, span=0.7) + z"),
     "stepwise": lambda data: sf.gam("y ~ ns(x, df=3) + z + p1", data).step(),

@@ -211,6 +211,8 @@ def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[P
 
 
 def _is_one_curve(model: FittedModel) -> bool:
+    if not all(term.is_along_variables for term in model.predictor.terms):
+        return False
     names = columns_of(model.predictor.variables)
     if len(names) > 1 or not predictors_of(model.predictor.terms):
         return False

@@ -11,7 +11,7 @@ from splinefit.api.lazy import by_partition
 from splinefit.api.tables import described, prediction_table, tidy_table
 from splinefit.api.weights import interval_weights, prior_weights
 from splinefit.bases.options import whole_number
-from splinefit.data.frames import column_names, row_index
+from splinefit.data.frames import column_names, read_table, row_index
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, about, require_choice
 from splinefit.inference.bands import Band
@@ -23,6 +23,7 @@ from splinefit.prediction.draws import link_draws
 from splinefit.prediction.prediction_tables import prediction_columns, scores
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
+from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -199,12 +200,17 @@ class PredictionMethods(FitResults):
     def _view(self, term: Term, at: Any) -> tuple[partial_effects.TermView, "pd.Index[Any] | None"]:
         if at is None:
             return partial_effects.view_on_grid(self._model, term), None
+        if isinstance(term, SummedTerm):
+            shown = [own.name for own in term.summed.smoothed]
+            with about(term.label):
+                points = term.points_at(read_table(at := as_points(at, shown), shown))
+            return partial_effects.TermView(term.shown, points, centred=False), row_index(at)
         names = columns_of(term.own_variables)
         with about(term.label):
             at = as_points(at, names)
         if isinstance(term.by, Linear) and set(term.data_columns) <= set(column_names(at)):
             names = term.data_columns
-        table = self._model.design.read(at, names)
+        table = self._model.design.read(at, names, held=True)
         return partial_effects.view_at(self._model, term, table), row_index(at)
 
     @public

@@ -14,6 +14,7 @@ from splinefit.storage.kinds import (
     models,
     posteriors,
     smoothers,
+    sums,
     terms,
 )
 from splinefit.storage.schema import KINDS
@@ -29,5 +30,6 @@ __all__ = [
     "models",
     "posteriors",
     "smoothers",
+    "sums",
     "terms",
 ]

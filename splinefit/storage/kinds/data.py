@@ -16,7 +16,7 @@ from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.scalars import require_zone
 from splinefit.storage.schema import declare
 
-COLUMN = e.one("numbers", "logicals", "dates", "labels")
+COLUMN = e.one("numbers", "logicals", "dates", "labels", "matrix", "lagged numbers")
 _ZONE = e.optional(e.TEXT)
 
 

@@ -30,6 +30,7 @@ from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.shaped import ShapedTerm, is_consistent
 from splinefit.terms.signals import SignalTerm
 from splinefit.terms.smooths import SmoothTerm
+from splinefit.terms.sums import Summed, SummedTerm
 from splinefit.terms.term import DevianceTest, Term
 
 MOST_LOCAL_FUNCTIONS = 50_000_000
@@ -145,10 +146,15 @@ def _check_local(term: LocalTerm) -> None:
     require(len(term.trend.centre) == len(term.fitted.curve.hoods.points.centre), "a lo() term")
 
 
+def _check_summed(term: SummedTerm) -> None:
+    require(len(term.parts) == 1 and isinstance(term.parts[0], Summed), "a sum")
+
+
 _declare_term("parametric", ParametricTerm)
 _declare_term("smooth", SmoothTerm)
 _declare_term("shaped", ShapedTerm, _check_shaped, shape=e.many(e.TEXT))
 _declare_term("signal", SignalTerm)
+_declare_term("summed", SummedTerm, _check_summed)
 _declare_term("random", RandomTerm, _check_random, whitening=e.optional(e.finite("qq")))
 _declare_term(
     "group curves",
