@@ -9,6 +9,7 @@ import pandas as pd
 from splinefit.designs.response import y_of
 from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
+from splinefit.plots.maps import as_map
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel
 from splinefit.plots.terms import kept_rows, observed_rows, variables_in
@@ -43,6 +44,7 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
         y_label=wording.mean_label(model),
         title=recipe.title if is_held else whole,
     )
+    recipe = as_map(recipe, model.predictor.terms, table)
     rows = kept_rows(model)
     y = None if rows is None or is_held or model.parameter else y_of(rows[1])
     observed = observed_rows(model, model.predictor.variables, table[names], recipe, y, rug)

@@ -1,4 +1,4 @@
-"""Random effects: in order with their intervals, or against normal quantiles if they are many."""
+"""Groups and areas in order, with intervals. Many groups go against normal quantiles."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, GREY, label, room
+from splinefit.plots.canvas import COLOURS, GREY, as_text, label, room
 from splinefit.plots.effects import Entries, interval_of
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, place, value_text
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _MOST_INTERVALS = 200
 _MOST_DOTS = 2_000
 _LETTERS_A_NAME = 1.9
+_LETTERS_A_SMALL_NAME = 1.2
 
 
 def draw_ranked(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
@@ -41,7 +42,25 @@ def draw_ranked(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
         marks.points(ax, x[shown], y[shown])
         marks.curve(ax, x[[0, -1]], y.mean() + y.std() * x[[0, -1]], colour=GREY, linewidth=0.7)
         x_label = f"Normal quantile, {count:,} levels of {groups}"
+    return _finish(ax, recipe, x_label, has_intervals=interval is not None)
+
+
+def draw_areas(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
+    """With as many of the names as fit, from the lowest area to the highest."""
+    table = table.dropna(subset=recipe.y).sort_values(recipe.y, kind="stable")
+    count, interval = len(table), interval_of(table)
+    marks.points(ax, np.arange(count), coordinates(table[recipe.y]), interval)
+    most = int(room(ax)[0] / _LETTERS_A_SMALL_NAME)
+    named = np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    names = [as_text(value_text(name), 20) for name in table[recipe.x[0]].iloc[named]]
+    ax.set_xticks(named, names, rotation=90, fontsize="x-small")
+    some = f" ({len(named)} of {count:,} named)" * (len(named) < count)
+    x_label = f"{recipe.x[0]}, in order of effect{some}"
+    return _finish(ax, recipe, x_label, has_intervals=interval is not None)
+
+
+def _finish(ax: Axes, recipe: Recipe, x_label: str, *, has_intervals: bool) -> Entries:
     marks.reference(ax, 0)
     label(ax, x=x_label, y=recipe.y_label, title=recipe.title)
-    has_key = interval is not None and recipe.band
+    has_key = has_intervals and recipe.band
     return [(marks.interval_key(COLOURS[0]), f"{recipe.band} interval")] if has_key else []

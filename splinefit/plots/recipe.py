@@ -20,9 +20,10 @@ class Recipe:
     the criterion `y` along one column, or along the index if `x` is empty, with error bars if there
     is a ``std_error``. A "probability" is an effect with a decision boundary over two columns. The
     rows of a "ranked" table are levels, named by all of `x`, which are drawn in order of estimate.
+    So are "areas", whose names matter more than their distribution.
     """
 
-    kind: Literal["effect", "probability", "ranked", "path"]
+    kind: Literal["effect", "probability", "ranked", "areas", "path"]
     x: list[str]
     y_label: str
     y: str = "estimate"
@@ -41,6 +42,8 @@ class Recipe:
     """By default, the name of the column."""
     jumps: list[float] = field(default_factory=list)
     """Places along the first of `x` across which a curve is not joined."""
+    aspect: float | None = None
+    """Of a map: the length of a unit of the second of `x`, in units of the first."""
     faint: str = ""
     """The boolean column whose true rows are extrapolated."""
     variables: dict[str, str] = field(default_factory=dict)

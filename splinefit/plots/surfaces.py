@@ -172,6 +172,8 @@ def _colour_bar(ax: Axes, filled: Any, name: str) -> None:
 def _frame(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None) -> None:
     ax.spines[:].set_visible(True)
     ax.set(xlim=surface.x[[0, -1]], ylim=surface.z[[0, -1]])
+    if recipe.aspect is not None:
+        ax.set_aspect(recipe.aspect)
     if observed is not None:
         for axis, name in zip((ax.xaxis, ax.yaxis), recipe.x, strict=True):
             ticks_to_suit(axis, observed.predictors[name])

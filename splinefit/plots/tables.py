@@ -17,7 +17,7 @@ from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, wi
 from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
-from splinefit.plots.ranked import draw_ranked
+from splinefit.plots.ranked import draw_areas, draw_ranked
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.plots.scales import coordinates, is_continuous
 from splinefit.plots.surfaces import Surface
@@ -67,6 +67,8 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
     """`kind` says how to draw an effect of two numbers."""
     require_choice("kind", kind, KINDS)
     wanted = [part for i, panel in enumerate(given) for part in _parts(panel, kind, str(i))]
+    if ax is None and kind == "contour":
+        wanted += [_errors(panel) for panel in wanted if _is_map_with_errors(panel)]
     grids = {p: Surface.of(p.table, p.recipe, p.observed) for p in wanted if p.is_surface}
     solid = [i for i, panel in enumerate(wanted) if kind == "surface" and panel.is_surface]
     inches = _SOLID_INCHES if solid else _SURFACE_INCHES if grids and len(wanted) > 1 else None
@@ -106,6 +108,18 @@ def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
     return [_sliced(part) for part in parts] if kind == "slices" else parts
 
 
+def _is_map_with_errors(panel: Panel) -> bool:
+    return panel.is_surface and panel.recipe.aspect is not None and "std_error" in panel.table
+
+
+def _errors(panel: Panel) -> Panel:
+    """A map of the standard errors. A map's colours alone hide how little some places know."""
+    recipe = replace(
+        panel.recipe, kind="effect", y="std_error", y_label="Standard error", reference=None
+    )
+    return replace(panel, recipe=recipe, scale=f"errors of {panel.scale}")
+
+
 def _arranged(panel: Panel) -> Panel:
     """Of two columns, one that holds levels or only a few numbers makes groups, not an axis."""
     if not panel.is_surface:
@@ -139,6 +153,8 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
         return (entries, []) if recipe.by else ([], entries)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
+    if recipe.kind == "areas":
+        return [], draw_areas(ax, table, recipe)
     table = with_gaps(table, recipe)
     groups, entries, keys = draw_effect(ax, table, recipe)
     if observed is not None:

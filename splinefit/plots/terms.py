@@ -13,6 +13,7 @@ from splinefit.data.source import InMemory
 from splinefit.designs.response import weights_of
 from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
+from splinefit.plots.maps import as_map
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
@@ -64,8 +65,10 @@ def term_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) 
     if term.is_random and not any(is_continuous(table[name]) for name in names):
         return replace(recipe, kind="ranked", x=names)
     x, by = axes_and_groups(table, names[:-1] if _names_its_level(term, table) else names)
+    if [variable.role for variable in term.own_variables] == ["area"] and not by:
+        return replace(recipe, kind="areas")
     jumps = jumps_between([term], x[0], read_column(table[x[0]], x[0]))
-    return replace(recipe, x=x, by=by, jumps=jumps)
+    return as_map(replace(recipe, x=x, by=by, jumps=jumps), [term], table)
 
 
 def term_panel(
@@ -73,7 +76,7 @@ def term_panel(
 ) -> Panel:
     """`dots` has a height for each kept training row."""
     recipe = term_recipe(model, term, table, band)
-    if recipe.kind == "ranked" or not term.is_along_variables:
+    if recipe.kind in ("ranked", "areas") or not term.is_along_variables:
         return Panel(table, recipe)
     names = variables_in(table)
     for name in recipe.x:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import splinefit as sf
@@ -101,3 +102,25 @@ def test_areas_may_be_numbers():
 def test_what_cannot_be_built(terms, nb, message):
     with pytest.raises(sf.SplinefitError, match=message):
         gam(terms, nb=nb)
+
+
+def test_a_sphere_is_drawn_in_longitude_and_latitude_with_its_errors():
+    north = DATA.assign(lat=55 + DATA.x, lon=3 * DATA.z)
+    fit = gam('s(lat, lon, bs="sos", k=15)', north)
+    effect, errors = fit.plot().axes
+    for ax in (effect, errors):
+        assert (ax.get_xlabel(), ax.get_ylabel()) == ("lon", "lat")
+        assert ax.get_aspect() == pytest.approx(2, rel=0.01)  # 1 / cos(60 degrees)
+    assert errors.child_axes[0].get_ylabel() == "Standard error"
+    assert len(fit.plot(ax=Figure().add_subplot()).axes) == 1
+
+
+@pytest.mark.parametrize(("terms", "aspects"), [('s(x, z, bs="ds")', [1, 1]), ("te(x, z)", ["auto"])])
+def test_only_surfaces_in_space_are_drawn_to_scale(terms, aspects):
+    assert [ax.get_aspect() for ax in gam(terms).plot().axes] == aspects
+
+
+def test_areas_are_drawn_by_name_in_order_of_effect():
+    fit = gam(FIELD)
+    names = [text.get_text() for text in fit.plot().axes[0].get_xticklabels()]
+    assert names == list(fit.partial_effect("area").sort_values("estimate")["area"])

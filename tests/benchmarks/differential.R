@@ -15,6 +15,7 @@ answer <- function(job) {
   data <- read.csv(job$data, stringsAsFactors = TRUE)
   # A variable's knots are for its own thin plate, so a ti() beside it gets a copy of the variable.
   knots <- lapply(job$knots, unlist)
+  nb <- lapply(job$nb, unlist)
   data[c("x2", "z2")] <- data[c("x", "z")]
   job$formula <- sub("ti(x, z", "ti(x2, z2", job$formula, fixed = TRUE)
   fit <- gam(as.formula(job$formula), eval(parse(text = job$family)), data, weights = weight,

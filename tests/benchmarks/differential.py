@@ -1,6 +1,7 @@
 """Fit seeded random problems with splinefit and with mgcv, and say where they part.
 
     python tests/benchmarks/differential.py [--problems 500] [--rscript PATH] [--keep FOLDER]
+                                            [--other-bases]
 
 Two fits agree if every fitted value is within 0.1 of mgcv's standard errors. Where they do not, and
 each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still
@@ -17,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from problems import problem
+from problems import OTHER_BASES, TERMS, problem
 
 import splinefit as sf
 
@@ -46,7 +47,8 @@ class Mgcv:
         if not data.exists():
             one.data.to_csv(data, index=False)
         paths = {"data": str(data), "answer": str(data.with_suffix(".json"))}
-        return {**one.options, "formula": one.formula, "family": one.r_family, **paths}
+        model = {"formula": one.formula, "family": one.r_family, "nb": one.neighbours}
+        return {**one.options, **model, **paths}
 
     def _run(self, jobs):
         listed = self.folder / "jobs.json"
@@ -65,14 +67,15 @@ def penalty_sizes(fit):
     for term in model.design.all_terms:
         X = term.columns(model.training.frames.whole).T
         _, singular, vectors = np.linalg.svd(X, full_matrices=False)
-        sizes += list(term.lam_roughness @ ((vectors.T / singular) ** 2).sum(axis=1))
+        root = vectors.T / singular
+        sizes += [np.sum(root * (S @ root)) for S in term.penalty.matrices] if term.penalty else []
     return np.array(sizes)
 
 
 def sampled_knots(one):
     """The knots of each thin plate that does not use all the points, by variable."""
     knots = {}
-    for label, block in sf.design(one.formula, one.data).blocks.items():
+    for label, block in sf.design(one.formula, one.data, context={"nb": one.neighbours}).blocks.items():
         if label.startswith("s(") and len(block.knots) == 2000:
             names = label[2 : label.index(")")].split(", ")
             knots.update(zip(names, block.knots.reshape(2000, -1).T.tolist(), strict=True))
@@ -97,7 +100,8 @@ def family_as_fitted(one, family):
 
 def judge(one, theirs, mgcv):
     """A verdict, and the details if it is not plain agreement."""
-    fit = sf.gam(one.formula, one.data, weights="weight", **one.options)
+    context = {"nb": one.neighbours}
+    fit = sf.gam(one.formula, one.data, weights="weight", context=context, **one.options)
     if not fit.converged:
         return "said that it did not converge", fit.notes[-1]
     if "error" in theirs:
@@ -127,12 +131,15 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
+    parser.add_argument("--other-bases", action="store_true", help="such as ts, gp and mrf")
     options = parser.parse_args()
     warnings.simplefilter("ignore", sf.FitWarning)
-    problems = [problem(options.first_seed + i) for i in range(options.problems)]
+    right_sides = OTHER_BASES if options.other_bases else TERMS
+    problems = [problem(options.first_seed + i, right_sides) for i in range(options.problems)]
     verdicts = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        mgcv = Mgcv(options.rscript, options.keep or Path(scratch))
+        folder = options.keep or Path(scratch)
+        mgcv = Mgcv(options.rscript, folder / "other bases" if options.other_bases else folder)
         for one, theirs in zip(problems, mgcv.fit(problems), strict=True):
             try:
                 verdict, details = judge(one, theirs, mgcv)

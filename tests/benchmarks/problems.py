@@ -45,6 +45,20 @@ TERMS = [
     ("s(x) + s(z) + ti(x, z, k=4)", 150),
 ]
 
+OTHER_BASES = [
+    ('s(x, bs="ts") + s(z, bs="ts")', 60),
+    ('s(x, bs="cs") + s(z, bs="cs")', 60),
+    ('s(x, bs="cp", k=8)', 30),
+    ('s(x, bs="bs", by=g, k=6) + g', 100),
+    ("x + s(x, m=c(2, 0))", 30),
+    ('s(x, z, bs="ds", m=c(1, 0.5))', 100),
+    ('s(x, bs="gp") + s(z)', 60),
+    ('s(x, bs="ad", k=15, m=3)', 150),
+    ('s(x, z, bs="sos", k=25)', 100),
+    ('s(x) + s(id, bs="mrf", xt=list(nb=nb))', 100),
+    ('te(x, z, bs=c("ts", "bs"), k=4)', 100),
+]
+
 SHAPES = [
     lambda u: np.sin(2 * np.pi * u),
     lambda u: 2 * u - 1,
@@ -71,15 +85,21 @@ class Problem:
     options: dict
     r_family: str
 
+    @property
+    def neighbours(self):
+        """The ids lie in a row."""
+        ids = sorted(set(self.data["id"]))
+        return {own: ids[max(i - 1, 0) : i] + ids[i + 1 : i + 2] for i, own in enumerate(ids)}
+
     def __str__(self):
         options = ", ".join(f"{name}={value}" for name, value in self.options.items())
         return f"{self.seed}: {self.formula}, {len(self.data)} rows, {options}"
 
 
-def problem(seed):
+def problem(seed, right_sides=TERMS):
     rng = np.random.default_rng(seed)
     family, link, r_family = FAMILIES[seed % len(FAMILIES)]
-    terms, least = TERMS[seed % len(TERMS)]
+    terms, least = right_sides[seed % len(right_sides)]
     n = round(np.exp(rng.uniform(np.log(least), np.log(5000))))
     data, signal = _predictors(rng, n, terms)
     strength = rng.choice([0.1, 0.5, 1.0])
@@ -95,11 +115,13 @@ def _predictors(rng, n, terms):
     normal = np.sqrt(correlation) * rng.normal(size=n)
     x, z, w = special.ndtr(normal + np.sqrt(1 - correlation) * rng.normal(size=(3, n)))
     spreads = rng.choice(list(SPREADS), size=3)
-    if "s(x, z)" in terms:  # a thin plate's variables share their units
+    if "s(x, z" in terms:  # a thin plate's variables share their units
         spreads[1] = spreads[0]
     data = pd.DataFrame(
         {name: SPREADS[how](u) for name, how, u in zip("xzw", spreads, (x, z, w), strict=True)}
     )
+    if '"sos"' in terms:
+        data["x"], data["z"] = 160 * x - 80, 360 * z - 180
     g, groups = rng.integers(3, size=n), rng.integers(min(n // 4, 120), size=n)
     data["g"], data["id"] = np.array(["a", "b", "c"])[g], [f"id{i:03}" for i in groups]
     first, second, third = (SHAPES[i] for i in rng.integers(len(SHAPES), size=3))
