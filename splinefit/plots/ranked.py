@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_INTERVALS = 200
 _MOST_DOTS = 2_000
 _LETTERS_A_NAME = 1.9
-_LETTERS_A_SMALL_NAME = 1.2
+_LETTERS_A_SMALL_NAME = 1.1
 
 
 def draw_ranked(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
@@ -50,10 +51,9 @@ def draw_areas(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     table = table.dropna(subset=recipe.y).sort_values(recipe.y, kind="stable")
     count, interval = len(table), interval_of(table)
     marks.points(ax, np.arange(count), coordinates(table[recipe.y]), interval)
-    most = int(room(ax)[0] / _LETTERS_A_SMALL_NAME)
-    named = np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    named = np.arange(0, count, math.ceil(count * _LETTERS_A_SMALL_NAME / room(ax)[0]))
     names = [as_text(value_text(name), 20) for name in table[recipe.x[0]].iloc[named]]
-    ax.set_xticks(named, names, rotation=90, fontsize="x-small")
+    ax.set_xticks(named, names, rotation=90, fontsize="xx-small")
     some = f" ({len(named)} of {count:,} named)" * (len(named) < count)
     x_label = f"{recipe.x[0]}, in order of effect{some}"
     return _finish(ax, recipe, x_label, has_intervals=interval is not None)

@@ -15,6 +15,7 @@ from splinefit.designs.marginals import Marginal, is_factor, like, stored
 from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.evaluation import operand_of
+from splinefit.formula.syntax import Name
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.estimability import is_estimable
@@ -42,7 +43,7 @@ class Axis:
     def of(cls, model: FittedModel, name: str, terms: Collection[Term] | None = None) -> "Axis":
         """As these `terms` use it. By default they are those of the population."""
         terms = terms_for(model, ()) if terms is None else terms
-        marginal = model.marginals[name]
+        marginal = _with_empty_areas(name, model.marginals[name], variables_of(terms))
         period = None if name in columns_of(model.predictor.offsets) else period_of(terms, name)
         return cls(name, marginal, is_factor(name, marginal, variables_of(terms)), period)
 
@@ -61,6 +62,16 @@ class Axis:
         if self.is_factor or self.marginal.n_distinct <= _MOST_VALUES_AS_GROUPS:
             return self.marginal.values
         return self.marginal.like(np.unique(stored(self.marginal.quantiles([0.25, 0.5, 0.75]))))
+
+
+def _with_empty_areas(name: str, marginal: Marginal, variables: Collection[Variable]) -> Marginal:
+    """A map's areas may be asked about though they had no rows."""
+    seen = marginal.values
+    maps = [v.levels for v in variables if v.role == "area" and v.expression == Name(name)]
+    if not (maps and isinstance(seen, Labels)):
+        return marginal
+    levels = tuple(dict.fromkeys([*seen.levels, *(maps[0] or ())]))
+    return replace(marginal, values=replace(seen, levels=levels))
 
 
 def terms_for(model: FittedModel, named: Collection[str]) -> tuple[Term, ...]:

@@ -64,7 +64,11 @@ def test_an_area_with_no_rows_is_mgcvs_at_a_reduced_rank(expected):
 def test_an_area_with_no_rows_is_the_mean_of_its_neighbours():
     fit = gam(FIELD, DATA[DATA.area != "F"])
     assert "no rows for 1 area, such as 'F'" in " ".join(fit.notes)
-    assert_allclose(fit.predict({"area": ["F"]}), fit.predict({"area": NB["F"]}).mean())
+    expected = fit.predict({"area": NB["F"]}).mean()
+    assert_allclose(fit.predict({"area": ["F"]}), expected)
+    assert_allclose(fit.curve("area", at=["F"])["estimate"], expected)
+    contrast = gam(f"{FIELD} + x", DATA[DATA.area != "F"]).contrast("area", NB["F"], ref="F")
+    assert contrast["estimate"].mean() == pytest.approx(0, abs=1e-8)
 
 
 def test_an_island_keeps_its_own_mean():
@@ -115,7 +119,9 @@ def test_a_sphere_is_drawn_in_longitude_and_latitude_with_its_errors():
     assert len(fit.plot(ax=Figure().add_subplot()).axes) == 1
 
 
-@pytest.mark.parametrize(("terms", "aspects"), [('s(x, z, bs="ds")', [1, 1]), ("te(x, z)", ["auto"])])
+@pytest.mark.parametrize(
+    ("terms", "aspects"), [('s(x, z, bs="ds")', [1, 1]), ("te(x, z)", ["auto"])]
+)
 def test_only_surfaces_in_space_are_drawn_to_scale(terms, aspects):
     assert [ax.get_aspect() for ax in gam(terms).plot().axes] == aspects
 

@@ -75,7 +75,9 @@ def penalty_sizes(fit):
 def sampled_knots(one):
     """The knots of each thin plate that does not use all the points, by variable."""
     knots = {}
-    for label, block in sf.design(one.formula, one.data, context={"nb": one.neighbours}).blocks.items():
+    for label, block in sf.design(
+        one.formula, one.data, context={"nb": one.neighbours}
+    ).blocks.items():
         if label.startswith("s(") and len(block.knots) == 2000:
             names = label[2 : label.index(")")].split(", ")
             knots.update(zip(names, block.knots.reshape(2000, -1).T.tolist(), strict=True))
