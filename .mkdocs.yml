@@ -62,6 +62,7 @@ nav:
   - Worked examples:
       - analysis.md
       - bikeshare.md
+      - longitudinal.md
       - isl-lab.md
       - isl-comparisons.md
       - esl.md

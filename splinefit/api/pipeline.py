@@ -12,6 +12,7 @@ from splinefit.errors import collecting_notes
 from splinefit.fitting.estimation import estimate
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.sandwich import with_sandwich
+from splinefit.inference.variance_components import note_degenerate_variances
 from splinefit.progress import READING, progress
 
 
@@ -26,4 +27,5 @@ def fit_model(
             units = sampling_units(specification.sampling, design, response, training)
         model = estimate(specification, design, response, training, units)
         model = model if units is None else with_sandwich(model, units)
+        note_degenerate_variances(model)
     return replace(model, notes=tuple(notes), findings=tuple(notes.findings))

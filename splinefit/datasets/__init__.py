@@ -1,4 +1,4 @@
-"""Data sets of *An Introduction to Statistical Learning*. ``NOTICE`` gives their credit."""
+"""Data sets of *An Introduction to Statistical Learning*, and Gapminder's. See ``NOTICE``."""
 
 from importlib.resources import as_file, files
 
@@ -8,7 +8,7 @@ from splinefit.errors import require_choice
 
 __all__ = ["load"]
 
-_NAMES = ("auto", "bikeshare", "boston", "college", "wage")
+_NAMES = ("auto", "bikeshare", "boston", "college", "gapminder", "wage")
 
 
 def load(name: str) -> pd.DataFrame:
@@ -16,18 +16,19 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"wage", "auto", "boston", "college", "bikeshare"}
+    name : {"wage", "auto", "boston", "college", "bikeshare", "gapminder"}
         In any case, so the book's ``"Wage"`` works too.
 
     Returns
     -------
     pandas.DataFrame
-        A new copy, with the book's column names.
+        A new copy, with its source's column names.
 
     References
     ----------
     James, Witten, Hastie, Tibshirani and Taylor (2023), *An Introduction to Statistical Learning,
-    with Applications in Python*, and its package ISLP.
+    with Applications in Python*, and its package ISLP. Gapminder.org, in the excerpt by Jennifer
+    Bryan.
     """
     name = str(name).lower()
     require_choice("name", name, _NAMES)

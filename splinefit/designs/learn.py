@@ -27,6 +27,7 @@ from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.terms.differences import tell_ordered_curves
+from splinefit.terms.group_curves import tell_guessed_ids
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
 from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
@@ -152,6 +153,7 @@ def _learn(
         for plan in random:
             note_possible_ids(plan, sample)
         warn_of_distant_origins(own, sample)
+        tell_guessed_ids([plan for _, plan in own_plans])
         predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
         terms += own
     _check_names(terms, settings)

@@ -102,7 +102,7 @@ def active_columns(design: Design, parametric: Booleans, information: Bordered) 
     Smooths of fewer variables go first, so that a main effect keeps what an interaction repeats.
     """
     active = np.concatenate([parametric, np.ones(design.size - len(parametric), dtype=bool)])
-    smooths = [term for term in design.all_terms if term.is_smooth]
+    smooths = [term for term in design.all_terms if not term.is_parametric]
     order = np.flatnonzero(parametric).tolist()
     n_settled = len(order)
     for term in sorted(smooths, key=lambda term: len(term.variables)):

@@ -3,8 +3,9 @@
 The search moves a *point*: the log of each free precision, and the arcsinh of any other parameter.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -74,10 +75,9 @@ class Penalties:
         for label, penalty in penalties.items():
             own = slices[label] = slice(start, start := start + len(penalty.given))
             is_precision[own] = penalty.is_precision
+            roughness[own, design.slices[label]] = penalty.on_diagonal
             if isinstance(penalty, MatrixPenalty):
                 matrices.append(_Placed(penalty, design.slices[label], own))
-            else:
-                roughness[own, design.slices[label]] = penalty.components
         return cls(design, roughness, tuple(matrices), slices, given, is_precision, active)
 
     def fixing(self, lams: dict[str, float]) -> "Penalties":
@@ -112,6 +112,26 @@ class Penalties:
         is_log = self.is_precision[self.is_free]
         values[self.is_free] = np.where(is_log, np.exp(point), np.sinh(point))
         return values
+
+    def escapes(
+        self, point: Floats, ranges: list[SearchRange], height: Callable[[Floats], float]
+    ) -> Iterator[Floats]:
+        """The points that `MatrixPenalty.escapes` proposes, one term at a time."""
+        values, places = self.values(point), np.cumsum(self.is_free) - 1
+
+        def point_with(own: slice, new: Floats) -> Floats:
+            moved = point.copy()
+            moved[places[own]] = np.log(new, out=np.arcsinh(new), where=self.is_precision[own])
+            return moved
+
+        def height_with(own: slice, new: Floats) -> float:
+            return height(point_with(own, new))
+
+        for penalty, _, own in self.matrices:
+            if self.is_free[own].all():
+                own_ranges = [ranges[j] for j in places[own]]
+                found = penalty.escapes(values[own], own_ranges, partial(height_with, own))
+                yield from (point_with(own, new) for new in found)
 
     def slopes(self, values: Floats) -> Floats:
         """Of every parameter in the point: a row for each that is free."""

@@ -67,4 +67,8 @@ def find_restart(objective: Objective, optimum: Optimum) -> Restart | None:
                 ridge = max(ridge, value)
                 if value > here + _TOO_HIGH:
                     break
+    for escape in objective.penalties.escapes(found, objective.ranges, height):
+        moved = np.clip(escape, objective.lower, objective.upper)
+        if (value := height(moved)) < min(lowest, here - _LEVEL):
+            lowest, restart = value, Restart(moved, _LEVEL)
     return restart

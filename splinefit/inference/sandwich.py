@@ -28,11 +28,12 @@ def with_sandwich(model: FittedModel, units: Units) -> FittedModel:
     J = scores.variance(units, cov_type, is_jackknifed=bool(effects)) / model.scale
     if cov_type == "HC1":  # clusters have a factor G / (G - 1) already
         J *= (model.statistics.n_rows - (units.df is not None)) / model.df_resid
-    precisions = posterior.penalty.diagonal.copy()
+    precisions, axes = posterior.penalty.eigen()
     for label, effect in effects.items():
         precisions[design.slices[label]] *= effect
     score_root, R = covariance_root(J), factorization.root.shared
-    middle = triangle(np.vstack([score_root.T @ R, np.sqrt(precisions)[:, None] * R]))
+    prior = np.sqrt(np.maximum(precisions, 0))[:, None] * (axes.T @ R)
+    middle = triangle(np.vstack([score_root.T @ R, prior]))
     root = Root(posterior.inverse_root.shared @ middle.T, GroupBlocks.none())
     df = model.test_df if units.df is None else float(units.df)
     covariance = replace(model.covariance, root=root, df=df, description=units.description)

@@ -94,7 +94,8 @@ def _upper_edf(model: FittedModel, own: slice) -> float:
     """A smooth's share of tr(2F - FF), without the work of every other term's."""
     root, S = model.posterior.factorization.root, model.posterior.penalty
     columns = root.times(root.rows(own).T)
-    shrunk = np.sum(columns * (S @ columns), axis=0) @ S.diagonal[own]
+    own_penalty = (S @ np.eye(len(S), columns.shape[1], -own.start))[own]
+    shrunk = np.sum((S @ columns) * (columns @ own_penalty))
     return float(model.posterior.active[own].sum() - shrunk)
 
 

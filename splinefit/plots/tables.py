@@ -13,7 +13,8 @@ from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, listing, require_choice
 from splinefit.plots import surfaces
 from splinefit.plots.canvas import footer, legend, make_room, one_at_a_time, panels
-from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, with_gaps
+from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, groups_of, with_gaps
+from splinefit.plots.group_curves import GroupLines, draw_group_curves
 from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
@@ -39,6 +40,8 @@ class Panel:
     observed: Observed | None = None
     scale: str = ""
     """Panels that give the same name here share their heights or colours."""
+    groups: GroupLines | None = None
+    """Curves to draw about the table's, which is then the population's."""
 
     @property
     def is_surface(self) -> bool:
@@ -49,7 +52,7 @@ class Panel:
         """Whether a legend inside it would hide something."""
         has_dots = self.observed is not None and self.observed.y is not None
         has_bars = self.recipe.kind == "path" and "std_error" in self.table
-        return self.is_surface or has_dots or has_bars
+        return self.is_surface or has_dots or has_bars or self.groups is not None
 
 
 def table_panel(table: pd.DataFrame) -> Panel:
@@ -156,10 +159,15 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
     if recipe.kind == "areas":
         return [], draw_areas(ax, table, recipe)
     table = with_gaps(table, recipe)
-    groups, entries, keys = draw_effect(ax, table, recipe)
+    if panel.groups is None:
+        groups, entries, keys = draw_effect(ax, table, recipe)
+    else:
+        groups, entries = groups_of(ax, table, []), []
+        keys = draw_group_curves(ax, table, recipe, panel.groups)
     if observed is not None:
         keys += draw_observed(ax, table, recipe, observed, groups)
-    entries += cut_to_the_bulk(ax, table, recipe, observed)
+    if panel.groups is None:
+        entries += cut_to_the_bulk(ax, table, recipe, observed)
     finish(ax, table, recipe)
     return entries, keys
 

@@ -13,6 +13,7 @@ from splinefit.data.source import InMemory
 from splinefit.designs.response import weights_of
 from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
+from splinefit.plots.group_curves import GroupLines
 from splinefit.plots.maps import as_map
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
@@ -20,7 +21,6 @@ from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
 from splinefit.prediction.jumps import jumps_between
 from splinefit.terms.parts import Indicators
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
@@ -96,13 +96,26 @@ def term_panel(
 
 
 def coefficient_panel(
-    model: FittedModel, term: RandomTerm, j: int, table: pd.DataFrame, band: str
+    model: FittedModel, term: Term, name: str, table: pd.DataFrame, band: str
 ) -> Panel:
-    """Of coefficient `j` of each of a random term's groups."""
+    """Of one named effect of each of a random term's groups."""
     recipe = term_recipe(model, term, table, band)
-    if term.effect_names:
-        recipe = replace(recipe, y_label=wording.coefficient_label(model, term, j))
-    return Panel(table, recipe)
+    return Panel(table, replace(recipe, y_label=wording.coefficient_label(model, term, name)))
+
+
+def with_groups(model: FittedModel, panel: Panel, term: Term, table: pd.DataFrame) -> Panel:
+    """`table` has the curves of some of the term's groups, to go about that of the `panel`."""
+    (x,), by = panel.recipe.x, variables_in(table)[-len(term.group_variables) :]
+    lines = GroupLines(table, by, term.n_groups)
+    seen = observed_rows(
+        model, term.variables, table[variables_in(table)], panel.recipe, None, False
+    )
+    if seen is None or not set(by) <= set(seen.predictors):
+        return replace(panel, groups=lines)
+    if _names_its_level(term, table) and (level := variables_in(table)[1]) not in by:
+        seen = seen.in_group(table, np.ones(len(table), dtype=bool), [level])
+    n_groups = len(seen.predictors[by].drop_duplicates())
+    return replace(panel, groups=replace(lines.within(seen.predictors, x), n_groups=n_groups))
 
 
 def overlaid(model: FittedModel, title: str, levels: Mapping[Term, Panel]) -> Panel:

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 from splinefit.data.columns import Column, Dates
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.smoothers.model import SmoothedModel
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import INTERCEPT, Term
 
 AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
@@ -75,9 +74,9 @@ def effect_label(model: FittedModel, term: Term, shown: Collection[str]) -> str:
     return f"Effect on {link_scale(model)}" + "".join(f" per unit of {name}" for name in names)
 
 
-def coefficient_label(model: FittedModel, term: RandomTerm, j: int) -> str:
-    name = term.effect_names[j]
-    if name in (variable.label for variable in term.multipliers if variable.role == "number"):
+def coefficient_label(model: FittedModel, term: Term, name: str) -> str:
+    numbers = [variable.label for variable in term.multipliers if variable.role == "number"]
+    if name in numbers or name == ":".join(numbers):
         return f"Effect on {link_scale(model)} per unit of {name}"
     return f"Effect on {link_scale(model)}: {'intercept' if name == INTERCEPT else name}"
 

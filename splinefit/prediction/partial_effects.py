@@ -60,7 +60,7 @@ def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: b
 def view_on_grid(model: FittedModel, term: Term) -> TermView:
     if (points := term.own_points()) is not None:
         return TermView(term.shown, points, centred=term.is_along_variables)
-    return _with_by(term, default_grid(term.own_variables, model.marginals, [term]))
+    return with_by(term, default_grid(term.own_variables, model.marginals, [term]))
 
 
 def view_at(model: FittedModel, term: Term, table: Table) -> TermView:
@@ -68,10 +68,10 @@ def view_at(model: FittedModel, term: Term, table: Table) -> TermView:
     warn_of_extrapolation(model.design, table)
     if isinstance(term.by, Linear) and set(term.data_columns) <= table.columns.keys():
         return TermView(term, Points(table, make_frame(term.variables, table)), centred=True)
-    return _with_by(term, Points(table, make_frame(term.own_variables, table)))
+    return with_by(term, Points(table, make_frame(term.own_variables, table)))
 
 
-def _with_by(term: Term, points: Points) -> TermView:
+def with_by(term: Term, points: Points) -> TermView:
     """Put every row in the term's own level, or give it a multiplier of 1."""
     if term.by is None:
         return TermView(term, points, centred=True)

@@ -11,7 +11,6 @@ from scipy import special
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
-from splinefit.designs.grouping import random_among
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value
@@ -195,14 +194,15 @@ class _Mixture:
 
 def new_group_variables(model: FittedModel) -> tuple[Variable, ...]:
     """What `new_group_variance` reads of a random effect that is left out."""
-    parts = (part for term in model.design.random for part in term.effect_parts)
+    parts = (part for term in model.design.terms if term.is_random for part in term.effect_parts)
     return tuple(variable for part in parts for variable in part.variables)
 
 
 def new_group_variance(model: FittedModel, predictor: Predictor, frame: Table) -> Floats:
     """Of the random effects of groups that the fit has not seen, or that `predictor` leaves out."""
     variance = np.zeros(frame.n_rows)
-    for term in random_among(model.about(predictor.parameter).predictor.all_terms):
+    for term in (t for t in model.about(predictor.parameter).predictor.terms if t.is_random):
         is_new = term.is_new(frame) if term in predictor.all_terms else True
-        variance += is_new * term.new_group_variance(frame, model.penalty_parameters_of(term))
+        fitted = model.penalty_parameters_of(term), model.coefficients_of(term) / model.scale**0.5
+        variance += is_new * term.new_group_variance(frame, *fitted)
     return model.scale * variance

@@ -84,7 +84,8 @@ def _smoothness(model: FittedModel) -> Iterator[str]:
     free = [
         t for t in model.design.terms if t.penalty and found.is_estimated[slices[t.label]].any()
     ]
-    has_smooths, has_random = any(t.is_smooth for t in free), any(t.is_random for t in free)
+    is_variance = [term in model.design.random for term in free]
+    has_smooths, has_random = not all(is_variance), any(is_variance)
     what = joined(["smoothing parameters"] * has_smooths + ["random-effect variances"] * has_random)
     what = what if found.is_estimated.all() else f"other {what}"
     text = f"The {what} were chosen by {_CRITERIA[model.statistics.criterion[0]]}"
@@ -122,7 +123,7 @@ def _inference(model: FittedModel, level: float, exponentiated: bool) -> Iterato
         yield f"{text} and allow for the uncertainty of the smoothness."
     else:
         yield text + (" and take the smoothness as known." if is_penalized else ".")
-    if any(term.is_random for term in model.design.terms):
+    if model.design.random:
         yield "Effects are conditional on the random effects, and not averaged over them."
     if is_penalized or model.is_backfitted:
         yield "The p-values are approximate."

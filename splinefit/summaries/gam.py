@@ -40,7 +40,7 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
 
 def _title(model: FittedModel) -> str:
     is_additive = any(term.is_smooth or term.curves for term in model.design.terms)
-    is_mixed = any(term.is_random for term in model.design.terms)
+    is_mixed = bool(model.design.random)
     is_distributional = len(model.design.predictors) > 1
     words = [
         "location-scale" if is_distributional else "generalized" * (not model.likelihood.is_linear),
@@ -201,6 +201,7 @@ def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
         captions = (
             "An interval needs an sd that REML or ML estimated, and that is not near zero.",
         )
+    captions += tuple(filter(None, dict.fromkeys(t.spread_caption for t in model.design.random)))
     has_correlations = any(term.spread_labels[1] for term in model.design.random)
     header = ("", "estimate" if has_correlations else "sd", *_interval_ends(tables.level))
     return _section(_on_link_scale("Random effects", model), header, rows, captions)

@@ -6,6 +6,7 @@ coefficients, and is eliminated like any other random effect.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.spline_space import combined, expanded
 from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError, about, counted, note
+from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
@@ -25,7 +26,7 @@ from splinefit.terms.parts import Curve, Spline, product_columns
 from splinefit.terms.phrases import by_clause, edf_text, joined, names
 from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.sample import Sample
-from splinefit.terms.smooth_options import By, make_penalty
+from splinefit.terms.smooth_options import By, make_penalty, per_margin
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
@@ -41,21 +42,38 @@ class GroupCurves(RandomTerm):
     """A row an aspect: its variance, as a weighted sum of those of a group's coefficients."""
 
     @property
+    def named_effects(self) -> dict[str, tuple[int, float]]:
+        pairs = zip(self.aspects, self.aspect_weights, strict=True)
+        single = ((name, weights) for name, weights in pairs if name in ("level", "slope"))
+        return {name: (int(own.argmax()), math.sqrt(own.max())) for name, own in single}
+
+    @property
+    def spread_caption(self) -> str:
+        return (
+            f"The sd of a group's {self.aspects[-1]} is the root mean square over the rows of "
+            f"{'what is left of ' * (len(self.aspects) > 1)}its departure from the population."
+        )
+
+    @property
     def spread_labels(self) -> tuple[list[str], list[str]]:
         return [f"{self.label} {aspect}" for aspect in self.aspects], []
 
     def spread(self, parameters: Floats) -> tuple[Floats, Floats]:
         return np.sqrt(self.aspect_weights @ self.covariance(parameters).diagonal()), np.empty(0)
 
+    def signal_to_noise(self, parameters: Floats, information: Floats) -> Floats:
+        return (self.aspect_weights > 0) @ super().signal_to_noise(parameters, information)
+
     def phrase(self, edf: list[float]) -> str:
-        return curves_phrase(self, "a random", self.n_groups, edf)
+        return curves_phrase(self, "a random", edf)
 
 
-def curves_phrase(term: Term, kind: str, n_groups: int, edf: list[float]) -> str:
-    groups = joined([variable.label for variable in term.variables if variable.role == "group"])
+def curves_phrase(term: Term, kind: str, edf: list[float]) -> str:
+    groups = joined([variable.label for variable in term.group_variables])
     bases = " by ".join(dict.fromkeys(curve.description for curve in term.curves))
     sizes = " by ".join(str(curve.size) for curve in term.curves)
-    details = f"{counted(n_groups, 'level')}, {bases} basis of dimension {sizes}, {edf_text(edf)}"
+    levels = counted(term.n_groups, "level")
+    details = f"{levels}, {bases} basis of dimension {sizes}, {edf_text(edf)}"
     variables = joined([names(curve) for curve in term.curves])
     return f"{kind} smooth of {variables} for each level of {groups}{by_clause(term)} ({details})"
 
@@ -79,11 +97,6 @@ class GroupCurvesPlan(ABC):
     def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
             term = self._term(sample)
-            if self.is_group_guessed:
-                note(
-                    f"no variable is a factor, so the last, {self.groups[0].label}, holds the "
-                    "groups. Put factor() around the ids, to confirm or to change that."
-                )
             return self.by.apply(term, sample) if self.by else [term]
 
     @abstractmethod
@@ -109,6 +122,7 @@ class _RandomCurvesPlan(GroupCurvesPlan):
         width = roughness.shape[1]
         most = min(MOST_RANDOM_EFFECTS, MOST_BLOCK_CELLS // width)
         require_size(groups.size * width, "Use a smaller k.", most=most)
+        per_margin("lam", self.options.get("lam"), len(roughness), "penalties")
         penalty = make_penalty(roughness.repeat(groups.size, axis=1), self.options, select=False)
         if penalty is None or not penalty.is_penalized.all():
             raise SplinefitError(
@@ -187,3 +201,15 @@ def _rotated(curve: Curve | Areas, weights: Floats) -> Curve:
         return Curve(curve.variables, combined(curve.basis, weights))
     assert isinstance(curve.basis, PiecewiseBasis)
     return Spline(curve.variables, expanded(combined(curve.basis, weights)))
+
+
+def tell_guessed_ids(plans: Sequence[object]) -> None:
+    """If another smooth runs along the variable that was taken for ids, the guess may be wrong."""
+    smoothed = {v.label for plan in plans if isinstance(plan, SmoothPlan) for v in plan.inputs}
+    for plan in plans:
+        if isinstance(plan, GroupCurvesPlan) and plan.is_group_guessed:
+            name = plan.groups[0].label
+            (warn if name in smoothed else note)(
+                f"{plan.label} has no factor, so its last variable, {name}, holds the groups. Put "
+                "factor() around the ids, to confirm or to change that."
+            )

@@ -1,6 +1,8 @@
 """``(1 + x | g)``: for each group, some coefficients with a covariance that is estimated whole."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +10,7 @@ from scipy import linalg
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError, about, listing
+from splinefit.errors import SplinefitError, about, listing, note
 from splinefit.formula.random_terms import RandomEffects
 from splinefit.formula.syntax import Call
 from splinefit.terms.limits import MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS, require_size
@@ -101,3 +103,18 @@ def _whitening(effects: Joined, sample: Sample) -> Floats:
         )
     R = R * np.sign(R.diagonal())[:, None]
     return linalg.solve_triangular(R, np.eye(len(R)))
+
+
+def tell_repeated_intercepts(terms: Sequence[RandomTerm]) -> None:
+    """Correlated effects may span an intercept without naming one, as a factor's levels do."""
+    for lone, whole in itertools.permutations(terms, 2):
+        groups = [(t.prefix, {v.label for v in t.group_variables}) for t in (lone, whole)]
+        if lone.effect_parts or whole.whitening is None or groups[0] != groups[1]:
+            continue
+        along_ones = whole.means.reshape(whole.width, -1).sum(axis=1) @ whole.whitening
+        if math.isclose(along_ones @ along_ones, 1):
+            note(
+                f"{lone.label} repeats part of {whole.label}, so only the sum of their variances "
+                "is determined. Keep the second alone. As in lme4, || leaves the levels of a "
+                "factor f correlated: (1 | g) + (1 | g:f) makes them independent."
+            )

@@ -1,6 +1,7 @@
 """The quadratic penalty b'Sb on one term's coefficients, as a function of its parameters."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -61,6 +62,11 @@ class Penalty(ABC):
         return np.empty((0, len(self.is_penalized)))
 
     @property
+    def on_diagonal(self) -> Floats:
+        """A row a parameter: what it multiplies on the diagonal, apart from any matrix."""
+        return np.zeros((len(self.given), len(self.is_penalized)))
+
+    @property
     def matrices(self) -> list[Floats]:
         """The same, whole."""
         return [np.diag(row) for row in self.components]
@@ -111,6 +117,10 @@ class DiagonalPenalty(Penalty):
         return self.roughness
 
     @property
+    def on_diagonal(self) -> Floats:
+        return self.roughness
+
+    @property
     def given_df(self) -> float | None:
         return self.df
 
@@ -126,10 +136,14 @@ class Expanded(NamedTuple):
 class MatrixPenalty(Penalty):
     """``S = kron(Q, identity(repeats))``, for any small matrix Q that depends on the parameters.
 
-    That is the same Q for each of a term's groups, or with one repeat a dense penalty.
+    That is the same Q for each of a term's groups, or with one repeat a dense penalty. Any
+    coefficients that come after those have only what is `on_diagonal`.
     """
 
     repeats: int
+
+    REACH = 14.0
+    """Less than a diagonal penalty's, since a huge one off the axes costs the factors digits."""
 
     @abstractmethod
     def matrix(self, values: Floats) -> Expanded:
@@ -138,6 +152,12 @@ class MatrixPenalty(Penalty):
     @abstractmethod
     def log_determinant(self, values: Floats) -> Expanded:
         """Of Q, on its range."""
+
+    def escapes(
+        self, values: Floats, ranges: Sequence[SearchRange], height: Callable[[Floats], float]
+    ) -> list[Floats]:
+        """Values at which the criterion's `height` may be lower, though it is flat at these."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,9 +223,9 @@ class CovariancePenalty(MatrixPenalty):
     width: int
     repeats: int
 
-    _REACH = 14.0
-    """Less than a diagonal penalty's, since a huge one off the axes costs the factors digits."""
     _SLOPE = SearchRange(0.0, -8.0, 8.0, -2.5, 2.6)
+    _NUDGE = 1e-3
+    """A small variance, as a share of that of one group's own estimate."""
 
     @property
     def given(self) -> Floats:
@@ -221,7 +241,7 @@ class CovariancePenalty(MatrixPenalty):
 
     def search_ranges(self, information: Floats) -> list[SearchRange]:
         rows, ones = information.reshape(self.width, self.repeats), np.ones(self.repeats)
-        precisions = [SearchRange.balancing(row, ones, self._REACH) for row in rows]
+        precisions = [SearchRange.balancing(row, ones, self.REACH) for row in rows]
         return precisions + [self._SLOPE] * (len(self.given) - self.width)
 
     def matrix(self, values: Floats) -> Expanded:
@@ -243,6 +263,36 @@ class CovariancePenalty(MatrixPenalty):
     def log_determinant(self, values: Floats) -> Expanded:
         first = np.divide(1, values, out=np.zeros_like(values), where=self.is_precision)
         return Expanded(np.log(values[: self.width]).sum(), first, -np.diag(first**2))
+
+    def escapes(
+        self, values: Floats, ranges: Sequence[SearchRange], height: Callable[[Floats], float]
+    ) -> list[Floats]:
+        """Where a residual has no variance, the slopes on it do nothing, and so cannot be searched.
+
+        The criterion's gradient in the covariance itself still shows which variance to add.
+        """
+        noise, identity = np.exp(-ranges[0].start), np.eye(self.width)
+        if (values[: self.width - 1] * noise * self._NUDGE < 1).all():
+            return []
+        covariance, here = np.linalg.inv(self.matrix(values).value), height(values)
+
+        def plus(size: float, direction: Floats) -> Floats:
+            return self._values_of(covariance + size * noise * np.outer(direction, direction))
+
+        rises = np.empty_like(identity)
+        for a, b in zip(*np.tril_indices(self.width), strict=True):
+            rise = height(plus(self._NUDGE, identity[a] + identity[b])) - here
+            rises[a, b] = rises[b, a] = rise
+        if not np.isfinite(rises).all():
+            return []
+        along = rises.diagonal() / 4
+        slopes, directions = np.linalg.eigh(rises - along - along[:, None])
+        return [plus(size, directions[:, 0]) for size in np.logspace(-3, 0, 7) if slopes[0] < 0]
+
+    def _values_of(self, covariance: Floats) -> Floats:
+        L = np.linalg.cholesky(covariance)
+        T = np.linalg.inv(L / L.diagonal())
+        return np.concatenate([L.diagonal() ** -2, -T[np.tril_indices(self.width, -1)]])
 
 
 def _symmetric(a: Floats, b: Floats) -> Floats:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.data.columns import Labels, Table
+from splinefit.arrays import Floats, Integers
+from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
@@ -36,22 +36,14 @@ class RandomTerm(Term):
     is_random = True
 
     @property
-    def n_groups(self) -> int:
-        return self.size // self.width
-
-    @property
-    def group_variables(self) -> tuple[Variable, ...]:
-        return tuple(variable for variable in self.variables if variable.role == "group")
-
-    @property
-    def effect_parts(self) -> tuple[Part, ...]:
-        """What multiplies a group's coefficients."""
-        return tuple(part for part in self.parts if part.variables[0].role != "group")
-
-    @property
     def effect_names(self) -> tuple[str, ...]:
         """Of a group's coefficients, if a formula gave them."""
         return self.parts[-1].names if isinstance(self.parts[-1], Joined) else ()
+
+    @property
+    def named_effects(self) -> dict[str, tuple[int, float]]:
+        slopes = ":".join(variable.label for variable in self.multipliers)
+        return {name: (j, 1.0) for j, name in enumerate(self.effect_names or [slopes or INTERCEPT])}
 
     @property
     def multipliers(self) -> tuple[Variable, ...]:
@@ -86,28 +78,11 @@ class RandomTerm(Term):
         product = self.sparse_rows(*self.memberships(frame)) @ right
         return product if centre is None else product - centre @ right
 
-    def is_new(self, frame: Table) -> Booleans:
-        """Whether each row's group is one that the fit did not see."""
-        groups = [part for part in self.parts if part not in self.effect_parts]
-        return product_local(groups, frame).values[0] == 0
-
     def own_points(self) -> Points | None:
         """Of nested groups, only those that there are."""
         if not isinstance(self.parts[0], Cells) or self.effect_parts:
             return None
         return self.group_points()
-
-    def group_points(self) -> Points:
-        """A row for each group, in the order of their coefficients."""
-        parts = [part for part in self.parts if part not in self.effect_parts]
-        codes = np.unravel_index(np.arange(self.n_groups), [p.size for p in parts], order="F")
-        if isinstance(parts[0], Cells):
-            codes = tuple(np.asarray(own, dtype=np.intp) for own in parts[0].codes)
-        shown, frame = {}, {}
-        for variable, own in zip(self.group_variables, codes, strict=True):
-            name = variable.columns[0] if len(variable.columns) == 1 else variable.label
-            shown[name] = frame[variable.key] = Labels(own, variable.levels or (), declared=True)
-        return Points(Table(shown, self.n_groups), Table(frame, self.n_groups))
 
     def covariance(self, parameters: Floats) -> Floats:
         """Of one group's coefficients at unit scale, from the parameters of the penalty."""
@@ -128,14 +103,36 @@ class RandomTerm(Term):
             [f"{self.prefix}cor({a}, {b} | {group})" for a, b in itertools.combinations(names, 2)],
         )
 
+    @property
+    def spread_caption(self) -> str:
+        """What a reader of those should know."""
+        return ""
+
     def spread(self, parameters: Floats) -> tuple[Floats, Floats]:
         """How much the groups differ: standard deviations at unit scale, and correlations."""
         covariance = self.covariance(parameters)
         sd = np.sqrt(covariance.diagonal())
         return sd, (covariance / np.outer(sd, sd))[np.triu_indices(len(sd), 1)]
 
-    def new_group_variance(self, frame: Table, parameters: Floats) -> Floats | float:
-        """In each row, of the effect of a group about which nothing is known, at unit scale."""
+    def signal_to_noise(self, parameters: Floats, information: Floats) -> Floats:
+        """For each standard deviation, the prior variance over that of one group's own estimate.
+
+        `information` is that of an average group about each of its whitened coefficients.
+        """
+        if self.whitening is not None:
+            information = information @ np.linalg.inv(self.whitening) ** 2
+        return self.covariance(parameters).diagonal() * information
+
+    def least_signal_to_noise(self, parameters: Floats, information: Floats) -> float:
+        """Of any combination of correlated effects."""
+        if not isinstance(self.penalty, MatrixPenalty):
+            return float(self.signal_to_noise(parameters, information).min())
+        precision = self.penalty.matrix(parameters).value
+        return float(information.mean() / np.linalg.eigvalsh(precision)[-1])
+
+    def new_group_variance(
+        self, frame: Table, parameters: Floats, coefficients: Floats
+    ) -> Floats | float:
         covariance = self.covariance(parameters)
         if not self.effect_parts:
             return float(covariance[0, 0])

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError
+from splinefit.errors import SplinefitError, require_choice
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
 from splinefit.formula.syntax import Call, Constant
@@ -15,10 +16,11 @@ from splinefit.terms.random_effects import RandomPlan, plan_random
 from splinefit.terms.shaped import ShapedPlan, plan_shaped
 from splinefit.terms.smooth_options import By, SmoothSettings, per_margin, refuse_unsupported
 from splinefit.terms.smooths import SmoothPlan, has_gaps_or_lists
+from splinefit.terms.sum_to_zero import SumToZeroPlan
 from splinefit.terms.variables import Variable, distinct
 
 _OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx", "shape")
-_FOR_EACH_GROUP = {"fs": FactorSmoothPlan}
+_FOR_EACH_GROUP: dict[object, type[GroupCurvesPlan]] = {"fs": FactorSmoothPlan, "sz": SumToZeroPlan}
 _THEIR_OPTIONS = {"fs": ("xt",), "sz": ("xt", "id")}
 
 
@@ -102,6 +104,7 @@ def _plan_for_each_group(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
     options = {**plan.options, "bs": plan.options.get("xt", "tp")}
     if options["bs"] in ("ad", "mrf"):
         raise SplinefitError(f'bs="{name}" cannot be made of bs="{options["bs"]}". Use xt="ps".')
+    require_choice("xt", options["bs"], SMOOTH_BASES)
     curve = _with_knots(replace(plan, inputs=numbers, options=options), schema)
     return _FOR_EACH_GROUP[name](plan.label, curve, groups, plan.by, plan.options, is_guessed)
 

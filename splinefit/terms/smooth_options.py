@@ -46,11 +46,11 @@ def refuse_unsupported(options: Sequence[tuple[str, Expression]]) -> None:
             raise SplinefitError(f"mgcv's option {name}= is not supported. {_UNSUPPORTED[name]}")
 
 
-def per_margin(option: str, value: Any, count: int) -> tuple[Any, ...]:
+def per_margin(option: str, value: Any, count: int, things: str = "margins") -> tuple[Any, ...]:
     """One value for all the margins, or one for each."""
     values = value if isinstance(value, tuple) else (value,)
     if len(values) not in (1, count):
-        wanted = "one value" if count == 1 else f"one value, or one for each of {count} margins"
+        wanted = "one value" if count == 1 else f"one value, or one for each of {count} {things}"
         raise SplinefitError(f"{option} needs {wanted}, not {len(values)}.")
     return values * (count // len(values))
 

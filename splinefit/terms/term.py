@@ -11,10 +11,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.data.columns import Table
+from splinefit.data.columns import Labels, Table
 from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import (
+    Cells,
     Curve,
     Linear,
     Part,
@@ -22,6 +23,7 @@ from splinefit.terms.parts import (
     Spline,
     product_columns,
     product_combine,
+    product_local,
     product_local_coefficients,
 )
 from splinefit.terms.penalties import Penalty
@@ -120,6 +122,55 @@ class Term(ABC):
     def multipliers(self) -> tuple[Variable, ...]:
         """The numbers per unit of which it is shown, unless their values are given."""
         return self.by.variables if isinstance(self.by, Linear) else ()
+
+    # Its groups, if it is random.
+
+    @property
+    def group_variables(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if variable.role == "group")
+
+    @property
+    def group_parts(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.parts if part.variables[0].role == "group")
+
+    @property
+    def effect_parts(self) -> tuple[Part, ...]:
+        """What multiplies a group's coefficients."""
+        return tuple(part for part in self.parts if part not in self.group_parts)
+
+    @property
+    def n_groups(self) -> int:
+        return math.prod(part.size for part in self.group_parts)
+
+    @property
+    def named_effects(self) -> dict[str, tuple[int, float]]:
+        """Those of a group's coefficients that mean something alone: each one's place and unit."""
+        return {}
+
+    def group_points(self) -> Points:
+        """A row for each group, in the order of their coefficients."""
+        parts = self.group_parts
+        codes = np.unravel_index(np.arange(self.n_groups), [p.size for p in parts], order="F")
+        if isinstance(parts[0], Cells):
+            codes = tuple(np.asarray(own, dtype=np.intp) for own in parts[0].codes)
+        shown, frame = {}, {}
+        for variable, own in zip(self.group_variables, codes, strict=True):
+            name = variable.columns[0] if len(variable.columns) == 1 else variable.label
+            shown[name] = frame[variable.key] = Labels(own, variable.levels or (), declared=True)
+        return Points(Table(shown, self.n_groups), Table(frame, self.n_groups))
+
+    def is_new(self, frame: Table) -> Booleans:
+        """Whether each row's group is one that the fit did not see."""
+        return product_local(self.group_parts, frame).values[0] == 0
+
+    def new_group_variance(
+        self, frame: Table, parameters: Floats, coefficients: Floats
+    ) -> Floats | float:
+        """In each row, of the effect of a group about which nothing is known, at unit scale.
+
+        The `parameters` are its penalty's, and its `coefficients` are at unit scale too.
+        """
+        return 0.0
 
     # Its columns.
 

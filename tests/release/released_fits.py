@@ -18,6 +18,8 @@ import splinefit as sf
 NUMBERS = Path(__file__).with_name("numbers.json")
 REVISED = np.inf
 """In place of a statistic that has been changed on purpose."""
+LATER_NOTE = "is estimated at zero"
+"""Version 0.1.0 did not remark on a variance of zero."""
 
 TERMS = {
     "lines": "poly(x, 3) + g * z",
@@ -129,7 +131,7 @@ def numbers_of(name):
             "p_nonlinear": summary.terms["p_nonlinear"],
             "random_effects": summary.random_effects.to_numpy().ravel(),
             "leverage": fit.leverage.iloc[:4],
-            "counts": [fit.converged, len(fit.notes)],
+            "counts": [fit.converged, sum(LATER_NOTE not in note for note in fit.notes)],
         }
         if fit.method != "GCV":
             band = fit.contrast("x", at=[0.2, 0.9], ref=0.5, band="simultaneous")

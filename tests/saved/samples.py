@@ -105,6 +105,7 @@ FITS = {
     "factor_smooth": gam("y ~ x + s(x, g, bs='fs', k=4)"),
     "nested": gam("y ~ x * flag + g + (1 | paste(g, w))"),
     "shaped": gam("y ~ s(x, k=6, shape=['increasing', 'concave'])"),
+    "sum_to_zero": gam("y ~ x + s(g, x, bs='sz', k=3)"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
     "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),

@@ -1,7 +1,7 @@
 """A fit's figures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,23 +12,26 @@ from splinefit.api.fit.curves import CurveMethods, curve_table
 from splinefit.api.fit.predictions import PredictionMethods
 from splinefit.api.questions import ask
 from splinefit.api.tables import tidy_table
-from splinefit.arrays import Floats
+from splinefit.arrays import Integers
 from splinefit.bases.options import flag
+from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
 from splinefit.data.source import in_memory
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
-from splinefit.inference.intervals import SCALES, critical_value, interval
+from splinefit.inference.group_effects import group_effects
+from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.canvas import one_at_a_time
+from splinefit.plots.group_curves import MOST_DRAWN
 from splinefit.plots.means import mean_panel, predictors_of
 from splinefit.plots.tables import KINDS, Panel, plot_panels
-from splinefit.plots.terms import coefficient_panel, overlaid, term_panel
-from splinefit.prediction import partial_effects
+from splinefit.plots.terms import coefficient_panel, overlaid, term_panel, with_groups
+from splinefit.prediction.group_curves import GroupCurvesView
+from splinefit.prediction.partial_effects import partial_residuals
 from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.parts import Indicators
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SURFACE_POINTS = 80
+_MOST_SURFACES = 6
 
 
 @dataclass(frozen=True)
@@ -140,16 +144,32 @@ class PlotMethods(CurveMethods, PredictionMethods):
 
     def _term_panels(self, term: Term, choices: _Choices) -> list[Panel]:
         model, band = self._model.about_term(term), choices.band
-        if isinstance(term, RandomTerm) and term.multipliers:
+        if term.is_random and term.curves:
+            return [self._group_curves_panel(model, term, choices)]
+        if term.is_random and term.multipliers:
             return _coefficient_panels(model, term, Band(band.level))
         table = self.partial_effect(term.label, **choices.band_options)
         has_dots = choices.residuals and term.is_along_variables and not term.multipliers
-        dots = self._kept_residuals(term) if has_dots else None
+        dots = partial_residuals(self._model, term, self._kept_frame()) if has_dots else None
         return [term_panel(model, term, table, band.label, dots, choices.rug)]
 
-    def _kept_residuals(self, term: Term) -> Floats:
-        frame = in_memory(self._model.rows_for("partial residuals").frames, "partial residuals")
-        return partial_effects.partial_residuals(self._model, term, frame)
+    def _group_curves_panel(self, model: FittedModel, term: Term, choices: _Choices) -> Panel:
+        view, band = GroupCurvesView.of(model, term), choices.band
+        is_surface = len(term.curves) > 1
+        shown, values = view.of_groups(
+            _some_groups(term, _MOST_SURFACES if is_surface else MOST_DRAWN)
+        )
+        groups = tidy_table(shown, {"estimate": values})
+        if is_surface:
+            return term_panel(model, term, groups, "", None, choices.rug)
+        has_dots = choices.residuals and not term.multipliers
+        dots = view.residuals(self._kept_frame()) if has_dots else None
+        table = tidy_table(view.grid.shown, view.population(band))
+        panel = term_panel(model, term, table, band.label, dots, choices.rug)
+        return with_groups(model, replace(panel, scale=""), term, groups)
+
+    def _kept_frame(self) -> Table:
+        return in_memory(self._model.rows_for("partial residuals").frames, "partial residuals")
 
     def _mean_panels(
         self, model: FittedModel, terms: list[Term], is_whole: bool, choices: _Choices
@@ -181,20 +201,36 @@ class PlotMethods(CurveMethods, PredictionMethods):
         table = curve_table(ask(model, first.name, at, by, None, choices.band), "response")
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
-        return mean_panel(model, table, 1 + is_surface, choices.rug)
+        panel = mean_panel(model, table, 1 + is_surface, choices.rug)
+        return panel if others or first.is_factor else self._with_group_means(model, panel, first)
+
+    def _with_group_means(self, model: FittedModel, panel: Panel, axis: Axis) -> Panel:
+        """With each group's fitted mean, if the model gives it a curve along this column."""
+        for term in model.predictor.terms:
+            if term.is_random and term.curves and not term.by:
+                groups = term.group_points().shown.take(_some_groups(term, MOST_DRAWN))
+                if len(groups.columns) == 1 and set(term.data_columns) == {
+                    axis.name,
+                    *groups.columns,
+                }:
+                    by = {name: list(to_pandas(own)) for name, own in groups.columns.items()}
+                    table = self.curve(axis.name, by=by, parameter=model.predictor.parameter)
+                    return with_groups(model, panel, term, table)
+        return panel
 
 
-def _coefficient_panels(model: FittedModel, term: RandomTerm, band: Band) -> list[Panel]:
+def _coefficient_panels(model: FittedModel, term: Term, band: Band) -> list[Panel]:
     """One for each of a group's coefficients, since a line for each of many could not be read."""
-    own, multiplier = model.design.slices[term.label], critical_value(band.level, model.test_df)
-    estimates = model.coefficients_of(term).reshape(term.width, -1)
-    errors = np.sqrt(model.covariance.variances()[own]).reshape(term.width, -1)
     groups = term.group_points().shown
-    tables = (
-        tidy_table(groups, interval(*pair, multiplier))
-        for pair in zip(estimates, errors, strict=True)
-    )
-    return [coefficient_panel(model, term, j, table, band.label) for j, table in enumerate(tables)]
+    return [
+        coefficient_panel(model, term, name, tidy_table(groups, columns), band.label)
+        for name, columns in group_effects(model, term, band.level).items()
+    ]
+
+
+def _some_groups(term: Term, most: int) -> Integers:
+    """Evenly spaced among the levels, if they are too many to draw."""
+    return np.linspace(0, term.n_groups - 1, min(most, term.n_groups)).round().astype(np.intp)
 
 
 def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[Panel]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.fit.predictions import PredictionMethods
+from splinefit.api.group_effects import group_effects_table
 from splinefit.api.inputs import new_responses
 from splinefit.api.summary import Summary
 from splinefit.api.tables import free_names
@@ -72,6 +73,32 @@ class SummaryMethods(PredictionMethods):
             "random_effects": partial(_frame, tables.random_effects),
         }
         return Summary(describe_gam(self._model, tables), frames)
+
+    @public
+    def group_effects(
+        self, term: str | None = None, *, level: float = 0.95, parameter: str | None = None
+    ) -> pd.DataFrame:
+        """Each group's departure from the population on the link scale, as lme4's ``ranef`` gives.
+
+        The errors come from the covariance of all the coefficients, so unlike lme4's they include
+        the uncertainty of the fixed effects. A ``bs="fs"`` term gives each curve's level and slope.
+
+        Parameters
+        ----------
+        term : str, optional
+            A label from `edf`, or a column, which stands for all the terms that it groups. By
+            default, every random effect.
+        level : float, default 0.95
+        parameter : str, optional
+            Of a model with several formulas, give only this parameter's terms.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each effect of each group: the ``term``, the factor (``group``) and its
+            ``level``, the ``effect``, ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
+        """
+        return group_effects_table(self._model, term, require_level(level), parameter)
 
     @public
     def tidy(

@@ -30,6 +30,7 @@ from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.shaped import ShapedTerm, is_consistent
 from splinefit.terms.signals import SignalTerm
 from splinefit.terms.smooths import SmoothTerm
+from splinefit.terms.sum_to_zero import MOST_SEPARATE_LEVELS, LevelsPenalty, SumToZeroTerm
 from splinefit.terms.sums import Summed, SummedTerm
 from splinefit.terms.term import DevianceTest, Term
 
@@ -67,6 +68,25 @@ declare(
     width=e.WHOLE,
     n_groups=e.WHOLE.held_as("repeats"),
     check=_check_covariance,
+)
+
+
+def _check_levels(penalty: LevelsPenalty) -> None:
+    n_levels, width = penalty.contrasts.shape
+    require(0 < width < n_levels <= MOST_SEPARATE_LEVELS, "a penalty")
+    require(len(penalty.lams) - n_levels in (0, 1) and not (penalty.lams <= 0).any(), "a penalty")
+    require(penalty.repeats > 0 and penalty.n_free >= 0, "a penalty")
+    require_within(width * penalty.repeats + penalty.n_free, MOST_COEFFICIENTS, "coefficients")
+
+
+declare(
+    "levels penalty",
+    LevelsPenalty,
+    contrasts=e.finite("gc"),
+    n_rough=e.WHOLE.held_as("repeats"),
+    n_free=e.WHOLE,
+    lams=e.floats("l"),
+    check=_check_levels,
 )
 
 
@@ -141,6 +161,11 @@ def _check_shaped(term: ShapedTerm) -> None:
     require(len(term.own_parts) == 1 and isinstance(term.parts[0], Spline), "a shape")
 
 
+def _check_sum_to_zero(term: SumToZeroTerm) -> None:
+    require(term.transform is not None and term.curves == term.parts[:1], "a sum-to-zero term")
+    require(term.group_parts and all(p.size > 1 for p in term.group_parts), "a sum-to-zero term")
+
+
 def _check_local(term: LocalTerm) -> None:
     assert term.fitted
     require(len(term.trend.centre) == len(term.fitted.curve.hoods.points.centre), "a lo() term")
@@ -163,6 +188,7 @@ _declare_term(
     aspects=e.many(e.TEXT),
     aspect_weights=e.finite("cq"),
 )
+_declare_term("sum to zero", SumToZeroTerm, _check_sum_to_zero)
 _declare_term(
     "local", LocalTerm, _check_local, nonparametric=e.one("nonparametric fit").held_as("fitted")
 )
