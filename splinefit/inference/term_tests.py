@@ -4,8 +4,8 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.bases.polynomial import PolynomialBasis
 from splinefit.bases.spatial.radial import RadialBasis
+from splinefit.bases.unpenalized.polynomial import PolynomialBasis
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.significance import (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from splinefit.bases.restricted import RESTRICTED
+from splinefit.bases.unpenalized.restricted import RESTRICTED
 from splinefit.data.columns import Dates
 from splinefit.data.dates import date_text, datetimes_of
 from splinefit.designs.design import Design

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from splinefit.bases.bspline import b_spline
-from splinefit.bases.natural import natural_spline
-from splinefit.bases.polynomial import polynomial, polynomial_surface
 from splinefit.bases.protocol import Basis
-from splinefit.bases.restricted import restricted_cubic
-from splinefit.bases.truncated import piecewise_polynomial, truncated_power
+from splinefit.bases.unpenalized.bspline import b_spline
+from splinefit.bases.unpenalized.natural import natural_spline
+from splinefit.bases.unpenalized.polynomial import polynomial, polynomial_surface
+from splinefit.bases.unpenalized.restricted import restricted_cubic
+from splinefit.bases.unpenalized.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, columns_used, contrast_coding, full_coding

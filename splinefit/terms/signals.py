@@ -11,8 +11,8 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.bases.cubic_regression import cubic_regression
-from splinefit.bases.natural import natural_spline
 from splinefit.bases.options import whole_number
+from splinefit.bases.unpenalized.natural import natural_spline
 from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, about

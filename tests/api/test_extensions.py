@@ -11,8 +11,8 @@ from scipy import optimize, stats
 
 import splinefit as sf
 from splinefit.bases.cubic_regression import cubic_regression
-from splinefit.bases.natural import natural_spline
 from splinefit.bases.registry import SMOOTH_BASES
+from splinefit.bases.unpenalized.natural import natural_spline
 from splinefit.likelihoods import response_model
 from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear

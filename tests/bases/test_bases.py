@@ -11,13 +11,13 @@ from scipy.interpolate import BSpline, CubicSpline, RBFInterpolator, make_smooth
 from scipy.linalg import subspace_angles
 
 import splinefit as sf
-from splinefit.bases.bspline import b_spline
 from splinefit.bases.margins import values_parameterisation
-from splinefit.bases.natural import natural_spline
-from splinefit.bases.polynomial import polynomial
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
-from splinefit.bases.truncated import piecewise_polynomial, truncated_power
+from splinefit.bases.unpenalized.bspline import b_spline
+from splinefit.bases.unpenalized.natural import natural_spline
+from splinefit.bases.unpenalized.polynomial import polynomial
+from splinefit.bases.unpenalized.truncated import piecewise_polynomial, truncated_power
 from splinefit.data.distribution import Distribution
 from splinefit.data.source import InMemory
 from splinefit.errors import FitWarning, SplinefitError, collecting_notes

@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.bases.bspline import b_spline
 from splinefit.bases.margins import tensor_margin
-from splinefit.bases.natural import natural_spline
-from splinefit.bases.polynomial import polynomial
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.thin_plate_surface import thin_plate_surface
+from splinefit.bases.unpenalized.bspline import b_spline
+from splinefit.bases.unpenalized.natural import natural_spline
+from splinefit.bases.unpenalized.polynomial import polynomial
 from splinefit.data.distribution import Distribution
 from splinefit.data.source import InMemory
 

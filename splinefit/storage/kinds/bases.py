@@ -7,18 +7,18 @@ import numpy as np
 
 from splinefit.bases import thin_plate_surface
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.bases.polynomial import (
-    MOST_DEGREE,
-    MOST_VARIABLES,
-    PolynomialBasis,
-    PolynomialSurface,
-)
 from splinefit.bases.protocol import Basis
 from splinefit.bases.spatial.kernels import KERNELS, Kernel
 from splinefit.bases.spatial.markov_field import MarkovField
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
+from splinefit.bases.unpenalized.polynomial import (
+    MOST_DEGREE,
+    MOST_VARIABLES,
+    PolynomialBasis,
+    PolynomialSurface,
+)
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_between, require_shapes
 from splinefit.storage.kinds.formulas import VARIABLES

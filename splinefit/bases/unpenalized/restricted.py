@@ -8,7 +8,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import distinct_knots, require_curve, whole_number
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spline_space import combined
-from splinefit.bases.truncated import truncated_power
+from splinefit.bases.unpenalized.truncated import truncated_power
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, note
 
