@@ -46,6 +46,7 @@ nav:
       - families.md
       - dependent-rows.md
       - lags.md
+      - time-series.md
       - data.md
       - backfitting.md
       - smoothers.md

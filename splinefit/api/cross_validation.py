@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import generator, public, selection, smooth_settings
+from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.inputs import given_column, training_table, weights_expression
 from splinefit.api.pipeline import fit_model
-from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.arrays import Floats, Integers
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Column
 from splinefit.data.frames import (
     column_names,
     is_dask,
@@ -21,7 +24,7 @@ from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formula
-from splinefit.errors import SplinefitError, collecting_notes, counted
+from splinefit.errors import SplinefitError, collecting_notes, counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
 from splinefit.likelihoods import Family, Likelihood, response_model
@@ -30,6 +33,7 @@ from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection import folds as folding
 from splinefit.selection.common_rows import CommonRows, with_formula
+from splinefit.terms.variables import as_times
 
 
 @public
@@ -39,6 +43,7 @@ def cross_validate(
     *,
     folds: int | str = 10,
     groups: Any = None,
+    time: Any = None,
     seed: Any = 0,
     family: str | Family = "gaussian",
     link: str | None = None,
@@ -48,6 +53,7 @@ def cross_validate(
     gamma: float = 1.0,
     knots: Mapping[str, Any] | None = None,
     context: Mapping[str, object] | None = None,
+    correlation: AR1 | None = None,
 ) -> pd.DataFrame:
     """Estimate each formula's prediction error, on the same rows and the same folds.
 
@@ -59,15 +65,18 @@ def cross_validate(
         A row with a missing value in any of the formulas is left out of them all.
     folds : int or "loo", default 10
         Each fold is fitted afresh, knots and smoothing parameters included. "loo" leaves out one
-        row at a time. For the gaussian family with the identity link, no ``lo()`` and no `groups`,
-        it comes from the leverages of one fit, and so keeps that fit's knots and smoothing.
+        row at a time. For the gaussian family with the identity link, no ``lo()``, `groups` or
+        `correlation`, it comes from the leverages of one fit, and so keeps its knots and smoothing.
     groups : str or array-like, optional
         A column, or a label for each row. A group's rows are held out together, and "loo" leaves
         out one group at a time.
+    time : str or array-like, optional
+        A column of numbers or dates, or one for each row. The distinct times are then cut into
+        `folds` + 1 stretches, and each but the first is predicted from those before it.
     seed : int or numpy.random.Generator, default 0
         Of the random division into folds.
-    family, link, weights, method, select, gamma, knots, context
-        As for `gam`.
+    family, link, weights, method, select, gamma, knots, context, correlation
+        As for `gam`. A correlation changes the fits, and the predictions are still their means.
 
     Returns
     -------
@@ -94,6 +103,7 @@ def cross_validate(
     if is_dask(data):
         refuse_dask(folding.PURPOSE)
     with collecting_notes():
+        _check_division(n_folds, groups, time, correlation)
         parsed = _read_formulas(formulas, column_names(data), context)
         shared = Specification(
             (parsed[0],),
@@ -101,6 +111,7 @@ def cross_validate(
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
+            correlation=autoregression(correlation, data, context),
         )
         specifications = [with_formula(shared, formula, parsed) for formula in parsed]
         names = [name for each in specifications for name in each.columns]
@@ -111,10 +122,16 @@ def cross_validate(
 
         frame = folding.observed_frame(models[0])
         counts = weights_of(frame) > 0
-        units = _units(groups, data, in_memory(rows.rows, folding.PURPOSE).kept, counts)
-        fold_of = folding.assign_folds(units, n_folds, rng, "row" if groups is None else "group")
-        shortcut = n_folds is None and groups is None
-        results = folding.held_out(models, rows, counts, fold_of, shortcut=shortcut)
+        used = np.flatnonzero(in_memory(rows.rows, folding.PURPOSE).kept)[counts]
+        if time is not None and n_folds is not None:
+            fold_of = folding.forward_folds(_times(time, data, used), n_folds)
+        else:
+            noun = "row" if groups is None else "group"
+            fold_of = folding.assign_folds(_units(groups, data, used), n_folds, rng, noun)
+        shortcut, forward = n_folds is None and groups is None, time is not None
+        results = folding.held_out(
+            models, rows, counts, fold_of, shortcut=shortcut, forward=forward
+        )
 
         scored, scoring = folding.scored_rows(results, fold_of), folding.scoring_model(models)
         frame, fold_of = frame.take(counts).take(scored), fold_of[scored]
@@ -135,6 +152,22 @@ def _fold_count(folds: object) -> int | None:
             'give their labels as groups=, with folds="loo".'
         )
     return int(folds)
+
+
+def _check_division(n_folds: int | None, groups: Any, time: Any, correlation: Any) -> None:
+    if time is not None and groups is not None:
+        raise SplinefitError(
+            "time= holds out later times, and groups= whole groups. Give the one that the model "
+            "will have to predict."
+        )
+    if time is not None and n_folds is None:
+        raise SplinefitError('time= needs a number of folds, such as folds=5, and not "loo".')
+    if correlation is not None and time is None and groups is None:
+        warn(
+            "Single rows are held out, though correlation= says that each resembles its "
+            "neighbours in the other folds. That favours wiggly fits. Hold out later times with "
+            "time=, or whole series with groups=."
+        )
 
 
 def _read_formulas(
@@ -164,20 +197,28 @@ def _fit_whole(rows: CommonRows, specification: Specification) -> FittedModel:
         raise SplinefitError(f"In {specification.formula.text}: {error}") from None
 
 
-def _units(groups: Any, data: Any, kept: Booleans, counts: Booleans) -> Integers:
+def _units(groups: Any, data: Any, used: Integers) -> Integers:
     """For each row that is used, the code of what it is held out with."""
     if groups is None:
-        return np.arange(np.count_nonzero(counts))
-    if isinstance(groups, str):
-        column = read_table(data, [groups])[groups]
+        return np.arange(len(used))
+    return as_labels(_complete_column("groups", groups, data, used)).codes
+
+
+def _times(time: Any, data: Any, used: Integers) -> Floats:
+    label = time if isinstance(time, str) else "that is given"
+    return numbers_of(as_times(_complete_column("time", time, data, used), label), label)
+
+
+def _complete_column(option: str, given: Any, data: Any, used: Integers) -> Column:
+    if isinstance(given, str):
+        column = read_table(data, [given])[given].take(used)
     else:
-        column = given_column("groups", groups, data)
-    codes = as_labels(column).codes[kept][counts]
-    if n_missing := int(np.sum(codes < 0)):
+        column = given_column(option, given, data).take(used)
+    if n_missing := int(column.missing().sum()):
         raise SplinefitError(
-            f"groups is missing in {counted(n_missing, 'row')}. Fill it in, or drop those rows."
+            f"{option} is missing in {counted(n_missing, 'row')}. Fill it in, or drop those rows."
         )
-    return codes
+    return column
 
 
 def _table(

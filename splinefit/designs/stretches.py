@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
-from operator import add
+from operator import add, or_
 from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
@@ -24,6 +24,7 @@ from splinefit.designs.response import with_weight
 from splinefit.designs.series import Series
 from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError
+from splinefit.terms.variables import Variable
 
 Result = TypeVar("Result")
 
@@ -55,6 +56,7 @@ class Stretch:
 class Stretches:
     """All the rows that have weight."""
 
+    series: Series
     sources: tuple[Source[Stretch], ...]
     step: Step
     gaps: Tally
@@ -74,7 +76,18 @@ class Stretches:
         n_pairs = sum(own.reduce(lambda part: len(part.later), add) for own in sources)
         _check_count(series, parts, n_pairs)
         step = learn_step(over_pairs, counts_rows=series.counts_rows)
-        return cls(sources, step, over_pairs(lambda pairs: Tally.of(step.gaps(pairs)), Tally.merge))
+        return cls(
+            series, sources, step, over_pairs(lambda pairs: Tally.of(step.gaps(pairs)), Tally.merge)
+        )
+
+    def run_through(self, factors: Sequence[Variable]) -> bool:
+        """Whether any two neighbours differ in one of these."""
+
+        def differ(stretch: Stretch) -> bool:
+            codes, later = (factor.codes(stretch.frame) for factor in factors), stretch.later
+            return any((own[later] != own[later - 1]).any() for own in codes)
+
+        return any(source.reduce(differ, or_) for source in self.sources)
 
 
 def _in_order(series: Series, frame: Table) -> Stretch:

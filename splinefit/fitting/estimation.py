@@ -14,6 +14,7 @@ from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
 from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Specification
+from splinefit.designs.stretches import Stretches
 from splinefit.errors import SplinefitError, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
@@ -22,7 +23,7 @@ from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
-from splinefit.fitting.serial.requirements import require_correlatable
+from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
 from splinefit.fitting.solver import Solution, solve
@@ -51,7 +52,9 @@ def estimate(
         progress("Fitting", "passes") as advance,
         borrowing_blas_threads(design.n_corner < _THREADED_ALGEBRA_FROM),
     ):
-        fitted = partial(_solve, specification, response, training, units, advance)
+        stretches = Stretches.of(response.series, training) if response.series else None
+        design = regrouped(design, stretches) if stretches else design
+        fitted = partial(_solve, specification, stretches, training, units, advance)
         try:
             solution, local = fitted(design)
             for _ in range(ADAPTATIONS):
@@ -87,15 +90,15 @@ def estimate(
 
 def _solve(
     specification: Specification,
-    response: Response,
+    stretches: Stretches | None,
     training: Training,
     units: Units | None,
     advance: Callable[[], None],
     design: Design,
 ) -> tuple[Solution, Backfit | None]:
     likelihood, selection = specification.likelihood, specification.selection
-    if response.series is not None:
-        return solve_serial(specification, design, response.series, training, advance), None
+    if stretches is not None:
+        return solve_serial(specification, design, stretches, training, advance), None
     if not design.has_bases:
         local = backfit(design, training.frames, likelihood, selection, advance)
         return local.solution, local

@@ -142,23 +142,21 @@ def leverage(model: FittedModel, frame: Table) -> Floats:
 
 
 def _serial_leverage(model: FittedModel, frame: Table) -> Floats:
-    """The diagonal of M Q, with M = X V X' for the weighted rows and Q the errors' precision.
-
-    Q is the identity, plus a / (1 - a^2) times [[a, -1], [-1, a]] for each pair of neighbours.
-    """
+    """That of the whitened rows, which lies between 0 and 1 as the rows' own need not."""
     rows, later, _, a = _neighbours(model, frame)
-    found, ordered = model.posterior, frame.take(rows)
+    found, carried = model.posterior, np.zeros(len(rows))
+    carried[later] = a
     layout = Layout(model.design, is_large(len(rows), model.design.n_corner), found.whitening)
-    V, own, of_changes = layout.form_to_rows(found.factorization.inverse.selected()), [], []
-    for part in Stretch(ordered, later, np.ones(len(rows), dtype=bool)).split(layout.chunk_rows):
+    V, values, done = layout.form_to_rows(found.factorization.inverse.selected()), [], 0
+    whole = Stretch(frame.take(rows), later, np.ones(len(rows), dtype=bool))
+    for part in whole.split(layout.chunk_rows):
         X, roots = layout.rows(part.frame), np.sqrt(working_weights(model, part.frame))
-        own += [(roots**2 * X.quadratic(V)[0, 0])[part.is_own]]
-        changes = X.paired(part.later, roots[part.later], -roots[part.later - 1])
-        of_changes += [changes.quadratic(V)[0, 0]]
-    M = np.concatenate(own)
-    mixed = (M[later] + M[later - 1] - np.concatenate(of_changes)) / 2
-    values = np.zeros(frame.n_rows)
-    values[rows] = M
-    for side in (later, later - 1):
-        values[rows[side]] += a / (1 - a**2) * (a * M[side] - mixed)
-    return values
+        a = carried[max(done - 1, 0) + part.later]
+        own, before = np.array([roots[part.later], -a * roots[part.later - 1]]) / np.sqrt(1 - a**2)
+        of_part = roots**2 * X.quadratic(V)[0, 0]
+        of_part[part.later] = X.paired(part.later, own, before).quadratic(V)[0, 0]
+        values.append(of_part[part.is_own])
+        done += len(values[-1])
+    in_frame = np.zeros(frame.n_rows)
+    in_frame[rows] = np.concatenate(values)
+    return in_frame

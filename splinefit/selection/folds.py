@@ -11,10 +11,11 @@ from splinefit.data.columns import Table
 from splinefit.data.levels import as_labels, codes_in, level_text, occurring
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
-from splinefit.formula.syntax import Call, Constant, Expression
+from splinefit.formula.syntax import Call, Constant, Expression, Name
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
 from splinefit.prediction.estimability import estimable_rows
@@ -24,6 +25,7 @@ from splinefit.selection.common_rows import CommonRows, only_columns
 from splinefit.terms.variables import make_frame
 
 PURPOSE = "cross-validation"
+_POSITION = "(position)"
 _ALONE = 1e-8
 """A row whose leverage is this near to 1 is all that determines some coefficient."""
 
@@ -42,6 +44,17 @@ def assign_folds(
     return (rng.permutation(len(distinct)) % n_folds)[codes]
 
 
+def forward_folds(times: Floats, n_folds: int) -> Integers:
+    """Each row's fold, in the order of time. The earliest rows, which are only fitted, get -1."""
+    distinct, codes = np.unique(times, return_inverse=True)
+    if len(distinct) <= n_folds:
+        raise SplinefitError(
+            f"{counted(len(distinct), 'time')} cannot make {n_folds:,} folds and a stretch before "
+            "them. Use fewer folds."
+        )
+    return codes * (n_folds + 1) // len(distinct) - 1
+
+
 def observed_frame(model: FittedModel) -> Table:
     return in_memory(model.rows_for(PURPOSE).frames, PURPOSE)
 
@@ -55,7 +68,8 @@ def scoring_model(models: Sequence[FittedModel]) -> Likelihood:
 
 def has_closed_form(model: FittedModel) -> bool:
     """Whether it is penalized least squares, whose leave-one-out residual is e / (1 - h)."""
-    return model.likelihood.is_linear and not (model.is_backfitted or model.has_shapes)
+    is_plain = not (model.is_backfitted or model.has_shapes or model.correlation)
+    return model.likelihood.is_linear and is_plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +88,31 @@ def held_out(
     folds: Integers,
     *,
     shortcut: bool,
+    forward: bool,
 ) -> list[HeldOut]:
-    """`counts` marks, of the common rows, those that have weight. Each of them has a fold."""
+    """`counts` marks, of the common rows, those that have weight. Each of them has a fold.
+
+    Going `forward`, a fold is predicted from those before it, and otherwise from all the others.
+    """
     part = in_memory(rows.rows, PURPOSE)
-    table = part.only_kept(part.table).take(counts)
+    table = part.only_kept(_with_positions(models[0], part)).take(counts)
     is_closed = [shortcut and has_closed_form(model) for model in models]
     n_fits = is_closed.count(False) * (int(folds.max()) + 1)
     with progress("Cross-validating", "fits", n_fits) as advance:
         return [
-            _by_leverage(model, counts) if closed else _refitted(model, rows, table, folds, advance)
+            _by_leverage(model, counts)
+            if closed
+            else _refitted(model, rows, table, folds, advance, forward=forward)
             for model, closed in zip(models, is_closed, strict=True)
         ]
+
+
+def _with_positions(model: FittedModel, part: Evaluated) -> Table:
+    """Where the rows' order is their time, a held-out row must still count as a step."""
+    series = model.response.series
+    if series is None or not series.counts_rows:
+        return part.table
+    return Table({**part.table.columns, _POSITION: part.frame[series.time.key]}, part.table.n_rows)
 
 
 def _by_leverage(model: FittedModel, counts: Booleans) -> HeldOut:
@@ -96,20 +124,29 @@ def _by_leverage(model: FittedModel, counts: Booleans) -> HeldOut:
 
 
 def _refitted(
-    model: FittedModel, rows: CommonRows, table: Table, folds: Integers, advance: Callable[[], None]
+    model: FittedModel,
+    rows: CommonRows,
+    table: Table,
+    folds: Integers,
+    advance: Callable[[], None],
+    *,
+    forward: bool,
 ) -> HeldOut:
     specification = rows.with_response(model.specification)
+    if (asked := specification.correlation) and asked.time is None:
+        specification = replace(specification, correlation=replace(asked, time=Name(_POSITION)))
     table = only_columns(specification.columns, table)
     eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
     for fold in range(int(folds.max()) + 1):
-        is_held = folds == fold
+        is_held, is_fitted = folds == fold, folds < fold if forward else folds != fold
         try:
-            trial = rows.fit_model(specification, InMemory(table.take(~is_held)), warn=False)
+            trial = rows.fit_model(specification, InMemory(table.take(is_fitted)), warn=False)
             eta[is_held], unseen = _predict(trial, table.take(is_held))
         except SplinefitError as error:
             raise SplinefitError(
-                f"{specification.formula.text} fits all the rows, but not those left when fold "
-                f"{fold + 1} is held out. {error}"
+                f"{specification.formula.text} fits all the rows, but not those "
+                f"{'before' if forward else 'left when'} fold {fold + 1}"
+                f"{'' if forward else ' is held out'}. {error}"
             ) from None
         causes += unseen
         n_unsettled += not trial.converged
@@ -152,14 +189,15 @@ def _open_ended(expression: Expression) -> Expression:
 def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
     """The rows that every model predicts. Errors over different rows could not be compared."""
     scored = np.isnan([result.eta for result in results]).sum(axis=0) == 0
+    is_held = folds >= 0
     causes = list(dict.fromkeys(cause for result in results for cause in result.causes))
-    if not scored.all():
+    if not scored[is_held].all():
         finding = (
-            f"{counted(int(np.sum(~scored)), 'row')} of {len(scored):,} cannot be predicted from "
-            f"the other folds, because of {listing(causes, 3)}."
+            f"{counted(int(np.sum(is_held & ~scored)), 'row')} of {is_held.sum():,} cannot be "
+            f"predicted from the other folds, because of {listing(causes, 3)}."
         )
         remedy = 'Merge rare levels or bins, or use a random effect, s(g, bs="re").'
-        if scored.mean() < 0.5 or len(np.unique(folds[scored])) < 2:
+        if scored[is_held].mean() < 0.5 or len(np.unique(folds[scored])) < 2:
             raise SplinefitError(f"{finding} {remedy}")
         warn(f"{finding} Every formula's error leaves such rows out. {remedy}")
     return scored

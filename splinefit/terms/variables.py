@@ -54,7 +54,7 @@ class Variable:
         if self.role == "number":
             return Numbers(numbers_of(column, self.label))
         if self.role == "time":
-            return _times(column, self.label)
+            return as_times(column, self.label)
         if self.role == "position":
             codes = pd.Series(as_labels(column).codes)
             return Numbers(codes.groupby(codes).cumcount().to_numpy().astype(float))
@@ -72,7 +72,7 @@ class Variable:
         return column.codes
 
 
-def _times(column: Column, label: str) -> Column:
+def as_times(column: Column, label: str) -> Column:
     if isinstance(column, Labels) and (levels := occurring(column)):
         raise SplinefitError(
             f"The time {label} must be numbers or dates, but it holds categories: "

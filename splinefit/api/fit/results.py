@@ -176,7 +176,10 @@ class FitResults:
 
     @property
     def leverage(self) -> "pd.Series[float]":
-        """Each row's influence on its own fitted value. They sum to the total edf."""
+        """Each row's influence on its own fitted value. They sum to the total edf.
+
+        With a `correlation`, the rows are the whitened ones.
+        """
         model = self._model
         if model.correlation:
             in_memory(model.rows_for("leverage").rows, "the leverage of correlated rows")

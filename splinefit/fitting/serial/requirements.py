@@ -1,12 +1,13 @@
-"""The models and the data that AR(1) errors have no meaning for."""
+"""What AR(1) errors ask of a model and of its data."""
 
-from operator import or_
+from dataclasses import replace
 
 from splinefit.designs.design import Design
-from splinefit.designs.series import Series
+from splinefit.designs.grouping import Grouping
 from splinefit.designs.specification import Specification
-from splinefit.designs.stretches import Stretch, Stretches
-from splinefit.errors import SplinefitError, listing
+from splinefit.designs.stretches import Stretches
+from splinefit.errors import SplinefitError, about, listing
+from splinefit.terms.limits import require_size
 
 
 def require_correlatable(specification: Specification, design: Design) -> None:
@@ -34,25 +35,26 @@ def require_correlatable(specification: Specification, design: Design) -> None:
         )
 
 
-def require_gaps(design: Design, series: Series, stretches: Stretches, rho: float | None) -> None:
+def require_whole_steps(stretches: Stretches, rho: float | None) -> None:
     if rho is not None and rho < 0 and not stretches.step.divides_gaps:
         raise SplinefitError(
-            f"rho={rho:g} is negative, which has no meaning where some gaps in {series.time.label} "
-            f"are not whole steps of {stretches.step.text()}. Round the times, or give another rho."
+            f"rho={rho:g} is negative, which has no meaning where some gaps in "
+            f"{stretches.series.time.label} are not whole steps of {stretches.step.text()}. Round "
+            "the times, or give another rho."
         )
+
+
+def regrouped(design: Design, stretches: Stretches) -> Design:
+    """Neighbours in two groups join them, so a factor that series run through is not eliminated."""
     if not design.eliminated:
-        return
-    term = design.eliminated[0]
-    groups = term.group_variables
-
-    def crosses(stretch: Stretch) -> bool:
-        codes, later = (group.codes(stretch.frame) for group in groups), stretch.later
-        return any((own[later] != own[later - 1]).any() for own in codes)
-
-    if any(source.reduce(crosses, or_) for source in stretches.sources):
-        names = [own.label for own in (series.by, *groups) if own]
-        by = names[0] if len(names) == 1 else f"interaction({', '.join(names)})"
-        raise SplinefitError(
-            f"A series of correlation= runs through several groups of {term.label}, which has too "
-            f"many groups for that. Start a new series in each group, with by={by!r}."
-        )
+        return design
+    joined = [term for term in design.random if stretches.run_through(term.group_variables)]
+    if design.eliminated[0] not in joined:
+        return design
+    grouping = Grouping.of([term for term in design.listed if term not in joined])
+    term, design = design.eliminated[0], replace(design, given_grouping=grouping)
+    names = [own.label for own in (stretches.series.by, *term.group_variables) if own]
+    by = names[0] if len(names) == 1 else f"interaction({', '.join(names)})"
+    with about(f"The series of correlation= run through the groups of {term.label}"):
+        require_size(design.n_corner, f"Start a new series in each group, with by={by!r}.")
+    return design

@@ -17,7 +17,6 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, with_weight, y_of
-from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.errors import note, warn
@@ -25,7 +24,7 @@ from splinefit.fitting.criteria import Criterion, MarginalLikelihood
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.newton import Objective
 from splinefit.fitting.serial.correlation import Decay, SerialCorrelation
-from splinefit.fitting.serial.requirements import require_gaps
+from splinefit.fitting.serial.requirements import require_whole_steps
 from splinefit.fitting.serial.search import MOST_CORRELATION, Range, Search
 from splinefit.fitting.serial.working import SerialPasses, WorkingModel
 from splinefit.fitting.smoothness import choose_smoothness
@@ -41,16 +40,16 @@ _TOLERANCE = 1e-5
 def solve_serial(
     specification: Specification,
     design: Design,
-    series: Series,
+    stretches: Stretches,
     training: Training,
     advance: Callable[[], None],
 ) -> Solution:
     assert specification.correlation is not None
-    stretches, rho = Stretches.of(series, training), specification.correlation.rho
-    require_gaps(design, series, stretches, rho)
+    rho = specification.correlation.rho
+    require_whole_steps(stretches, rho)
     frames = training.frames.map(with_weight)
     solver = Solver(design, frames, specification.likelihood, specification.selection, advance)
-    solution = _SerialSolver(solver, series, stretches, rho).solve()
+    solution = _SerialSolver(solver, stretches, rho).solve()
     if solution.loss.likelihood.has_extra:
         return solution.with_null_deviance(design, solution.predicted())
     return solution
@@ -68,11 +67,9 @@ class _WorkingLikelihood(GeneralizedLinear):
 
 
 class _SerialSolver:
-    def __init__(
-        self, solver: Solver, series: Series, stretches: Stretches, rho: float | None
-    ) -> None:
+    def __init__(self, solver: Solver, stretches: Stretches, rho: float | None) -> None:
         self.solver, self.stretches, self.rho = solver, stretches, rho
-        self.passes = SerialPasses(solver.loss.passes, series, stretches)
+        self.passes = SerialPasses(solver.loss.passes, stretches)
         self.range = Range(stretches.step, stretches.gaps)
         working = _WorkingLikelihood(
             response_model("gaussian", None), solver.loss.likelihood.known_scale

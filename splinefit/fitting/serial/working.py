@@ -20,7 +20,6 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import add
 from splinefit.designs.rows import Rows
-from splinefit.designs.series import Series
 from splinefit.designs.stretches import Stretch, Stretches
 from splinefit.fitting.loss import ExactLoss, Expansion
 from splinefit.fitting.passes import Chunk, Passes, total_over
@@ -105,14 +104,13 @@ class _WorkingRows:
 class SerialPasses:
     """Passes that see each row beside the one before it."""
 
-    def __init__(self, passes: Passes, series: Series, stretches: Stretches) -> None:
+    def __init__(self, passes: Passes, stretches: Stretches) -> None:
         layout, keeps, step = passes.layout, passes.keeps, stretches.step
+        time = stretches.series.time.key
 
         def pieces(whole: Stretch) -> list[_Piece]:
             return [
-                _Piece(
-                    Chunk(own.frame, layout, keeps), own, step.gaps(own.neighbours(series.time.key))
-                )
+                _Piece(Chunk(own.frame, layout, keeps), own, step.gaps(own.neighbours(time)))
                 for own in whole.split(layout.chunk_rows)
             ]
 
