@@ -60,6 +60,17 @@ def read_matrix(values: Any, name: str) -> Matrix:
     return Matrix.of(np.column_stack([numbers_of(column, name) for column in columns]))
 
 
+def side_by_side(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """With each matrix as its columns, so that a DataFrame can hold them."""
+    spread: dict[str, Any] = {}
+    for name, values in columns.items():
+        if is_matrix(values):
+            spread |= {f"{name}[, {j}]": own for j, own in enumerate(np.asarray(values).T, 1)}
+        else:
+            spread[name] = values
+    return spread
+
+
 def refuse_matrix(column: Column, name: str) -> None:
     if isinstance(column, Matrix):
         raise SplinefitError(

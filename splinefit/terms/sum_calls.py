@@ -16,7 +16,7 @@ from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
 from splinefit.formula.syntax import Call, Constant, Expression, Name, walk
 from splinefit.terms.options import is_category
 from splinefit.terms.parts import Linear, Part, product_columns
-from splinefit.terms.penalties import DiagonalPenalty
+from splinefit.terms.penalties import DensePenalty, DiagonalPenalty, Penalty
 from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import By, SmoothSettings
@@ -297,10 +297,10 @@ def _learned(argument: Argument, sample: Sample, pooled: Sample) -> Argument:
 
 def _without_unseen(
     one: Term, part: Summed, sample: Sample, pooled: Sample
-) -> tuple[Floats, DiagonalPenalty | None]:
+) -> tuple[Floats, Penalty | None]:
     """Drop the unpenalized functions that sum to zero in every row, such as a line in the lag."""
     transform, penalty, free = one.transform, one.penalty, ~one.is_penalized
-    assert transform is not None and (penalty is None or isinstance(penalty, DiagonalPenalty))
+    assert transform is not None
     if not free.any():
         return transform, penalty
     own, count = transform[:, free], int(free.sum())
@@ -315,7 +315,9 @@ def _without_unseen(
         raise SplinefitError("its sum is the same in every row. Remove the term.")
     seen = own @ (directions[:n_seen] / sizes).T
     if penalty is not None:
-        penalty = replace(
-            penalty, roughness=np.pad(penalty.roughness[:, ~free], [(0, 0), (0, n_seen)])
-        )
+        assert isinstance(penalty, DiagonalPenalty | DensePenalty)
+        roughness, n_axes = penalty.roughness, penalty.roughness.ndim - 1
+        for axis in range(1, n_axes + 1):
+            roughness = roughness.compress(~free, axis)
+        penalty = replace(penalty, roughness=np.pad(roughness, [(0, 0), *[(0, n_seen)] * n_axes]))
     return np.hstack([transform[:, ~free], seen]), penalty

@@ -191,6 +191,17 @@ def test_the_table_of_effects_has_the_cumulative_effect():
     assert row.estimate == pytest.approx(lagged().cumulative_effect("x", 2.9, 2).estimate[0])
 
 
+def test_augment_spreads_a_matrix_over_columns():
+    for table in (surface().augment(), surface().augment(matrices())):
+        assert_allclose(table.filter(like="Temp"), matrices()["Temp"])
+
+
+def test_an_adaptive_basis_loses_the_constant_that_its_multiplier_hides():
+    fit = sf.gam("y ~ s(Temp, by=Change, bs='ad', k=12, m=3)", matrices())
+    assert fit.converged
+    assert len(fit.params) == 1 + 11
+
+
 def test_one_entry_beyond_the_training_range_warns():
     new = some([100])
     new["Temp"][0, 3] = 0.9

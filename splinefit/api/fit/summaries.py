@@ -16,6 +16,7 @@ from splinefit.api.summary import Summary
 from splinefit.api.tables import free_names
 from splinefit.bases.options import flag
 from splinefit.data.frames import column_names, row_index, to_pandas
+from splinefit.data.matrices import Matrix, side_by_side
 from splinefit.data.series import only_column
 from splinefit.data.source import in_memory
 from splinefit.designs.response import y_of
@@ -184,8 +185,11 @@ class SummaryMethods(PredictionMethods):
         model = self._model
         if data is None:
             table = in_memory(model.rows_for("augment()").rows, "augment()").table
-            columns = {name: to_pandas(column) for name, column in table.columns.items()}
-            frame = pd.DataFrame(columns, index=self._index)
+            columns = {
+                name: column.entries if isinstance(column, Matrix) else to_pandas(column)
+                for name, column in table.columns.items()
+            }
+            frame = pd.DataFrame(side_by_side(columns), index=self._index)
             added = _training_values(model, level)
         else:
             frame = _as_pandas(data)
@@ -219,7 +223,8 @@ def _as_pandas(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, Mapping):
-        return pd.DataFrame({name: only_column(x) for name, x in data.items()}, index=index)
+        columns = {name: only_column(x) for name, x in data.items()}
+        return pd.DataFrame(side_by_side(columns), index=index)
     import narwhals as nw
 
     return nw.from_native(data, eager_only=True).to_pandas()
