@@ -108,11 +108,11 @@ def adapted_terms(design: Design, fit: PenalizedFit, likelihood: Likelihood) -> 
 
 
 def note_contradictions(fit: PenalizedFit, posterior: Posterior, likelihood: Likelihood) -> None:
-    design, root = posterior.penalties.design, posterior.factorization.root.shared
+    design, root = posterior.penalties.design, posterior.factorization.root
     for term, rows in _inequalities(design, likelihood).items():
         own = design.slices[term.label]
         free, b = _without_shapes(fit, posterior.factorization)[own], fit.coefficients[own]
-        distance = np.sum(np.linalg.lstsq(root[own], free - b, rcond=None)[0] ** 2)
+        distance = np.sum(np.linalg.lstsq(root.rows(own), free - b, rcond=None)[0] ** 2)
         if _is_pinned(rows, own, fit):
             form = "flat" if posterior.edf[own].sum() < 0.5 else "a straight line"
             note(f"{term.label}: the data go against its shape, so the fit is {form}.")
