@@ -31,10 +31,17 @@ from splinefit.data.source import Source
 
 
 def _of_one(construct: Callable[..., RadialBasis]) -> Callable[..., RadialBasis]:
-    """With each function scaled to reach 1, so that none depends on the variable's units."""
+    """With each function scaled to reach 1, so that none depends on the variable's units.
 
-    def along(x: Distribution, *, knots: object = None, **options: Any) -> RadialBasis:
+    ``sp=`` needs them `unscaled`, as mgcv has them.
+    """
+
+    def along(
+        x: Distribution, *, knots: object = None, unscaled: bool = False, **options: Any
+    ) -> RadialBasis:
         basis = construct(Sites.along(x, knots), **options)
+        if unscaled:
+            return basis
         return combined(basis, np.diag(1 / np.abs(basis.evaluate(basis.knots)).max(axis=0)))
 
     return along

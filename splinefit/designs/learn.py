@@ -206,7 +206,7 @@ def _check_predictor(terms: Sequence[Term], sample: Sample) -> None:
     for term in terms:
         if not terms[0].parts:
             _refuse_constant(term, sample)
-        if term.is_smooth and isinstance(term.by, Indicators):
+        if term.is_smooth and isinstance(term.by, Indicators) and not term.zero_at:
             _warn_of_missing_main_effect(term.by.variables[0], terms)
     if all(map(_is_centred, terms)):
         warn(
@@ -216,7 +216,7 @@ def _check_predictor(terms: Sequence[Term], sample: Sample) -> None:
 
 
 def _is_centred(term: Term) -> bool:
-    return term.is_smooth and term.by is None and term.is_along_variables
+    return term.is_smooth and term.by is None and term.is_along_variables and not term.zero_at
 
 
 def _refuse_constant(term: Term, sample: Sample) -> None:

@@ -50,7 +50,8 @@ def _design_effects(solution: Solution, units: Units, labels: list[str]) -> Floa
     J, V = scores.variance(units, "", is_jackknifed=True), factorization.inverse.dense()
     effects = []
     for label in labels:
-        at = np.arange(design.size)[design.slices[label]]
+        own = penalties.slices[label]
+        at = design.positions([t for t in design.all_terms if penalties.slices.get(t.label) == own])
         at = at[penalties.active[at]]
         moves = np.linalg.solve(V[np.ix_(at, at)], V[at])
         effects.append(np.vdot(moves, V[at] @ J) / np.vdot(moves, (information @ V[:, at]).T))

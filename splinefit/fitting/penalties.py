@@ -12,6 +12,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
+from splinefit.errors import SplinefitError
 from splinefit.linalg import BlockDiagonal, Cone, Kronecker, Symmetric
 from splinefit.terms.penalties import Expanded, MatrixPenalty, SearchRange
 
@@ -57,7 +58,7 @@ class Penalties:
     """A row a parameter: the diagonal that it multiplies, if any."""
     matrices: tuple[_Placed, ...]
     slices: dict[str, slice]
-    """Of each term's parameters, by its label."""
+    """Of each term's parameters, by its label. Terms that have one ``id=`` have the same."""
     given: Floats
     """Each parameter's value, or NaN if that is estimated."""
     is_precision: Booleans
@@ -69,11 +70,16 @@ class Penalties:
     @classmethod
     def of(cls, design: Design, active: Booleans) -> "Penalties":
         penalties = {term.label: term.penalty for term in design.all_terms if term.penalty}
-        given = np.concatenate([np.empty(0), *(own.given for own in penalties.values())])
+        owners = _owners(design)
+        given = np.concatenate(
+            [np.empty(0), *(own.given for key, own in penalties.items() if owners[key] == key)]
+        )
         roughness, is_precision = np.zeros((len(given), design.size)), np.ones(len(given), bool)
         matrices, slices, start = [], {}, 0
         for label, penalty in penalties.items():
-            own = slices[label] = slice(start, start := start + len(penalty.given))
+            if owners[label] == label:
+                slices[label] = slice(start, start := start + len(penalty.given))
+            own = slices[label] = slices[owners[label]]
             is_precision[own] = penalty.is_precision
             roughness[own, design.slices[label]] = penalty.on_diagonal
             if isinstance(penalty, MatrixPenalty):
@@ -180,10 +186,28 @@ class Penalties:
 
     def search_ranges(self, information: Floats) -> list[SearchRange]:
         """Of the free parameters, from the diagonal of X'WX."""
-        ranges = [
-            found
-            for term in self.design.all_terms
-            if term.penalty
-            for found in term.penalty.search_ranges(information[self.design.slices[term.label]])
-        ]
-        return [found for found, is_free in zip(ranges, self.is_free, strict=True) if is_free]
+        ranges: list[list[SearchRange]] = [[] for _ in self.given]
+        for term in self.design.all_terms:
+            if term.penalty:
+                own = term.penalty.search_ranges(information[self.design.slices[term.label]])
+                for shared, found in zip(ranges[self.slices[term.label]], own, strict=True):
+                    shared.append(found)
+        return [SearchRange.covering(ranges[j]) for j in np.flatnonzero(self.is_free)]
+
+
+def _owners(design: Design) -> dict[str, str]:
+    """For each penalized term, the first that has its parameters: itself, unless by ``id=``."""
+    firsts: dict[object, tuple[str, int]] = {}
+    owners = {}
+    for term in design.all_terms:
+        if term.penalty:
+            key = (term.prefix, term.shared_id) if term.shared_id else term.label
+            owners[term.label], count = firsts.setdefault(
+                key, (term.label, len(term.penalty.given))
+            )
+            if count != len(term.penalty.given):
+                raise SplinefitError(
+                    f"{owners[term.label]} and {term.label} have one id=, but different numbers "
+                    "of smoothing parameters. Give each an id of its own."
+                )
+    return owners

@@ -30,7 +30,7 @@ _FIXED_NAMES = (
     *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
     *("C", "cbind", "offset"),
 )
-TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs")
+TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs", "t2")
 _SIGNATURES = {
     **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
     **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
@@ -60,7 +60,6 @@ _SYNONYMS = {
     **{"logit": "qlogis", "expit": "plogis"},
 }
 _NOT_OFFERED = {
-    "t2": "Use te() or ti().",
     "cr": 'Use ns(x, df=4), or s(x, bs="cr").',
     "cc": 'Use s(x, bs="cc").',
     "pspline": 'Use s(x, bs="ps").',
@@ -243,6 +242,11 @@ class Scope:
                 for part in phrase.parts
             ]
             return self._assembled("poly", phrase, inputs)
+        if whole and "pc" in phrase.keywords:
+            parts = list(phrase.parts)
+            at = phrase.keywords.index("pc")
+            parts[at] = self._in_order_of(phrase, parts[at])
+            phrase = replace(phrase, parts=tuple(parts))
         if whole and "xt" in phrase.keywords:
             inputs = list(map(self._option, phrase.keywords, phrase.parts))
             return self._assembled(name, phrase, inputs)
@@ -258,6 +262,17 @@ class Scope:
             return self._checked("factor", phrase)
         message = f"{phrase.label} is a term of the model, so it cannot be inside an expression."
         raise self.error(phrase, message)
+
+    def _in_order_of(self, smooth: Phrase, point: Phrase) -> Phrase:
+        """mgcv's ``pc=list(z=1, x=0)`` as the values alone, in the order of the variables."""
+        if point.kind != "call" or point.head not in ("list", "c") or not any(point.keywords):
+            return point
+        pairs = zip(smooth.keywords, smooth.parts, strict=True)
+        names = [part.head if part.kind == "quoted" else part.label for k, part in pairs if not k]
+        if sorted(point.keywords) != sorted(names):
+            raise self.error(point, f"pc= must name each of {', '.join(names)} once.")
+        parts = tuple(point.parts[point.keywords.index(name)] for name in names)
+        return replace(point, parts=parts, keywords=("",) * len(parts))
 
     def _option(self, keyword: str, value: Phrase) -> Expression:
         return self._extra(value) if keyword == "xt" else self.expression(value)

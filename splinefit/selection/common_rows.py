@@ -102,7 +102,7 @@ def with_formula(
 def smooth_call(term: FormulaTerm) -> Call | None:
     """The call, if the term is a smooth, a random effect or a local regression."""
     call = term.factors[0].expression
-    functions = "s", "te", "ti", "lo", RANDOM_EFFECTS
+    functions = "s", "te", "ti", "t2", "lo", RANDOM_EFFECTS
     return call if isinstance(call, Call) and call.function in functions else None
 
 

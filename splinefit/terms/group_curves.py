@@ -1,4 +1,4 @@
-"""A random curve for each group: ``bs="fs"``, and ``te`` or ``ti`` with a margin of ``bs="re"``.
+"""A random curve for each group: ``bs="fs"``, and a tensor product with a margin of ``bs="re"``.
 
 The curve's basis is rotated until its penalties are diagonal. Each group then has independent
 coefficients, and is eliminated like any other random effect.
@@ -20,14 +20,16 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
+from splinefit.terms.given_sp import lams_per_sp, with_sp
 from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.mixed import group_part
-from splinefit.terms.parts import Curve, Spline, product_columns
+from splinefit.terms.parts import Curve, Part, Spline, product_columns
 from splinefit.terms.phrases import by_clause, edf_text, joined, names
 from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty, per_margin
 from splinefit.terms.smooths import SmoothPlan
+from splinefit.terms.tensors import Blocks
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -110,6 +112,9 @@ class _Prior(NamedTuple):
     roughness: Floats
     """A row for each smoothing parameter."""
     aspects: dict[str, Floats]
+    unrotated: tuple[Part, ...] = ()
+    """The curves as mgcv has them, for ``sp=``."""
+    margin: int = 0
 
 
 class _RandomCurvesPlan(GroupCurvesPlan):
@@ -118,12 +123,15 @@ class _RandomCurvesPlan(GroupCurvesPlan):
 
     def _term(self, sample: Sample) -> Term:
         groups = group_part(self.groups, sample)
-        curves, roughness, aspects = self._prior(sample)
+        curves, roughness, aspects, unrotated, at = self._prior(sample)
         width = roughness.shape[1]
         most = min(MOST_RANDOM_EFFECTS, MOST_BLOCK_CELLS // width)
         require_size(groups.size * width, "Use a smaller k.", most=most)
         per_margin("lam", self.options.get("lam"), len(roughness), "penalties")
         penalty = make_penalty(roughness.repeat(groups.size, axis=1), self.options, select=False)
+        if penalty is not None and "sp" in self.options:
+            margins = (*unrotated[:at], groups, *unrotated[at:])
+            penalty = with_sp(penalty, self.options, lams_per_sp(margins, sample))
         if penalty is None or not penalty.is_penalized.all():
             raise SplinefitError(
                 "with lam=0 or fx=True the curves are not random. Leave that out, or use by= for "
@@ -188,12 +196,16 @@ class RandomTensorPlan(_RandomCurvesPlan):
 
     def _prior(self, sample: Sample) -> _Prior:
         margins = self.curve.parts(sample)
-        roots = [margin.basis.penalty_root for margin in margins]
-        roughness = np.insert(diagonalise(roots)[1], self.margin, 1.0, axis=0)
-        curves = tuple(_rotated(own, diagonalise([own.basis.penalty_root])[0]) for own in margins)
+        if self.curve.function == "t2":
+            weights, roughness, _ = Blocks.of(margins, sample, self.options.get("full", False))
+        else:
+            roots = [margin.basis.penalty_root for margin in margins]
+            weights = [diagonalise([root])[0] for root in roots]
+            roughness = np.insert(diagonalise(roots)[1], self.margin, 1.0, axis=0)
+        curves = tuple(map(_rotated, margins, weights))
         size = math.prod(curve.size for curve in curves)
         R = sample.triangle(lambda frame: product_columns(curves, frame), self.curve.inputs, size)
-        return _Prior(curves, roughness, {"curve": np.sum(R**2, axis=0)})
+        return _Prior(curves, roughness, {"curve": np.sum(R**2, axis=0)}, margins, self.margin)
 
 
 def _rotated(curve: Curve | Areas, weights: Floats) -> Curve:

@@ -35,6 +35,12 @@ class SearchRange(NamedTuple):
         low, high = float(np.min(ratios)), float(np.max(ratios))
         return cls(float(np.median(ratios)), low - REACH, high + reach, low, high + _PLATEAU)
 
+    @classmethod
+    def covering(cls, ranges: "list[SearchRange]") -> "SearchRange":
+        """For a parameter that several terms share."""
+        start, lower, upper, scan_from, scan_to = zip(*ranges, strict=True)
+        return cls(float(np.median(start)), min(lower), max(upper), min(scan_from), max(scan_to))
+
 
 class Penalty(ABC):
     @property

@@ -39,6 +39,8 @@ def smooth_phrase(term: Term, kind: str, edf: Sequence[float]) -> str:
     bases = " by ".join(dict.fromkeys(part.description for part in term.own_parts))
     sizes = " by ".join(str(part.size) for part in term.own_parts)
     details = f"{bases} basis of dimension {sizes}, {_fixed_smoothness(term)}{edf_text(edf)}"
+    details += f", zero at {term.zero_at}" * bool(term.zero_at)
+    details += f", sharing its smoothness under id {term.shared_id}" * bool(term.shared_id)
     return f"a {kind} {variables}{by_clause(term)} ({details})"
 
 

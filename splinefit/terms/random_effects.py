@@ -15,6 +15,7 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
+from splinefit.terms.given_sp import lams_per_sp, with_sp
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
 from splinefit.terms.parts import Cells, Indicators, Joined, Linear, Part, product_local
@@ -170,6 +171,8 @@ class RandomPlan:
             size = math.prod(part.size for part in parts)
             require_size(size, "Group by one column.", most=MOST_RANDOM_EFFECTS)
             penalty = make_penalty(np.ones((1, size)), self.options, select=False)
+            if penalty is not None and "sp" in self.options:
+                penalty = with_sp(penalty, self.options, lams_per_sp(parts, sample)[:1])
             has_slope = any(isinstance(part, Linear) for part in parts)
             description = "random slope" if has_slope else "random intercept"
             means = sample.means(parts)
@@ -185,10 +188,10 @@ def plan_random(
     schema: Table,
 ) -> RandomPlan:
     """The categories are the groups. If there is none, the first variable holds numeric ids."""
-    if extra := [name for name in options if name not in ("bs", "k", "lam")]:  # k is idle
-        raise SplinefitError(f"a random effect takes lam= and by=, but not {extra[0]}=.")
-    if options.get("lam") == 0:
-        raise SplinefitError("with lam=0 the effects are not random. Use C(...) instead.")
+    if extra := [name for name in options if name not in ("bs", "k", "lam", "sp")]:  # k is idle
+        raise SplinefitError(f"a random effect takes lam=, sp= and by=, but not {extra[0]}=.")
+    for name in (name for name in ("lam", "sp") if options.get(name) in (0, (0,))):
+        raise SplinefitError(f"with {name}=0 the effects are not random. Use C(...) instead.")
     is_group = [is_category(variable.expression, schema) for variable in variables]
     is_guessed = len(variables) > 1 and not any(is_group)
     is_group[0] = is_group[0] or not any(is_group)

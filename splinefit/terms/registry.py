@@ -8,11 +8,12 @@ from typing import Any, Protocol
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula.random_terms import RANDOM_EFFECTS
-from splinefit.formula.syntax import Call, Constant, Factor, Formula, FormulaTerm
+from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm
 from splinefit.terms.local import plan_local
 from splinefit.terms.mixed import plan_mixed
 from splinefit.terms.parametric import plan_parametric
 from splinefit.terms.sample import Sample
+from splinefit.terms.shared_ids import sharing_ids
 from splinefit.terms.signals import plan_signal
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import SmoothSettings
@@ -42,6 +43,7 @@ WHOLE_TERMS: dict[str, Callable[[Call, Table, SmoothSettings], Plan]] = {
     "s": plan_smooth,
     "te": plan_smooth,
     "ti": plan_smooth,
+    "t2": plan_smooth,
     "signal": plan_signal,
     "lags": plan_lags,
     "lo": plan_local,
@@ -54,8 +56,8 @@ def plan_terms(
 ) -> list[tuple[FormulaTerm, Plan]]:
     """A plan for each term of a frozen formula. `schema` is the data without their rows."""
     whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
-    _refuse_shared_ids([term for term, plan in whole.items() if plan])
     whole |= _told_apart({term: plan for term, plan in whole.items() if plan})
+    whole |= sharing_ids({term: plan for term, plan in whole.items() if plan})
     others = [term for term, plan in whole.items() if plan is None]
     parametric = iter(plan_parametric(others, formula.intercept, schema))
     return [(term, plan or next(parametric)) for term, plan in whole.items()]
@@ -74,19 +76,6 @@ def _told_apart(plans: Mapping[FormulaTerm, Any]) -> dict[FormulaTerm, Plan]:
                 "variables. Keep one."
             )
     return {term: replace(plans[term], label=term.label) for terms in clashes for term in terms}
-
-
-def _refuse_shared_ids(terms: list[FormulaTerm]) -> None:
-    sharing = defaultdict(list)
-    for term in terms:
-        call = term.factors[0].expression
-        if isinstance(call, Call) and isinstance(name := dict(call.options).get("id"), Constant):
-            sharing[name.value].append(term.label)
-    for labels in (own for name, own in sharing.items() if name is not None and len(own) > 1):
-        raise SplinefitError(
-            f"{listing(labels)} have one id=, but terms cannot share a smoothing parameter. Give "
-            "each an id of its own."
-        )
 
 
 def _kind_of_curve(term: FormulaTerm) -> tuple[object, ...]:

@@ -8,14 +8,17 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, each, total
-from splinefit.data.columns import Table
+from splinefit.data.columns import Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
+from splinefit.data.points import points_of
 from splinefit.data.source import InMemory, Source
 from splinefit.linalg import stacked_triangle, triangle
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import Part, Spline, is_large, product_combine, product_local
 from splinefit.terms.variables import Variable
+
+_MOST_POOLED_POINTS = 250_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,30 @@ class Sample:
     def points(self, variables: Sequence[Variable]) -> Source[Floats]:
         """The kept rows, a column a variable."""
         return self.kept.map(lambda frame: np.column_stack([v.values(frame) for v in variables]))
+
+    def pooled(
+        self, variables: Sequence[Variable], sources: Sequence[Sequence[Variable]]
+    ) -> "Sample":
+        """The distinct points of all the `sources` together, standing as the `variables`.
+
+        If they are too many to gather, it is the kept rows once for each source.
+        """
+
+        def stack(frame: Table) -> Table:
+            columns = {
+                variable.key: Numbers(np.concatenate([own[j].values(frame) for own in sources]))
+                for j, variable in enumerate(variables)
+            }
+            return Table(columns, frame.n_rows * len(sources))
+
+        rows = self.kept.map(stack)
+        stacked = Sample(rows, rows, self.n_rows * len(sources))
+        points = points_of(stacked.points(variables), _MOST_POOLED_POINTS)
+        if not points.complete:
+            return stacked
+        columns = {v.key: Numbers(points.rows[:, j].copy()) for j, v in enumerate(variables)}
+        distinct = InMemory(Table(columns, len(points.rows)))
+        return Sample(distinct, distinct, len(points.rows))
 
     def with_levels(self, variable: Variable, screen: Screen | None = None) -> Variable:
         """`variable`, knowing the levels that occur in the kept rows."""

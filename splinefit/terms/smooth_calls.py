@@ -1,12 +1,14 @@
-"""Reading a call of ``s``, ``te`` or ``ti``, whose ``bs=`` decides the kind of term."""
+"""Reading a call of ``s``, ``te``, ``ti`` or ``t2``, whose ``bs=`` decides the kind of term."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from splinefit.bases.options import is_number
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError, require_choice
+from splinefit.errors import SplinefitError, listing, require_choice, warn
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
 from splinefit.formula.syntax import Call, Constant
@@ -17,11 +19,14 @@ from splinefit.terms.shaped import ShapedPlan, plan_shaped
 from splinefit.terms.smooth_options import By, SmoothSettings, per_margin, refuse_unsupported
 from splinefit.terms.smooths import SmoothPlan, has_gaps_or_lists
 from splinefit.terms.sum_to_zero import SumToZeroPlan
+from splinefit.terms.tensors import margins_of
 from splinefit.terms.variables import Variable, distinct
 
-_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx", "shape")
+_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "sp", "fx", "id", "pc", "shape")
+_OF_FUNCTION = {"s": ("df",), "te": ("d",), "ti": ("d",), "t2": ("d", "full")}
+_OF_MARGINS = ("k", "bs", "m", "knots", "period", "d")
 _FOR_EACH_GROUP: dict[object, type[GroupCurvesPlan]] = {"fs": FactorSmoothPlan, "sz": SumToZeroPlan}
-_THEIR_OPTIONS = {"fs": ("xt",), "sz": ("xt", "id")}
+_THEIR_OPTIONS = {"fs": ("xt",), "sz": ("xt",)}
 
 
 def plan_smooth(
@@ -36,7 +41,7 @@ def plan_smooth(
         return plan_random(label, variables, by, options, schema)
     if basis in _FOR_EACH_GROUP:
         return _plan_for_each_group(plan, schema)
-    if call.function != "s" and "re" in per_margin("bs", options.get("bs"), len(variables)):
+    if call.function != "s" and "re" in flattened(options.get("bs")):
         return _plan_random_tensor(plan, schema)
     return _with_knots(plan, schema)
 
@@ -48,7 +53,7 @@ def _basis(call: Call) -> object:
 
 
 def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[Variable, ...]]:
-    further = _THEIR_OPTIONS.get(str(_basis(call)), ("df",) if call.function == "s" else ())
+    further = _THEIR_OPTIONS.get(str(_basis(call)), _OF_FUNCTION[call.function])
     bases = dict(call.options).get("bs")
     if isinstance(bases, Constant) and "mrf" in flattened(bases.value):
         further = (*further, "xt")
@@ -58,19 +63,81 @@ def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[V
         named = (("df", arguments.pop()), *named)
     given = bind(Call(call.function, (), named), (), (*_OPTIONS, *further))
     by = By.read(given.pop("by", None), schema)
-    options = {name: value for name, value in constants(given).items() if value is not None}
+    values = constants(given)
+    if any(map(_is_na, sizes := flattened(values.get("k")))) and not all(map(_is_na, sizes)):
+        warn("k has an NA, so every margin has its default size, as in mgcv. Give each a number.")
+    values |= {name: None for name in ("k", "d") if any(map(_is_na, flattened(values.get(name))))}
+    values["m"] = _without_na(values.get("m"))
+    options = {name: value for name, value in values.items() if value is not None}
     if options.get("k") == -1:  # mgcv's spelling of the default
         del options["k"]
     variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
     if len(distinct(variables)) < len(variables):
         raise SplinefitError("a variable is given twice. Give each once.")
-    return options, by, _with_areas(variables, options.get("bs"))
+    _refuse_combinations(call.function, options)
+    if "pc" in options:
+        options |= _point(variables, options["pc"], schema)
+    return options, by, _with_areas(variables, options)
 
 
-def _with_areas(variables: tuple[Variable, ...], bases: Any) -> tuple[Variable, ...]:
-    if "mrf" not in flattened(bases):
+def _without_na(value: Any) -> Any:
+    """NA asks for the default."""
+    if isinstance(value, tuple):
+        return tuple(map(_without_na, value))
+    return None if _is_na(value) else value
+
+
+def _is_na(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _refuse_combinations(function: str, options: dict[str, Any]) -> None:
+    bases = set(flattened(options.get("bs")))
+    if "sp" in options and (function == "t2" or bases & {"fs", "sz"}):
+        raise SplinefitError(
+            "sp= is not supported for t2, fs or sz, whose coordinates differ from mgcv's. Use "
+            "lam=, in the units of fit.lam."
+        )
+    if "sp" in options and options.get("fx") is True:
+        raise SplinefitError("fx=True means no penalty, so it cannot go with sp=. Give one.")
+    if "id" in options and not (is_number(name := options["id"]) or isinstance(name, str)):
+        raise SplinefitError(f"id must be one number or name, such as id=1, not {name!r}.")
+    if "id" in options and (bases & {"re", "fs"} or "shape" in options):
+        raise SplinefitError(
+            "a random effect, or a curve with shape=, cannot share its smoothness. Leave out id=."
+        )
+    if "pc" in options and (function == "ti" or bases & {"re", "fs", "sz", "mrf"}):
+        raise SplinefitError(
+            "pc= takes the place of centring in s, te or t2 of numbers, and this term is "
+            "identified in another way. Leave it out, and ask fit.contrast for differences."
+        )
+
+
+def _point(variables: tuple[Variable, ...], given: Any, schema: Table) -> dict[str, Any]:
+    """That of ``pc=``, as numbers and in words."""
+    values = given if isinstance(given, tuple) else (given,)
+    pairs = list(zip(variables, values, strict=False))
+    numbers = tuple(along(variable, value, schema) for variable, value in pairs)
+    if len(values) != len(variables) or not all(map(is_number, numbers)):
+        names = listing(variable.label for variable in variables)
+        raise SplinefitError(f"pc needs one value for each of {names}, not {given!r}.")
+    words = (f"{v.label} = {at if isinstance(at, str) else f'{at:.10g}'}" for v, at in pairs)
+    return {"pc": numbers, "zero_at": " and ".join(words)}
+
+
+def _bases_by_variable(variables: tuple[Variable, ...], options: dict[str, Any]) -> list[Any]:
+    margins = margins_of(variables, options)
+    names = per_margin("bs", options.get("bs"), len(margins))
+    for name, margin in zip(names, margins, strict=True):
+        if name in ("re", "mrf") and len(margin) > 1:
+            raise SplinefitError(f'a margin of bs="{name}" has one variable. Give it 1 in d=.')
+    return [name for name, margin in zip(names, margins, strict=True) for _ in margin]
+
+
+def _with_areas(variables: tuple[Variable, ...], options: dict[str, Any]) -> tuple[Variable, ...]:
+    if "mrf" not in flattened(options.get("bs")):
         return variables
-    pairs = zip(variables, per_margin("bs", bases, len(variables)), strict=True)
+    pairs = zip(variables, _bases_by_variable(variables, options), strict=True)
     return tuple(replace(own, role="area") if name == "mrf" else own for own, name in pairs)
 
 
@@ -110,8 +177,7 @@ def _plan_for_each_group(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
 
 
 def _plan_random_tensor(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
-    count = len(plan.inputs)
-    is_group = [name == "re" for name in per_margin("bs", plan.options["bs"], count)]
+    is_group = [name == "re" for name in _bases_by_variable(plan.inputs, plan.options)]
     groups, numbers = _split(plan.inputs, is_group)
     if not numbers:
         raise SplinefitError('every margin is a random effect. Use s(g, h, bs="re").')
@@ -121,16 +187,15 @@ def _plan_random_tensor(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
         )
     if any(variable.role == "area" for variable in numbers):
         raise SplinefitError('"mrf" and "re" cannot be margins of one term. Use by= for groups.')
-    options = dict(plan.options)
+    options, count = dict(plan.options), len(margins_of(plan.inputs, plan.options))
+    at = per_margin("bs", options["bs"], count).index("re")
     for name, value in plan.options.items():
         is_one_list = name in ("knots", "period") and not has_gaps_or_lists(value)
-        if isinstance(value, tuple) and not is_one_list:
+        if name in _OF_MARGINS and isinstance(value, tuple) and not is_one_list:
             values = per_margin(name, value, count)
-            options[name] = values[: (at := is_group.index(True))] + values[at + 1 :]
+            options[name] = values[:at] + values[at + 1 :]
     curve = _with_knots(replace(plan, inputs=numbers, options=options), schema)
-    return RandomTensorPlan(
-        plan.label, curve, groups, plan.by, plan.options, margin=is_group.index(True)
-    )
+    return RandomTensorPlan(plan.label, curve, groups, plan.by, plan.options, margin=at)
 
 
 def _split(

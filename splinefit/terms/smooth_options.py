@@ -22,11 +22,8 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 _UNSUPPORTED = {
-    "sp": "Use lam=, which multiplies the penalty in the variable's own units.",
-    "id": "Each term has its own smoothing parameter; lam= can fix several to one value.",
     "xt": "Only mrf, fs and sz take it. Use knots= to choose a thin plate's points.",
-    "pc": "Smooths are centred over the training rows; fit.contrast gives a curve through a point.",
-    "d": "Each margin has one variable.",
+    "ord": "t2 keeps the products of every order. For an interaction alone, use ti.",
     "np": "Margins are always parameterised as with np=TRUE.",
     "mc": "ti centres every margin, and te none.",
 }

@@ -1,4 +1,4 @@
-"""Penalized smooths: ``s``, ``te`` and ``ti``."""
+"""Penalized smooths: ``s``, ``te``, ``ti`` and ``t2``."""
 
 import math
 from collections.abc import Sequence
@@ -11,17 +11,20 @@ from splinefit.bases.margins import tensor_margin
 from splinefit.bases.options import is_number, without_rounding_ties
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.registry import CYCLIC_BASES, SMOOTH_BASES, SURFACE_BASES
+from splinefit.bases.spatial.duchon import scaled_thin_plate
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.spline_space import combined
-from splinefit.bases.thin_plate import note_subset
+from splinefit.bases.thin_plate import mgcv_coordinates, note_subset
 from splinefit.bases.thin_plate_surface import MOST_POINTS
+from splinefit.data.columns import Numbers, Table
 from splinefit.data.distribution import Distribution
 from splinefit.data.points import points_of
-from splinefit.errors import SplinefitError, about, listing, suggestion, warn
+from splinefit.errors import SplinefitError, about, listing, note, suggestion, warn
 from splinefit.terms.areas import Areas, learn_areas
 from splinefit.terms.constraints import centre, complement, diagonalise_bases
+from splinefit.terms.given_sp import lams_per_sp, with_sp
 from splinefit.terms.limits import asked_size, require_size
-from splinefit.terms.parts import Curve, curve
+from splinefit.terms.parts import Curve, curve, product_columns, product_matrix
 from splinefit.terms.penalties import DiagonalPenalty, Penalty
 from splinefit.terms.phrases import smooth_phrase
 from splinefit.terms.sample import Sample
@@ -31,10 +34,15 @@ from splinefit.terms.smooth_options import (
     make_penalty,
     per_margin,
 )
+from splinefit.terms.tensors import Blocks, margins_of
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 _MARGIN_SIZE = 5
+"""For each variable of a margin."""
+_CUBIC = ("cr", "cs", "cc")
+_THIN_PLATE_FOR = {"cr": "tp", "ps": "tp", "cs": "tp", "cp": "tp"}
+"""mgcv's choice for a margin of several variables, where one ``bs=`` is given for all."""
 _SOAP_FILMS = ("so", "sw", "sf")
 
 
@@ -46,12 +54,17 @@ class SmoothTerm(Term):
         return smooth_phrase(self, f"tensor-product {kind} of", edf)
 
     @property
+    def captions(self) -> list[str]:
+        point = [f"{self.label} is not centred: it is zero at {self.zero_at}."]
+        return super().captions + point * bool(self.zero_at)
+
+    @property
     def can_be_too_stiff(self) -> bool:
         return len(self.curves) == len(self.own_parts)
 
     def more_flexible(self, k: str) -> str:
         if self.penalty and self.penalty.is_given:
-            return f"Its smoothness is fixed. Leave out df= or lam=, and try k={k}."
+            return f"Its smoothness is fixed. Leave out df=, lam= or sp=, and try k={k}."
         return super().more_flexible(k)
 
 
@@ -63,6 +76,8 @@ class SmoothPlan:
     by: By | None
     options: dict[str, Any]
     settings: SmoothSettings
+    pooled: tuple[tuple[Variable, ...], ...] = ()
+    """The inputs of all the terms that have its ``id=``, if there are several."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -72,15 +87,17 @@ class SmoothPlan:
     def knotted(self) -> tuple[Variable, ...]:
         """The variables whose distributions place the knots."""
         numbers = tuple(variable for variable in self.inputs if variable.role == "number")
-        return () if self.function == "s" and len(self.inputs) > 1 else numbers
+        is_surface = len(self.inputs) > 1 and (self.function == "s" or "d" in self.options)
+        return () if is_surface or self.pooled else numbers
 
     @property
     def least_size(self) -> int:
         if self.function == "s":
             return max(asked_size(self.options.get("k")) - 2, 1)  # less a cycle's end, and centred
         with about(self.label):
-            sizes = per_margin("k", self.options.get("k"), len(self.inputs))
-            names = per_margin("bs", self.options.get("bs"), len(self.inputs))
+            count = len(margins_of(self.inputs, self.options))
+            sizes = per_margin("k", self.options.get("k"), count)
+            names = per_margin("bs", self.options.get("bs"), count)
         margins = zip(sizes, names, strict=True)
         lost = self.function == "ti"
         size = math.prod(max(asked_size(k, 3) - (bs == "cc") - lost, 1) for k, bs in margins)
@@ -90,7 +107,8 @@ class SmoothPlan:
         with about(self.label):
             if self.by and not self.by.multiplies:
                 self.by.with_levels(sample, self.least_size, at_least=True)
-            term = self._term(self.parts(sample), sample)
+            rows = sample.pooled(self.inputs, self.pooled) if self.pooled else sample
+            term = self._term(self.parts(rows), rows)
             return self.by.apply(term, sample) if self.by else [term]
 
     def parts(self, sample: Sample) -> tuple[Curve | Areas, ...]:
@@ -129,29 +147,42 @@ class SmoothPlan:
             options["knots"] = self.settings.knots.get(variable.label)
         if name not in CYCLIC_BASES and options.pop("period") is not None:
             raise SplinefitError('period= is for a cyclic smooth. Add bs="cc".')
+        if name in ("ds", "gp") and "sp" in self.options:
+            options["unscaled"] = True
         basis = construct(without_rounding_ties(x), **options)
         if name not in CYCLIC_BASES and (basis.knots[0] >= x.high or basis.knots[-1] <= x.low):
             raise SplinefitError(
                 f"the knots run from {basis.knots[0]:.10g} to {basis.knots[-1]:.10g}, but the "
                 f"values from {x.low:.10g} to {x.high:.10g}. Give knots in the variable's units."
             )
+        if name == "tp" and "sp" in self.options and not basis.is_centred:
+            assert isinstance(basis, PiecewiseBasis)
+            return combined(basis, mgcv_coordinates(basis, without_rounding_ties(x)))
         return basis
 
     def _margins(self, sample: Sample) -> tuple[Curve | Areas, ...]:
-        count = len(self.inputs)
+        inputs = margins_of(self.inputs, self.options)
+        count = len(inputs)
         names = per_margin("bs", self.options.get("bs", "cr"), count)
         given = {key: self._for_margins(key, names) for key in ("k", "m", "knots", "period")}
         if "m" not in self.options and any(k in (1, 2) and is_number(k) for k in given["k"]):
             warn(f"a k below 3 is too small, so every margin has k={_MARGIN_SIZE}, as in mgcv.")
             given["k"] = (None,) * count
-        sizes = map(_margin_size, names, given["k"], given["knots"])
+        sizes = map(_margin_size, names, given["k"], given["knots"], map(len, inputs))
         require_size(math.prod(sizes), "Use fewer margins or smaller k.")
         if "ad" in names:
             raise SplinefitError('bs="ad" cannot be a margin, as in mgcv. Use bs="ps".')
         margins: list[Curve | Areas] = []
-        for j, (name, variable) in enumerate(zip(names, self.inputs, strict=True)):
+        for j, (name, own) in enumerate(zip(names, inputs, strict=True)):
             options = {"default_k": _MARGIN_SIZE, **{key: given[key][j] for key in given}}
-            with about(f"margin {variable.label}", nested=True):
+            with about(f"margin {', '.join(v.label for v in own)}", nested=True):
+                if len(own) > 1:
+                    margins.append(self._surface_margin(name, own, sample, options))
+                    continue
+                (variable,) = own
+                if name in _CUBIC and options["m"] not in (None, 2):
+                    note(f'as in mgcv, m has no effect on bs="{name}".')
+                    options["m"] = None
                 if name == "mrf":
                     margins.append(self._areas(variable, sample, options))
                     continue
@@ -159,9 +190,23 @@ class SmoothPlan:
                 basis = self._basis(name, variable, x, options)
                 if self.function == "ti" and not basis.is_centred:
                     basis = combined(basis, complement(sample.means([curve([variable], basis)])))
-                margins.append(curve([variable], tensor_margin(name, basis, x)))
+                if self.function != "t2":
+                    basis = tensor_margin(name, basis, x)
+                margins.append(curve([variable], basis))
         require_size(math.prod(margin.size for margin in margins), "Use fewer knots.")
         return tuple(margins)
+
+    def _surface_margin(
+        self, name: str, inputs: tuple[Variable, ...], sample: Sample, given: dict[str, Any]
+    ) -> Curve:
+        options = {key: value for key, value in given.items() if value is not None}
+        options["default_k"] = _MARGIN_SIZE ** len(inputs)
+        plan = replace(self, inputs=inputs, options=options)
+        margin = plan._surface(_THIN_PLATE_FOR.get(name, name), sample)
+        assert isinstance(margin.basis, RadialBasis)
+        if self.function != "ti" or margin.basis.is_centred:
+            return margin
+        return curve(inputs, combined(margin.basis, complement(sample.means([margin]))))
 
     def _for_margins(self, option: str, names: Sequence[str]) -> tuple[Any, ...]:
         value = self.options.get(option)
@@ -190,8 +235,12 @@ class SmoothPlan:
             points = (chosen := points_of(rows, MOST_POINTS)).rows
             if not chosen.complete:
                 note_subset(len(points))
-        k, m = self.options.get("k"), self.options.get("m")
-        return curve(self.inputs, SURFACE_BASES[str(name)](points, rows, k=k, m=m))
+        options = {key: self.options[key] for key in self.options.keys() & {"k", "m", "default_k"}}
+        construct = SURFACE_BASES[str(name)]
+        needs_coordinates = self.function != "s" or "sp" in self.options
+        if name == "tp" and needs_coordinates and not isinstance(options.get("m"), tuple):
+            construct = scaled_thin_plate
+        return curve(self.inputs, construct(points, rows, **options))
 
     def _given_points(self) -> np.ndarray | None:
         by_variable = tuple(self.settings.knots.get(variable.label) for variable in self.inputs)
@@ -214,25 +263,44 @@ class SmoothPlan:
         return np.unique(np.array(lists, dtype=float).T, axis=0)
 
     def _term(self, parts: tuple[Curve | Areas, ...], sample: Sample) -> Term:
-        transform, roughness = diagonalise_bases([part.basis for part in parts])
+        transform, roughness = self._diagonalised(parts, sample)
         means = sample.means(parts) @ transform
         # ti's margins are centred already, and a multiplier's curve needs its constant.
         is_centred = self.function == "ti" or any(map(_is_centred, parts))
-        if not is_centred and not (self.by and self.by.multiplies):
-            centring, roughness = centre(means, roughness)
+        is_centred |= self.function == "t2" and bool(roughness.any(axis=0).all())
+        if "pc" in self.options or not (is_centred or (self.by and self.by.multiplies)):
+            zero = self._at_point(parts) @ transform if "pc" in self.options else means
+            centring, roughness = centre(zero, roughness)
             transform, means = transform @ centring, np.zeros(centring.shape[1])
         if "df" in self.options:
             penalty: Penalty | None = self._penalty_by_df(roughness)
         else:
             penalty = make_penalty(roughness, self.options, select=self.settings.select)
+            if penalty is not None and "sp" in self.options:
+                penalty = with_sp(penalty, self.options, lams_per_sp(parts, sample))
         kinds = " by ".join(dict.fromkeys(part.description for part in parts))
         description = kinds if len(parts) == 1 else f"tensor, {kinds}"
-        return SmoothTerm(self.label, description, parts, means, transform, penalty)
+        term = SmoothTerm(self.label, description, parts, means, transform, penalty)
+        shared_id, zero_at = self.options.get("id", ""), self.options.get("zero_at", "")
+        return replace(term, shared_id=str(shared_id), zero_at=zero_at)
+
+    def _diagonalised(
+        self, parts: tuple[Curve | Areas, ...], sample: Sample
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self.function != "t2":
+            return diagonalise_bases([part.basis for part in parts])
+        blocks = Blocks.of(parts, sample, self.options.get("full", False))
+        return product_matrix(blocks.weights), blocks.ridges[blocks.is_rough > 0]
+
+    def _at_point(self, parts: tuple[Curve | Areas, ...]) -> np.ndarray:
+        pairs = zip(self.inputs, self.options["pc"], strict=True)
+        point = {variable.key: Numbers(np.array([float(value)])) for variable, value in pairs}
+        return product_columns(parts, Table(point, 1))[:, 0]
 
     def _penalty_by_df(self, roughness: np.ndarray) -> DiagonalPenalty:
-        if clashing := [name for name in ("lam", "fx") if name in self.options] + ["by"] * bool(
-            self.by
-        ):
+        if clashing := [name for name in ("lam", "sp", "fx", "id") if name in self.options] + [
+            "by"
+        ] * bool(self.by):
             raise SplinefitError(
                 f"df= sets the smoothing by itself, and cannot go with {clashing[0]}=."
             )
@@ -247,9 +315,11 @@ class SmoothPlan:
         return DiagonalPenalty.estimated(roughness, float(df))
 
 
-def _margin_size(name: str, k: object, knots: object) -> int:
+def _margin_size(name: str, k: object, knots: object, dimension: int) -> int:
     if is_number(k):
         return round(min(k, 10**9))
+    if dimension > 1:
+        return int(_MARGIN_SIZE**dimension)
     return len(knots) if isinstance(knots, tuple) and name in ("cr", "ss") else _MARGIN_SIZE
 
 

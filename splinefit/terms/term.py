@@ -61,7 +61,7 @@ class Term(ABC):
     description: str
     parts: tuple[Part, ...]
     means: Floats
-    """Of the columns over the training rows."""
+    """Of the columns over the training rows. They are zero if ``pc=`` or ``id=`` sets its level."""
     transform: Floats | None = None
     """It centres a smooth, and makes its penalty diagonal."""
     penalty: Penalty | None = None
@@ -73,6 +73,10 @@ class Term(ABC):
     """The label of the formula's term that made it, options included."""
     prefix: str = ""
     """What its label starts with, if it is not a term of the first linear predictor."""
+    shared_id: str = ""
+    """The terms of a linear predictor that have the same one share their smoothing parameters."""
+    zero_at: str = ""
+    """The point that ``pc=`` gave in place of centring, in words."""
 
     is_random: ClassVar[bool] = False
     """Whether it holds the departures of groups, which are zero for the population."""

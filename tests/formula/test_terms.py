@@ -140,7 +140,7 @@ def test_a_syntax_error_points_at_its_place():
         ("y ~ s(x, k=3, k=4)", "twice"),
         ("y ~ x | a", "go in brackets"),
         ("y ~ (0 | a)", "terms and then groups"),
-        ("y ~ t2(x, z)", r"t2\(\) is not supported"),
+        ("y ~ pspline(x)", r"pspline\(\) is not supported"),
         ("y ~ log(ns(x, 3))", "cannot be inside"),
         ("s(y) ~ x", "right of the ~"),
         ("y ~ x + y", "also among the predictors"),

@@ -96,6 +96,7 @@ FITS = {
     "kernels": gam("y ~ s(x, bs='gp', k=4) + s(p1, p2, bs='sos', k=4) + te(z, t, bs='cs', k=3)"),
     "areas": gam("y ~ s(flag, bs='mrf', xt=nb)", context={"nb": {True: [False], False: [True]}}),
     "tensor": gam("y ~ te(x, z, k=3) + ti(t, p1, k=3)"),
+    "shared_id": gam("y ~ s(x, k=4, id=1, pc=0.5) + s(z, id=1) + rcs(t, 3)"),
     "random": gam("y ~ x + s(code, bs='re') + s(g, z, bs='re')"),
     "many_groups": lambda _: sf.gam("y ~ x + s(t, bs='re')", table(200).eval("t = t // 2")),
     "correlated": gam("y ~ x + (1 + z | code) + (1 | g:flag)"),

@@ -120,6 +120,8 @@ def _declare_term(
         label=e.TEXT,
         source=e.TEXT,
         prefix=e.optional(e.TEXT, ""),
+        shared_id=e.optional(e.TEXT, ""),
+        zero_at=e.optional(e.TEXT, ""),
         description=e.TEXT,
         parts=e.many(e.some("part")),
         means=e.finite("s"),
