@@ -1,5 +1,6 @@
 # Fit each job that differential.py lists in a JSON file, and write mgcv's answer beside it.
 suppressMessages({library(mgcv); library(splines)})
+rcs <- function(x, n_knots) Hmisc::rcspline.eval(x, nk = n_knots, inclx = TRUE)
 
 # trace((X'X)^-1 S), which is the same however a smooth is parameterised.
 penalty_sizes <- function(fit) {

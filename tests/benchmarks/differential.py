@@ -1,7 +1,7 @@
 """Fit seeded random problems with splinefit and with mgcv, and say where they part.
 
     python tests/benchmarks/differential.py [--problems 500] [--rscript PATH] [--keep FOLDER]
-                                            [--other-bases]
+                                            [--other-bases | --other-options]
 
 Two fits agree if every fitted value is within 0.1 of mgcv's standard errors. Where they do not, and
 each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still
@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from problems import OTHER_BASES, TERMS, problem
+from problems import OTHER_BASES, OTHER_OPTIONS, TERMS, problem
 
 import splinefit as sf
 
@@ -118,6 +118,9 @@ def judge(one, theirs, mgcv):
             details = f"{gap:.2f} se apart on their own; {from_all_points(one, ours, on_own, mgcv)}"
             return f"agree on the same knots, and ours are {quality}", details
     details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
+    if re.search(r"\b(sp=|id=|t2\()", one.formula):  # our lambdas are not mgcv's, one for one
+        _, ours = fit._model.statistics.criterion
+        return "differ", f"{details}, own criterion {ours:.7g} against {theirs['criterion']:.7g}"
     sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
     again = mgcv.refit(one, knots=knots, sp=sp, family=family_as_fitted(one, fit.family))
     if "error" in again or distance(ours, again) > AGREEMENT:
@@ -134,14 +137,16 @@ def main():
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
     parser.add_argument("--other-bases", action="store_true", help="such as ts, gp and mrf")
+    parser.add_argument("--other-options", action="store_true", help="such as sp=, id= and t2")
     options = parser.parse_args()
     warnings.simplefilter("ignore", sf.FitWarning)
-    right_sides = OTHER_BASES if options.other_bases else TERMS
+    name = "other bases" if options.other_bases else "other options" * options.other_options
+    right_sides = {"": TERMS, "other bases": OTHER_BASES, "other options": OTHER_OPTIONS}[name]
     problems = [problem(options.first_seed + i, right_sides) for i in range(options.problems)]
     verdicts = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        mgcv = Mgcv(options.rscript, folder / "other bases" if options.other_bases else folder)
+        mgcv = Mgcv(options.rscript, folder / name)
         for one, theirs in zip(problems, mgcv.fit(problems), strict=True):
             try:
                 verdict, details = judge(one, theirs, mgcv)

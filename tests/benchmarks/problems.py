@@ -59,6 +59,20 @@ OTHER_BASES = [
     ('te(x, z, bs=c("ts", "bs"), k=4)', 100),
 ]
 
+OTHER_OPTIONS = [
+    ("s(x, sp=0.1) + s(z)", 60),
+    ('te(x, z, bs=c("ps", "tp"), m=list(c(2, 1), 2), sp=c(1, -1))', 100),
+    ("s(x, by=g, k=6, id=1) + g", 100),
+    ("s(x, id=1) + s(z, id=1)", 60),
+    ("s(x, pc=1) + s(z)", 60),
+    ("te(x, z, w, d=c(2, 1), k=c(8, 3))", 150),
+    ('t2(x, z, bs="tp", k=4)', 100),
+    ('t2(x, z, g, bs=c("tp", "tp", "re"), k=3, full=TRUE)', 150),
+    ('s(x, k=5) + s(x, by=g, k=5, m=1) + s(g, bs="re", k=3)', 100),
+    ("rcs(x, 4) + s(z)", 60),
+    ("te(x, z, by=g, k=3, id=1) + g", 150),
+]
+
 SHAPES = [
     lambda u: np.sin(2 * np.pi * u),
     lambda u: 2 * u - 1,
@@ -115,7 +129,7 @@ def _predictors(rng, n, terms):
     normal = np.sqrt(correlation) * rng.normal(size=n)
     x, z, w = special.ndtr(normal + np.sqrt(1 - correlation) * rng.normal(size=(3, n)))
     spreads = rng.choice(list(SPREADS), size=3)
-    if "s(x, z" in terms:  # a thin plate's variables share their units
+    if "s(x, z" in terms or "d=c(2" in terms:  # a thin plate's variables share their units
         spreads[1] = spreads[0]
     data = pd.DataFrame(
         {name: SPREADS[how](u) for name, how, u in zip("xzw", spreads, (x, z, w), strict=True)}
