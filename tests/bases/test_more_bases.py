@@ -44,6 +44,11 @@ def test_the_design_holds_the_penalties_that_the_fit_used(terms):
     assert_allclose(fit.params, np.linalg.solve(X.T @ X + S, X.T @ DATA.y), atol=1e-6)
 
 
+def test_shrinkage_margins_over_lags_can_vanish():
+    fit = gam('te(lags(x, 0:5), bs="cs", k=4, lam=1e12)')
+    assert fit.edf.sum() == pytest.approx(1, abs=1e-3)
+
+
 def test_a_cyclic_p_spline_repeats_with_its_period():
     fit = gam('s(x, bs="cp", period=12)')
     assert_allclose(fit.predict(NEW.assign(x=NEW.x - 24)), fit.predict(NEW))
