@@ -75,7 +75,7 @@ SURFACE_BASES: dict[str, Callable[..., Basis]] = {
     "ts": shrinkage_surface,
     "ds": _of_several(duchon_spline),
     "gp": _of_several(gaussian_process),
-    "sos": _of_several(spherical_spline),
+    "sos": spherical_spline,
 }
 """Of several variables, from distinct points and the training rows."""
 

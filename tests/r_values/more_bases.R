@@ -20,6 +20,7 @@ terms <- c(
   's(x, bs="gp") + s(z, bs="gp", m=c(-2, 2, 1.5))', 's(x, z, bs="gp", m=c(1, 5))',
   's(x, bs="gp", m=c(4, 1))', 's(x, bs="gp", m=c(5, 1))', 's(x, bs="ad", k=15, m=3)',
   sprintf('s(lat, lon, bs="sos", k=20, m=%d)', c(-2, -1, 0, 1, 3)),
+  sprintf('s(lat, lon, bs="sos", k=20, m=%d, sp=0.1)', c(-2, -1, 0, 2)),
   's(area, bs="mrf", xt=list(nb=nb))', 'g + s(area, bs="mrf", xt=list(nb=nb), k=5, by=g)',
   'te(area, x, bs=c("mrf", "cr"), xt=list(nb=nb))', 'te(x, z, bs="ts")', 'ti(x, z, bs="ts")',
   'te(x, z, bs=c("bs", "cp"))', 'te(x, z, bs=c("ds", "gp"))'
