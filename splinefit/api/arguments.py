@@ -11,7 +11,7 @@ import numpy as np
 from splinefit.bases.options import flag, is_number
 from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
-from splinefit.fitting.criteria import METHODS
+from splinefit.fitting.search.criteria import METHODS
 from splinefit.terms.smooth_options import SmoothSettings
 
 Arguments = ParamSpec("Arguments")

@@ -21,7 +21,7 @@ from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, respons
 from splinefit.formula.writing import carries_terms, updated
 from splinefit.selection.common_rows import only_columns, training_tables
 from splinefit.terms.differences import with_differences
-from splinefit.terms.signals import spell_out_signal
+from splinefit.terms.functional.signals import spell_out_signal
 
 _PURPOSE = "fitting it again without data="
 

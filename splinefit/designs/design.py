@@ -15,7 +15,7 @@ from splinefit.designs.histories import with_entries
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
 from splinefit.linalg import BlockDiagonal, Kronecker
-from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import INTERCEPT, Term
 from splinefit.terms.variables import Variable, distinct
 

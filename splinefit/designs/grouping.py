@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from splinefit.errors import SplinefitError, about, listing
+from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.limits import (
     MOST_BLOCK_CELLS,
     MOST_BORDER_CELLS,
@@ -17,7 +18,6 @@ from splinefit.terms.limits import (
     MOST_RANDOM_EFFECTS,
     require_size,
 )
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 ELIMINATED_FROM = 100

@@ -10,7 +10,7 @@ from splinefit.data.frames import column_names, read_table
 from splinefit.data.matrices import Matrix, refuse_matrix
 from splinefit.errors import SplinefitError, counted
 from splinefit.formula.entries import Entry, entries_in, with_pasts
-from splinefit.terms.sums import SummedTerm
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.term import Term
 
 

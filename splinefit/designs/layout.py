@@ -16,7 +16,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.rows import CrossedRows, DenseRows, Entry, GroupedRows, Rows, SparseRows
 from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
-from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 

@@ -27,11 +27,11 @@ from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.terms.differences import tell_ordered_curves
-from splinefit.terms.group_curves import tell_guessed_ids
+from splinefit.terms.grouped.group_curves import tell_guessed_ids
+from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_groups
+from splinefit.terms.grouped.random_slopes import note_possible_ids, warn_of_distant_origins
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
-from splinefit.terms.random_effects import RandomPlan, tell_guessed_groups
-from splinefit.terms.random_slopes import note_possible_ids, warn_of_distant_origins
 from splinefit.terms.registry import Plan, plan_terms
 from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_options import SmoothSettings

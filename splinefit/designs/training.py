@@ -17,8 +17,8 @@ from splinefit.formula.parser import note_prefix
 from splinefit.formula.syntax import Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.terms import parse_parameter_formula
 from splinefit.terms.differences import with_differences
+from splinefit.terms.functional.signals import spell_out_signal
 from splinefit.terms.registry import WHOLE_TERMS
-from splinefit.terms.signals import spell_out_signal
 from splinefit.terms.variables import Variable, columns_of, distinct, make_frame
 
 

@@ -14,10 +14,10 @@ from splinefit.arrays import Floats
 from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Selection
 from splinefit.fitting.loss import Quadratic
-from splinefit.fitting.newton import Objective
 from splinefit.fitting.score_variance import Scores
+from splinefit.fitting.search.newton import Objective
+from splinefit.fitting.search.smoothness import choose_on_working_model
 from splinefit.fitting.shapes import with_shapes
-from splinefit.fitting.smoothness import choose_on_working_model
 from splinefit.fitting.solver import Solution, criterion_for
 from splinefit.linalg import Factorization
 

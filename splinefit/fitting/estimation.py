@@ -18,10 +18,10 @@ from splinefit.designs.stretches import Stretches
 from splinefit.errors import SplinefitError, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
-from splinefit.fitting.criteria import MarginalLikelihood
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
+from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial

@@ -10,9 +10,9 @@ from scipy import linalg, special
 from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
 from splinefit.errors import SplinefitError, listing, note
-from splinefit.fitting.newton import Objective, Trial
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized
 from splinefit.fitting.posterior import Posterior
+from splinefit.fitting.search.newton import Objective, Trial
 from splinefit.likelihoods import Likelihood
 from splinefit.linalg import Bordered, Cone, Factorization, row_dots
 from splinefit.terms.term import Term

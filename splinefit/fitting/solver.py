@@ -13,7 +13,6 @@ from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, counted
-from splinefit.fitting.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.extra_parameters import best_extra
 from splinefit.fitting.given_df import lams_for_df
 from splinefit.fitting.identification import (
@@ -23,15 +22,16 @@ from splinefit.fitting.identification import (
     whiten,
 )
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
-from splinefit.fitting.newton import Objective, Optimum
 from splinefit.fitting.null_model import Totals, null_deviance
 from splinefit.fitting.passes import Passes, Predicted
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
+from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
+from splinefit.fitting.search.newton import Objective, Optimum
+from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
-from splinefit.fitting.smoothness import choose_smoothness
 from splinefit.likelihoods import Likelihood
 from splinefit.terms.parts import is_large
 from splinefit.terms.penalties import SearchRange

@@ -10,7 +10,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.designs.response import trials_of, weights_of, y_of
 from splinefit.errors import SplinefitError
-from splinefit.fitting.criteria import MarginalLikelihood
+from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.serial.correlation import has_likelihood
 from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood

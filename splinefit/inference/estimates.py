@@ -11,7 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
 from splinefit.linalg import GroupBlocks, Root, row_dots
-from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 

@@ -11,8 +11,8 @@ from splinefit.errors import listing, note
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns, critical_value
-from splinefit.terms.mixed import tell_repeated_intercepts
-from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.grouped.mixed import tell_repeated_intercepts
+from splinefit.terms.grouped.random_effects import RandomTerm
 
 _STEP = 1e-5
 _WIDEST_ERROR = 5.0

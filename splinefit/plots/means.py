@@ -13,7 +13,7 @@ from splinefit.plots.maps import as_map
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel
 from splinefit.plots.terms import kept_rows, observed_rows, variables_in
-from splinefit.terms.sums import SummedTerm
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 

@@ -20,8 +20,8 @@ from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
 from splinefit.prediction.jumps import jumps_between
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.parts import Indicators
-from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 

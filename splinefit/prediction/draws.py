@@ -12,7 +12,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
 from splinefit.inference.bands import posterior_draws
 from splinefit.prediction.predictions import complete_chunks, link_estimates
-from splinefit.terms.random_effects import RandomTerm
+from splinefit.terms.grouped.random_effects import RandomTerm
 
 
 def link_draws(

@@ -20,7 +20,7 @@ from splinefit.formula.entries import Entry, entries_in
 from splinefit.formula.syntax import Name
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.inference.intervals import row_weights
-from splinefit.terms.sums import SummedTerm
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of, make_frame
 

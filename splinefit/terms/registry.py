@@ -9,15 +9,15 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula.random_terms import RANDOM_EFFECTS
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm
-from splinefit.terms.local import plan_local
-from splinefit.terms.mixed import plan_mixed
+from splinefit.terms.backfitted.local import plan_local
+from splinefit.terms.functional.signals import plan_signal
+from splinefit.terms.functional.sum_calls import is_sum, plan_lags, plan_sum
+from splinefit.terms.grouped.mixed import plan_mixed
 from splinefit.terms.parametric import plan_parametric
 from splinefit.terms.sample import Sample
 from splinefit.terms.shared_ids import sharing_ids
-from splinefit.terms.signals import plan_signal
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.sum_calls import is_sum, plan_lags, plan_sum
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 

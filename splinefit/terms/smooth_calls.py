@@ -12,13 +12,13 @@ from splinefit.errors import SplinefitError, listing, require_choice, warn
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
 from splinefit.formula.syntax import Call, Constant
-from splinefit.terms.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
+from splinefit.terms.grouped.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
+from splinefit.terms.grouped.random_effects import RandomPlan, plan_random
+from splinefit.terms.grouped.sum_to_zero import SumToZeroPlan
 from splinefit.terms.options import along, constants, is_category, numeric_variable
-from splinefit.terms.random_effects import RandomPlan, plan_random
 from splinefit.terms.shaped import ShapedPlan, plan_shaped
 from splinefit.terms.smooth_options import By, SmoothSettings, per_margin, refuse_unsupported
 from splinefit.terms.smooths import SmoothPlan, has_gaps_or_lists
-from splinefit.terms.sum_to_zero import SumToZeroPlan
 from splinefit.terms.tensors import margins_of
 from splinefit.terms.variables import Variable, distinct
 

@@ -250,7 +250,7 @@ def test_separation_names_the_level(wage):
 
 
 def test_a_fit_that_was_cut_short_fires(monkeypatch):
-    monkeypatch.setattr("splinefit.fitting.newton._MOST_ITERATIONS", 1)
+    monkeypatch.setattr("splinefit.fitting.search.newton._MOST_ITERATIONS", 1)
     with pytest.warns(sf.FitWarning, match="converge"):
         assert ("convergence", "") in fired(SMOOTHS, sample()[0])
 

@@ -10,7 +10,7 @@ from scipy import optimize
 
 import splinefit as sf
 from splinefit.data import chunks
-from splinefit.fitting import smoothness
+from splinefit.fitting.search import smoothness
 from splinefit.terms import parts
 
 TERMS = [

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.terms.sum_to_zero import LevelsPenalty
+from splinefit.terms.grouped.sum_to_zero import LevelsPenalty
 
 FS = 'y ~ s(x, k=6) + s(x, id, bs="fs", k=5)'
 SZ = 'z ~ s(x) + s(arm, x, bs="sz", k=7)'

@@ -21,9 +21,9 @@ from splinefit.plots.terms import term_recipe
 from splinefit.prediction import partial_effects, predictions
 from splinefit.prediction.draws import link_draws
 from splinefit.prediction.prediction_tables import prediction_columns, scores
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
-from splinefit.terms.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 

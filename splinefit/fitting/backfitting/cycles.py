@@ -14,7 +14,7 @@ from splinefit.errors import about
 from splinefit.linalg import BlockDiagonal, Factorization
 from splinefit.smoothers.loess import LoessSmoother, collapse
 from splinefit.smoothers.loess.polynomials import monomials
-from splinefit.terms.local import LocalTerm
+from splinefit.terms.backfitted.local import LocalTerm
 
 _MOST_CYCLES = 40
 

@@ -24,7 +24,7 @@ from splinefit.fitting.loss import RIDGE
 from splinefit.fitting.solver import Solution, solve
 from splinefit.formula.syntax import Name
 from splinefit.likelihoods import Likelihood
-from splinefit.terms.local import LocalTerm
+from splinefit.terms.backfitted.local import LocalTerm
 from splinefit.terms.variables import Variable
 
 _MOST_ROUNDS = 30

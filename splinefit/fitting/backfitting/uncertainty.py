@@ -25,8 +25,8 @@ from splinefit.smoothers.loess import check_interpolation
 from splinefit.smoothers.loess.cells import coarsen
 from splinefit.smoothers.loess.exact import explicit_rows
 from splinefit.smoothers.loess.polynomials import monomials
-from splinefit.terms.local import LocalTerm
-from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
+from splinefit.terms.backfitted.local import LocalTerm
+from splinefit.terms.backfitted.local_curves import NoiseBasis, NonparametricPart
 from splinefit.terms.term import DevianceTest
 
 _FEWEST_CELLS, _MOST_CELLS = 300, 1200

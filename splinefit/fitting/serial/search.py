@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.time_steps import Step, Tally
-from splinefit.fitting.criteria import MarginalLikelihood
+from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.serial.correlation import Decay, Profile
 from splinefit.fitting.solver import Solution
 

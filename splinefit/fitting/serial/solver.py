@@ -20,14 +20,14 @@ from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.errors import note, warn
-from splinefit.fitting.criteria import Criterion, MarginalLikelihood
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
-from splinefit.fitting.newton import Objective
+from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood
+from splinefit.fitting.search.newton import Objective
+from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import Decay, SerialCorrelation
 from splinefit.fitting.serial.requirements import require_whole_steps
 from splinefit.fitting.serial.search import MOST_CORRELATION, Range, Search
 from splinefit.fitting.serial.working import SerialPasses, WorkingModel
-from splinefit.fitting.smoothness import choose_smoothness
 from splinefit.fitting.solver import Solution, Solver, criterion_for, extra_at_fitted
 from splinefit.likelihoods import response_model
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear

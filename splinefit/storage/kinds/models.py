@@ -13,8 +13,8 @@ from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Sampling, Selection, Specification
 from splinefit.errors import Finding, SplinefitError, collecting_notes
 from splinefit.fitting.backfitting.local_scoring import Iteration
-from splinefit.fitting.criteria import METHODS
 from splinefit.fitting.model import FittedModel
+from splinefit.fitting.search.criteria import METHODS
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
 from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel

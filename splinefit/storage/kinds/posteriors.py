@@ -15,7 +15,7 @@ from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, Root, Spars
 from splinefit.storage import entries as e
 from splinefit.storage.faults import DamageError, require, require_between, require_shapes
 from splinefit.storage.schema import declare
-from splinefit.terms.local import LocalTerm
+from splinefit.terms.backfitted.local import LocalTerm
 
 
 def _by_group(blocks: GroupBlocks) -> np.ndarray:

@@ -10,9 +10,9 @@ from splinefit.storage.faults import require, require_shapes, require_within
 from splinefit.storage.kinds.bases import check_numeric
 from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.schema import declare
+from splinefit.terms.functional.sums import Argument, Summed
 from splinefit.terms.limits import MOST_COEFFICIENTS
 from splinefit.terms.parts import Curve, Linear
-from splinefit.terms.sums import Argument, Summed
 
 
 def _check_lagged(column: Lagged) -> None:

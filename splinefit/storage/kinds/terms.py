@@ -14,24 +14,24 @@ from splinefit.storage.kinds.bases import check_numeric
 from splinefit.storage.kinds.formulas import VARIABLES
 from splinefit.storage.kinds.smoothers import loess_lengths
 from splinefit.storage.schema import declare
-from splinefit.terms.group_curves import GroupCurves
+from splinefit.terms.backfitted.local import LocalTerm, LocalTrend
+from splinefit.terms.backfitted.local_curves import NoiseBasis, NonparametricPart
+from splinefit.terms.functional.signals import SignalTerm
+from splinefit.terms.functional.sums import Summed, SummedTerm
+from splinefit.terms.grouped.group_curves import GroupCurves
+from splinefit.terms.grouped.random_effects import RandomTerm
+from splinefit.terms.grouped.sum_to_zero import MOST_SEPARATE_LEVELS, LevelsPenalty, SumToZeroTerm
 from splinefit.terms.limits import (
     MOST_COEFFICIENTS,
     MOST_CROSSED,
     MOST_EFFECTS_A_GROUP,
     MOST_RANDOM_EFFECTS,
 )
-from splinefit.terms.local import LocalTerm, LocalTrend
-from splinefit.terms.local_curves import NoiseBasis, NonparametricPart
 from splinefit.terms.parametric import ParametricTerm
 from splinefit.terms.parts import Spline
 from splinefit.terms.penalties import CovariancePenalty, DensePenalty, DiagonalPenalty
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.shaped import ShapedTerm, is_consistent
-from splinefit.terms.signals import SignalTerm
 from splinefit.terms.smooths import SmoothTerm
-from splinefit.terms.sum_to_zero import MOST_SEPARATE_LEVELS, LevelsPenalty, SumToZeroTerm
-from splinefit.terms.sums import Summed, SummedTerm
 from splinefit.terms.term import DevianceTest, Term
 
 MOST_LOCAL_FUNCTIONS = 50_000_000

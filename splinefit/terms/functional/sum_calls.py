@@ -14,6 +14,7 @@ from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import label_of
 from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
 from splinefit.formula.syntax import Call, Constant, Expression, Name, walk
+from splinefit.terms.functional.sums import Argument, Summed, SummedTerm
 from splinefit.terms.options import is_category
 from splinefit.terms.parts import Linear, Part, product_columns
 from splinefit.terms.penalties import DensePenalty, DiagonalPenalty, Penalty
@@ -21,7 +22,6 @@ from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import By, SmoothSettings
 from splinefit.terms.smooths import SmoothPlan
-from splinefit.terms.sums import Argument, Summed, SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, distinct
 

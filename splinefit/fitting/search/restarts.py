@@ -13,7 +13,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import Quadratic
-from splinefit.fitting.newton import IMMATERIAL, Objective, Optimum
+from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from splinefit.data.distribution import distribution_of
 from splinefit.errors import note, warn
+from splinefit.terms.grouped.random_effects import RandomPlan, RandomTerm
 from splinefit.terms.parts import Joined, Linear, product_local
-from splinefit.terms.random_effects import RandomPlan, RandomTerm
 from splinefit.terms.sample import Sample
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of

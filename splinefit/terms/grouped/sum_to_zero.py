@@ -11,11 +11,11 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError
 from splinefit.terms.constraints import diagonalise
-from splinefit.terms.group_curves import GroupCurvesPlan, curves_phrase
+from splinefit.terms.grouped.group_curves import GroupCurvesPlan, curves_phrase
+from splinefit.terms.grouped.random_effects import group_indicators
 from splinefit.terms.limits import require_size
 from splinefit.terms.parts import product_columns, product_matrix
 from splinefit.terms.penalties import Expanded, MatrixPenalty, Penalty, SearchRange
-from splinefit.terms.random_effects import group_indicators
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import make_penalty, per_margin
 from splinefit.terms.term import Term

@@ -17,7 +17,7 @@ from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.polynomials import monomials
-from splinefit.terms.local_curves import NonparametricPart
+from splinefit.terms.backfitted.local_curves import NonparametricPart
 from splinefit.terms.options import constants, numeric_variable
 from splinefit.terms.parts import Part
 from splinefit.terms.phrases import edf_text, names

@@ -7,9 +7,9 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
-from splinefit.fitting.newton import Objective, Optimum, Trial, minimise
 from splinefit.fitting.pirls import penalized_deviance
-from splinefit.fitting.restarts import find_restart
+from splinefit.fitting.search.newton import Objective, Optimum, Trial, minimise
+from splinefit.fitting.search.restarts import find_restart
 from splinefit.fitting.shapes import with_shapes
 
 _TOLERANCE = 1e-7

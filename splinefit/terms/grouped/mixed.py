@@ -13,11 +13,11 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing, note
 from splinefit.formula.random_terms import RandomEffects
 from splinefit.formula.syntax import Call
+from splinefit.terms.grouped.random_effects import RandomTerm, group_indicators
 from splinefit.terms.limits import MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.parametric import ParametricPlan, intercept, plan_parametric
 from splinefit.terms.parts import Cells, Joined, Part
 from splinefit.terms.penalties import CovariancePenalty, DiagonalPenalty
-from splinefit.terms.random_effects import RandomTerm, group_indicators
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.term import Term

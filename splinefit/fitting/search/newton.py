@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.criteria import Criterion
 from splinefit.fitting.loss import Expansion, Loss
 from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
-from splinefit.fitting.sensitivity import Sensitivity
+from splinefit.fitting.search.criteria import Criterion
+from splinefit.fitting.search.sensitivity import Sensitivity
 from splinefit.terms.penalties import SearchRange
 
 _MOST_ITERATIONS = 200

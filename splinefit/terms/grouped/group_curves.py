@@ -21,11 +21,11 @@ from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.given_sp import lams_per_sp, with_sp
+from splinefit.terms.grouped.mixed import group_part
+from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
-from splinefit.terms.mixed import group_part
 from splinefit.terms.parts import Curve, Part, Spline, product_columns
 from splinefit.terms.phrases import by_clause, edf_text, joined, names
-from splinefit.terms.random_effects import RandomTerm
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty, per_margin
 from splinefit.terms.smooths import SmoothPlan

@@ -11,7 +11,7 @@ from splinefit.fitting.loss import Loss
 from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import Profiled, ScaleProfile
-from splinefit.fitting.sensitivity import Sensitivity
+from splinefit.fitting.search.sensitivity import Sensitivity
 from splinefit.linalg import Factorization, Symmetric
 
 METHODS = ("REML", "ML", "GCV")

@@ -1,0 +1,1 @@
+"""Terms of several columns at once: signals, matrix columns and lags."""
