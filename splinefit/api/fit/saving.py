@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import pickle
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -39,11 +40,12 @@ class Saveable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Rows with no index are in Dask, behind closures that only its own pickler can write."""
-        if self._model.training is None or self._index is not None:
-            return type(self), (self._model, self._index), {"_has_labels": self._has_labels}
+        model = replace(self._model, posterior=replace(self._model.posterior))  # without caches
+        if model.training is None or self._index is not None:
+            return type(self), (model, self._index), {"_has_labels": self._has_labels}
         import cloudpickle  # type: ignore[import-untyped]
 
-        return _unpickled, (type(self), cloudpickle.dumps(self._model))
+        return _unpickled, (type(self), cloudpickle.dumps(model))
 
 
 def _unpickled(kind: type, model: bytes) -> object:
