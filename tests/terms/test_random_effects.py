@@ -22,7 +22,9 @@ def test_the_roles_of_several_numbers_are_told(visits):
     with pytest.warns(sf.FitWarning, match=r"a slope in id for each level of day. Put factor\("):
         sf.gam('y ~ day + s(id, bs="re") + s(day, id, bs="re")', visits)
     confirmed = sf.gam('y ~ day + s(id, bs="re") + s(day, factor(id), bs="re")', visits)
-    assert all("estimated at zero" in line for line in confirmed.notes)  # the intercepts do not vary
+    assert all(
+        "estimated at zero" in line for line in confirmed.notes
+    )  # the intercepts do not vary
     assert_allclose(confirmed.fittedvalues, fit.fittedvalues, atol=1e-6)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.bases.options import flag
+from splinefit.fitting.model import FittedModel
 from splinefit.storage.files import write_model
 
 
@@ -40,7 +41,9 @@ class Saveable:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Rows with no index are in Dask, behind closures that only its own pickler can write."""
-        model = replace(self._model, posterior=replace(self._model.posterior))  # without caches
+        model = self._model
+        if isinstance(model, FittedModel):
+            model = replace(model, posterior=replace(model.posterior))  # without its caches
         if model.training is None or self._index is not None:
             return type(self), (model, self._index), {"_has_labels": self._has_labels}
         import cloudpickle  # type: ignore[import-untyped]
