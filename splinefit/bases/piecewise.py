@@ -55,9 +55,10 @@ class PiecewiseBasis:
         polynomials = np.polynomial.polynomial.polyder(
             self.polynomials, derivative, scl=1 / self.unit, axis=1
         )
-        values = polynomials[interval, -1]
+        values = polynomials[:, -1].take(interval, axis=0)
         for power in reversed(range(polynomials.shape[1] - 1)):
-            values = values * offset + polynomials[interval, power]
+            values *= offset
+            values += polynomials[:, power].take(interval, axis=0)
         return self.first[interval], values
 
     def evaluate(self, x: Floats, derivative: int = 0) -> Floats:

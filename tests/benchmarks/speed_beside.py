@@ -14,7 +14,9 @@ from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parents[2]
-SECONDS_A_JOB, FEWEST_TURNS = 8, 5
+SECONDS_A_JOB, FEWEST_TURNS = 4, 8
+REST = 0.15
+"""Seconds before each turn: the other process's BLAS threads spin for a while after their work."""
 
 
 def use(checkout):
@@ -47,6 +49,7 @@ def best_times(name, checkouts):
             stack.enter_context(pool).submit(seconds, name).result()  # imports and compiles
         while len(times[0]) < FEWEST_TURNS or sum(map(sum, times)) < SECONDS_A_JOB:
             for pool, own in zip(pools, times, strict=True):
+                time.sleep(REST)
                 own.append(pool.submit(seconds, name).result())
     return [min(own) for own in times]
 
