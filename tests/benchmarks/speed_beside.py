@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parents[2]
-SECONDS_A_JOB, FEWEST_TURNS = 4, 8
+SECONDS_A_JOB, FEWEST_TURNS = 4, 5
 REST = 0.15
 """Seconds before each turn: the other process's BLAS threads spin for a while after their work."""
 
