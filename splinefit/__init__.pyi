@@ -8,7 +8,7 @@ from .api.fit import Fit
 from .api.gam import gam
 from .api.load import load
 from .api.plot import plot
-from .api.ranges import significant_ranges
+from .api.questions.ranges import significant_ranges
 from .api.sampling import Survey
 from .api.smoothers.loess import LoessFit, loess
 from .api.smoothers.spline import SplineFit, smooth_spline

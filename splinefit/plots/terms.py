@@ -19,7 +19,7 @@ from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
-from splinefit.prediction.jumps import jumps_between
+from splinefit.prediction.curves.jumps import jumps_between
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.parts import Indicators
 from splinefit.terms.term import Term

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import splinefit as sf
-from splinefit.prediction.variable_tests import tests_of_variable
+from splinefit.prediction.effects.variable_tests import tests_of_variable
 
 N_ROWS = 400
 FAMILIES = {

@@ -1,12 +1,13 @@
 """The result of `gam`. Its methods are in a file for each of the user's tasks."""
 
 from splinefit.api.fit.lags import LagMethods
+from splinefit.api.fit.locations import LocationMethods
 from splinefit.api.fit.reports import ReportMethods
 from splinefit.api.fit.saving import Saveable
 from splinefit.api.fit.selection import SelectionMethods
 
 
-class Fit(Saveable, ReportMethods, SelectionMethods, LagMethods):
+class Fit(Saveable, ReportMethods, SelectionMethods, LagMethods, LocationMethods):
     """A fitted model, which never changes. `splinefit.gam` makes it."""
 
     def __repr__(self) -> str:

@@ -1,37 +1,27 @@
-"""Questions about a curve: its height, contrasts, slopes and peak."""
+"""Questions about a curve: its height, contrasts and slopes."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import derivative_order, generator, public
+from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions import Question, ask, read, read_one
-from splinefit.api.tables import described, value_text
-from splinefit.bases.options import flag
-from splinefit.data.columns import Column
-from splinefit.data.frames import to_pandas
+from splinefit.api.questions.curves import comparison_table, curve_table, quantity, reference_of
+from splinefit.api.questions.question import ask
+from splinefit.api.tables import value_text
 from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError, counted, require_choice, warn
-from splinefit.fitting.model import FittedModel
-from splinefit.inference.bands import Band
 from splinefit.inference.intervals import (
     SCALES,
-    on_response_scale,
     with_tests,
 )
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots import wording
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.contrasts import as_ratios, default_reference, require_ratio
-from splinefit.prediction.derivatives import Derivative, require_curve
+from splinefit.prediction.curves.derivatives import Derivative, require_curve
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import warn_of_levels
-from splinefit.prediction.peaks import Peak, PeakSearch
-from splinefit.prediction.reference_grid import with_column
 
 
 class CurveMethods(FitResults):
@@ -137,11 +127,11 @@ class CurveMethods(FitResults):
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         axis = question.axis
-        reference = _reference(question, axis.name, ref)
+        reference = reference_of(question, axis.name, ref)
         if at is None and not axis.is_discrete:
             through = np.union1d(stored(question.at), stored(reference))
             question = replace(question, at=axis.marginal.like(through))
-        return _compared(question, axis.name, reference, scale, exponentiate)
+        return comparison_table(question, axis.name, reference, scale, exponentiate)
 
     @public
     def difference(
@@ -187,7 +177,7 @@ class CurveMethods(FitResults):
         if not question.groups:
             raise SplinefitError("difference needs by=, the column whose groups are compared.")
         name, values = next(iter(question.groups.items()))
-        reference = _reference(question, name, ref)
+        reference = reference_of(question, name, ref)
         others = values.take(stored(values) != stored(reference))
         if not len(others):
             raise SplinefitError(
@@ -195,7 +185,7 @@ class CurveMethods(FitResults):
                 "another value, or another ref=."
             )
         question = replace(question, groups={**question.groups, name: others})
-        return _compared(question, name, reference, scale, exponentiate)
+        return comparison_table(question, name, reference, scale, exponentiate)
 
     @public
     def slopes(
@@ -248,162 +238,5 @@ class CurveMethods(FitResults):
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
             )
-        label = wording.slope_label(_quantity(model, scale), order, axis.name, question.at)
+        label = wording.slope_label(quantity(model, scale), order, axis.name, question.at)
         return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
-
-    @public
-    def peak(
-        self,
-        variable: str,
-        *,
-        trough: bool = False,
-        within: Any = None,
-        by: Any = None,
-        given: Any = None,
-        level: float = 0.95,
-        smoothing_uncertainty: bool = False,
-        seed: Any = 0,
-        parameter: str | None = None,
-    ) -> pd.DataFrame:
-        """The value of a variable at which the fitted mean is highest, with an interval.
-
-        Parameters
-        ----------
-        variable : str
-        trough : bool, default False
-            Find where it is lowest instead.
-        within : pair of values, optional
-            The stretch to search. By default the training range, or the period of a cyclic term.
-            Values outside the data of a group are skipped for that group.
-        by, given, level, smoothing_uncertainty
-            As for `curve`.
-        seed : int or numpy.random.Generator, default 0
-            Of the posterior draws whose peaks give the interval.
-        parameter
-            As for `curve`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A row a group. ``estimate``, ``std_error`` (in days, for dates), ``conf_low`` and
-            ``conf_high`` are of the location, and ``height`` is the mean there. ``at_edge`` is
-            true if it is an end of the range, ``edge_probability`` is the share of draws for which
-            it is, and ``note`` says so in words. The held columns follow.
-        """
-        flag("trough", trough)
-        band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
-        question = ask(self._model.about(parameter), variable, None, by, given, band)
-        name, like = question.axis.name, question.axis.marginal.like
-        search, groups = (
-            _search(question, trough, within),
-            question.rows_at(question.axis.typical()),
-        )
-        each = [groups.take(slice(i, i + 1)) for i in range(groups.n_rows)]
-        searches = [search.within_data(group) for group in each]
-        peaks = [own.find(group, level, rng) for own, group in zip(searches, each, strict=True)]
-        places = like([peak.estimate for peak in peaks])
-        eta = question.reference_grid.estimates(with_column(groups, name, places)).values
-        warn_of_inestimable(int(np.isnan(eta).sum()))
-        results = {
-            "estimate": to_pandas(places),
-            "std_error": [peak.std_error for peak in peaks],
-            "conf_low": to_pandas(like([peak.conf_low for peak in peaks])),
-            "conf_high": to_pandas(like([peak.conf_high for peak in peaks])),
-            "height": question.model.link.mean(eta),
-            "at_edge": [bool(peak.edge) for peak in peaks],
-            "edge_probability": [peak.edge_probability for peak in peaks],
-            "note": [_statement(*pair, trough) for pair in zip(peaks, searches, strict=True)],
-        }
-        if not question.groups:
-            results = {"variable": pd.Categorical([name]), **results}
-        table, names = question.table(groups, list(question.groups), results, {})
-        first, *others = [names[column] for column in question.groups] or ["variable"]
-        recipe = Recipe(
-            "effect",
-            [first],
-            f"{name} at the {'trough' if trough else 'peak'}",
-            by=others,
-            title=question.title(groups),
-            band=band.label,
-        )
-        return described(table, recipe)
-
-
-def curve_table(question: Question, scale: str) -> pd.DataFrame:
-    columns = question.intervals(question.reference_grid.estimates)
-    warn_of_inestimable(question.count_missing(columns["estimate"]))
-    if scale == "response":
-        columns = on_response_scale(columns, question.model.link)
-    return question.answer(columns, _quantity(question.model, scale))
-
-
-def _quantity(model: FittedModel, scale: str) -> str:
-    if scale == "link":
-        return wording.link_scale(model)
-    return "probability of " * model.family.takes_trials + wording.subject(model)
-
-
-def _reference(question: Question, name: str, ref: object) -> Column:
-    model, axis = question.model, question.reference_grid.axes[name]
-    return default_reference(model, axis) if ref is None else read_one(model, axis, ref, "ref")
-
-
-def _compared(
-    question: Question, name: str, reference: Column, scale: str, exponentiate: bool
-) -> pd.DataFrame:
-    """The answer at each point, against the same point with the column `name` at `reference`."""
-    require_choice("scale", scale, SCALES)
-    flag("exponentiate", exponentiate)
-    model = question.model
-    if exponentiate:
-        label = require_ratio(model, scale).capitalize()
-    else:
-        label = f"Difference in {_quantity(model, scale)}"
-    question = replace(question, compared=name).changing_with(name, scale)
-    grid = question.reference_grid
-    against = grid.moved(question.rows, name, reference)
-    grid.require_defined(against)
-    differences = partial(grid.differences, name=name, reference=reference)
-    columns = with_tests(question.intervals(differences), model.test_df)
-    if exponentiate:
-        columns = as_ratios(model, columns)
-    warn_of_inestimable(question.count_missing(columns["estimate"]))
-    warn_of_levels(grid, question.rows, question.chosen, against)
-    ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))
-    return question.answer(
-        {"ref": ref, **columns},
-        f"{label} against {name} = {value_text(reference)}",
-        against,
-        reference=float(exponentiate),
-        log_y=bool(exponentiate),
-    )
-
-
-def _search(question: Question, trough: bool, within: object) -> PeakSearch:
-    """On the link scale, where only the variable's own terms can move the peak."""
-    axis, model = question.axis, question.model
-    reference_grid = question.reference_grid.changing_with(axis.name)
-    require_curve(reference_grid, axis, question.rows, "trough" if trough else "peak")
-    sign = 1.0 if model.link.is_increasing != trough else -1.0
-    known, period = stored(axis.marginal.values), axis.period
-    search = PeakSearch(
-        reference_grid, axis, sign, period or (known[0], known[-1]), period is not None
-    )
-    if within is None:
-        return search
-    ends = stored(read(model, axis, within, "within"))
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise SplinefitError(f"within= takes a lower and a higher value, not {within!r}.")
-    return replace(search, ends=(ends[0], ends[1]), is_cycle=False)
-
-
-def _statement(peak: Peak, search: PeakSearch, trough: bool) -> str:
-    what, most = ("trough", "lowest") if trough else ("peak", "highest")
-    low, high = search.ends
-    if peak.edge:
-        return f"{most} at the {peak.edge} edge: not a turning point"
-    if search.is_cycle and (peak.conf_low < low or peak.conf_high > high):
-        return "the interval wraps around the cycle"
-    if not search.is_cycle and (peak.conf_low <= low or peak.conf_high >= high):
-        return f"the interval reaches the edge: there may be no {what}"
-    return ""

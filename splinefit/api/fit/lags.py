@@ -9,7 +9,7 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions import read, read_one
+from splinefit.api.questions.question import read, read_one
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
 from splinefit.bases.options import flag

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import public
-from splinefit.api.fit.curves import CurveMethods, curve_table
+from splinefit.api.fit.curves import CurveMethods
 from splinefit.api.fit.predictions import PredictionMethods
-from splinefit.api.questions import ask
+from splinefit.api.questions.curves import curve_table
+from splinefit.api.questions.question import ask
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Integers
 from splinefit.bases.options import flag
@@ -28,7 +29,7 @@ from splinefit.plots.group_curves import MOST_DRAWN
 from splinefit.plots.means import mean_panel, predictors_of
 from splinefit.plots.tables import KINDS, Panel, plot_panels
 from splinefit.plots.terms import coefficient_panel, overlaid, term_panel, with_groups
-from splinefit.prediction.group_curves import GroupCurvesView
+from splinefit.prediction.curves.group_curves import GroupCurvesView
 from splinefit.prediction.partial_effects import partial_residuals
 from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.parts import Indicators

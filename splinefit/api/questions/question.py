@@ -22,9 +22,9 @@ from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import Columns, interval
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.plots.recipe import Recipe
+from splinefit.prediction.curves.jumps import jumps_between
 from splinefit.prediction.extrapolation import is_contradictory, is_extrapolated
 from splinefit.prediction.grids import cross
-from splinefit.prediction.jumps import jumps_between
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid, joined, terms_for
 from splinefit.terms.variables import columns_of

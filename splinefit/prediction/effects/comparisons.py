@@ -17,8 +17,8 @@ from splinefit.designs.marginals import stored
 from splinefit.formula.arguments import flattened
 from splinefit.formula.evaluation import operand_of
 from splinefit.formula.syntax import Call, Constant, walk
+from splinefit.prediction.curves.jumps import open_breaks
 from splinefit.prediction.extrapolation import is_extrapolated
-from splinefit.prediction.jumps import open_breaks
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
 from splinefit.terms.parts import Spline
 from splinefit.terms.variables import Variable

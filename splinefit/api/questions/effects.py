@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.questions import read, read_one
+from splinefit.api.questions.question import read, read_one
 from splinefit.api.tables import value_text
 from splinefit.data.columns import Column, Numbers
 from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, suggestion
 from splinefit.fitting.model import FittedModel
-from splinefit.prediction.comparisons import quartiles
 from splinefit.prediction.contrasts import require_ratio
-from splinefit.prediction.effects import Effect, EffectChoices, contrasted_terms, effects_of
+from splinefit.prediction.effects.comparisons import quartiles
+from splinefit.prediction.effects.table import Effect, EffectChoices, contrasted_terms, effects_of
+from splinefit.prediction.effects.variable_tests import is_indivisible, tests_of_term
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.exposures import exposures_of
 from splinefit.prediction.reference_grid import Axis
-from splinefit.prediction.variable_tests import is_indivisible, tests_of_term
 from splinefit.summaries.knots import knots_of_column
 from splinefit.terms.variables import columns_of
 

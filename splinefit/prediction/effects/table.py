@@ -14,12 +14,12 @@ from splinefit.designs.marginals import stored
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_separated
 from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
-from splinefit.prediction.comparisons import Pieces, quartiles
 from splinefit.prediction.contrasts import as_ratios, default_reference
+from splinefit.prediction.effects.comparisons import Pieces, quartiles
+from splinefit.prediction.effects.variable_tests import VariableTests, tests_of_variable
 from splinefit.prediction.extrapolation import is_contradictory, is_in_empty_cell, warn_of_levels
 from splinefit.prediction.grids import cross
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid, terms_for, with_column
-from splinefit.prediction.variable_tests import VariableTests, tests_of_variable
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
