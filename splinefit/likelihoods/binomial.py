@@ -70,6 +70,12 @@ class Binomial(QuasiBinomial):
     def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return _at_most(count_below(y * weights), weights, mu)
 
+    def _draw(
+        self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float
+    ) -> Floats | None:
+        trials = np.round(weights).astype(np.int64)
+        return rng.binomial(trials, mu) / weights if np.all(trials == weights) else None
+
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self.log_density(y, mu, weights, scale)
 

@@ -138,6 +138,16 @@ class Family(abc.ABC):
         """P(Y < y); by default the `cdf`, at y - 1 / weights if the family is discrete."""
         return self.cdf(y - 1 / weights if self.is_discrete else y, mu, weights, scale)
 
+    def _quantile(self, p: Floats, mu: Floats, weights: Floats, scale: float) -> Floats | None:
+        """The inverse of `cdf`, if there is a quicker way to it than a search."""
+        return None
+
+    def _draw(
+        self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float
+    ) -> Floats | None:
+        """Random responses, if there is a quicker way to them than inverting `cdf`."""
+        return None
+
     def _no_distribution(self, missing: str) -> SplinefitError:
         return SplinefitError(
             f"The {self.name} family gives a mean and a variance but no {missing}, which "

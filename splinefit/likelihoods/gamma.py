@@ -45,6 +45,12 @@ class Gamma(Family):
         shape = weights / scale
         return special.gammainc(shape, shape * np.maximum(y, 0) / mu)
 
+    def _quantile(self, p: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return special.gammaincinv(weights / scale, p) * mu * scale / weights
+
+    def _draw(self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return rng.gamma(weights / scale, mu * scale / weights)
+
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         precisions, repeats = tally(weights)
         return float(repeats @ _log_density_at_unit_mean(precisions / scale) - np.sum(np.log(y)))

@@ -39,6 +39,12 @@ class Gaussian(Family):
     def cdf(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return special.ndtr((y - mu) * np.sqrt(weights / scale))
 
+    def _quantile(self, p: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return mu + special.ndtri(p) * np.sqrt(scale / weights)
+
+    def _draw(self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return rng.normal(mu, np.sqrt(scale / weights))
+
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self.log_density(y, mu, weights, scale)
 

@@ -117,3 +117,11 @@ class GeneralizedLinear(Likelihood):
 
     def probability_below(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
         return self.family.probability_below(y, self.mean(eta), weights, scale)
+
+    def quantile(self, p: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
+        found = self.family._quantile(p, self.mean(eta), weights, scale)
+        return super().quantile(p, eta, weights, scale) if found is None else found
+
+    def draw(self, rng: np.random.Generator, eta: Floats, weights: Floats, scale: float) -> Floats:
+        drawn = self.family._draw(rng, self.mean(eta), weights, scale)
+        return super().draw(rng, eta, weights, scale) if drawn is None else drawn

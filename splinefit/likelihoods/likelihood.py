@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.quantiles import quantiles_from_cdf
 
 Average = Callable[[Callable[[Floats, Floats], Floats]], float]
 """Makes a pass: the mean over all the rows of a function of their responses and weights."""
@@ -177,3 +178,21 @@ class Likelihood(ABC):
     def probability_below(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
         """P(Y < y)."""
         return self.cdf(y, eta, weights, scale)
+
+    @np.errstate(all="ignore")
+    def quantile(self, p: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
+        """The least y at which `cdf` reaches each row's `p`. Override it only to be quicker."""
+
+        def cdf(y: Floats, rows: Integers) -> Floats:
+            return self.cdf(y, eta[:, rows], weights[rows], scale)
+
+        return quantiles_from_cdf(cdf, p, self.family, weights, *self.bulk(eta, weights, scale))
+
+    def draw(self, rng: np.random.Generator, eta: Floats, weights: Floats, scale: float) -> Floats:
+        """A random response for each row. Override it only to be quicker."""
+        return self.quantile(rng.uniform(1e-16, 1, len(weights)), eta, weights, scale)
+
+    def bulk(self, eta: Floats, weights: Floats, scale: float) -> tuple[Floats, Floats]:
+        """A rough centre and spread of each row's response, which only guide searches and sums."""
+        mean = self.mean(eta)
+        return mean, np.sqrt(scale * self.variance(eta, mean) / weights)

@@ -12,7 +12,13 @@ from scipy import special
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.numerics import count_at_most, count_below, stirling_remainder, tally
+from splinefit.likelihoods.numerics import (
+    count_at_most,
+    count_below,
+    poisson_counts,
+    stirling_remainder,
+    tally,
+)
 
 _STARTING_THETA = 1.0
 
@@ -115,6 +121,9 @@ class NegativeBinomial(Family):
 
     def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self._at_most(count_below(weights * y), mu, weights)
+
+    def _draw(self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return poisson_counts(rng, rng.gamma(weights * self._theta, mu / self._theta)) / weights
 
     def _at_most(self, count: Floats, mu: Floats, weights: Floats) -> Floats:
         theta = self._theta

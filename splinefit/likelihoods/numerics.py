@@ -51,3 +51,11 @@ def count_at_most(count: Floats) -> Floats:
 def count_below(count: Floats) -> Floats:
     """The largest whole number that is less than `count`."""
     return np.ceil(count - _COUNT_SLACK) - 1
+
+
+def poisson_counts(rng: np.random.Generator, mean: Floats) -> Floats:
+    """NumPy refuses a mean near 2**63. Long before that, a count is normal to within rounding."""
+    is_huge = mean > 1e15
+    counts = rng.poisson(np.where(is_huge, 0.0, mean)).astype(float)
+    counts[is_huge] = np.round(rng.normal(mean[is_huge], np.sqrt(mean[is_huge])))
+    return counts

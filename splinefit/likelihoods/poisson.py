@@ -12,6 +12,7 @@ from splinefit.likelihoods.numerics import (
     count_at_most,
     count_below,
     log_or_floor,
+    poisson_counts,
     stirling_remainder,
     tally,
 )
@@ -65,6 +66,9 @@ class Poisson(QuasiPoisson):
 
     def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return _at_most(count_below(weights * y), weights * mu)
+
+    def _draw(self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float) -> Floats:
+        return poisson_counts(rng, weights * mu) / weights
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         counts, repeats = tally(y, weights)

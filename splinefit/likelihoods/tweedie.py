@@ -12,6 +12,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods import compound_poisson
 from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.numerics import poisson_counts
 
 LOWEST_POWER, HIGHEST_POWER = 1.01, 1.99
 _STARTING_POWER = 1.5
@@ -127,6 +128,11 @@ class Tweedie(Family):
 
     def probability_below(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return np.where(y == 0, 0.0, self.cdf(y, mu, weights, scale))
+
+    def _draw(self, rng: np.random.Generator, mu: Floats, weights: Floats, scale: float) -> Floats:
+        rate = np.exp(self._log_rate(np.log(mu), scale / weights))
+        shape = self._gamma_shape
+        return rng.gamma(shape * poisson_counts(rng, rate), mu / (shape * rate))
 
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self.log_density(y, mu, weights, scale)

@@ -15,7 +15,7 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value
 from splinefit.likelihoods import Family, Likelihood
-from splinefit.prediction.quantiles import continuous_quantiles, count_quantiles
+from splinefit.likelihoods.quantiles import quantiles_from_cdf
 from splinefit.terms.variables import Variable
 
 _RATIOS = (0.05, 0.25, 1.0, 4.0)
@@ -159,37 +159,17 @@ class _Mixture:
         return values.reshape(count, len(rows))
 
     def quantile(self, p: float) -> Floats:
-        likelihood, family, weights = self.likelihood, self.likelihood.family, self.weights
-        mean = likelihood.mean(self.centre)
-        own = self.scale * likelihood.variance(self.centre, mean) / weights
-        shift = np.sum(self.shares * np.abs(likelihood.mean(self.eta) - mean), axis=0)
-        spread = np.sqrt(own + np.minimum(shift, 10 * np.sqrt(own)) ** 2)
-        guess = mean + special.ndtri(p) * spread
-        if family.is_discrete:
-            counts = count_quantiles(
-                lambda count, rows: self.cdf(count / weights[rows], rows),
-                p,
-                np.maximum(guess * weights, 0),
-                spread * weights,
-            )
-            return np.minimum(counts / weights, 1 if family.takes_trials else np.inf)
-        if family.in_range(np.array([-1.0]))[0]:
-            return continuous_quantiles(self.cdf, p, guess, spread)
-        return self._positive_quantile(p, mean, np.log1p(spread / mean))
+        likelihood, weights = self.likelihood, self.weights
+        centre, own = likelihood.bulk(self.centre, weights, self.scale)
+        shift = np.sum(self.shares * np.abs(self.centres - centre), axis=0)
+        spread = np.hypot(own, np.minimum(shift, 10 * own))
+        wanted = np.full(len(centre), p)
+        return quantiles_from_cdf(self.cdf, wanted, likelihood.family, weights, centre, spread)
 
-    def _positive_quantile(self, p: float, mean: Floats, log_spread: Floats) -> Floats:
-        """Sought on the log scale, unless it falls among exact zeros, as a Tweedie's may."""
-        found = np.zeros(len(log_spread))
-        above = np.flatnonzero(self.cdf(found, np.arange(len(found))) < p)
-        guess = np.log(mean) + special.ndtri(p) * log_spread
-        logs = continuous_quantiles(
-            lambda log_y, rows: self.cdf(np.exp(log_y), above[rows]),
-            p,
-            guess[above],
-            log_spread[above],
-        )
-        found[above] = np.exp(logs)
-        return found
+    @property
+    def centres(self) -> Floats:
+        eta, weights = self.eta.reshape(len(self.eta), -1), np.tile(self.weights, len(self.shares))
+        return self.likelihood.bulk(eta, weights, self.scale)[0].reshape(self.shares.shape)
 
 
 def new_group_variables(model: FittedModel) -> tuple[Variable, ...]:
