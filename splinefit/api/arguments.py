@@ -2,16 +2,19 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from splinefit.bases.options import flag, is_number
-from splinefit.designs.specification import Selection
+from splinefit.designs.specification import Selection, Specification
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.search.criteria import METHODS
+from splinefit.formula.syntax import label_of, walk
 from splinefit.terms.smooth_options import SmoothSettings
 
 Arguments = ParamSpec("Arguments")
@@ -101,3 +104,27 @@ def number(option: str, value: object) -> float:
     if is_number(value) or (isinstance(value, float) and np.isinf(value)):
         return float(value)
     raise SplinefitError(f"{option} must be one number, not {value!r}.")
+
+
+def with_labels(asked: Specification, labels: object, columns: Iterable[str]) -> Specification:
+    """Any of the data's `columns` may have one, so that one dict serves all of a paper's models."""
+    if not isinstance(labels, Mapping | pd.Series | None):
+        raise SplinefitError('labels must be a dict by column, such as {"bmi": "BMI (kg/m²)"}.')
+    known = dict.fromkeys([*columns, *asked.labels, *_expressions(asked)])
+    given = {} if labels is None else {str(name): label for name, label in labels.items()}
+    for name, label in given.items():
+        if name not in known:
+            raise SplinefitError(
+                f"labels= names {name!r}, which is not a column of the data or an expression of "
+                f"the formula. {suggestion(name, known)}"
+            )
+        if not (isinstance(label, str) and label.strip()):
+            raise SplinefitError(f"labels= needs some text for {name!r}, not {label!r}.")
+    return replace(asked, labels={name: " ".join(label.split()) for name, label in given.items()})
+
+
+def _expressions(asked: Specification) -> list[str]:
+    responses = [formula.response for formula in asked.formulas if formula.response]
+    factors = [own for formula in asked.formulas for term in formula.terms for own in term.factors]
+    nodes = (node for factor in responses + factors for node in walk(factor.expression))
+    return [*(response.label for response in responses), *map(label_of, nodes)]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
+from splinefit.api.arguments import formula_texts, public, selection, smooth_settings, with_labels
 from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit import Fit
@@ -35,6 +35,7 @@ def gam(
     cluster: str | None = None,
     survey: Survey | None = None,
     correlation: AR1 | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Fit:
     """Fit a generalized additive model. With no penalized term it is R's ``lm`` or ``glm``.
 
@@ -72,6 +73,9 @@ def gam(
     correlation : AR1, optional
         Errors that are correlated in time, as in ``AR1(time="day", by="id")``. For a family other
         than the gaussian it is a working correlation, and the fit has no likelihood.
+    labels : dict, optional
+        What plots, printed tables and reports call the columns, as in ``{"bmi": "BMI (kg/m²)"}``.
+        An expression of the formula, such as its response, can have one too.
 
     Returns
     -------
@@ -108,5 +112,6 @@ def gam(
         specification = with_sampling(
             specification, data, context, cov_type=cov_type, cluster=cluster, survey=survey
         )
+        specification = with_labels(specification, labels, column_names(data))
         tables, index = training_source(data, specification.columns, weights)
         return Fit(fit_model(specification, tables), index, has_index(data), data_at_hand(data))

@@ -1,7 +1,9 @@
 """All that a fit was asked for. Nothing in it has been learned from the rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from splinefit.designs.labels import labelled
 from splinefit.designs.series import Autoregression
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula, Name
@@ -51,6 +53,12 @@ class Specification:
     smooths: SmoothSettings = field(default_factory=SmoothSettings)
     sampling: Sampling = field(default_factory=Sampling)
     correlation: Autoregression | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What readers are to call some of the columns and expressions."""
+
+    def label_of(self, name: str) -> str:
+        """A column or an expression, as plots and printed tables name it."""
+        return labelled(name, self.labels, self.columns) if self.labels else name
 
     @property
     def formula(self) -> Formula:

@@ -115,6 +115,10 @@ class FittedModel:
             replace(self.covariance, root=self.posterior.inverse_root), None
         )
 
+    def label_of(self, name: str) -> str:
+        """A column or an expression, as plots and printed tables name it, after ``labels=``."""
+        return self.specification.label_of(name)
+
     def edf_of(self, term: Term) -> float:
         return float(self.posterior.edf[self.design.slices[term.label]].sum())
 

@@ -175,5 +175,5 @@ def finish(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
         log_scale(ax.xaxis)
     if recipe.log_y:
         log_scale(ax.yaxis)
-    name = recipe.x_label or ("" if values.name is None else str(values.name))
+    name = recipe.x_label or ("" if values.name is None else recipe.label_of(str(values.name)))
     label(ax, x=name, y=recipe.y_label, title=recipe.title)

@@ -28,6 +28,8 @@ class GroupLines:
     by: list[str]
     n_groups: int
     """Of which the table may have only some."""
+    label: str
+    """Of the columns `by`."""
 
     def within(self, seen: pd.DataFrame, x: str) -> GroupLines:
         """Each only as far along `x` as its own rows in `seen` go."""
@@ -49,8 +51,8 @@ def draw_group_curves(ax: Axes, table: pd.DataFrame, recipe: Recipe, lines: Grou
     for group in groups:
         style = {"colour": group.colour, "linewidth": 1.2} if is_named else faint
         line = marks.curve(ax, x[group.rows], y[group.rows], None, zorder=1.8, **style)
-        entries += [(line, f"{', '.join(lines.by)} = {group.name}")] * is_named
+        entries += [(line, f"{lines.label} = {group.name}")] * is_named
     if not is_named:
         some = f"{len(groups)} of " * (len(groups) < lines.n_groups)
-        entries.append((line, f"{some}{lines.n_groups:,} levels of {', '.join(lines.by)}"))
+        entries.append((line, f"{some}{lines.n_groups:,} levels of {lines.label}"))
     return entries + [(marks.band_key("black"), f"{recipe.band} band")] * (band is not None)

@@ -27,7 +27,7 @@ _LETTERS_A_SMALL_NAME = 1.1
 def draw_ranked(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     """Returns the key to the intervals, if there is room to draw them."""
     table = table.dropna(subset=recipe.y).sort_values(recipe.y, kind="stable")
-    y, count, groups = coordinates(table[recipe.y]), len(table), ", ".join(recipe.x)
+    y, count, groups = coordinates(table[recipe.y]), len(table), recipe.label_of(*recipe.x)
     interval = interval_of(table) if count <= _MOST_INTERVALS else None
     if count * _LETTERS_A_NAME <= room(ax)[0]:
         names = [", ".join(map(value_text, row)) for row in table[recipe.x].to_numpy(dtype=object)]
@@ -55,7 +55,7 @@ def draw_areas(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     names = [as_text(value_text(name), 20) for name in table[recipe.x[0]].iloc[named]]
     ax.set_xticks(named, names, rotation=90, fontsize="xx-small")
     some = f" ({len(named)} of {count:,} named)" * (len(named) < count)
-    x_label = f"{recipe.x[0]}, in order of effect{some}"
+    x_label = f"{recipe.label_of(recipe.x[0])}, in order of effect{some}"
     return _finish(ax, recipe, x_label, has_intervals=interval is not None)
 
 

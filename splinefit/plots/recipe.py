@@ -1,6 +1,6 @@
 """What a result table carries in its ``attrs``, so that `splinefit.plot` can draw it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from splinefit.arrays import Booleans
 from splinefit.errors import SplinefitError
+from splinefit.plots.wording import AnyModel
 
 _KEY = "splinefit"
 
@@ -50,6 +51,21 @@ class Recipe:
     """The name in the table of each column of the data, which yields to those of the results."""
     left_out: list[str] = field(default_factory=list)
     """The labels of the random effects that are zero in these rows."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What axes and legends call the table's columns. `for_model` sets it."""
+
+    def for_model(self, model: AnyModel) -> "Recipe":
+        """With the model's ``labels=`` for the columns in `x` and `by`."""
+        names = {column: name for name, column in self.variables.items()}
+        labels = {}
+        for column in (*self.x, *self.by):
+            name = names.get(column, column)
+            if (label := model.specification.label_of(name)) != name:
+                labels[column] = label
+        return replace(self, labels=labels)
+
+    def label_of(self, *columns: str) -> str:
+        return ", ".join(filter(None, (self.labels.get(name, name) for name in columns)))
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         table.attrs[_KEY] = asdict(self)

@@ -155,7 +155,7 @@ def draw_solid(ax: Any, surface: Surface, recipe: Recipe, levels: Floats) -> Non
     toward = [-1 if np.sum(heights * (at - at.mean())) >= 0 else 1 for at in (x, z)]
     ax.view_init(elev=28, azim=np.degrees(np.arctan2(1.3 * toward[1], toward[0])))
     ax.set_box_aspect(None, zoom=0.82)  # leaves room for the labels
-    label(ax, x=recipe.x[0], y=recipe.x[1], title=recipe.title)
+    label(ax, x=recipe.label_of(recipe.x[0]), y=recipe.label_of(recipe.x[1]), title=recipe.title)
 
 
 def place_axes(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> None:
@@ -177,4 +177,4 @@ def _frame(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None
     if observed is not None:
         for axis, name in zip((ax.xaxis, ax.yaxis), recipe.x, strict=True):
             ticks_to_suit(axis, observed.predictors[name])
-    label(ax, x=recipe.x[0], y=recipe.x[1], title=recipe.title)
+    label(ax, x=recipe.label_of(recipe.x[0]), y=recipe.label_of(recipe.x[1]), title=recipe.title)

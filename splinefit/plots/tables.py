@@ -88,7 +88,7 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
         if ax is None and (len(wanted) > 1 or panel.is_crowded):
             shared_keys, keys = shared_keys + keys, []
         beside = ax is None and panel.is_crowded and bool(panel.recipe.by)
-        title = ", ".join(filter(None, panel.recipe.by))
+        title = panel.recipe.label_of(*panel.recipe.by)
         legend(own, entries + keys, title=title, beside=beside, below=panel.is_surface)
     if ax is None:
         footer(figure, shared_keys)
@@ -104,7 +104,9 @@ def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
         return [panel]
     table, recipe, parts = panel.table, panel.recipe, []
     for group, rows in group_rows(table, recipe.by):
-        title = f"{recipe.title}\n{', '.join(recipe.by)} = {group}" if group else recipe.title
+        title = (
+            f"{recipe.title}\n{recipe.label_of(*recipe.by)} = {group}" if group else recipe.title
+        )
         observed = panel.observed and panel.observed.in_group(table, rows, recipe.by)
         own = replace(recipe, by=[], title=title.strip())
         parts.append(Panel(table[rows], own, observed, panel.scale or name))

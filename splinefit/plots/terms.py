@@ -44,7 +44,13 @@ def _names_its_level(term: Term, table: pd.DataFrame) -> bool:
 
 def term_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) -> Recipe:
     """For the table of a term's partial effect. `band` is such as "95% pointwise"."""
-    model, names = model.about_term(term), variables_in(table)
+    model = model.about_term(term)
+    recipe, names = _unlabelled_recipe(model, term, table, band), variables_in(table)
+    return replace(recipe, labels=replace(recipe, x=names).for_model(model).labels)
+
+
+def _unlabelled_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) -> Recipe:
+    names = variables_in(table)
     recipe = Recipe(
         "effect",
         names[:1],
@@ -54,7 +60,9 @@ def term_recipe(model: FittedModel, term: Term, table: pd.DataFrame, band: str) 
         reference=0.0,
     )
     if isinstance(term, SummedTerm):
-        against = ", ".join(f"{name} = {at:.4g}" for name, at in term.reference.items())
+        against = ", ".join(
+            f"{model.label_of(name)} = {at:.4g}" for name, at in term.reference.items()
+        )
         y_label = recipe.y_label + (f" against {against}" if against else "")
         return replace(recipe, x=names[:2], by=names[2:], y_label=y_label)
     if not term.is_along_variables and (points := term.own_points()):
@@ -106,7 +114,7 @@ def coefficient_panel(
 def with_groups(model: FittedModel, panel: Panel, term: Term, table: pd.DataFrame) -> Panel:
     """`table` has the curves of some of the term's groups, to go about that of the `panel`."""
     (x,), by = panel.recipe.x, variables_in(table)[-len(term.group_variables) :]
-    lines = GroupLines(table, by, term.n_groups)
+    lines = GroupLines(table, by, term.n_groups, ", ".join(map(model.label_of, by)))
     seen = observed_rows(
         model, term.variables, table[variables_in(table)], panel.recipe, None, False
     )
@@ -129,7 +137,9 @@ def overlaid(model: FittedModel, title: str, levels: Mapping[Term, Panel]) -> Pa
     }
     names = {name: f"{name} ({size})" for name, size in names.items()}
     table[level] = table[level].cat.rename_categories(names)
-    recipe = replace(first.recipe, by=[*first.recipe.by, level], title=title)
+    recipe = replace(
+        first.recipe, by=[*first.recipe.by, level], title=wording.term_name(model, title)
+    )
     seen = [part.observed for part in parts if part.observed is not None]
     if not seen:
         return Panel(table, recipe)

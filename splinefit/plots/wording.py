@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, TypeAlias
 
 from splinefit.data.columns import Column, Dates
+from splinefit.designs.labels import labelled, without_units
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.term import INTERCEPT, Term
@@ -13,23 +14,24 @@ AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
 
 def outcome(model: AnyModel) -> str:
     """The response, or for a binomial fit the event: ``wage > 250``, ``health = Good``."""
-    response = model.response
-    name = response.label
-    if name.startswith("I(") and name.count("(") == 1:
-        name = name[2:-1]
+    response, label_of = model.response, model.specification.label_of
+    name, first = response.label, response.outcomes[0]
+    if first.role == "category":
+        return f"{label_of(first.label)} = {response.event}"
+    if name in model.specification.labels:
+        return label_of(name)
     if len(response.outcomes) == 2:
-        return response.outcomes[0].label
-    is_labelled = response.outcomes[0].role == "category"
-    return f"{response.outcomes[0].label} = {response.event}" if is_labelled else name
+        return label_of(first.label)
+    return label_of(name[2:-1] if name.startswith("I(") and name.count("(") == 1 else name)
 
 
 def class_names(model: AnyModel) -> tuple[str, str]:
     """Of the other outcome, and of the event."""
     variable, name = model.response.outcomes[0], outcome(model)
     if variable.levels:
-        return f"{variable.label} = {variable.levels[0]}", name
+        return f"{model.specification.label_of(variable.label)} = {variable.levels[0]}", name
     if len(model.response.outcomes) == 2:
-        return model.response.outcomes[1].label, name
+        return model.specification.label_of(model.response.outcomes[1].label), name
     if model.response.event == "1":
         return f"{name} = 0", f"{name} = 1"
     return f"not ({name})" if " " in name else f"not {name}", name
@@ -70,19 +72,26 @@ def slope_label(quantity: str, order: int, name: str, along: Column) -> str:
 
 def effect_label(model: FittedModel, term: Term, shown: Collection[str]) -> str:
     """For a table of the term along the `shown` columns."""
-    names = [v.label for v in term.multipliers if not set(v.columns) <= set(shown)]
+    names = [model.label_of(v.label) for v in term.multipliers if not set(v.columns) <= set(shown)]
     return f"Effect on {link_scale(model)}" + "".join(f" per unit of {name}" for name in names)
 
 
 def coefficient_label(model: FittedModel, term: Term, name: str) -> str:
     numbers = [variable.label for variable in term.multipliers if variable.role == "number"]
     if name in numbers or name == ":".join(numbers):
-        return f"Effect on {link_scale(model)} per unit of {name}"
+        return f"Effect on {link_scale(model)} per unit of {model.label_of(name)}"
     return f"Effect on {link_scale(model)}: {'intercept' if name == INTERCEPT else name}"
 
 
 def term_title(model: FittedModel, term: Term) -> str:
-    return f"{term.label}, {size_text(model.edf_of(term), not term.is_parametric)}"
+    size = size_text(model.edf_of(term), not term.is_parametric)
+    return f"{term_name(model, term.label)}, {size}"
+
+
+def term_name(model: FittedModel, label: str) -> str:
+    """With the labels of its columns, less their units, which the axes have."""
+    asked = model.specification
+    return labelled(label, without_units(asked.labels), asked.columns)
 
 
 def size_text(edf: float, is_smooth: bool = True) -> str:

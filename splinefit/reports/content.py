@@ -106,7 +106,7 @@ def _effects(effects: pd.DataFrame, level: float) -> Section:
     ):
         contrast = row["contrast"] + (f", at {row['given']}" if row["given"] else "")
         tests = df_text(row["df"]), _p_text(row["p_overall"]), _p_text(row["p_nonlinear"])
-        name, *shown = (row["variable"], *tests) if is_first else [""] * 4
+        name, *shown = (row.get("label", row["variable"]), *tests) if is_first else [""] * 4
         rows.append((name, contrast, *_estimate(row), *shown))
     header = ("Variable", "Contrast", "Estimate", f"{100 * level:g}% interval", "df")
     name = effects.attrs["effect"]

@@ -45,7 +45,7 @@ def effect_name(model: FittedModel, exponentiated: bool) -> str:
 
 def _model(model: FittedModel) -> str:
     response, family, n_rows = model.response, model.family, model.statistics.n_rows
-    subject = response.label
+    subject = model.label_of(response.label)
     if response.event is not None:
         subject += f" (the event being {response.event})"
     text = (
@@ -54,7 +54,11 @@ def _model(model: FittedModel) -> str:
     )
     if response.weights is not None:
         is_given = model.specification.has_given_weights
-        text += " with prior weights" if is_given else f" weighted by {response.weights.label}"
+        text += (
+            " with prior weights"
+            if is_given
+            else f" weighted by {model.label_of(response.weights.label)}"
+        )
         text += " (the sampling weights)" * model.specification.sampling.is_survey
     if model.n_dropped:
         text += f", after dropping {model.n_dropped:,} for missing values"
@@ -67,8 +71,11 @@ def _terms(model: FittedModel) -> Iterator[str]:
         # A term of the formula makes one for each level of a ``by=`` factor.
         by_source = groupby(predictor.in_order_of(formula), lambda term: term.source)
         made = (list(terms) for _, terms in by_source)
-        items = [terms[0].phrase([model.edf_of(term) for term in terms]) for terms in made]
-        items += [f"an offset of {offset.label}" for offset in predictor.offsets]
+        items = [
+            terms[0].phrase([model.edf_of(term) for term in terms], model.label_of)
+            for terms in made
+        ]
+        items += [f"an offset of {model.label_of(offset.label)}" for offset in predictor.offsets]
         items += ["no intercept"] * (not predictor.has_intercept)
         subject = f"The model for {predictor.parameter}" if len(predictors) > 1 else "The model"
         yield f"{subject} had {joined(items or ['only an intercept'], ';' if items[2:] else ',')}."

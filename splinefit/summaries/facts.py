@@ -13,6 +13,12 @@ def data_facts(
 ) -> Iterator[Fact]:
     for formula in specification.formulas:
         yield "Formula", " ".join(formula.text.split())
+    if labels := [
+        f"{name}: {label}"
+        for name, label in specification.labels.items()
+        if name in specification.columns or name == response.label
+    ]:
+        yield "Labels", "; ".join(labels)
     if len(response.outcomes) == 2:
         yield "Event", f"counted by {response.event}, against {response.outcomes[1].label}"
     elif response.event is not None:

@@ -31,7 +31,7 @@ from splinefit.terms.options import (
 from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, Spline, curve
 from splinefit.terms.phrases import names
 from splinefit.terms.sample import Sample
-from splinefit.terms.term import INTERCEPT, Term
+from splinefit.terms.term import INTERCEPT, Naming, Term
 from splinefit.terms.variables import Variable, distinct
 
 # Each function's constructor, and its parameters after x in R's order.
@@ -51,10 +51,10 @@ class ParametricTerm(Term):
     def is_parametric(self) -> bool:
         return True
 
-    def phrase(self, edf: list[float]) -> str:
-        part, variables, df = self.parts[0], names(self.parts[0]), f"{edf[0]:.0f} df"
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
+        part, variables, df = self.parts[0], names(self.parts[0], label_of), f"{edf[0]:.0f} df"
         if len(self.parts) > 1:
-            return f"the interaction {self.source} ({df})"
+            return f"the interaction {label_of(self.source)} ({df})"
         if isinstance(part, Spline):
             basis = f"{part.description} basis of degree {part.basis.polynomials.shape[1] - 1}"
             return f"a regression spline in {variables} ({basis}, {df})"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from splinefit.terms.parts import Linear, Part
-from splinefit.terms.term import Term
+from splinefit.terms.term import Naming, Term
 
 DIFFERENCE = ", difference"
 """It ends the description of a difference smooth."""
@@ -16,15 +16,15 @@ def joined(items: Sequence[str], comma: str = ",") -> str:
     return f"{comma} ".join([*items[:-1], "and " * (len(items) > 1) + items[-1]])
 
 
-def names(part: Part) -> str:
-    labels = [variable.label for variable in part.variables]
+def names(part: Part, label_of: Naming) -> str:
+    labels = [label_of(variable.label) for variable in part.variables]
     return joined(labels) if len(labels) <= 5 else f"{labels[0]} to {labels[-1]}"
 
 
-def by_clause(term: Term) -> str:
+def by_clause(term: Term, label_of: Naming) -> str:
     if term.by is None:
         return ""
-    name = term.by.variables[0].label
+    name = label_of(term.by.variables[0].label)
     if term.description.endswith(DIFFERENCE):
         return f" for each level of {name} after the first, as its difference from the first"
     return f" multiplied by {name}" if isinstance(term.by, Linear) else f" for each level of {name}"
@@ -34,14 +34,14 @@ def edf_text(edf: Sequence[float]) -> str:
     return joined([f"{value:z,.1f}" for value in edf]) + " edf"
 
 
-def smooth_phrase(term: Term, kind: str, edf: Sequence[float]) -> str:
-    variables = joined([names(part) for part in term.own_parts])
+def smooth_phrase(term: Term, kind: str, edf: Sequence[float], label_of: Naming) -> str:
+    variables = joined([names(part, label_of) for part in term.own_parts])
     bases = " by ".join(dict.fromkeys(part.description for part in term.own_parts))
     sizes = " by ".join(str(part.size) for part in term.own_parts)
     details = f"{bases} basis of dimension {sizes}, {_fixed_smoothness(term)}{edf_text(edf)}"
     details += f", zero at {term.zero_at}" * bool(term.zero_at)
     details += f", sharing its smoothness under id {term.shared_id}" * bool(term.shared_id)
-    return f"a {kind} {variables}{by_clause(term)} ({details})"
+    return f"a {kind} {variables}{by_clause(term, label_of)} ({details})"
 
 
 def _fixed_smoothness(term: Term) -> str:

@@ -14,7 +14,7 @@ from splinefit.terms.penalties import DiagonalPenalty
 from splinefit.terms.phrases import joined, smooth_phrase
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooths import SmoothPlan, SmoothTerm
-from splinefit.terms.term import Term
+from splinefit.terms.term import Naming, Term
 from splinefit.terms.variables import Variable
 
 SHAPES = {"increasing": (1, 1), "decreasing": (1, -1), "convex": (2, 1), "concave": (2, -1)}
@@ -69,8 +69,10 @@ class ShapedTerm(SmoothTerm):
             penalty=replace(penalty, roughness=roughness),
         )
 
-    def phrase(self, edf: list[float]) -> str:
-        return smooth_phrase(self, f"smooth, constrained to be {joined(self.shape)}, of", edf)
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
+        return smooth_phrase(
+            self, f"smooth, constrained to be {joined(self.shape)}, of", edf, label_of
+        )
 
     @property
     def captions(self) -> list[str]:

@@ -35,7 +35,7 @@ from splinefit.terms.smooth_options import (
     per_margin,
 )
 from splinefit.terms.tensors import Blocks, margins_of
-from splinefit.terms.term import Term
+from splinefit.terms.term import Naming, Term
 from splinefit.terms.variables import Variable
 
 _MARGIN_SIZE = 5
@@ -47,11 +47,11 @@ _SOAP_FILMS = ("so", "sw", "sf")
 
 
 class SmoothTerm(Term):
-    def phrase(self, edf: list[float]) -> str:
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
         if len(self.own_parts) == 1:
-            return smooth_phrase(self, "smooth of", edf)
+            return smooth_phrase(self, "smooth of", edf, label_of)
         kind = "interaction" if self.label.startswith(f"{self.prefix}ti(") else "smooth"
-        return smooth_phrase(self, f"tensor-product {kind} of", edf)
+        return smooth_phrase(self, f"tensor-product {kind} of", edf, label_of)
 
     @property
     def captions(self) -> list[str]:

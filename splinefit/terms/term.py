@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -30,6 +30,9 @@ from splinefit.terms.penalties import Penalty
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 INTERCEPT = "Intercept"
+
+Naming: TypeAlias = Callable[[str], str]
+"""Gives what readers are to call a column or an expression."""
 
 _MOST_EVALUATED_DIRECTLY = 60
 """Columns of a spline, past which combining its few local functions by BLAS is quicker."""
@@ -301,7 +304,7 @@ class Term(ABC):
         return self
 
     @abstractmethod
-    def phrase(self, edf: list[float]) -> str:
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
         """For a paper's methods. There is an `edf` for each level of any ``by=`` factor."""
 
     @property

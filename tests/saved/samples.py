@@ -109,6 +109,7 @@ FITS = {
     "sum_to_zero": gam("y ~ x + s(g, x, bs='sz', k=3)"),
     "location_scale": gam(["y ~ s(x, k=5)", "sigma ~ z"]),
     "clusters_with_rows": gam("y ~ ns(x, 3) + g", cluster="t %/% 2"),
+    "labels": gam("y ~ x", labels={"x": "Dose (µg)"}),
     "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),
     "ar1": gam("y ~ s(x, k=4)", correlation=sf.AR1(by="g")),
     "ar1_with_rows": lambda data: sf.gam(

@@ -238,5 +238,7 @@ class CurveMethods(FitResults):
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
             )
-        label = wording.slope_label(quantity(model, scale), order, axis.name, question.at)
+        label = wording.slope_label(
+            quantity(model, scale), order, model.label_of(axis.name), question.at
+        )
         return question.answer(with_tests(columns, model.test_df), label, reference=0.0)

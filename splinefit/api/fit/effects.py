@@ -53,7 +53,8 @@ class EffectMethods(FitResults):
             ``variable``, ``contrast`` and ``given`` as text. Then the contrast's ``estimate``,
             ``std_error``, ``conf_low``, ``conf_high`` and ``p_value``, which are NaN if it
             is not estimable. Then the variable's ``df``, ``p_overall`` and ``p_nonlinear``, across
-            all the terms that use it. A model with ``rcs`` also has their ``knots``, as text.
+            all the terms that use it. A model with ``rcs`` also has their ``knots``, as text,
+            and one with ``labels=`` has each variable's ``label``.
             ``attrs["methods"]`` is a paragraph that describes the analysis, and
             ``attrs["effect"]`` says what the estimates are.
         """

@@ -164,17 +164,21 @@ class _LagQuestion:
         label = f"Difference in {wording.link_scale(contrast.model)}"
         if self.exponentiate:
             label = require_ratio(contrast.model, "link").capitalize()
+        label_of = contrast.model.label_of
         recipe = Recipe(
             "effect",
             [*before][:1],
-            f"{label} against {contrast.exposure.name} = {contrast.reference:.6g}",
+            f"{label} against {label_of(contrast.exposure.name)} = {contrast.reference:.6g}",
             by=[*before][1:],
-            title=title + "".join(f", {n} = {value_text(own)}" for n, own in contrast.held.items()),
+            title=title
+            + "".join(f", {label_of(n)} = {value_text(own)}" for n, own in contrast.held.items()),
             band=self.band.label,
             reference=float(self.exponentiate),
             log_y=self.exponentiate,
         )
-        return described(pd.DataFrame({**before, **results, **after}), recipe)
+        return described(
+            pd.DataFrame({**before, **results, **after}), recipe.for_model(contrast.model)
+        )
 
 
 def _ask(

@@ -93,12 +93,12 @@ class LocationMethods(FitResults):
         recipe = Recipe(
             "effect",
             [first],
-            f"{name} at the {'trough' if trough else 'peak'}",
+            f"{question.model.label_of(name)} at the {'trough' if trough else 'peak'}",
             by=others,
             title=question.title(groups),
             band=band.label,
         )
-        return described(table, recipe)
+        return described(table, recipe.for_model(question.model))
 
 
 def _search(question: Question, trough: bool, within: object) -> PeakSearch:

@@ -52,7 +52,9 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
         effects = self.effects(at, ref, given=given, exponentiate=exponentiate, level=level)
         diagnostics = self.check()
         content = compose(
-            title=f"Model of {self._model.response.label}" if title is None else str(title),
+            title=f"Model of {self._model.label_of(self._model.response.label)}"
+            if title is None
+            else str(title),
             summary=self.summary(level=level)._document,
             effects=effects,
             level=level,

@@ -50,6 +50,11 @@ class FitResults:
         return fitted_correlation(self._model)
 
     @property
+    def labels(self) -> dict[str, str]:
+        """What plots, printed tables and reports call the columns, as ``labels=`` gave it."""
+        return dict(self._model.specification.labels)
+
+    @property
     def link(self) -> str:
         """The name of the link function of the mean."""
         return self._model.link.name

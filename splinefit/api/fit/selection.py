@@ -8,14 +8,14 @@ from typing import Any, Self
 import pandas as pd
 
 from splinefit.api import revising
-from splinefit.api.arguments import formula_texts, public, selection, smooth_settings
+from splinefit.api.arguments import formula_texts, public, selection, smooth_settings, with_labels
 from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, survey_has_weights, with_sampling
-from splinefit.data.frames import has_index
+from splinefit.data.frames import column_names, has_index
 from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.formula.syntax import FormulaTerm, response_of
@@ -47,6 +47,7 @@ class SelectionMethods(FitResults):
         cluster: str | EllipsisType | None = ...,
         survey: Survey | EllipsisType | None = ...,
         correlation: AR1 | EllipsisType | None = ...,
+        labels: Mapping[str, str] | EllipsisType | None = ...,
     ) -> Self:
         """Fit again with some things changed, as R's ``update`` does. This fit stays as it is.
 
@@ -60,6 +61,8 @@ class SelectionMethods(FitResults):
         family, link, weights, method, select, gamma, knots, cov_type, cluster, survey, correlation
             As for `gam`. Those left out stay as they are, except that a new family has its own
             default link. ``weights=None`` removes the weights.
+        labels : dict, optional
+            As for `gam`. They replace this fit's.
         context : dict, optional
             For new names, or new values of the formula's own. The others are remembered. To change
             one in the weights, give `weights` again.
@@ -104,6 +107,8 @@ class SelectionMethods(FitResults):
                     _given(select, old.smooths.select), _given(knots, new.smooths.knots)
                 ),
             )
+            if labels is not ...:
+                new = with_labels(new, labels, [*columns, *self._columns_at_hand()])
             tables, index = revising.revised_rows(
                 model, self._index, new.columns, data, weights, by_label=self._has_labels
             )
@@ -229,6 +234,9 @@ class SelectionMethods(FitResults):
 
     def _labelled(self, data: Any) -> bool:
         return self._has_labels if data is None else has_index(data)
+
+    def _columns_at_hand(self) -> list[str]:
+        return [] if self._data is None else column_names(self._data)
 
     def _at_hand(self, data: Any) -> Any:
         return self._data if data is None else data_at_hand(data)

@@ -67,7 +67,7 @@ def comparison_table(
     ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))
     return question.answer(
         {"ref": ref, **columns},
-        f"{label} against {name} = {value_text(reference)}",
+        f"{label} against {model.label_of(name)} = {value_text(reference)}",
         against,
         reference=float(exponentiate),
         log_y=bool(exponentiate),

@@ -58,7 +58,9 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
     design, terms = model.design, model.predictor.terms
     knots = [knots_of_column(design, terms, name) for name in table["variable"]]
-    return table.assign(knots=knots) if any(knots) else table
+    table = table.assign(knots=knots) if any(knots) else table
+    has_labels = bool(model.specification.labels)
+    return table.assign(label=table["variable"].map(model.label_of)) if has_labels else table
 
 
 def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
@@ -74,7 +76,8 @@ def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
     for row in range(effect.rows.n_rows):
         # A column that follows this one has two values too.
         given = (
-            f"{name} = {' vs '.join(dict.fromkeys(both(name, row)))}" for name in effect.others
+            f"{model.label_of(name)} = {' vs '.join(dict.fromkeys(both(name, row)))}"
+            for name in effect.others
         )
         yield {
             "variable": effect.name,

@@ -121,7 +121,7 @@ class Question:
             ],
             **drawing,
         )
-        return described(table, recipe)
+        return described(table, recipe.for_model(self.model))
 
     def table(
         self,
@@ -139,7 +139,7 @@ class Question:
 
     def title(self, rows: Table) -> str:
         fixed = [name for name in self._held if len(np.unique(stored(rows[name]))) == 1]
-        held = [f"{name} = {value_text(rows[name].take(slice(1)))}" for name in fixed]
+        held = [f"{self.model.label_of(n)} = {value_text(rows[n].take(slice(1)))}" for n in fixed]
         if len(held) > _MOST_HELD_IN_TITLE:
             return f"With {len(held)} other variables held fixed"
         return f"At {', '.join(held)}" if held else ""

@@ -61,6 +61,7 @@ def _build_specification(saved: Any) -> Specification:
         smooths,
         Sampling(saved.cov_type, saved.cluster, saved.strata, saved.is_survey),
         saved.correlation,
+        labels=saved.labels,
     )
 
 
@@ -80,6 +81,7 @@ declare(
     strata=e.optional(EXPRESSION),
     is_survey=e.optional(e.FLAG, False),
     correlation=e.optional(e.one("autoregression")),
+    labels=e.optional(e.by_name(e.TEXT), {}),
     describe=_describe_specification,
     build=_build_specification,
 )

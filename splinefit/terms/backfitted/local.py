@@ -23,7 +23,7 @@ from splinefit.terms.parts import Part
 from splinefit.terms.phrases import edf_text, names
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import SmoothSettings
-from splinefit.terms.term import DevianceTest, Term
+from splinefit.terms.term import DevianceTest, Naming, Term
 from splinefit.terms.variables import Variable, distinct
 
 
@@ -83,9 +83,9 @@ class LocalTerm(Term):
     def deviance_tests(self) -> tuple[DevianceTest, DevianceTest] | None:
         return (self.fitted.whole, self.fitted.nonlinear) if self.fitted else None
 
-    def phrase(self, edf: list[float]) -> str:
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
         details = f"degree {self.trend.degree}, span {self.trend.span:g}, {edf_text(edf)}"
-        return f"a local regression on {names(self.trend)} ({details})"
+        return f"a local regression on {names(self.trend, label_of)} ({details})"
 
     @property
     def captions(self) -> list[str]:

@@ -24,7 +24,7 @@ from splinefit.terms.parts import Signal
 from splinefit.terms.phrases import names, smooth_phrase
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import SmoothSettings, make_penalty
-from splinefit.terms.term import Points, Term
+from splinefit.terms.term import Naming, Points, Term
 from splinefit.terms.variables import Variable
 
 _DEFAULT_DF = 12
@@ -49,11 +49,11 @@ class SignalTerm(Term):
         axis_label = f"Position, from {labels[0]} to {labels[-1]}"
         return Points(Table(shown, size), Table(frame, size), axis_label)
 
-    def phrase(self, edf: list[float]) -> str:
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
         if not self.is_parametric:
-            return smooth_phrase(self, "smooth signal regression on", edf)
+            return smooth_phrase(self, "smooth signal regression on", edf, label_of)
         details = f"{self.curves[0].basis.description} basis, {edf[0]:.0f} df"
-        return f"a signal regression on {names(self.parts[0])} ({details})"
+        return f"a signal regression on {names(self.parts[0], label_of)} ({details})"
 
 
 def spell_out_signal(factor: Factor, columns: Sequence[str]) -> Factor:

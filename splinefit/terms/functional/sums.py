@@ -16,7 +16,7 @@ from splinefit.formula.syntax import Name
 from splinefit.terms.parts import Curve, Linear, Part, product_columns
 from splinefit.terms.phrases import joined, smooth_phrase
 from splinefit.terms.smooths import SmoothTerm
-from splinefit.terms.term import Points, Term
+from splinefit.terms.term import Naming, Points, Term
 from splinefit.terms.variables import Variable, distinct
 
 
@@ -168,11 +168,11 @@ class SummedTerm(Term):
         frame = {own.variable.key: own.variable.read(table) for own in self.summed.smoothed}
         return Points(table, Table(frame, table.n_rows))
 
-    def phrase(self, edf: list[float]) -> str:
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
         kind = "smooth of" if len(self.curves) == 1 else "tensor-product smooth of"
         one = replace(self.shown, parts=self.summed.summand)
         one = replace(one, by=one.parts[-1] if self.multipliers else None)
-        return f"the sum over {self._extent} of {smooth_phrase(one, kind, edf)}"
+        return f"the sum over {self._extent} of {smooth_phrase(one, kind, edf, label_of)}"
 
     @property
     def captions(self) -> list[str]:

@@ -30,7 +30,7 @@ from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty, per_margin
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.tensors import Blocks
-from splinefit.terms.term import Term
+from splinefit.terms.term import Naming, Term
 from splinefit.terms.variables import Variable
 
 
@@ -66,18 +66,19 @@ class GroupCurves(RandomTerm):
     def signal_to_noise(self, parameters: Floats, information: Floats) -> Floats:
         return (self.aspect_weights > 0) @ super().signal_to_noise(parameters, information)
 
-    def phrase(self, edf: list[float]) -> str:
-        return curves_phrase(self, "a random", edf)
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
+        return curves_phrase(self, "a random", edf, label_of)
 
 
-def curves_phrase(term: Term, kind: str, edf: list[float]) -> str:
-    groups = joined([variable.label for variable in term.group_variables])
+def curves_phrase(term: Term, kind: str, edf: list[float], label_of: Naming) -> str:
+    groups = joined([label_of(variable.label) for variable in term.group_variables])
     bases = " by ".join(dict.fromkeys(curve.description for curve in term.curves))
     sizes = " by ".join(str(curve.size) for curve in term.curves)
     levels = counted(term.n_groups, "level")
     details = f"{levels}, {bases} basis of dimension {sizes}, {edf_text(edf)}"
-    variables = joined([names(curve) for curve in term.curves])
-    return f"{kind} smooth of {variables} for each level of {groups}{by_clause(term)} ({details})"
+    variables = joined([names(curve, label_of) for curve in term.curves])
+    by = by_clause(term, label_of)
+    return f"{kind} smooth of {variables} for each level of {groups}{by} ({details})"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from splinefit.terms.penalties import MatrixPenalty
 from splinefit.terms.phrases import by_clause, joined
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty
-from splinefit.terms.term import INTERCEPT, Points, Term
+from splinefit.terms.term import INTERCEPT, Naming, Points, Term
 from splinefit.terms.variables import Variable
 
 
@@ -140,15 +140,19 @@ class RandomTerm(Term):
         effects = product_local(self.effect_parts, frame).values
         return np.einsum("an,ab,bn->n", effects, covariance, effects)
 
-    def phrase(self, edf: list[float]) -> str:
-        groups = joined([variable.label for variable in self.group_variables])
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
+        groups = joined([label_of(variable.label) for variable in self.group_variables])
         size = counted(self.n_groups, "level")
         if self.width > 1:
-            effects = ["the intercept" if e == INTERCEPT else e for e in self.effect_names]
+            effects = [
+                "the intercept" if e == INTERCEPT else label_of(e) for e in self.effect_names
+            ]
             return f"correlated random effects of {joined(effects)} for {groups} ({size})"
-        slopes = "".join(f" in {v.label}" for v in self.multipliers if v in self.own_variables)
+        slopes = "".join(
+            f" in {label_of(v.label)}" for v in self.multipliers if v in self.own_variables
+        )
         kind = "slope" if slopes else "intercept"
-        return f"a random {kind}{slopes} for {groups}{by_clause(self)} ({size})"
+        return f"a random {kind}{slopes} for {groups}{by_clause(self, label_of)} ({size})"
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from splinefit.terms.parts import product_columns, product_matrix
 from splinefit.terms.penalties import Expanded, MatrixPenalty, Penalty, SearchRange
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import make_penalty, per_margin
-from splinefit.terms.term import Term
+from splinefit.terms.term import Naming, Term
 
 MOST_SEPARATE_LEVELS = 60
 """With a smoothing parameter each. Memory grows as the fourth power of this number."""
@@ -37,8 +37,8 @@ class SumToZeroTerm(Term):
         df = math.prod(part.size - 1 for part in self.group_parts)
         return np.einsum("an,ab,bn->n", effects, by_level.T @ by_level / df, effects)
 
-    def phrase(self, edf: list[float]) -> str:
-        return curves_phrase(self, "a sum-to-zero", edf)
+    def phrase(self, edf: list[float], label_of: Naming) -> str:
+        return curves_phrase(self, "a sum-to-zero", edf, label_of)
 
 
 @dataclass(frozen=True, eq=False)
