@@ -35,7 +35,7 @@ def _chosen(model: FittedModel, asked: object, parameter: str | None) -> list[Te
     model.about(parameter)  # which refuses an unknown one
     terms = [
         term
-        for formula, own in zip(model.specification.formulas, model.design.predictors, strict=True)
+        for formula, own in zip(model.formulas, model.design.predictors, strict=True)
         if parameter in (None, own.parameter)
         for term in own.in_order_of(formula)
         if term.is_random

@@ -5,6 +5,7 @@ from dataclasses import replace
 from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
+from splinefit.designs.classes import with_classes
 from splinefit.designs.learn import learn_model
 from splinefit.designs.sampling_units import sampling_units
 from splinefit.designs.specification import Specification
@@ -24,8 +25,11 @@ def fit_model(
         # After any call, BLAS's threads spin for a while on the cores that the passes need.
         with progress(READING, "passes"), borrowing_blas_threads():
             design, response, training = learn_model(specification, tables)
+            fitted, design = with_classes(specification, design, response, training.frames)
             units = sampling_units(specification.sampling, design, response, training)
-        model = estimate(specification, design, response, training, units)
+        model = estimate(fitted, design, response, training, units)
         model = model if units is None else with_sandwich(model, units)
         note_degenerate_variances(model)
-    return replace(model, notes=tuple(notes), findings=tuple(notes.findings))
+    return replace(
+        model, specification=specification, notes=tuple(notes), findings=tuple(notes.findings)
+    )

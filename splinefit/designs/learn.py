@@ -10,6 +10,7 @@ from splinefit.data.checks import kind_of
 from splinefit.data.columns import Dates, Labels, Numbers, Table
 from splinefit.data.matrices import every_number
 from splinefit.data.source import Source
+from splinefit.designs.classes import learn_classes
 from splinefit.designs.design import Design, Predictor, in_order
 from splinefit.designs.grouping import largest_random, require_room
 from splinefit.designs.response import (
@@ -26,6 +27,7 @@ from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, s
 from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.terms.differences import tell_ordered_curves
 from splinefit.terms.grouped.group_curves import tell_guessed_ids
 from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_groups
@@ -80,7 +82,10 @@ def learn_model(
     formulas, planned = _frozen(specification, tables, schema)
     right_sides = right_sides or partial(_learn, settings=specification.smooths)
     design, training, sample = right_sides(formulas, tables, schema, planned.variables)
-    response = learn_response(planned, sample, family)
+    if isinstance(family, ClassFamily):
+        response = learn_classes(planned, sample, family, schema)
+    else:
+        response = learn_response(planned, sample, family)
     if specification.sampling.is_survey:
         response = learn_sampling_weights(response, sample.kept)
     frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)

@@ -121,7 +121,7 @@ def plan_response(
     column = evaluate(expression, schema)
     if isinstance(column, Dates):
         raise SplinefitError(f"The response {label} holds dates. Use days since some start.")
-    if isinstance(column, Labels):
+    if isinstance(column, Labels) or family.takes_classes:
         return Response(label, (Variable(expression, "category"),), prior)
     event = "True" if isinstance(column, Logicals) else "1" if family.takes_trials else None
     return Response(label, (Variable(expression),), prior, event)
@@ -141,10 +141,11 @@ def learn_response(response: Response, sample: Sample, family: Family) -> Respon
         raise SplinefitError(
             f"The response {response.label} holds the labels {listing(levels)}. A response must be "
             'numeric, or have two labels and family="binomial". To model one label against the '
-            f"rest, write I({response.label} == {levels[-1]!r})."
+            f"rest, write I({response.label} == {levels[-1]!r}). To model them all, use "
+            'family="ordinal" or "multinomial".'
         )
     if len(levels) == 1:
-        raise _one_class(response, level_text(levels[0]))
+        raise one_class(response, level_text(levels[0]))
     warn_of_similar_levels(levels, response.label)
     other, event = map(level_text, levels)
     if other < event and other.casefold() > event.casefold():
@@ -243,10 +244,10 @@ def _check_variation(response: Response, frames: Source[Table], family: Family) 
             "Every row has a weight of zero, or no trials. There is nothing to fit."
         )
     if family.variance(np.array([y_total / n_rows]))[0] == 0:
-        raise _one_class(response, f"{y_total / n_rows:g}")
+        raise one_class(response, f"{y_total / n_rows:g}")
 
 
-def _one_class(response: Response, value: str) -> SplinefitError:
+def one_class(response: Response, value: str) -> SplinefitError:
     return SplinefitError(
         f"The response {response.label} has only one class: it is {value} in every row that is "
         "used, so there is nothing to model. Check how it is defined."

@@ -58,7 +58,7 @@ def sampling_units(
     """None if the likelihood's own variance is trusted."""
     if not sampling.is_robust:
         return None
-    _require_plain_terms(sampling, design)
+    _require_plain_terms(sampling, design, response.outcomes[0].role == "category")
     counting = training.frames.map(with_weight)
     if not (sampling.is_survey or response.cluster):
         return Units(counting, np.ones(1, int), None, False, None, f"robust ({sampling.cov_type})")
@@ -128,7 +128,7 @@ def _positions(frame: Table, variable: Variable | None, levels: tuple[Level, ...
     return codes_in(frame[variable.key], levels, variable.label).astype(np.int64)
 
 
-def _require_plain_terms(sampling: Sampling, design: Design) -> None:
+def _require_plain_terms(sampling: Sampling, design: Design, has_classes: bool) -> None:
     if design.random:
         raise SplinefitError(
             f"{sampling.option} cannot go with the random effect {design.random[0].label}: they "
@@ -138,7 +138,7 @@ def _require_plain_terms(sampling: Sampling, design: Design) -> None:
         raise SplinefitError(
             f"{listing(labels)} is backfitted, so it cannot go with {sampling.option}. Use s()."
         )
-    if sampling.is_survey and len(design.predictors) > 1:
+    if sampling.is_survey and len(design.predictors) > 1 and not has_classes:
         raise SplinefitError("survey= is for a model of the mean alone. Give one formula.")
 
 

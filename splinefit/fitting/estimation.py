@@ -18,10 +18,12 @@ from splinefit.designs.stretches import Stretches
 from splinefit.errors import SplinefitError, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
+from splinefit.fitting.class_separation import warn_of_split_classes
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.search.criteria import MarginalLikelihood
+from splinefit.fitting.search.extra_newton import with_extra_errors
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
@@ -72,7 +74,8 @@ def estimate(
         if remark := solution.loss.likelihood.family._shape_note:
             note(remark)
         warn_of_no_spread(response, solution)
-        has_optimum = not warn_of_separation(response, solution, posterior, statistics)
+        look = warn_of_split_classes if likelihood.family.takes_classes else warn_of_separation
+        has_optimum = not look(response, solution, posterior, statistics)
     return FittedModel(
         specification=specification,
         design=posterior.penalties.design,
@@ -143,9 +146,10 @@ def _conclude(
     whitening = loss.passes.layout.whitening
     df = statistics.n_rows - total if loss.likelihood.known_scale is None else None
     is_likelihood = isinstance(solution.criterion, MarginalLikelihood)
+    covariance = Covariance(root.transformed(whitening), statistics.scale, df)
     posterior = Posterior(
         coefficients=whitening @ trial.fit.coefficients,
-        covariance=Covariance(root.transformed(whitening), statistics.scale, df),
+        covariance=with_extra_errors(covariance, solution),
         edf=edf,
         whitening=whitening,
         information=information,

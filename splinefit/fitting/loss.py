@@ -206,16 +206,16 @@ class ExactLoss:
 
         def summarise(batch: Batch) -> tuple[Any, ...]:
             rows = batch.rows
-            first, second = likelihood.weight_derivatives(
+            moves = likelihood.weight_moves(
                 batch.y, rows.times(local) + batch.offset, batch.weights, observed=observed
             )
             leverage = rows.quadratic(form)
-            drift = rows.transpose_times(np.einsum("abcn,abn->cn", first, leverage))
+            drift = rows.transpose_times(moves.gradient(leverage))
             if not exact:
                 return (drift,)
             shifts = np.array([rows.times(direction) for direction in directions.T])
-            slopes = [rows.cross(np.einsum("abcn,cn->abn", first, shift)) for shift in shifts]
-            bends = np.einsum("cdn,jdn->jcn", np.einsum("abcdn,abn->cdn", second, leverage), shifts)
+            slopes = [rows.cross(moves.along(shift)) for shift in shifts]
+            bends = np.einsum("cdn,jdn->jcn", moves.hessian(leverage), shifts)
             curvature = bends.reshape(len(shifts), -1) @ shifts.reshape(len(shifts), -1).T
             return drift, np.array([slope.entries(slice(None)) for slope in slopes]), curvature
 

@@ -15,6 +15,7 @@ from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.serial.correlation import SerialCorrelation, has_likelihood
 from splinefit.fitting.statistics import FitStatistics
+from splinefit.formula.syntax import Formula
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.parameters import position_of
@@ -48,6 +49,12 @@ class FittedModel:
     @property
     def predictor(self) -> Predictor:
         return self.design.predictors[self.parameter]
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        """One for each linear predictor, though the classes may share theirs."""
+        asked = self.specification.formulas
+        return asked * (len(self.design.predictors) // len(asked))
 
     @property
     def link(self) -> Link:
@@ -109,10 +116,10 @@ class FittedModel:
     @property
     def model_based(self) -> "FittedModel":
         """With the covariance that the likelihood gives, from which the hat matrix follows."""
-        if not self.is_robust:
+        if not self.is_robust and self.covariance.extra_root is None:
             return self
         return self.with_covariance(
-            replace(self.covariance, root=self.posterior.inverse_root), None
+            replace(self.covariance, root=self.posterior.inverse_root, extra_root=None), None
         )
 
     def label_of(self, name: str) -> str:

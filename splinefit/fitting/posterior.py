@@ -20,6 +20,8 @@ class Covariance:
     """The denominator df of F and t, or None for chi-square and the normal."""
     description: str = ""
     """Of its estimator, unless it is the Bayesian one."""
+    extra_root: Floats | None = None
+    """If it allows for the errors of extra parameters, their rows of the root's last columns."""
 
     def rows(self, at: slice | Integers) -> Floats:
         """Of a root, for coefficients that are not those of an eliminated term."""

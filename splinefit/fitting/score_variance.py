@@ -17,6 +17,7 @@ from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.sampling_units import Units
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import BlockDiagonal, Factorization
 
 _POWERS = {"HC2": 0.5, "HC3": 1.0}
@@ -33,6 +34,8 @@ class Scores:
     whitening: BlockDiagonal
     coefficients: Floats
     factorization: Factorization
+    with_extra: bool = False
+    """Whether the scores of the extra parameters follow those of the coefficients."""
 
     def variance(self, units: Units, cov_type: str, *, is_jackknifed: bool) -> Floats:
         """If it `is_jackknifed`, each unit's score is nearly that at a fit without the unit."""
@@ -71,7 +74,8 @@ class Scores:
             return total(units.frames, of_chunk, rows=max(chunk_rows(self.design.size), count))
 
         scores = totals(None)
-        return totals(self.factorization.solve(scores.T).T) if is_jackknifed else scores
+        own = scores[:, : self.design.size]
+        return totals(self.factorization.solve(own.T).T) if is_jackknifed else scores
 
     def _rows(self, frame: Table) -> "_Rows":
         design = self.design
@@ -81,7 +85,10 @@ class Scores:
         _, scores, weights = self.likelihood.working(
             y_of(frame), eta, weights_of(frame), observed=False
         )
-        return _Rows(columns, marks, scores, weights)
+        if not self.with_extra:
+            return _Rows(columns, marks, scores, weights)
+        extra = self.likelihood.extra_derivatives(y_of(frame), eta, weights_of(frame))
+        return _Rows(columns, marks, scores, weights, extra)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +98,18 @@ class _Rows:
     """For each linear predictor, 1 in its own columns."""
     of_eta: Floats
     weights: Floats
+    extra: ExtraDerivatives | None = None
 
     def scores(self, moves: Floats | None = None) -> Floats:
         """A row a row, with the coefficients moved back by that row of any `moves`."""
-        of_eta = self.of_eta
+        of_eta, shifts = self.of_eta, np.zeros(1)
         if moves is not None:
             shifts = self.marks @ (self.columns * moves).T
             of_eta = of_eta + np.einsum("abn,bn->an", self.weights, shifts)
-        return self.columns * (of_eta.T @ self.marks)
+        own = self.columns * (of_eta.T @ self.marks)
+        if self.extra is None:
+            return own
+        return np.hstack([own, (self.extra.scores - self.extra.mixed * shifts).T])
 
     def leverage(self, factorization: Factorization) -> Floats:
         """That of the first linear predictor."""

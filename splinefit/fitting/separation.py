@@ -21,8 +21,7 @@ def warn_of_separation(
     response: Response, solution: Solution, posterior: Posterior, statistics: FitStatistics
 ) -> bool:
     """Warn if there is separation. True if it is so complete that nothing is known."""
-    design, variances = posterior.penalties.design, posterior.factorization.inverse.diagonal()
-    unbounded = np.sum(solution.loss.ridge * variances) > _HELD_BY_RIDGE
+    design, unbounded = posterior.penalties.design, is_unbounded(solution, posterior)
     if not ((unbounded and statistics.n_certain) or statistics.n_certain > statistics.n_rows / 2):
         return False
     explained = 0
@@ -30,7 +29,7 @@ def warn_of_separation(
         if term.parts and all(variable.levels for variable in term.variables):
             explained += _warn_of_levels(term, response, solution)
     if explained < 0.9 * statistics.n_certain:
-        label = _steepest(design, solution)
+        label = steepest(design, solution)
         statement = (
             f"{label} splits the outcomes of {response.label}, with "
             f"{counted(statistics.n_certain, 'row')} fitted as certain. Its estimate is infinite "
@@ -38,6 +37,11 @@ def warn_of_separation(
         )
         warn(Finding("separation", statement, label, "Simplify or remove it."))
     return statistics.n_certain > 0.99 * statistics.n_rows
+
+
+def is_unbounded(solution: Solution, posterior: Posterior) -> bool:
+    variances = posterior.factorization.inverse.diagonal()
+    return bool(np.sum(solution.loss.ridge * variances) > _HELD_BY_RIDGE)
 
 
 def warn_of_no_spread(response: Response, solution: Solution) -> None:
@@ -83,7 +87,7 @@ def _warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
     return int(counts[at_edge].sum())
 
 
-def _steepest(design: Design, solution: Solution) -> str:
+def steepest(design: Design, solution: Solution) -> str:
     """The term whose effect varies most over the rows."""
     loss = solution.loss
     coefficients = loss.passes.layout.whitening @ solution.optimum.trial.fit.coefficients

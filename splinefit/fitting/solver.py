@@ -28,6 +28,7 @@ from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
+from splinefit.fitting.search.extra_newton import with_newton_extra
 from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import SerialCorrelation
@@ -75,6 +76,8 @@ def solve(
     """`frames` hold the rows that have weight."""
     solver = Solver(design, frames, likelihood, selection, advance)
     solution = solver.solve(solver.loss.likelihood)
+    if likelihood.has_extra and likelihood.has_extra_derivatives:
+        return with_newton_extra(solver.solve, solution, selection.gamma)
     if likelihood.has_extra:
         solution = _with_best_extra(solver, solution)
     if likelihood.has_extra or not likelihood.is_deviance_comparable:

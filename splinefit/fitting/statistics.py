@@ -14,6 +14,7 @@ from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.serial.correlation import has_likelihood
 from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.classes import ClassLikelihood
 
 _NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
@@ -49,11 +50,15 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
     def scale_sums(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
         y, weights, mu = y_of(frame), weights_of(frame), likelihood.mean(eta)
         ratio = (y - mu) / np.maximum(likelihood.variance(eta, mu), np.finfo(float).tiny)
+        pearson, is_certain = weights @ (ratio * (y - mu)), family.variance(mu) < least_variance
+        if isinstance(likelihood, ClassLikelihood):
+            pearson = (own := likelihood.pearson_residuals(y, eta, weights)) @ own
+            is_certain = likelihood.is_certain(eta)
         return (
             float(likelihood.deviance_rows(y, eta, weights).sum()),
-            float(weights @ (ratio * (y - mu))),
+            float(pearson),
             float(family.variance_derivatives(mu)[0] @ ratio),
-            int((family.variance(mu) < least_variance).sum()),
+            int(is_certain.sum()),
         )
 
     predicted = solution.predicted()

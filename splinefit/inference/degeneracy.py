@@ -28,7 +28,8 @@ def is_exact(model: FittedModel) -> bool:
 def is_completely_separated(model: FittedModel) -> bool:
     """The rows nearest to the split are not quite certain, but they leave next to no deviance."""
     statistics = model.statistics
-    is_spent = model.family.takes_trials and statistics.deviance < 1e-3 * statistics.null_deviance
+    has_outcomes = model.family.takes_trials or model.family.takes_classes
+    is_spent = has_outcomes and statistics.deviance < 1e-3 * statistics.null_deviance
     return statistics.n_certain > (0.5 if is_spent else 0.99) * statistics.n_rows
 
 
@@ -59,7 +60,8 @@ def centre_of(model: FittedModel, term: Term) -> Floats:
 def is_separated(model: FittedModel) -> Booleans:
     """Whether each parametric coefficient has no finite estimate."""
     found, size = model.posterior, model.design.n_parametric
-    if not (model.statistics.n_certain and size):
+    is_found = any(finding.topic == "separation" for finding in model.findings)
+    if not ((model.statistics.n_certain or is_found) and size):
         return np.zeros(size, dtype=bool)
     if is_completely_separated(model):
         return found.active[:size]

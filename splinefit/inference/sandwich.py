@@ -22,8 +22,10 @@ def with_sandwich(model: FittedModel, units: Units) -> FittedModel:
         model.specification.sampling.cov_type,
     )
     factorization, effects = posterior.factorization, model.statistics.design_effects
+    whitening, extra_root, size = posterior.whitening, model.covariance.extra_root, design.size
+    with_extra = extra_root is not None
     scores = Scores(
-        design, model.likelihood, posterior.whitening, posterior.whitened, factorization
+        design, model.likelihood, whitening, posterior.whitened, factorization, with_extra
     )
     J = scores.variance(units, cov_type, is_jackknifed=bool(effects)) / model.scale
     if cov_type == "HC1":  # clusters have a factor G / (G - 1) already
@@ -32,9 +34,15 @@ def with_sandwich(model: FittedModel, units: Units) -> FittedModel:
     for label, effect in effects.items():
         precisions[design.slices[label]] *= effect
     score_root, R = covariance_root(J), factorization.root.shared
-    prior = np.sqrt(np.maximum(precisions, 0))[:, None] * (axes.T @ R)
+    shared = posterior.inverse_root.shared
+    if extra_root is not None:  # V is then that of the extra parameters too
+        shared = model.covariance.root.shared
+        R = np.vstack([whitening.triangular_inverse() @ shared, extra_root])
+    prior = np.sqrt(np.maximum(precisions, 0))[:, None] * (axes.T @ R[:size])
     middle = triangle(np.vstack([score_root.T @ R, prior]))
-    root = Root(posterior.inverse_root.shared @ middle.T, GroupBlocks.none())
+    root = Root(shared @ middle.T, GroupBlocks.none())
     df = model.test_df if units.df is None else float(units.df)
     covariance = replace(model.covariance, root=root, df=df, description=units.description)
-    return model.with_covariance(covariance, score_root)
+    if extra_root is not None:
+        covariance = replace(covariance, extra_root=extra_root @ middle.T)
+    return model.with_covariance(covariance, score_root[:size])

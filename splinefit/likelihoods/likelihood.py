@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -23,6 +23,46 @@ class Working(NamedTuple):
     weights: Floats
 
 
+class WeightMoves(Protocol):
+    """How each row's weights W move with its linear predictors."""
+
+    def along(self, shift: Floats) -> Floats:
+        """The derivative of W in this direction."""
+
+    def gradient(self, leverage: Floats) -> Floats:
+        """Of the trace of `leverage` times W."""
+
+    def hessian(self, leverage: Floats) -> Floats:
+        """Of that trace."""
+
+
+class _WholeMoves(NamedTuple):
+    first: Floats
+    second: Floats
+
+    def along(self, shift: Floats) -> Floats:
+        return np.einsum("abcn,cn->abn", self.first, shift)
+
+    def gradient(self, leverage: Floats) -> Floats:
+        return np.einsum("abcn,abn->cn", self.first, leverage)
+
+    def hessian(self, leverage: Floats) -> Floats:
+        return np.einsum("abcdn,abn->cdn", self.second, leverage)
+
+
+class ExtraDerivatives(NamedTuple):
+    """Of a likelihood with one linear predictor: a row an extra parameter, a column a data row."""
+
+    scores: Floats
+    """Of the log likelihood."""
+    mixed: Floats
+    """Of the scores of `Working`."""
+    weights: Floats
+    """Of its observed weights."""
+    information: Floats
+    """A square matrix, summed over the rows."""
+
+
 class Likelihood(ABC):
     """The log likelihood of independent rows, as a function of their linear predictors.
 
@@ -40,6 +80,8 @@ class Likelihood(ABC):
     infers_from_observed: ClassVar[bool] = True
     """Whether the covariance and the edf rest on the observed information or on the expected."""
     lowest_deviance: ClassVar[float] = -np.inf
+    has_extra_derivatives: ClassVar[bool] = False
+    """If so, Newton's method finds the `extra`, and the covariance allows for their errors."""
 
     @property
     @abstractmethod
@@ -88,6 +130,12 @@ class Likelihood(ABC):
         self, y: Floats, eta: Floats, weights: Floats, *, observed: bool
     ) -> tuple[Floats, Floats]:
         """The first and second derivatives of the weights of `working`."""
+
+    def weight_moves(
+        self, y: Floats, eta: Floats, weights: Floats, *, observed: bool
+    ) -> WeightMoves:
+        """Override it where so many predictors would make `weight_derivatives` huge."""
+        return _WholeMoves(*self.weight_derivatives(y, eta, weights, observed=observed))
 
     # Where to start.
 
@@ -147,10 +195,28 @@ class Likelihood(ABC):
     def with_extra(self, values: Floats) -> Self:
         return self
 
+    def extra_derivatives(self, y: Floats, eta: Floats, weights: Floats) -> ExtraDerivatives:
+        raise NotImplementedError
+
     # The distribution of one observation, whose weight is its precision or its number of trials.
 
     def mean(self, eta: Floats) -> Floats:
         return self.link.mean(eta[0])
+
+    def residuals(self, y: Floats, eta: Floats) -> Floats:
+        """On the response's scale, with the `variance`."""
+        return y - self.mean(eta)
+
+    def residual_slopes(self, eta: Floats) -> Floats:
+        """How fast they are expected to fall as the first linear predictor rises."""
+        return self.link.slope(eta[0])
+
+    @np.errstate(divide="ignore")
+    def pearson_residuals(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
+        """Zero where a row is fitted exactly and with certainty."""
+        own = self.residuals(y, eta) * np.sqrt(weights)
+        spread = np.sqrt(self.variance(eta, self.mean(eta)))
+        return np.divide(own, spread, out=np.zeros_like(own), where=own != 0)
 
     def has_no_spread(self, eta: Floats) -> Booleans:
         """Whether a formula for the spread has taken it to zero in each row."""

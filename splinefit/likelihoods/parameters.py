@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gaussian import Gaussian
@@ -16,6 +17,8 @@ SEVERAL_PREDICTORS: dict[type[Family], Callable[[ExponentialFamily], Likelihood]
 
 
 def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
+    if isinstance(glm.family, ClassFamily):
+        return glm.family.likelihood(n_formulas)
     if n_formulas == 1:
         return GeneralizedLinear(glm)
     if type(glm.family) not in SEVERAL_PREDICTORS:

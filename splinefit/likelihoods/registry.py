@@ -2,6 +2,7 @@
 
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.consistency import require_consistent
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
@@ -23,14 +24,20 @@ FAMILIES: dict[str, type[Family]] = {
     "tweedie": Tweedie,
 }
 
-_R_SPELLINGS = {"Gamma": "gamma", "nb": "negative_binomial", "tw": "tweedie"}
+_R_SPELLINGS = {
+    "Gamma": "gamma",
+    "nb": "negative_binomial",
+    "tw": "tweedie",
+    "ocat": "ordinal",
+    "multinom": "multinomial",
+}
 
 # These need a shape in R, so their bare names do not mean that it is to be estimated.
 _R_FIXED_SHAPES = {"negbin": "NegativeBinomial(theta=...)", "Tweedie": "Tweedie(power=...)"}
 
 _ONLY_IN_R = frozenset({
     "bcg", "betar", "clog", "cnorm", "cox.ph", "cpois", "gammals", "gaulss", "gevlss", "gfam",
-    "gumbls", "inverse.gaussian", "multinom", "mvn", "ocat", "quasi", "scat", "shash", "twlss",
+    "gumbls", "inverse.gaussian", "mvn", "quasi", "scat", "shash", "twlss",
     "ziP", "ziplss",
 })  # fmt: skip
 
@@ -46,7 +53,9 @@ def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
             f"Choose from {listing(family.links)}."
         )
     require_choice("link", link, family.links)
-    if type(family) not in FAMILIES.values():
+    if family.takes_classes:
+        family = type(family)()  # the classes are learned anew
+    elif type(family) not in FAMILIES.values():
         require_consistent(family, LINKS[link])
     return ExponentialFamily(family, LINKS[link])
 
@@ -68,8 +77,9 @@ def _named_family(name: str) -> Family:
             "or subclass splinefit.Family."
         )
     name = _R_SPELLINGS.get(name, name)
-    require_choice("family", name, FAMILIES)
-    return FAMILIES[name]()
+    known = FAMILIES | CLASS_FAMILIES
+    require_choice("family", name, known)
+    return known[name]()
 
 
 def _checked_family(family: object) -> Family:

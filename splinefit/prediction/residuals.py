@@ -18,21 +18,20 @@ from splinefit.terms.parts import is_large
 
 
 def _response(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    return y - likelihood.mean(eta)
+    return likelihood.residuals(y, eta)
 
 
 def _working(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    return _ratio(y - likelihood.mean(eta), likelihood.link.slope(eta[0]))
+    return _ratio(likelihood.residuals(y, eta), likelihood.residual_slopes(eta))
 
 
 def _pearson(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
-    mu = likelihood.mean(eta)
-    return _ratio((y - mu) * np.sqrt(weights), np.sqrt(likelihood.variance(eta, mu)))
+    return likelihood.pearson_residuals(y, eta, weights)
 
 
 def _deviance(likelihood: Likelihood, y: Floats, eta: Floats, weights: Floats) -> Floats:
     size = np.where(weights > 0, np.sqrt(likelihood.deviance_rows(y, eta, weights)), 0.0)
-    return np.sign(y - likelihood.mean(eta)) * size
+    return np.sign(likelihood.residuals(y, eta)) * size
 
 
 def _ratio(residual: Floats, spread: Floats) -> Floats:
@@ -103,7 +102,7 @@ def _neighbours(model: FittedModel, frame: Table) -> tuple[Integers, Integers, F
 
 def working_residuals(model: FittedModel, frame: Table) -> Floats:
     """Of the parameter that the model is about: each row's score over its information."""
-    if model.parameter == 0:
+    if model.parameter == 0 and not model.family.takes_classes:
         return residuals(model, frame, "working")
     scores, weights = _scores_and_weights(model, frame)
     return scores / np.where(weights > 0, weights, np.nan)

@@ -67,7 +67,7 @@ def _model(model: FittedModel) -> str:
 
 def _terms(model: FittedModel) -> Iterator[str]:
     predictors = model.design.predictors
-    for formula, predictor in zip(model.specification.formulas, predictors, strict=True):
+    for formula, predictor in zip(model.formulas, predictors, strict=True):
         # A term of the formula makes one for each level of a ``by=`` factor.
         by_source = groupby(predictor.in_order_of(formula), lambda term: term.source)
         made = (list(terms) for _, terms in by_source)

@@ -260,7 +260,7 @@ def _chosen_terms(model: FittedModel, asked: object, parameter: str | None) -> l
     """Of one parameter, or with None of all."""
     among = [
         term
-        for formula, own in zip(model.specification.formulas, model.design.predictors, strict=True)
+        for formula, own in zip(model.formulas, model.design.predictors, strict=True)
         if parameter in (None, own.parameter)
         for term in own.in_order_of(formula)
     ]

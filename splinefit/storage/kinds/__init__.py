@@ -6,6 +6,7 @@ reaches them is checked here. So is every number that sets the size of an alloca
 
 from splinefit.storage.kinds import (
     bases,
+    classes,
     correlations,
     data,
     formulas,
@@ -22,6 +23,7 @@ from splinefit.storage.schema import KINDS
 __all__ = [
     "KINDS",
     "bases",
+    "classes",
     "correlations",
     "data",
     "formulas",

@@ -4,6 +4,7 @@ from typing import Any
 
 from splinefit.likelihoods import ExponentialFamily, Likelihood
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.links import LINKS
@@ -22,9 +23,10 @@ from splinefit.storage.schema import declare
 def describe_likelihood(likelihood: Likelihood) -> Record:
     """As `gam` is asked for one, so that a new likelihood needs nothing here."""
     family = likelihood.family
+    is_ours = type(family) in (FAMILIES | CLASS_FAMILIES).values()
     return Record(
         "family likelihood",
-        family=family if type(family) in FAMILIES.values() else describe_family(family),
+        family=family if is_ours else describe_family(family),
         link=likelihood.link.name,
         n_predictors=len(likelihood.parameters),
     )

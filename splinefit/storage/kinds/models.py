@@ -17,11 +17,13 @@ from splinefit.fitting.model import FittedModel
 from splinefit.fitting.search.criteria import METHODS
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_between, require_shapes
+from splinefit.storage.kinds.classes import require_classes
 from splinefit.storage.kinds.formulas import EXPRESSION
 from splinefit.storage.kinds.likelihoods import describe_likelihood
 from splinefit.storage.kinds.posteriors import build_posterior
@@ -164,7 +166,11 @@ def _build_gam(saved: Any) -> FittedModel:
     statistics = FitStatistics(**vars(saved.statistics), criterion=criterion)
     parameters = tuple(predictor.parameter for predictor in saved.design.predictors)
     asked = saved.specification.likelihood
-    require(parameters == likelihood.parameters == asked.parameters, "the linear predictors")
+    require(parameters == likelihood.parameters, "the linear predictors")
+    if isinstance(likelihood.family, ClassFamily):
+        require_classes(likelihood.family, asked, saved.response, len(parameters))
+    else:
+        require(parameters == asked.parameters, "the linear predictors")
     fields: dict[str, Any] = _common_fields(saved) | {
         "likelihood": likelihood,
         "posterior": build_posterior(saved.posterior, saved.design, likelihood, statistics),

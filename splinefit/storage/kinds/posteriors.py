@@ -84,6 +84,7 @@ declare(
     estimator=e.optional(e.TEXT, "").held_as("description"),
     df=e.optional(e.NUMBER),
     adds_to_inverse=e.optional(e.FLAG, False),
+    extra_root=e.optional(e.finite("xr")),
     describe=_describe_covariance,
     build=lambda saved: saved,
 )
@@ -112,13 +113,15 @@ def build_posterior(
     penalties = Penalties.of(design, saved.active)
     _check(saved, design, len(penalties.given), statistics.n_rows)
     own, df = saved.covariance, saved.covariance.df
+    n_extra = len(likelihood.extra) * likelihood.has_extra_derivatives
+    require(n_extra == (0 if own.extra_root is None else len(own.extra_root)), "the covariance")
     if df is None and likelihood.known_scale is None:
         df = statistics.n_rows - float(saved.edf.sum())
     root = Root(own.root, _blocks(own.group_roots))
     given = np.where(saved.is_estimated, np.nan, saved.penalty_parameters)
     posterior = Posterior(
         coefficients=saved.coefficients,
-        covariance=Covariance(root, statistics.scale, df, own.estimator),
+        covariance=Covariance(root, statistics.scale, df, own.estimator, own.extra_root),
         edf=saved.edf,
         whitening=design.whitening(saved.whitening),
         information=_information(saved.information, design),
@@ -159,6 +162,7 @@ def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
     require(bool(covariance.estimator) == (saved.score_root is not None), "the covariance")
     n_own = 0 if covariance.adds_to_inverse else np.count_nonzero(saved.active[: design.n_corner])
     n_extra = covariance.root.shape[1] - n_own
+    n_extra -= 0 if covariance.extra_root is None else len(covariance.extra_root)
     fits = (term.fitted for term in design.terms if isinstance(term, LocalTerm))
     widths = {fit.root.shape[1] for fit in fits if fit} or {0}
     require(widths == {n_extra}, "the shape of root")

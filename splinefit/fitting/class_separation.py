@@ -1,0 +1,85 @@
+"""Say which term or level rules a class out, so that its effect has no finite estimate."""
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.data.levels import level_text
+from splinefit.designs.response import Response, y_of
+from splinefit.errors import Finding, counted, listing, warn
+from splinefit.fitting.passes import Predicted
+from splinefit.fitting.posterior import Posterior
+from splinefit.fitting.separation import is_unbounded, steepest
+from splinefit.fitting.solver import Solution
+from splinefit.fitting.statistics import FitStatistics
+from splinefit.likelihoods.classes.base import NEGLIGIBLE, ClassLikelihood
+from splinefit.terms.term import Term
+
+
+def warn_of_split_classes(
+    response: Response, solution: Solution, posterior: Posterior, statistics: FitStatistics
+) -> bool:
+    """Warn if there is separation. True if it is so complete that nothing is known."""
+    likelihood, design = solution.loss.likelihood, posterior.penalties.design
+    assert isinstance(likelihood, ClassLikelihood)
+    if not (is_unbounded(solution, posterior) or statistics.n_certain > statistics.n_rows / 2):
+        return False
+    rows, explained = solution.predicted(), {}
+    for k, predictor in enumerate(design.predictors):
+        for term in predictor.terms:
+            if term.is_parametric and all(variable.levels for variable in term.variables):
+                explained[term.source] = _warn_of_levels(term, k, response, likelihood, rows)
+    count = statistics.n_certain
+    if not likelihood.family.is_ordered:
+        count = rows.total(lambda _, eta: int(_ruled_out(likelihood, eta).any(axis=0).sum()))
+    if sum(explained.values()) < 0.9 * count:
+        label = steepest(design, solution)
+        statement = (
+            f"{label} splits the classes of {response.label}, with some class ruled out in "
+            f"{counted(count, 'row')}. Its estimate is infinite or huge, and its intervals and "
+            "tests mean nothing."
+        )
+        warn(Finding("separation", statement, label, "Simplify or remove it."))
+    return statistics.n_certain > 0.99 * statistics.n_rows
+
+
+def _ruled_out(likelihood: ClassLikelihood, eta: Floats) -> np.ndarray:
+    return likelihood.probabilities(eta) < NEGLIGIBLE
+
+
+def _warn_of_levels(
+    term: Term, predictor: int, response: Response, likelihood: ClassLikelihood, rows: Predicted
+) -> int:
+    """Name the cells of a categorical term that lack a class, and count their rows."""
+    variables, classes = term.variables, likelihood.family.classes
+    shape = tuple(len(variable.levels or ()) for variable in variables)
+
+    def sums(frame: Table, eta: Floats) -> Floats:
+        cells = np.ravel_multi_index([variable.codes(frame) for variable in variables], shape)
+        is_own = y_of(frame) == np.arange(len(classes))[:, None]
+        possible = [np.ones(frame.n_rows), *(is_own | ~_ruled_out(likelihood, eta))]
+        return np.array([np.bincount(cells, own, np.prod(shape)) for own in possible], dtype=float)
+
+    counts, *possible = rows.total(sums)
+    lacks = (np.array(possible) == 0) & (counts > 0)
+    if likelihood.family.is_ordered:
+        faults = {f"only {classes[k]!r}": np.delete(lacks, k, axis=0).all(axis=0) for k in (0, -1)}
+    else:
+        faults = {f"no {classes[k]!r}": lacks[k] for k in (0, predictor + 1)}
+    for fault, cells in faults.items():
+        names = [
+            ":".join(
+                level_text((v.levels or ())[code]) for v, code in zip(variables, cell, strict=True)
+            )
+            for cell in np.argwhere(cells.reshape(shape))
+        ]
+        if names:
+            statement = (
+                f"{term.label.removeprefix(term.prefix)} has {fault} of {response.label} in "
+                f"{listing(names)}, so that effect has no finite estimate, and its interval and "
+                "p-value mean nothing. The other terms are not affected."
+            )
+            remedy = "Merge that level with another, or drop its rows."
+            warn(Finding("separation", statement, term.label, remedy, tuple(names)))
+    concerned = list(faults.values()) if likelihood.family.is_ordered else lacks
+    return int(counts[np.any(concerned, axis=0)].sum())
