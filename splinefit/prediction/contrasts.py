@@ -1,6 +1,7 @@
 """What a contrast is measured against, and what it is called."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,9 +9,43 @@ from splinefit.data.columns import Column, Table
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Constant
-from splinefit.inference.intervals import Columns, transformed
+from splinefit.inference.intervals import Columns, on_response_scale, transformed
+from splinefit.likelihoods.links import Log
 from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.variables import make_frame
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """How two estimates are compared: on which `scale`, and whether as a ratio."""
+
+    model: FittedModel
+    scale: str
+    exponentiate: bool
+    is_averaged: bool
+
+    @property
+    def _is_ratio_of_means(self) -> bool:
+        return self.exponentiate and self.is_averaged and self.scale == "response"
+
+    @property
+    def ratio(self) -> str:
+        """Its name, or nothing for a difference. One that has no meaning is refused."""
+        if self._is_ratio_of_means:
+            return _ratio_of_means(self.model)
+        name = require_ratio(self.model, self.scale) if self.exponentiate else ""
+        is_marginal = self.is_averaged and name and self.model.link.name not in ("log", "identity")
+        return f"marginal {name}" if is_marginal else name
+
+    @property
+    def working_scale(self) -> str:
+        """That of the difference behind it, and of its test and interval."""
+        return "log" if self._is_ratio_of_means else self.scale
+
+    def reported(self, differences: Columns) -> Columns:
+        if self._is_ratio_of_means:
+            return on_response_scale(differences, Log())
+        return as_ratios(self.model, differences) if self.exponentiate else differences
 
 
 def default_reference(model: FittedModel, axis: Axis) -> Column:
@@ -28,15 +63,19 @@ def default_reference(model: FittedModel, axis: Axis) -> Column:
 
 def ratio_name(model: FittedModel) -> str | None:
     """What the exponential of a difference on the link scale is, if it is anything."""
-    link, family = model.link.name, model.family
-    if link == "log" and model.parameter:
-        return f"{model.predictor.parameter} ratio"
+    link = model.link.name
     if link == "log":
-        kind = "risk" if family.takes_trials else "rate" if family.is_discrete else "mean"
-        return f"{kind} ratio"
+        return _ratio_of_means(model)
     if link == "identity" and not model.parameter and log_of_base(model) is not None:
         return "geometric mean ratio"
     return {"logit": "odds ratio", "cloglog": "hazard ratio"}.get(link)
+
+
+def _ratio_of_means(model: FittedModel) -> str:
+    if model.parameter:
+        return f"{model.predictor.parameter} ratio"
+    family = model.family
+    return f"{'risk' if family.takes_trials else 'rate' if family.is_discrete else 'mean'} ratio"
 
 
 def log_of_base(model: FittedModel) -> float | None:
@@ -73,7 +112,8 @@ def require_ratio(model: FittedModel, scale: str) -> str:
     if scale != "link":
         raise SplinefitError(
             'exponentiate=True makes a ratio of a difference on the link scale. Leave out scale="'
-            'response" for that ratio, or exponentiate= for a difference of means.'
+            'response" for that ratio, or exponentiate= for a difference of means. A ratio of '
+            "means, such as a risk ratio, needs average=True."
         )
     if (name := ratio_name(model)) is None:
         raise SplinefitError(

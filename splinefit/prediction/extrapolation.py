@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from splinefit.designs.marginals import Marginal, stored
 from splinefit.errors import counted, warn
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import values_of
-from splinefit.prediction.reference_grid import ReferenceGrid
+from splinefit.prediction.reference_grid import Members, ReferenceGrid
 from splinefit.terms.variables import columns_of
 
 _ROUNDING = 1e-6
 """As a share of the range. An end may come back in single precision."""
 _FAR = 0.05
 """Levels that share a range still end at different rows, which is no reason for a warning."""
+_FEW = 0.05
+"""The share of the rows of an average that may be extrapolated, without its being marked."""
 _BRIDGED = 0.25
 """A gap of up to this share of a cycle lies between the data, and not beyond them."""
 
@@ -48,6 +51,16 @@ class Range:
 
 
 def is_extrapolated(grid: ReferenceGrid, rows: Table) -> Booleans:
+    """Whether each row is, or for an average whether more than a few of its members are."""
+    marks = (_of_many(own, _is_outside(own.grid, own.rows), rows) for own in grid.members(rows))
+    return reduce(np.logical_or, marks)
+
+
+def _of_many(members: Members, marks: Booleans, rows: Table) -> Booleans:
+    return np.bincount(members.of, members.shares * marks, rows.n_rows) > _FEW
+
+
+def _is_outside(grid: ReferenceGrid, rows: Table) -> Booleans:
     """Whether each row is outside a range, is in an empty cell, or contradicts its own levels."""
     outside = is_in_empty_cell(grid, rows)
     for own in ranges_of(grid, rows):
@@ -106,11 +119,13 @@ def warn_of_levels(
     """Of `chosen` values at which a level's own curve has no data, though other levels have."""
     findings: dict[str, str] = {}
     for side in filter(None, (rows, against)):
-        ranges = [own for own in ranges_of(grid, side) if own.name in chosen]
-        beyond_all = {own.name: own.excludes() for own in reversed(ranges)}
-        for own in (own for own in ranges if own.factors):
-            if (far := own.excludes(_FAR) & ~beyond_all[own.name]).any():
-                findings.setdefault(own.name, _finding(grid, side, own, far))
+        for members in grid.members(side):
+            ranges = [own for own in ranges_of(members.grid, members.rows) if own.name in chosen]
+            beyond_all = {own.name: own.excludes() for own in reversed(ranges)}
+            for own in (own for own in ranges if own.factors):
+                far = own.excludes(_FAR) & ~beyond_all[own.name]
+                if count := int(_of_many(members, far, side).sum()):
+                    findings.setdefault(own.name, _finding(members, own, far, count))
     if findings:
         warn(
             f"Beyond the data of a level: {'; '.join(findings.values())}. That level's curve is "
@@ -118,9 +133,9 @@ def warn_of_levels(
         )
 
 
-def _finding(grid: ReferenceGrid, rows: Table, own: Range, far: Booleans) -> str:
-    first = int(np.argmax(far))
-    row = rows.take(slice(first, first + 1))
+def _finding(members: Members, own: Range, far: Booleans, count: int) -> str:
+    grid, first = members.grid, int(np.argmax(far))
+    row = members.rows.take(slice(first, first + 1))
     columns = {**row.columns, **grid.frame(row).columns}
     labels = {variable.key: variable.label for variable in grid.variables}
     cell = ", ".join(
@@ -129,7 +144,7 @@ def _finding(grid: ReferenceGrid, rows: Table, own: Range, far: Booleans) -> str
     )
     ends = to_pandas(own.marginal.like([own.low[first], own.high[first]]))
     span = " to ".join(f"{end:.6g}" if isinstance(end, float) else str(end) for end in ends)
-    return f"{own.name} in {counted(int(far.sum()), 'row')}, such as {cell}, which has {span}"
+    return f"{own.name} in {counted(count, 'row')}, such as {cell}, which has {span}"
 
 
 def _values(grid: ReferenceGrid, rows: Table) -> Values:

@@ -1,12 +1,13 @@
 """A reference grid: some columns vary, and the others follow them or are held at one value."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.levels import codes_in
@@ -142,6 +143,21 @@ class ReferenceGrid:
         used = columns_of(self.variables)
         return tuple(name for name in self.axes if name in used)
 
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """Those that have one value in each row of an answer."""
+        return self.columns
+
+    @property
+    def averaged_over(self) -> str:
+        """The rows of which each estimate is a mean, if it is one."""
+        return ""
+
+    @property
+    def trial(self) -> "ReferenceGrid":
+        """One that is as smooth as this, and quick enough to try many steps along."""
+        return self
+
     def followers(self, name: str) -> list[str]:
         return [other for other, _ in followers(self.model, name, self.axes, self.named)]
 
@@ -176,13 +192,21 @@ class ReferenceGrid:
             rows = with_column(rows, other, self.axes[other].marginal.like(values))
         return rows
 
+    def members(self, rows: Table) -> Iterator["Members"]:
+        """The rows of data for which these stand. Unless they are averages, each is its own."""
+        yield Members(self, rows, np.arange(rows.n_rows), np.ones(rows.n_rows))
+
     def frame(self, rows: Table) -> Table:
         """With a missing value where an expression is undefined, or gives an unknown level."""
-        return Table({v.key: _where_defined(v, rows) for v in self.variables}, rows.n_rows)
+        return Table({v.key: where_defined(v, rows) for v in self.variables}, rows.n_rows)
+
+    def inputs(self, rows: Table) -> Table:
+        """Rows that agree in these have the same estimate."""
+        return self.frame(rows)
 
     def is_defined(self, rows: Table) -> Booleans:
         """Whether each row is in the domain of every numeric expression."""
-        numbers = {v.key: _where_defined(v, rows) for v in self.variables if v.role == "number"}
+        numbers = {v.key: where_defined(v, rows) for v in self.variables if v.role == "number"}
         return Table(numbers, rows.n_rows).complete() | ~rows.complete()
 
     def require_defined(self, rows: Table) -> None:
@@ -202,21 +226,21 @@ class ReferenceGrid:
         """In each row, or of ``weights @`` the rows. NaN if the data do not determine it."""
         found = self.as_fitted(rows)
         found = found if weights is None else found.combined(weights)
-        return _only(found, self.is_estimable(rows, weights))
+        return only_known(found, self.is_estimable(rows, weights))
 
     def as_fitted(self, rows: Table) -> Estimates:
         """With zero for any aliased coefficient, whether or not the row is estimable."""
         frame = self.frame(rows)
-        complete, frame = frame.complete(), _filled(frame)
+        complete, frame = frame.complete(), filled(frame)
         found = term_estimates(self.model, self.terms, frame)
         eta = sum((offset.values(frame) for offset in self.offsets), found.values)
         if not self.as_mean:
-            return _only(replace(found, values=eta), complete)
+            return only_known(replace(found, values=eta), complete)
         link = self.model.link
-        return _only(replace(_scaled(found, link.slope(eta)), values=link.mean(eta)), complete)
+        return only_known(replace(scaled(found, link.slope(eta)), values=link.mean(eta)), complete)
 
     def is_estimable(self, rows: Table, weights: sparse.csr_array | None = None) -> Booleans:
-        frame = _filled(self.frame(rows))
+        frame = filled(self.frame(rows))
         if weights is not None and self.as_mean:  # no combination of means is linear
             return abs(weights) @ ~is_estimable(self.model, self.terms, frame) == 0
         return is_estimable(self.model, self.terms, frame, weights)
@@ -225,12 +249,21 @@ class ReferenceGrid:
         """In `rows`, less the same with the column `name` moved to `reference`."""
         moved, n_rows = self.moved(rows, name, reference), rows.n_rows
         both = Table({n: joined(own, moved[n]) for n, own in rows.columns.items()}, 2 * n_rows)
-        signs = np.outer([1.0, -1.0], _halves_differ(self.frame(both)))
+        signs = np.outer([1.0, -1.0], _halves_differ(self.inputs(both)))
         pairs = np.arange(2 * n_rows).reshape(2, n_rows)
         return self.estimates(both, row_weights(pairs, signs, 2 * n_rows))
 
 
-def _where_defined(variable: Variable, rows: Table) -> Column:
+class Members(NamedTuple):
+    """Some `rows` of a `grid`, each with its `share` of the row of an answer that it is `of`."""
+
+    grid: ReferenceGrid
+    rows: Table
+    of: Integers
+    shares: Floats
+
+
+def where_defined(variable: Variable, rows: Table) -> Column:
     if not variable.columns:
         return variable.read(rows)
     column = operand_of(variable.expression, rows).column
@@ -240,7 +273,7 @@ def _where_defined(variable: Variable, rows: Table) -> Column:
     return Numbers(np.where(np.isfinite(values), values, np.nan))
 
 
-def _filled(frame: Table) -> Table:
+def filled(frame: Table) -> Table:
     """With any value in place of a missing one, for rows whose results are then dropped."""
     columns = {
         key: replace(own, codes=np.maximum(own.codes, 0))
@@ -251,13 +284,13 @@ def _filled(frame: Table) -> Table:
     return Table(columns, frame.n_rows)
 
 
-def _scaled(estimates: Estimates, factors: Floats) -> Estimates:
+def scaled(estimates: Estimates, factors: Floats) -> Estimates:
     rows = np.arange(len(factors))
     return estimates.combined(row_weights(rows[None], factors[None], len(rows)))
 
 
-def _only(estimates: Estimates, known: Booleans) -> Estimates:
-    return estimates if known.all() else _scaled(estimates, np.where(known, 1.0, np.nan))
+def only_known(estimates: Estimates, known: Booleans) -> Estimates:
+    return estimates if known.all() else scaled(estimates, np.where(known, 1.0, np.nan))
 
 
 def joined(first: Column, second: Column) -> Column:

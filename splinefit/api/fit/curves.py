@@ -9,6 +9,7 @@ import pandas as pd
 from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.results import FitResults
 from splinefit.api.questions.curves import comparison_table, curve_table, quantity, reference_of
+from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import ask
 from splinefit.api.tables import value_text
 from splinefit.designs.marginals import stored
@@ -33,13 +34,15 @@ class CurveMethods(FitResults):
         *,
         by: Any = None,
         given: Any = None,
+        average: Any = False,
+        weights: Any = None,
         scale: str = "response",
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
         parameter: str | None = None,
     ) -> pd.DataFrame:
-        """The fitted mean along one variable, with the others held fixed.
+        """The fitted mean along one variable, with the others held fixed or averaged over.
 
         Parameters
         ----------
@@ -55,6 +58,13 @@ class CurveMethods(FitResults):
             One value for any other column. The rest are held at their median or commonest level,
             but one that the factors determine, such as a subject's arm, follows them.
             A random effect is zero unless its groups are named here or in `by`.
+        average : bool or DataFrame, default False
+            Whether to give the mean over the training rows, or over these rows, in place of
+            holding the other columns. Each row takes the values of `at` and `given`, and keeps
+            its own other values, offset and random effects. Each level in `by` is then a subgroup,
+            with the mean over its own rows. The link scale is the link of that mean.
+        weights : str, array or 1, optional
+            Of the rows of an average. By default they are any survey weights, trials or repeats.
         scale : {"response", "link"}
         level : float, default 0.95
         band : {"pointwise", "simultaneous"}
@@ -77,7 +87,7 @@ class CurveMethods(FitResults):
         require_choice("scale", scale, SCALES)
         model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked)
+        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         table = curve_table(question, scale)
         warn_of_levels(question.reference_grid, question.rows, question.chosen)
         return table
@@ -92,6 +102,8 @@ class CurveMethods(FitResults):
         exponentiate: bool = False,
         by: Any = None,
         given: Any = None,
+        average: Any = False,
+        weights: Any = None,
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
@@ -109,10 +121,11 @@ class CurveMethods(FitResults):
         exponentiate : bool, default False
             Give ratios: of odds for the logit link, of rates, risks or means for the log link, of
             hazards for cloglog, and of geometric means for a response such as ``log(y)`` or
-            ``log10(y)``.
+            ``log10(y)``. With `average` they are marginal ratios, and on the response scale
+            ratios of the means, such as risk ratios, whatever the link.
         scale : {"link", "response"}
             On the response scale it is a difference of means, by the delta method.
-        by, given, level, band, smoothing_uncertainty
+        by, given, average, weights, level, band, smoothing_uncertainty
             As for `curve`.
         parameter
             As for `curve`.
@@ -125,7 +138,7 @@ class CurveMethods(FitResults):
         """
         model = self._model.about(parameter)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked)
+        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         axis = question.axis
         reference = reference_of(question, axis.name, ref)
         if at is None and not axis.is_discrete:
@@ -143,6 +156,8 @@ class CurveMethods(FitResults):
         by: Any,
         exponentiate: bool = False,
         given: Any = None,
+        average: Any = False,
+        weights: Any = None,
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
@@ -160,8 +175,9 @@ class CurveMethods(FitResults):
         ref : value, optional
             The group to compare with; by default the baseline level.
         by : str, list of str or dict
-            The column of the groups. Any further columns each split the comparison.
-        exponentiate, given, scale, level, band, smoothing_uncertainty
+            The column of the groups. Any further columns each split the comparison. With
+            `average`, all the rows are put in each compared group in turn.
+        exponentiate, given, average, weights, scale, level, band, smoothing_uncertainty
             As for `contrast`.
         parameter
             As for `curve`.
@@ -184,7 +200,8 @@ class CurveMethods(FitResults):
                 f"by= has no value of {name} but the reference, {value_text(reference)}. Give "
                 "another value, or another ref=."
             )
-        question = replace(question, groups={**question.groups, name: others})
+        question = replace(question, groups={**question.groups, name: others}, compared=name)
+        question = question.averaged(Averaging(average, weights))
         return comparison_table(question, name, reference, scale, exponentiate)
 
     @public
@@ -196,6 +213,8 @@ class CurveMethods(FitResults):
         order: int = 1,
         by: Any = None,
         given: Any = None,
+        average: Any = False,
+        weights: Any = None,
         scale: str = "link",
         level: float = 0.95,
         band: str = "pointwise",
@@ -210,7 +229,7 @@ class CurveMethods(FitResults):
             As for `curve`. For ``s(log(x))`` the derivative is in x.
         order : {1, 2}
         scale : {"link", "response"}
-        by, given, level, band, smoothing_uncertainty
+        by, given, average, weights, level, band, smoothing_uncertainty
             As for `curve`.
         parameter
             As for `curve`.
@@ -223,7 +242,7 @@ class CurveMethods(FitResults):
         require_choice("scale", scale, SCALES)
         model, order = self._model.about(parameter), derivative_order(order)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked)
+        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         axis = question.axis
         question = question.changing_with(axis.name, scale)
         grid, rows = question.reference_grid, question.rows

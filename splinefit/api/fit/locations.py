@@ -8,6 +8,7 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import Question, ask, read
 from splinefit.api.tables import described
 from splinefit.bases.options import flag
@@ -32,6 +33,8 @@ class LocationMethods(FitResults):
         within: Any = None,
         by: Any = None,
         given: Any = None,
+        average: Any = False,
+        weights: Any = None,
         level: float = 0.95,
         smoothing_uncertainty: bool = False,
         seed: Any = 0,
@@ -47,7 +50,7 @@ class LocationMethods(FitResults):
         within : pair of values, optional
             The stretch to search. By default the training range, or the period of a cyclic term.
             Values outside the data of a group are skipped for that group.
-        by, given, level, smoothing_uncertainty
+        by, given, average, weights, level, smoothing_uncertainty
             As for `curve`.
         seed : int or numpy.random.Generator, default 0
             Of the posterior draws whose peaks give the interval.
@@ -65,6 +68,7 @@ class LocationMethods(FitResults):
         flag("trough", trough)
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
         question = ask(self._model.about(parameter), variable, None, by, given, band)
+        question = question.averaged(Averaging(average, weights))
         name, like = question.axis.name, question.axis.marginal.like
         search, groups = (
             _search(question, trough, within),

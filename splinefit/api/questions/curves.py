@@ -19,7 +19,7 @@ from splinefit.inference.intervals import (
     with_tests,
 )
 from splinefit.plots import wording
-from splinefit.prediction.contrasts import as_ratios, default_reference, require_ratio
+from splinefit.prediction.contrasts import Measure, default_reference
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import warn_of_levels
 
@@ -50,18 +50,14 @@ def comparison_table(
     require_choice("scale", scale, SCALES)
     flag("exponentiate", exponentiate)
     model = question.model
-    if exponentiate:
-        label = require_ratio(model, scale).capitalize()
-    else:
-        label = f"Difference in {quantity(model, scale)}"
-    question = replace(question, compared=name).changing_with(name, scale)
+    measure = Measure(model, scale, exponentiate, bool(question.reference_grid.averaged_over))
+    label = measure.ratio.capitalize() or f"Difference in {quantity(model, scale)}"
+    question = replace(question, compared=name).changing_with(name, measure.working_scale)
     grid = question.reference_grid
     against = grid.moved(question.rows, name, reference)
     grid.require_defined(against)
     differences = partial(grid.differences, name=name, reference=reference)
-    columns = with_tests(question.intervals(differences), model.test_df)
-    if exponentiate:
-        columns = as_ratios(model, columns)
+    columns = measure.reported(with_tests(question.intervals(differences), model.test_df))
     warn_of_inestimable(question.count_missing(columns["estimate"]))
     warn_of_levels(grid, question.rows, question.chosen, against)
     ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))

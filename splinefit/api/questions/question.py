@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit.api.questions.populations import Averaging
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Labels, Table
@@ -22,6 +23,8 @@ from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import Columns, interval
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.plots.recipe import Recipe
+from splinefit.prediction.averages.grid import AveragedGrid, subgroups_among
+from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.curves.jumps import jumps_between
 from splinefit.prediction.extrapolation import is_contradictory, is_extrapolated
 from splinefit.prediction.grids import cross
@@ -67,6 +70,16 @@ class Question:
         rows = grid.rows(cross({name: at, **self.groups, **self.given}), along=name)
         return _unless_none(rows, ~is_contradictory(grid, rows, self.chosen, self.compared))
 
+    def averaged(self, averaging: Averaging) -> "Question":
+        """Over the rows of each subgroup, if that was asked. Compared groups are set in all."""
+        if not averaging:
+            return self
+        grid = self.reference_grid
+        groups = {name: values for name, values in self.groups.items() if name != self.compared}
+        setting = Setting.of(grid, subgroups_among(grid, groups))
+        population = averaging.population(self.model, setting.moving)
+        return replace(self, reference_grid=AveragedGrid.over(grid, population, setting))
+
     def changing_with(self, name: str, scale: str) -> "Question":
         self.reference_grid.require_defined(self.rows)
         return replace(self, reference_grid=self.reference_grid.changing_with(name, scale))
@@ -106,6 +119,7 @@ class Question:
         marks = np.any([is_extrapolated(grid, rows) for rows in sides if rows], axis=0)
         varying = [self.axis.name, *self.groups]
         table, names = self.table(self.rows, varying, results, {_EXTRAPOLATED: marks})
+        left_out = (t for t in self.model.predictor.terms if t.is_random and t not in grid.terms)
         recipe = Recipe(
             "effect",
             [names[self.axis.name]],
@@ -116,9 +130,7 @@ class Question:
             jumps=jumps_between(grid.terms, self.axis.name, self.at),
             faint=_EXTRAPOLATED,
             variables=names,
-            left_out=[
-                t.label for t in self.model.predictor.terms if t.is_random and t not in grid.terms
-            ],
+            left_out=[] if grid.averaged_over else [term.label for term in left_out],
             **drawing,
         )
         return described(table, recipe.for_model(self.model))
@@ -140,6 +152,8 @@ class Question:
     def title(self, rows: Table) -> str:
         fixed = [name for name in self._held if len(np.unique(stored(rows[name]))) == 1]
         held = [f"{self.model.label_of(n)} = {value_text(rows[n].take(slice(1)))}" for n in fixed]
+        if population := self.reference_grid.averaged_over:
+            return f"Averaged over {population}" + f", at {', '.join(held)}" * bool(held)
         if len(held) > _MOST_HELD_IN_TITLE:
             return f"With {len(held)} other variables held fixed"
         return f"At {', '.join(held)}" if held else ""
@@ -147,7 +161,7 @@ class Question:
     @property
     def _held(self) -> list[str]:
         varying = {self.axis.name, *self.groups}
-        return [name for name in self.reference_grid.columns if name not in varying]
+        return [name for name in self.reference_grid.shown if name not in varying]
 
 
 def _unless_none(rows: Table, kept: Booleans) -> Table:

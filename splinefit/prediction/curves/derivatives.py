@@ -5,7 +5,7 @@ one step suits a skewed variable or a logarithm near zero, so each point tries a
 keeps the one that changes least on the next rung.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -62,6 +62,13 @@ class Derivative:
 
     def estimates(self, points: Table) -> Estimates:
         """NaN where the curve jumps or is vertical, or is not estimable."""
+        trial = replace(self, reference_grid=self.reference_grid.trial)
+        steps, factors = trial._steps(points)
+        factors = np.where(self.is_estimable(points), factors, np.nan)
+        return self._differenced(points, steps, factors)[0]
+
+    def _steps(self, points: Table) -> tuple[Floats, Floats]:
+        """The best at each point, and a factor: 0 if the curve is flat, and NaN if none serves."""
         x, span = stored(points[self.axis.name]), np.ptp(stored(self.axis.marginal.values))
         # Steps are rounded to what x can be moved by, however far it is from zero.
         far = np.abs(x)
@@ -86,8 +93,7 @@ class Derivative:
             if ((least <= _SETTLED) | is_lost_in_rounding).all():
                 break
             previous = current
-        factors = np.where((least <= _UNSETTLED) & self.is_estimable(points), ~is_zero, np.nan)
-        return self._differenced(points, chosen, factors)[0]
+        return chosen, np.where(least <= _UNSETTLED, ~is_zero, np.nan)
 
     def _differenced(
         self, points: Table, steps: Floats, factors: Floats | float = 1.0
