@@ -16,7 +16,7 @@ from .api.smoothers.study import Smoother
 from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
 from .api.summary import Summary
 from .errors import FitWarning, SplinefitError
-from .likelihoods import Family, NegativeBinomial, Tweedie
+from .likelihoods import Family, NegativeBinomial, Quasi, Tweedie
 
 __version__: str
 
@@ -30,6 +30,7 @@ __all__ = [
     "FitWarning",
     "LoessFit",
     "NegativeBinomial",
+    "Quasi",
     "Smoother",
     "SplineFit",
     "SplinefitError",

@@ -171,10 +171,11 @@ def learn_sampling_weights(response: Response, frames: Source[Table]) -> Respons
 
 def learn_weights(response: Response, frames: Source[Table], family: Family) -> Response:
     """Weights on whole counts or 0/1 outcomes are repeats, as those on ``cbind`` always are."""
-    if response.weights is None or not family.is_discrete:
+    if response.weights is None or not (family.is_discrete or family._weights_repeat_rows):
         return response
     y = frames.map(with_weight).map(y_of)
-    if not response.weights_repeat_rows and _offenders(y, lambda y: y % 1 != 0):
+    are_repeats = response.weights_repeat_rows or family._weights_repeat_rows
+    if not are_repeats and _offenders(y, lambda y: y % 1 != 0):
         return response
     _warn_of_survey_weights(response.weights, response.weight_unit, frames)
     return replace(response, weights_repeat_rows=True)
@@ -229,7 +230,7 @@ def _check_range(response: Response, frames: Source[Table], family: Family) -> N
             "For counts of successes write cbind(yes, no), and for two codes such as 1 and 2 "
             f"write factor({response.label})."
             if family.takes_trials
-            else "Correct those rows, or choose another family."
+            else family._range_remedy
         )
         raise SplinefitError(
             f"The response {response.label} must be {family.response_range} for the "

@@ -24,6 +24,8 @@ class Totals:
     mean: float
     constants: Floats
     """The linear predictors of a model with no terms, or nearly."""
+    likelihood: Likelihood
+    """With the extra parameters from which to start."""
 
     @classmethod
     def of(cls, frames: Source[Table], likelihood: Likelihood) -> "Totals":
@@ -36,7 +38,8 @@ class Totals:
 
         n_rows, weight, weighted = total(frames, sums)
         mean = weighted / weight
-        return cls(n_rows, weight, mean, likelihood.constants(mean, average))
+        likelihood = likelihood.with_starting_extra(mean, average)
+        return cls(n_rows, weight, mean, likelihood.constants(mean, average), likelihood)
 
 
 def null_deviance(
@@ -69,7 +72,7 @@ def null_deviance(
     if not predictor.has_intercept:
         deviance = deviance_at(0.0)
         return deviance if np.isfinite(deviance) else deviance_at(constant, with_offset=False)
-    if not predictor.offsets and len(totals.constants) == 1:
+    if not predictor.offsets and likelihood.is_deviance_comparable:
         return deviance_at(constant)
     offsets = rows.total(lambda frame, _: float(weights_of(frame) @ predictor.offset(frame)))
     constant -= offsets / totals.weight
@@ -78,8 +81,10 @@ def null_deviance(
     while step * score > 1e-13 * abs(deviance):
         trial = expand(constant + step)
         if trial[0] < deviance:
-            constant, (deviance, score, weight) = constant + step, trial
-            step = score / weight
+            # Far from the fitted means the expected weight may be much too large: use the secant.
+            weight = max((score - trial[1]) / step, abs(trial[1] / step) / 4)
+            constant, (deviance, score, _) = constant + step, trial
+            step = score / weight if weight > 0 else 0.0
         else:
             step /= 2
     return deviance if likelihood.is_deviance_comparable else deviance_at(constant)

@@ -143,7 +143,7 @@ class Solver:
     ) -> None:
         self.design, self.selection = design, selection
         self.totals = totals = Totals.of(frames, likelihood)
-        likelihood = likelihood.about(totals.constants)
+        likelihood = totals.likelihood.about(totals.constants)
         large = is_large(totals.n_rows, design.n_dense)
         whitening = whiten(design, frames, large=large)
         layout = Layout(design, large, design.whitening(whitening.matrix))

@@ -4,6 +4,7 @@ from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import response_model
 from splinefit.likelihoods.tweedie import Tweedie
 
@@ -12,6 +13,7 @@ __all__ = [
     "Family",
     "Likelihood",
     "NegativeBinomial",
+    "Quasi",
     "Tweedie",
     "response_model",
 ]

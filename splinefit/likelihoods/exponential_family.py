@@ -9,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.links import Identity, Link
+from splinefit.likelihoods.quasi import Quasi
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class ExponentialFamily:
     @property
     def is_linear(self) -> bool:
         """Whether the fit is least squares, and so needs no iteration."""
-        return isinstance(self.family, Gaussian) and isinstance(self.link, Identity)
+        like = self.family._like if isinstance(self.family, Quasi) else self.family
+        return isinstance(like, Gaussian) and isinstance(self.link, Identity)
 
     @property
     def is_canonical(self) -> bool:

@@ -25,7 +25,7 @@ class Family(abc.ABC):
         The name that summaries and errors show.
     links : tuple of str
         The links allowed, the default first, out of "identity", "log", "logit", "probit",
-        "cloglog", "cauchit", "inverse" and "sqrt".
+        "cloglog", "cauchit", "inverse", "1/mu^2" and "sqrt".
     canonical_link : str or None
         The link for which d mu / d eta is plus or minus ``variance(mu)``. It only saves work.
     known_scale : float or None
@@ -61,6 +61,9 @@ class Family(abc.ABC):
     is_discrete: ClassVar[bool] = False
     response_range: ClassVar[str] = "a value at which the family's deviance is finite"
     shape_bounds: ClassVar[tuple[float, float]] = (-10.0, 10.0)
+    _range_remedy: ClassVar[str] = "Correct those rows, or choose another family."
+    _weights_repeat_rows: ClassVar[bool] = False
+    """Whether a weight always leaves the distribution of its row alone."""
 
     @property
     def description(self) -> str:
@@ -180,6 +183,10 @@ class Family(abc.ABC):
         if self.known_scale is not None:
             return self.known_scale
         return deviance / total_weight if estimate is None else estimate
+
+    def _stated_scale(self, scale: float) -> float:
+        """The scale that the user reads, given the one that divides the deviance."""
+        return scale
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         """The log likelihood at mu = y, through which REML and ML estimate the scale and shape.

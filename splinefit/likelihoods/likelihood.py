@@ -198,6 +198,10 @@ class Likelihood(ABC):
     def extra_derivatives(self, y: Floats, eta: Floats, weights: Floats) -> ExtraDerivatives:
         raise NotImplementedError
 
+    def with_starting_extra(self, mean: float, average: Average) -> Self:
+        """With values that suit a model with no terms. `mean` is the response's."""
+        return self
+
     # The distribution of one observation, whose weight is its precision or its number of trials.
 
     def mean(self, eta: Floats) -> Floats:

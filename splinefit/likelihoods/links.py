@@ -114,6 +114,25 @@ class Inverse(Link):
             yield derivative
 
 
+class InverseSquare(Link):
+    name = "1/mu^2"
+    is_increasing = False
+    lowest_eta = 0.0
+
+    def link(self, mu: Floats) -> Floats:
+        return 1 / (mu * mu)
+
+    def inverse(self, eta: Floats) -> Floats:
+        """Infinite from zero down, which an interval for eta may reach."""
+        return 1 / np.sqrt(np.maximum(eta, 0.0))
+
+    def _derivatives(self, eta: Floats) -> Iterator[Floats]:
+        derivative = self.inverse(eta)
+        for order in range(1, 5):
+            derivative = (0.5 - order) * derivative / eta
+            yield derivative
+
+
 class Sqrt(Link):
     name = "sqrt"
     lowest_eta = 0.0
@@ -248,5 +267,15 @@ class Cauchit(Link):
 
 LINKS: dict[str, Link] = {
     link.name: link
-    for link in (Identity(), Log(), Logit(), Probit(), Cloglog(), Cauchit(), Inverse(), Sqrt())
+    for link in (
+        Identity(),
+        Log(),
+        Logit(),
+        Probit(),
+        Cloglog(),
+        Cauchit(),
+        Inverse(),
+        Sqrt(),
+        InverseSquare(),
+    )
 }

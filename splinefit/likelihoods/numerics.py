@@ -1,5 +1,7 @@
 """Arithmetic that several families share."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -11,6 +13,9 @@ TINY = float(np.finfo(float).tiny)
 # B(2k) / (2k (2k - 1)), highest order first. From x = 12 on, the next term is under 1e-16.
 _STIRLING_SERIES = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
 _STIRLING_FROM = 12.0
+_BERNOULLI = {1: 1 / 6, 2: -1 / 30, 3: 1 / 42, 4: -1 / 30, 5: 5 / 66, 6: -691 / 2730, 7: 7 / 6}
+"""B(2k), by k."""
+_POLYGAMMA_FROM = 8
 
 # A count that is rebuilt as proportion * trials misses its whole number by rounding.
 _COUNT_SLACK = 1e-7
@@ -35,6 +40,29 @@ def stirling_remainder(x: Floats | float) -> Floats:
     small = x[is_small]
     remainder[is_small] = special.gammaln(small + 1) - small * log_or_floor(small) + small
     return remainder
+
+
+def polygamma(order: int, x: Floats) -> Floats:
+    """That derivative of digamma, the first to the third, at x > 0. It is faster than SciPy's.
+
+    The recurrence moves x up to where the asymptotic series holds (Abramowitz and Stegun 6.4.11).
+    """
+    total = np.zeros_like(x)
+    for shift in range(0 if np.all(x >= _POLYGAMMA_FROM) else _POLYGAMMA_FROM):
+        total += _whole_power(1 / (x + shift), order + 1)
+    inverse = 1 / (x if np.all(x >= _POLYGAMMA_FROM) else x + _POLYGAMMA_FROM)
+    terms = [b * math.comb(2 * k + order, order) / (2 * k + order) for k, b in _BERNOULLI.items()]
+    series = np.polyval([*reversed(terms), 1 / order], inverse * inverse) + inverse / 2
+    return (
+        (-1) ** (order + 1)
+        * math.factorial(order)
+        * (total + series * _whole_power(inverse, order))
+    )
+
+
+def _whole_power(x: Floats, power: int) -> Floats:
+    """Products are several times faster than NumPy's general power."""
+    return x if power == 1 else x * _whole_power(x, power - 1)
 
 
 def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:

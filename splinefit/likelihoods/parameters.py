@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.exponential_family import ExponentialFamily
+from splinefit.likelihoods.extended import ExtendedFamily, ExtendedLikelihood
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
@@ -20,7 +21,8 @@ def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
     if isinstance(glm.family, ClassFamily):
         return glm.family.likelihood(n_formulas)
     if n_formulas == 1:
-        return GeneralizedLinear(glm)
+        is_extended = isinstance(glm.family, ExtendedFamily)
+        return ExtendedLikelihood(glm) if is_extended else GeneralizedLinear(glm)
     if type(glm.family) not in SEVERAL_PREDICTORS:
         raise SplinefitError(
             f"The {glm.family.name} family takes one formula, for its mean. Give one, or choose "

@@ -1,16 +1,22 @@
 """Families and links by name."""
 
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
+from splinefit.likelihoods import r_names
+from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.consistency import require_consistent
 from splinefit.likelihoods.exponential_family import ExponentialFamily
+from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
+from splinefit.likelihoods.quasi import Quasi, quasi_of_call
+from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.tweedie import Tweedie
 
 FAMILIES: dict[str, type[Family]] = {
@@ -22,28 +28,17 @@ FAMILIES: dict[str, type[Family]] = {
     "quasibinomial": QuasiBinomial,
     "negative_binomial": NegativeBinomial,
     "tweedie": Tweedie,
+    "inverse_gaussian": InverseGaussian,
+    "beta": Beta,
+    "student_t": StudentT,
+    "quasi": Quasi,
 }
-
-_R_SPELLINGS = {
-    "Gamma": "gamma",
-    "nb": "negative_binomial",
-    "tw": "tweedie",
-    "ocat": "ordinal",
-    "multinom": "multinomial",
-}
-
-# These need a shape in R, so their bare names do not mean that it is to be estimated.
-_R_FIXED_SHAPES = {"negbin": "NegativeBinomial(theta=...)", "Tweedie": "Tweedie(power=...)"}
-
-_ONLY_IN_R = frozenset({
-    "bcg", "betar", "clog", "cnorm", "cox.ph", "cpois", "gammals", "gaulss", "gevlss", "gfam",
-    "gumbls", "inverse.gaussian", "mvn", "quasi", "scat", "shash", "twlss",
-    "ziP", "ziplss",
-})  # fmt: skip
 
 
 def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
     """The model for a user's ``family=`` and ``link=``. No link means the family's default."""
+    if link is None and isinstance(family, str):
+        link = r_names.IMPLIED_LINKS.get(family)
     family = _named_family(family) if isinstance(family, str) else _checked_family(family)
     if link is None:
         link = family.links[0]
@@ -55,28 +50,20 @@ def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
     require_choice("link", link, family.links)
     if family.takes_classes:
         family = type(family)()  # the classes are learned anew
-    elif type(family) not in FAMILIES.values():
+    elif type(family) not in FAMILIES.values() and not isinstance(family, ExtendedFamily):
         require_consistent(family, LINKS[link])
     return ExponentialFamily(family, LINKS[link])
 
 
 def _named_family(name: str) -> Family:
+    if name.startswith("quasi("):
+        return quasi_of_call(name)
     if "(" in name:
         raise SplinefitError(
             f"family={name!r} is a call, and a name is needed: one of {listing(FAMILIES)}. Give "
             "the link as link=, and a shape as in family=splinefit.NegativeBinomial(theta=2)."
         )
-    if name in _R_FIXED_SHAPES:
-        raise SplinefitError(
-            f"R's {name} family is family=splinefit.{_R_FIXED_SHAPES[name]} here. "
-            "With no argument, the shape is estimated."
-        )
-    if name in _ONLY_IN_R:
-        raise SplinefitError(
-            f"R's family {name!r} is not supported. Choose from {listing(FAMILIES)}, "
-            "or subclass splinefit.Family."
-        )
-    name = _R_SPELLINGS.get(name, name)
+    name = r_names.own_name(name)
     known = FAMILIES | CLASS_FAMILIES
     require_choice("family", name, known)
     return known[name]()

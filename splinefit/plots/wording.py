@@ -59,6 +59,7 @@ def link_scale(model: AnyModel) -> str:
         "logit": f"log odds of {name}",
         "log": f"log {mean}",
         "inverse": f"1 / {mean}",
+        "1/mu^2": f"1 / ({mean})²",
     }
     return named.get(link, f"{link} of {mean}")
 

@@ -116,6 +116,8 @@ def _statistics(model: FittedModel) -> Iterator[str]:
     if model.likelihood.known_scale is None:
         sd = f" (residual sd {significant(math.sqrt(model.scale))})" * model.likelihood.is_linear
         yield f"scale {significant(model.scale)}{sd}"
+    elif (stated := model.family._stated_scale(model.scale)) != model.scale:
+        yield f"scale {significant(stated)} (sigma {significant(math.sqrt(stated))})"
     if model.has_likelihood:
         yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
     is_working = model.correlation and not model.has_likelihood

@@ -11,6 +11,7 @@ from scipy import special, stats
 
 from splinefit import SplinefitError
 from splinefit.likelihoods import Family, NegativeBinomial, Tweedie, response_model
+from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.registry import FAMILIES
 
@@ -34,12 +35,13 @@ class ExactInverseGaussian(InverseGaussian):
 MODELS = [
     response_model(family, link)
     for family in [
-        *(cls() for cls in FAMILIES.values()),
+        *(cls() for cls in FAMILIES.values() if not issubclass(cls, ExtendedFamily)),
         NegativeBinomial(theta=7.5),
         Tweedie(power=1.1),
         ExactInverseGaussian(),
     ]
     for link in family.links
+    if family.name != "quasi" or link == "log"
 ]
 every_model = pytest.mark.parametrize(
     "model", MODELS, ids=lambda model: f"{model.family.description}-{model.link.name}"
@@ -224,6 +226,7 @@ def test_response_ranges(family, accepted):
 def test_default_links_are_those_of_r():
     models = [response_model(name, None) for name in FAMILIES]
     expected = ["identity", "logit", "log", "inverse", "log", "logit", "log", "log"]
+    expected += ["1/mu^2", "logit", "identity", "identity"]
     assert [model.link.name for model in models] == expected
     assert [model.family.name for model in MODELS if model.is_linear] == ["gaussian"]
     assert pickle.loads(pickle.dumps(models)) == models
@@ -252,7 +255,10 @@ def broken(**members):
         (lambda: response_model("binomial", "logti"), "Did you mean 'logit'"),
         (lambda: response_model("poisson", "logit"), "does not take link='logit'"),
         (lambda: response_model("poisson", np.log), "link=.* is not known"),
-        (lambda: response_model("betar", None), "'betar' is not supported"),
+        (lambda: response_model("ziP", None), "hurdle model.*'zero_inflated_poisson' is instead"),
+        (lambda: response_model("cox.ph", None), r"Surv\(time, event\)"),
+        (lambda: response_model("quasi(log, mu, 2)", None), "only a link and a variance"),
+        (lambda: response_model("quasi(variance=mu^4)", None), "variance='mu\\^4'"),
         (lambda: response_model("negbin", None), r"NegativeBinomial\(theta="),
         (lambda: response_model("Gamma(link=log)", None), "Give the link as link="),
         (lambda: response_model(Tweedie, None), r"Pass an instance: Tweedie\(\)"),

@@ -96,8 +96,8 @@ class FitResults:
 
     @property
     def scale(self) -> float:
-        """The scale parameter: a variance, not a standard deviation."""
-        return self._model.scale
+        """The scale parameter: a variance, not a standard deviation. For a t it is sigma²."""
+        return self.family._stated_scale(self._model.scale)
 
     @property
     def llf(self) -> float:

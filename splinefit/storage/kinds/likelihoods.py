@@ -3,15 +3,19 @@
 from typing import Any
 
 from splinefit.likelihoods import ExponentialFamily, Likelihood
+from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
+from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import FAMILIES
+from splinefit.likelihoods.student_t import LEAST_NU, StudentT
 from splinefit.likelihoods.tweedie import Tweedie
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require
@@ -51,6 +55,22 @@ declare("quasipoisson family", QuasiPoisson)
 declare("quasibinomial family", QuasiBinomial)
 declare("negative_binomial family", NegativeBinomial, theta=_SHAPE, estimated=e.FLAG)
 declare("tweedie family", Tweedie, power=_SHAPE, estimated=e.FLAG)
+declare("inverse_gaussian family", InverseGaussian)
+declare("beta family", Beta, phi=_SHAPE, check=lambda beta: require(beta._phi > 0, "phi"))
+declare(
+    "student_t family",
+    StudentT,
+    nu=_SHAPE,
+    sigma=_SHAPE,
+    check=lambda t: require(t._nu > LEAST_NU and t._sigma > 0, "nu or sigma"),
+)
+declare(
+    "quasi family",
+    Quasi,
+    link=e.TEXT.held_as("_link"),
+    variance=e.TEXT.held_as("_variance"),
+    build=lambda saved: Quasi(saved.link, saved.variance),
+)
 declare("own family", name=e.TEXT, free_shape=_SHAPE, values=e.floats("n"))
 declare(
     "family likelihood",
