@@ -18,8 +18,10 @@ answer <- function(job) {
   knots <- lapply(job$knots, unlist)
   nb <- lapply(job$nb, unlist)
   data[c("x2", "z2")] <- data[c("x", "z")]
-  job$formula <- sub("ti(x, z", "ti(x2, z2", job$formula, fixed = TRUE)
-  fit <- gam(as.formula(job$formula), eval(parse(text = job$family)), data, weights = weight,
+  formulas <- sub("ti(x, z", "ti(x2, z2", unlist(job$formula), fixed = TRUE)
+  formulas <- lapply(formulas, as.formula, env = environment())
+  if (length(formulas) == 1) formulas <- formulas[[1]]
+  fit <- gam(formulas, eval(parse(text = job$family)), data, weights = weight,
              method = sub("GCV", "GCV.Cp", job$method), select = job$select, sp = unlist(job$sp),
              knots = knots)
   link <- predict(fit, se.fit = TRUE)

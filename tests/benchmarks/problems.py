@@ -115,7 +115,7 @@ def problem(seed, right_sides=TERMS):
     family, link, r_family = FAMILIES[seed % len(FAMILIES)]
     terms, least = right_sides[seed % len(right_sides)]
     n = round(np.exp(rng.uniform(np.log(least), np.log(5000))))
-    data, signal = _predictors(rng, n, terms)
+    data, signal = predictors(rng, n, terms)
     strength = rng.choice([0.1, 0.5, 1.0])
     data["y"], data["weight"] = _response(rng, family, link, strength * signal)
     has_shape = family in ("negative_binomial", "tweedie")
@@ -124,7 +124,7 @@ def problem(seed, right_sides=TERMS):
     return Problem(seed, f"y ~ {terms}", data, options, r_family)
 
 
-def _predictors(rng, n, terms):
+def predictors(rng, n, terms):
     correlation = rng.choice([0.0, 0.5, 0.85])
     normal = np.sqrt(correlation) * rng.normal(size=n)
     x, z, w = special.ndtr(normal + np.sqrt(1 - correlation) * rng.normal(size=(3, n)))

@@ -1,0 +1,174 @@
+"""Fit seeded random problems in awkward units, and count the fits that fail.
+
+    python tests/benchmarks/convergence.py [FAMILY ...] [--problems 200] [--rscript PATH]
+                                           [--keep FOLDER]
+
+With --rscript, each fit is compared with mgcv's. Where the two part, mgcv is run at our smoothing
+parameters, so that its own criterion judges the two optima.
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from differential import AGREEMENT, Mgcv, distance, penalty_sizes
+from problems import TERMS, Problem, predictors
+from scipy import special
+
+import splinefit as sf
+
+MOST_ROWS = 600
+CLEARLY_WORSE = 0.1
+"""In units of log likelihood."""
+
+
+class Row(NamedTuple):
+    family: object
+    links: list
+    """Each is drawn equally often. None is the default."""
+    response: Callable
+    """From a generator, the link, and a signal of about unit size for each formula."""
+    r_family: str | None = None
+    """mgcv's call, with {link} for the link, if it has this model."""
+    further: tuple = ()
+    """The right-hand sides of any formulas after the first, in x and z."""
+
+
+def in_any_unit(rng, y, *, shifted=False):
+    return 10.0 ** rng.choice([-6, 0, 0, 6]) * (y + shifted * rng.choice([0, 0, 1e6]))
+
+
+def beta(rng, link, signal):
+    mean, phi = special.expit(1.5 * signal + rng.choice([-3, 0, 1])), rng.choice([2, 10, 100, 1e4])
+    return np.clip(rng.beta(phi * mean, phi * (1 - mean)), 1e-12, 1 - 1e-12)
+
+
+def student_t(rng, link, signal):
+    noise = rng.choice([0.003, 0.1, 0.5]) * rng.standard_t(
+        rng.choice([1.5, 3, 6, 1e3]), len(signal)
+    )
+    if link == "log":
+        return in_any_unit(rng, np.exp(signal + 2) + noise)
+    return in_any_unit(rng, signal + noise, shifted=True)
+
+
+def inverse_gaussian(rng, link, signal):
+    mean = np.exp(signal) if link == "log" else 2 + np.tanh(signal)
+    return in_any_unit(rng, rng.wald(mean, rng.choice([2, 20, 500])))
+
+
+def positive(rng, link, signal):
+    shape = rng.choice([1, 5, 100])
+    return in_any_unit(rng, rng.gamma(shape, np.exp(signal) / shape))
+
+
+def skewed(rng, link, signal):
+    noise = rng.gamma(rng.choice([1, 3, 30]), size=len(signal)) * np.exp(signal / 2)
+    return in_any_unit(rng, signal + rng.choice([0.01, 0.3, 1]) * noise / noise.std(), shifted=True)
+
+
+FAMILIES = {
+    "beta": Row(
+        "beta", ["logit", "logit", "probit", "cloglog"], beta, "betar(link='{link}', eps=1e-13)"
+    ),
+    "student_t": Row(
+        "student_t", ["identity"] * 3 + ["log"], student_t, "scat(link='{link}', min.df=2)"
+    ),
+    "inverse_gaussian": Row(
+        "inverse_gaussian",
+        ["1/mu^2", "log", "inverse"],
+        inverse_gaussian,
+        "inverse.gaussian('{link}')",
+    ),
+    "quasi": Row("quasi(variance=mu^2)", ["log"], positive, "quasi('{link}', 'mu^2')"),
+}
+
+
+def problem(seed, row):
+    rng = np.random.default_rng(seed)
+    terms, least = TERMS[seed % len(TERMS)]
+    n = round(np.exp(rng.uniform(np.log(max(least, 100)), np.log(MOST_ROWS))))
+    data, signal = predictors(rng, n, terms)
+    further = [np.sin(rng.uniform(1, 6) * data["x"].rank(pct=True).to_numpy()) for _ in row.further]
+    link, strength = row.links[rng.integers(len(row.links))], rng.choice([0.1, 0.5, 1.0])
+    data["y"] = row.response(rng, link, *(strength * own for own in (signal, *further)))
+    data[["x", "z"]] *= 10.0 ** rng.choice([-4, 0, 5])
+    data["weight"] = 1.0
+    formula = [f"y ~ {terms}", *(f"~ {own}" for own in row.further)]
+    options = {"link": link, "method": "REML", "select": False}
+    r_family = row.r_family and row.r_family.format(link=link)
+    return Problem(seed, formula if row.further else formula[0], data, options, r_family)
+
+
+def against_mgcv(one, fit, theirs, mgcv):
+    """A verdict, and the details if the fit may be at fault."""
+    if "error" in theirs:
+        return "converged, and mgcv failed", ""
+    ours = fit.predictions(one.data, scale="link")["estimate"].to_numpy()
+    first = {
+        name: np.asarray(theirs[name][: len(ours)], float) for name in ("estimate", "std_error")
+    }
+    if (gap := distance(ours, first)) <= AGREEMENT:
+        return "converged, and agrees with mgcv", ""
+    again = mgcv.refit(one, sp=list(fit.lam * penalty_sizes(fit) / theirs["sizes"]))
+    if "error" in again:
+        return "converged, and mgcv failed", ""
+    if again["criterion"] < theirs["criterion"] + CLEARLY_WORSE:
+        return "converged, at a criterion as good as mgcv's or better", ""
+    _, own = fit._model.statistics.criterion
+    criteria = f"{again['criterion']:.3f} (our own {own:.3f}) against {theirs['criterion']:.3f}"
+    return "converged, at a worse criterion", f"{gap:.2f} se apart, criterion {criteria}"
+
+
+def study(row, seeds, mgcv):
+    problems, verdicts, seconds = [problem(seed, row) for seed in seeds], Counter(), 0.0
+    answers = mgcv.fit(problems) if mgcv and row.r_family else [None] * len(problems)
+    for one, theirs in zip(problems, answers, strict=True):
+        started = time.process_time()
+        try:
+            fit = sf.gam(one.formula, one.data, family=row.family, **one.options)
+        except Exception as error:
+            verdict = "refused" if isinstance(error, sf.SplinefitError) else "crashed"
+            details = repr(error)
+        else:
+            seconds += time.process_time() - started
+            if not fit.converged:
+                verdict, details = "said that it did not converge", fit.notes[-1]
+            elif theirs is None:
+                verdict, details = "converged", ""
+            else:
+                verdict, details = against_mgcv(one, fit, theirs, mgcv)
+        verdicts[verdict] += 1
+        if details:
+            print(f"{one}\n    {verdict}: {details}", flush=True)
+    return verdicts, seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", help=f"out of {', '.join(FAMILIES)}")
+    parser.add_argument("--problems", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--rscript", help="compare with mgcv, which this program runs")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
+    options = parser.parse_args()
+    warnings.simplefilter("error", RuntimeWarning)
+    warnings.simplefilter("ignore", sf.FitWarning)
+    seeds = range(options.first_seed, options.first_seed + options.problems)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.families or FAMILIES:
+            mgcv = options.rscript and Mgcv(options.rscript, (options.keep or Path(scratch)) / name)
+            verdicts, seconds = study(FAMILIES[name], seeds, mgcv)
+            print(f"{name}, {seconds:.0f} s of CPU")
+            for verdict, count in verdicts.most_common():
+                print(f"{count:4} {verdict}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
