@@ -62,7 +62,7 @@ def measure(client, job, frame):
 
     started = time.perf_counter()
     with dask.config.set(scheduler=counting):
-        fit = sf.gam(job.formula, frame, family=job.family)
+        fit = sf.gam(f"y ~ {job.right_side}", frame, family=job.response)
         str(fit.summary())
     fitted = time.perf_counter()
     fit.predict(frame).mean().compute()

@@ -2,7 +2,8 @@
 
     python tests/benchmarks/speed.py --rscript Rscript --peers-python peers/bin/python
 
-R needs mgcv and jsonlite. The peers' Python needs pandas and any of pygam, whittaker and mssm.
+R needs mgcv, lme4, survival and jsonlite.
+The peers' Python needs pandas and any of pygam, whittaker and mssm.
 Every run has a process of its own. It needs Linux, whose /proc gives the peak memory.
 """
 
@@ -16,16 +17,21 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import asdict
 from pathlib import Path
 
-from speed_jobs import IN_R, JOBS, OURS, PEERS, data_of
+import pandas as pd
+from speed_calls import call_times
+from speed_jobs import IN_R, JOBS, OURS, PEERS, RHO, data_of
 from speed_tables import report
 
 import splinefit
 
 HERE = Path(__file__).parent
 ROWS_COMPARED = 500
+REPEATED_BELOW = 10
+"""Seconds. A slower fit gains nothing by being warm."""
 IMPORTS = (
     "import splinefit",
     "from splinefit import gam",  # names are imported on first use, so this is what a fit pays
@@ -37,7 +43,7 @@ def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    add, jobs = parser.add_argument, [*JOBS, "import"]
+    add, jobs = parser.add_argument, [*JOBS, "import", "calls"]
     add("--jobs", nargs="+", choices=jobs, default=jobs)
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="give none to run splinefit alone")
     add("--rscript", default="Rscript", help="default: the one on PATH")
@@ -50,19 +56,30 @@ def parse_options():
     return parser.parse_args()
 
 
-def write_job(folder, job, options):
-    data = data_of(job, options.scale)
+def data_from_r(job, options):
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        subprocess.run([options.rscript, "-e", f"write.csv({job.data_in_r}, '{file.name}')"])
+        data = pd.read_csv(file.name, usecols=[*job.columns, "y"])
+    return data.astype(dict.fromkeys(job.columns, "category"))
+
+
+def write_job(folder, job, options, share=1.0):
+    folder.mkdir(exist_ok=True)
+    data = data_from_r(job, options) if job.data_in_r else data_of(job, options.scale * share)
     factors = list(data.select_dtypes("category"))
     for name, column in data.items():
         values = column.cat.codes if name in factors else column
         values.to_numpy(dtype=float).tofile(folder / f"{name}.bin")
     described = asdict(job) | {
-        "formula": job.formula,
+        "right_side": job.right_side,
+        "stored": list(data),
         "predictors": job.columns,
         "factors": factors,
         "rows": len(data),
         "compared": ROWS_COMPARED,
         "repeats": options.repeats,
+        "repeated_below": REPEATED_BELOW,
+        "rho": RHO,
         "threads": options.threads,
     }
     (folder / "job.json").write_text(json.dumps(described))
@@ -103,13 +120,27 @@ def run(package, folder, options):
     return outcome | (json.loads(written.read_text()) if written.exists() else {})
 
 
+def run_script(package, folder, options):
+    """The best time of the whole process, after one that fills the disk's caches."""
+    times = []
+    for _ in range(options.repeats + 1):
+        started = time.perf_counter()
+        if failure := run(package, folder, options):
+            return failure
+        times.append(time.perf_counter() - started)
+    return {"warm": min(times[1:])}
+
+
 def run_job(name, options):
     job, runs = JOBS[name], {}
     with tempfile.TemporaryDirectory() as folder:
         sizes = write_job(Path(folder), job, options)
+        if job.grows:
+            write_job(Path(folder) / "tenth", job, options, 0.1)
+        measure = run_script if job.is_script else run
         for package in [OURS, *(peer for peer in job.peers if peer in options.peers)]:
-            runs[package] = found = sizes | run(package, Path(folder), options)
-            print(name, package, found.get("warm", found.get("failure")), file=sys.stderr)
+            runs[package] = found = sizes | measure(package, Path(folder), options)
+            print(name, package, found.get("warm", found.get("first")), file=sys.stderr)
     return runs
 
 
@@ -120,7 +151,6 @@ def import_times(repeats):
         code = f"from time import perf_counter as t; a = t(); {statement}; print(t() - a)"
         return float(subprocess.check_output([sys.executable, "-c", code]))
 
-    compileall.compile_dir(Path(splinefit.__file__).parent, quiet=1)
     rounds = [[seconds(statement) for statement in IMPORTS] for _ in range(2 * repeats + 1)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
@@ -137,11 +167,13 @@ def hardware(threads):
 
 def main():
     options = parse_options()
+    compileall.compile_dir(Path(splinefit.__file__).parent, quiet=1)  # as an installer does
     results = {name: run_job(name, options) for name in options.jobs if name in JOBS}
     imports = import_times(options.repeats) if "import" in options.jobs else None
+    calls = call_times() if "calls" in options.jobs else {}
     if options.json:
-        options.json.write_text(json.dumps({"jobs": results, "imports": imports}))
-    print(hardware(options.threads), report(results, imports), sep="\n\n")
+        options.json.write_text(json.dumps({"jobs": results, "imports": imports, "calls": calls}))
+    print(hardware(options.threads), report(results, imports, calls), sep="\n\n")
 
 
 if __name__ == "__main__":

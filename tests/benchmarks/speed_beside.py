@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -32,12 +33,12 @@ def prepared(name):
 
 def seconds(name):
     """Of the fit and its summary."""
-    import splinefit as sf
+    import speed_packages
 
     job, data = prepared(name)
-    options = {"family": job.family} if job.method == "gam" else {}
+    fit, _ = speed_packages.splinefit(asdict(job) | {"right_side": job.right_side})
     started = time.perf_counter()
-    getattr(sf, job.method)(job.formula, data, **options).summary()
+    fit(data)
     return time.perf_counter() - started
 
 
@@ -58,7 +59,9 @@ def main(other, *names):
     from speed_jobs import JOBS
 
     print("| Job | Rows | The other, s | This, s | Ratio |\n|---|---:|---:|---:|---:|")
-    for name in names or JOBS:
+    for name in names or (
+        name for name, job in JOBS.items() if not (job.is_script or job.data_in_r)
+    ):
         theirs, ours = best_times(name, [Path(other).resolve(), HERE])
         figures = f"{JOBS[name].rows:,} | {theirs:.3g} | {ours:.3g} | {ours / theirs:.2f}"
         print(f"| {JOBS[name].title} | {figures} |", flush=True)

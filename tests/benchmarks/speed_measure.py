@@ -19,7 +19,7 @@ import speed_packages
 
 
 def read_data(folder, job):
-    columns = {name: np.fromfile(folder / f"{name}.bin") for name in [*job["predictors"], "y"]}
+    columns = {name: np.fromfile(folder / f"{name}.bin") for name in job["stored"]}
     factors = {name: pd.Categorical(columns[name].astype(int)) for name in job["factors"]}
     return pd.DataFrame(columns | factors)
 
@@ -38,6 +38,12 @@ def measured(work, *arguments):
     return result, time.perf_counter() - started, resident_bytes("VmHWM") - before
 
 
+def seconds_of(work, *arguments):
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
 def main(folder, name):
     job, found = json.loads((folder / "job.json").read_text()), {}
 
@@ -51,6 +57,9 @@ def main(folder, name):
         record(failure="not installed")
         return
     data = read_data(folder, job)
+    if job["is_script"]:
+        fit(data)
+        return
     fitted, seconds, memory = measured(fit, data)
     record(first=seconds, memory=memory)
     estimate, std_error = predict(fitted, data.head(job["compared"]))
@@ -61,10 +70,11 @@ def main(folder, name):
     # The first call's memory includes whatever the package imports and compiles on demand.
     fitted, seconds, memory = measured(fit, data)
     record(warm=seconds, memory=memory, process=resident_bytes("VmHWM"))
-    for _ in range(job["repeats"] - 1):
-        started = time.perf_counter()
-        fit(data)
-        record(warm=min(found["warm"], time.perf_counter() - started))
+    for _ in range(job["repeats"] - 1 if seconds < job["repeated_below"] else 0):
+        record(warm=min(found["warm"], seconds_of(fit, data)))
+    if job["grows"] and name == "splinefit":
+        fewer = read_data(folder / "tenth", json.loads((folder / "tenth/job.json").read_text()))
+        record(tenth=min(seconds_of(fit, fewer) for _ in range(job["repeats"])))
     if job["with_bands"] and name == "splinefit":
         fitted.predictions(data)
         _, seconds, memory = measured(fitted.predictions, data)

@@ -7,14 +7,32 @@ is the linear predictor and, where the answer may serve as the exact one, its st
 import numpy as np
 
 
+def splinefit_call(job):
+    """The formula and the options. R's call is in speed.R."""
+    import splinefit as sf
+
+    right, response = job["right_side"], job["response"]
+    if job["method"] != "gam":
+        return f"y ~ {right}", {}
+    if response == "location_scale":
+        mean, sigma = right.rsplit(" + ", 1)
+        return [f"y ~ {mean}", f"sigma ~ {sigma}"], {}
+    if response == "cox":
+        return f"Surv(y, event) ~ {right}", {}
+    if response == "serial":
+        return f"y ~ {right}", {"correlation": sf.AR1()}
+    if response == "weighted_tweedie":
+        return f"y ~ {right}", {"family": "tweedie", "weights": "weight"}
+    return f"y ~ {right}", {"family": response}
+
+
 def splinefit(job):
     import splinefit as sf
 
+    formula, options = splinefit_call(job)
+
     def fit(data):
-        if job["method"] == "gam":
-            fitted = sf.gam(job["formula"], data, family=job["family"])
-        else:
-            fitted = getattr(sf, job["method"])(job["formula"], data)
+        fitted = getattr(sf, job["method"])(formula, data, **options)
         str(fitted.summary())
         return fitted
 
@@ -30,7 +48,7 @@ def pygam(job):
     import pygam as pg
 
     names = job["predictors"]
-    model = pg.LogisticGAM if job["family"] == "binomial" else pg.LinearGAM
+    model = pg.LogisticGAM if job["response"] == "binomial" else pg.LinearGAM
 
     def fit(data):
         terms = [
@@ -52,13 +70,13 @@ def whittaker(job):
     """The fit alone, since BigGAM's summary raises an error in version 0.2.0."""
     import whittaker as wk
 
-    family = wk.Binomial if job["family"] == "binomial" else wk.Gaussian
+    family = wk.Binomial if job["response"] == "binomial" else wk.Gaussian
 
     def arrays(data):
         return {name: np.asarray(data[name]) for name in data}
 
     def fit(data):
-        return wk.BigGAM(job["formula"], family()).fit(arrays(data))
+        return wk.BigGAM(f"y ~ {job['right_side']}", family()).fit(arrays(data))
 
     return fit, lambda fitted, new: (
         fitted.predict(arrays(new), type="link").linear_predictor,
@@ -70,7 +88,7 @@ def mssm(job):
     """P-splines of the same size."""
     from mssm import models as m
 
-    family = m.Binomial if job["family"] == "binomial" else m.Gaussian
+    family = m.Binomial if job["response"] == "binomial" else m.Gaussian
 
     def term(kind, columns, k):
         if kind == "re":

@@ -6,6 +6,7 @@ from speed_jobs import JOBS, OURS
 NAMES = {
     "gam": "mgcv gam",
     "bam": "mgcv bam, discrete",
+    "lmer": "lme4",
     "smooth.spline": "R smooth.spline",
     "loess": "R loess",
     "pygam": "pyGAM",
@@ -13,8 +14,8 @@ NAMES = {
 }
 
 
-def report(results, imports):
-    targets = [*_speed_targets(results), *_other_targets(results, imports)]
+def report(results, imports, calls):
+    targets = [*_speed_targets(results), *_call_targets(calls), *_other_targets(results, imports)]
     missed = sum(row[-1] != "yes" for row in targets)
     return "\n\n".join(
         [
@@ -44,7 +45,7 @@ def _title(name, runs):
 def _seconds(value):
     if value is None:
         return ""
-    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.3g} s"
+    return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
 
 
 def _megabytes(value):
@@ -66,6 +67,8 @@ def _distance(run, exact):
 
 def _details(results):
     for name, runs in results.items():
+        if JOBS[name].is_script:
+            continue
         exact = _exact(runs)
         for package, run in runs.items():
             distance = ""
@@ -98,9 +101,14 @@ def _speed_targets(results):
             yield _target(
                 _title(name, runs),
                 f"{_seconds(ours['warm'])} against {bound}{_seconds(theirs)}: {bound}{ratio:.1f}x",
-                f"{job.times_faster:g}x faster than {NAMES[job.against]}",
+                f"{job.times_faster:g}x faster than {NAMES.get(job.against, job.against)}",
                 ratio >= job.times_faster,
             )
+
+
+def _call_targets(calls):
+    for title, (seconds, target) in calls.items():
+        yield _target(title, _seconds(seconds), f"at most {_seconds(target)}", seconds <= target)
 
 
 def _other_targets(results, imports):
@@ -110,12 +118,14 @@ def _other_targets(results, imports):
             measured = f"{_seconds(ours)} against {_seconds(theirs)}: {ours / theirs:.2f}x"
             target = "within 1.3x of pandas, scipy.linalg and formulaic"
             yield _target(title, measured, target, ours <= 1.3 * theirs)
-    done = {name: runs for name, runs in results.items() if "warm" in runs[OURS]}
+    done = {name: runs for name, runs in results.items() if "process" in runs[OURS]}
     for name, runs in done.items():
         yield from _accuracy_and_memory(JOBS[name], _title(name, runs), runs)
-    if {"gaussian-1m", "gaussian-10m"} <= done.keys():
-        ratio = done["gaussian-10m"][OURS]["warm"] / done["gaussian-1m"][OURS]["warm"]
-        yield _target("Ten times the rows", f"{ratio:.1f}x the time", "at most 12x", ratio <= 12)
+    for name, runs in done.items():
+        if "tenth" in runs[OURS]:
+            ratio = runs[OURS]["warm"] / runs[OURS]["tenth"]
+            title, measured = f"Beside a tenth: {_title(name, runs)}", f"{ratio:.1f}x the time"
+            yield _target(title, measured, "at most 12x", ratio <= 12)
 
 
 def _accuracy_and_memory(job, title, runs):
