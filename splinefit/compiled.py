@@ -1,11 +1,38 @@
 """Loops that run as plain Python on small inputs and as machine code on large ones."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+_REPAID_FROM = 40_000_000
+"""Entries of a model matrix, over all passes, on which NumPy loses the time that numba loads in."""
+
+
+@dataclass
+class Loading:
+    """Whether large jobs in this process multiply their model matrices in compiled code.
+
+    That changes only before a job's passes begin, so a script always rounds in the same way.
+    """
+
+    is_repaid: bool = False
+    has_fitted: bool = False
+
+    def expect(self, entries: float) -> None:
+        self.is_repaid |= entries >= _REPAID_FROM
+
+    def expect_fit(self, entries: float) -> None:
+        """A second large fit is taken as a sign of many."""
+        self.is_repaid |= self.has_fitted
+        self.has_fitted = True
+        self.expect(entries)
+
+
+LOADING = Loading()
 
 
 class Kernel(Generic[Arguments, Result]):

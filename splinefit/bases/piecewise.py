@@ -47,14 +47,20 @@ class PiecewiseBasis:
         start, end = self.period
         return start + np.mod(x - start, end - start)
 
+    def offsets(self, x: Floats, intervals: Integers) -> Floats:
+        """The variable of each x's polynomials."""
+        return (x - self.origins.take(intervals)) / self.unit
+
     def local(self, x: Floats, derivative: int = 0) -> tuple[Integers, Floats]:
         """For each x, the first local function that is non-zero, and the values from it on."""
         x = self.wrap(x)
         interval = np.searchsorted(self.breaks, x, side="right")
-        offset = ((x - self.origins[interval]) / self.unit)[:, None]
-        polynomials = np.polynomial.polynomial.polyder(
-            self.polynomials, derivative, scl=1 / self.unit, axis=1
-        )
+        offset = self.offsets(x, interval)[:, None]
+        polynomials = self.polynomials
+        if derivative:
+            polynomials = np.polynomial.polynomial.polyder(
+                polynomials, derivative, scl=1 / self.unit, axis=1
+            )
         values = polynomials[:, -1].take(interval, axis=0)
         for power in reversed(range(polynomials.shape[1] - 1)):
             values *= offset

@@ -1,6 +1,7 @@
 """What a worker does in a pass: take a partition through some steps, and merge the summaries."""
 
 import io
+import math
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import Context
@@ -11,6 +12,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from splinefit.compiled import LOADING
 from splinefit.data.chunks import on_one_thread
 from splinefit.data.messages import Messages, capture
 from splinefit.errors import current_subject
@@ -79,6 +81,7 @@ class Task:
         self._function, self._pickled, self._token = function, pickled, uuid4().hex
 
     def __call__(self, *arguments: Any) -> Any:
+        LOADING.expect(math.inf)  # one partition does not tell how much work is ahead
         return Context().run(on_one_thread()(self._function), *arguments)
 
     def __dask_tokenize__(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, sums_by
+from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, sums_by, weighted_square
 from splinefit.terms.compiled.runs import Runs
 
 
@@ -60,7 +60,7 @@ class DenseRows:
     def cross(self, weights: Floats) -> Bordered:
         whole = np.empty((self.size, self.size))
         for a, columns in enumerate(self.columns):
-            whole[self._cells(a, a)] = _weighted_square(columns, weights[a, a])
+            whole[self._cells(a, a)] = weighted_square(columns, weights[a, a])
             for b in range(a):
                 mixed = (columns * weights[a, b]) @ self.columns[b].T
                 whole[self._cells(a, b)], whole[self._cells(b, a)] = mixed, mixed.T
@@ -85,13 +85,6 @@ class DenseRows:
 
 def _paired(columns: Floats, later: Integers, own: Floats, before: Floats) -> Floats:
     return columns.take(later, axis=1) * own + columns.take(later - 1, axis=1) * before
-
-
-def _weighted_square(columns: Floats, weights: Floats) -> Floats:
-    if (weights < 0).any():
-        return (columns * weights) @ columns.T
-    scaled = columns if (weights == 1).all() else columns * np.sqrt(weights)
-    return scaled @ scaled.T  # BLAS does half the work for a matrix times itself
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from scipy import fft, optimize
 
 from splinefit.arrays import Floats
 
@@ -20,6 +19,8 @@ _CLEARLY = 7.0
 
 def is_missed_curve(residuals: Floats, n_fitted: int) -> bool:
     """`residuals` are in time order, and the fit has taken their `n_fitted` lowest frequencies."""
+    from scipy import fft, optimize
+
     n = len(residuals)
     first = min(max(n_fitted, 1), n // 2)
     starts = np.unique(np.geomspace(first, n, _N_BINS, endpoint=False).astype(int))

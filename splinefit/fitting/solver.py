@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.compiled import LOADING
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
@@ -145,6 +146,8 @@ class Solver:
         self.totals = totals = Totals.of(frames, likelihood)
         likelihood = totals.likelihood.about(totals.constants)
         large = is_large(totals.n_rows, design.n_dense)
+        if large:
+            LOADING.expect_fit(totals.n_rows * design.n_dense * (1 if likelihood.is_linear else 7))
         whitening = whiten(design, frames, large=large)
         layout = Layout(design, large, design.whitening(whitening.matrix))
         self.ones = np.pad(whitening.ones, [(0, 0), (0, design.size - design.n_parametric)])

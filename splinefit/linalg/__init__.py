@@ -21,6 +21,7 @@ from splinefit.linalg.products import (
     stacked_triangle,
     sums_by,
     triangle,
+    weighted_square,
 )
 from splinefit.linalg.roots import Root, SparseRoot
 
@@ -42,4 +43,5 @@ __all__ = [
     "stacked_triangle",
     "sums_by",
     "triangle",
+    "weighted_square",
 ]

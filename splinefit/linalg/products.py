@@ -40,3 +40,11 @@ def triangle(matrix: Floats) -> Floats:
 def stacked_triangle(first: Floats, second: Floats) -> Floats:
     """The `triangle` of two sets of rows, from theirs."""
     return triangle(np.vstack([first, second]))
+
+
+def weighted_square(columns: Floats, weights: Floats) -> Floats:
+    """``columns @ diag(weights) @ columns.T``."""
+    if (weights < 0).any():
+        return (columns * weights) @ columns.T
+    scaled = columns if (weights == 1).all() else columns * np.sqrt(weights)
+    return scaled @ scaled.T  # BLAS does half the work for a matrix times itself

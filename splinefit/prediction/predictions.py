@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.compiled import LOADING
 from splinefit.data.chunks import chunk_rows, each, split
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
@@ -82,6 +83,7 @@ def by_chunks(
 ) -> Floats:
     """`count` values for each row, from `compute`, which sees complete rows only."""
     large = is_large(frame.n_rows, model.design.n_corner)
+    LOADING.expect(frame.n_rows * model.design.n_corner)
     rows = chunk_rows(2 * model.design.n_corner)
 
     def of_chunk(chunk: Table) -> tuple[Booleans, Iterable[Floats]]:

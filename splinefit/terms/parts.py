@@ -21,7 +21,7 @@ from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.variables import Variable
 
 LARGE_CELLS = 2_000_000
-"""A model matrix with more entries is never held whole, and is worth loading compiled code for."""
+"""A model matrix with more entries is never held whole, and its splines stay sparse."""
 
 
 def is_large(n_rows: int, n_columns: int) -> bool:
@@ -53,7 +53,7 @@ class Local(NamedTuple):
 class Part(ABC):
     """Functions of some variables. They are combinations of local functions, which are sparse.
 
-    `large` tells a part that the whole job is worth compiled code.
+    `large` tells a part that the whole job repays laying it out for many rows.
     """
 
     variables: tuple[Variable, ...]

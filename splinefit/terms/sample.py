@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.compiled import LOADING
 from splinefit.data.chunks import chunk_rows, each, total
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
@@ -19,6 +20,8 @@ from splinefit.terms.parts import Part, Spline, is_large, product_combine, produ
 from splinefit.terms.variables import Variable
 
 _MOST_POOLED_POINTS = 250_000
+_LEAST_ENTRIES_FITTED = 60
+"""For each row, by the fit that follows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +123,7 @@ def _local_sums(parts: Sequence[Part], rows: Source[Table], n_rows: int) -> Floa
     n_local = math.prod(part.n_local for part in parts)
     width = math.prod(part.width for part in parts)
     large = is_large(n_rows, width)
+    LOADING.expect(n_rows * _LEAST_ENTRIES_FITTED)
     if large and len(parts) == 1 and isinstance(parts[0], Spline):
         pieces, x = parts[0].pieces, parts[0].variables[0]
         return pieces.local_sums(total(rows, lambda frame: pieces.power_sums(x.values(frame))))

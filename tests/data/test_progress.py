@@ -146,9 +146,12 @@ def test_fits_that_overlap_leave_the_limit_as_it_was(two_threads):
     assert blas_limits() == before
 
 
-def test_a_small_fit_imports_nothing_for_long_ones():
+@pytest.mark.parametrize("copies", [1, 30])
+def test_one_short_fit_imports_nothing_for_long_ones(copies):
     code = (
-        "import sys, splinefit as sf; sf.gam('wage ~ s(age)', sf.datasets.load('wage'));"
-        "print(sorted({'dask', 'distributed', 'numba', 'tqdm'} & set(sys.modules)))"
+        "import sys, pandas as pd, splinefit as sf;"
+        f"sf.gam('wage ~ s(age)', pd.concat([sf.datasets.load('wage')] * {copies})).summary();"
+        "heavy = {'dask', 'distributed', 'numba', 'tqdm', 'scipy.optimize', 'scipy.stats'};"
+        "print(sorted(heavy & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

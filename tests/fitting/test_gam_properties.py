@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import splinefit as sf
+from splinefit.compiled import LOADING
 from splinefit.data import chunks
 from splinefit.fitting.search import smoothness
 from splinefit.terms import parts
@@ -81,14 +82,20 @@ def test_units_of_y(terms, units):
 @given(models, st.integers(30, 300))
 @settings(max_examples=12)
 def test_chunk_size_and_compiled_code(model, rows):
-    """Searched to the end, the two paths differ by rounding alone."""
+    """Searched to the end, the paths differ by rounding alone."""
     terms, family, seed = model
     data = simulated(family, seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(smoothness, "_TOLERANCE", 1e-13)
         patch.setattr(smoothness, "_TOLERANCE_ON_MANY_ROWS", 1e-13)
         plain = sf.gam(f"y ~ {terms}", data, family=family)
-        for module, name, value in (chunks, "CHUNK_CELLS", 30 * rows), (parts, "LARGE_CELLS", 0):
+        patch.setattr(LOADING, "is_repaid", False)
+        patch.setattr(LOADING, "has_fitted", False)
+        for module, name, value in (
+            (chunks, "CHUNK_CELLS", 30 * rows),
+            (parts, "LARGE_CELLS", 0),
+            (LOADING, "is_repaid", True),
+        ):
             patch.setattr(module, name, value)
             other = sf.gam(f"y ~ {terms}", data, family=family)
             assert_same_fit(plain, other, data, tolerance=1e-10 if family == "gaussian" else 1e-6)

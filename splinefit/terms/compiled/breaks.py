@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
+from splinefit.compiled import LOADING
 from splinefit.terms.compiled import kernels
 
 _CELLS_A_BREAK = 4
@@ -36,6 +37,8 @@ class BreakIndex:
 
     def intervals(self, x: Floats) -> Integers:
         """``np.searchsorted(breaks, x, side="right")``, except that a missing x gets 0."""
+        if not LOADING.is_repaid:
+            return np.searchsorted(self.padded[:-1], np.fmax(x, -np.inf), side="right")
         found = np.empty(len(x), dtype=np.uint32)
         kernels.find_intervals.compiled(x, self.padded, self.per_unit, self.before, found)
         return found

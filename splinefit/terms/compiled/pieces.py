@@ -6,6 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
+from splinefit.compiled import LOADING
 from splinefit.linalg import sums_by
 from splinefit.terms.compiled import kernels
 from splinefit.terms.compiled.breaks import BreakIndex
@@ -34,7 +35,16 @@ class Pieces:
     def evaluate(self, x: Floats, out: Floats) -> Integers:
         """Write the functions into the first rows of `out`, and give the interval of each x."""
         basis, (x, intervals) = self.basis, self._locate(x)
-        kernels.evaluate_pieces.compiled(x, intervals, basis.origins, basis.unit, self.table, out)
+        if LOADING.is_repaid:
+            origins, unit = basis.origins, basis.unit
+            kernels.evaluate_pieces.compiled(x, intervals, origins, unit, self.table, out)
+            return intervals
+        offsets = basis.offsets(x, intervals)
+        for values, (*lower, highest) in zip(out, self.table.transpose(1, 2, 0), strict=False):
+            highest.take(intervals, out=values, mode="clip")  # which needs no buffer
+            for coefficients in reversed(lower):
+                values *= offsets
+                values += coefficients.take(intervals)
         return intervals
 
     def columns(self, x: Floats) -> Floats:
@@ -45,8 +55,14 @@ class Pieces:
     def power_sums(self, x: Floats) -> Floats:
         """For each interval, the sums of the powers of the x that lie in it."""
         basis, (n_intervals, _, n_powers) = self.basis, self.table.shape
-        sums = np.zeros((n_intervals, n_powers))
-        kernels.sum_powers.compiled(*self._locate(x), basis.origins, basis.unit, sums)
+        sums, (x, intervals) = np.zeros((n_intervals, n_powers)), self._locate(x)
+        if LOADING.is_repaid:
+            kernels.sum_powers.compiled(x, intervals, basis.origins, basis.unit, sums)
+            return sums
+        offsets, powers = basis.offsets(x, intervals), np.ones_like(x)
+        for own in sums.T:
+            own += sums_by(intervals, powers, n_intervals)
+            powers *= offsets
         return sums
 
     def local_sums(self, power_sums: Floats) -> Floats:

@@ -1,19 +1,25 @@
 """Products of local functions as runs of four, the sparse form that `kernels` multiplies."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
+from splinefit.compiled import LOADING
 from splinefit.data.columns import Table
+from splinefit.linalg import row_dots, weighted_square
 from splinefit.terms.compiled import kernels
 from splinefit.terms.parts import Part
 
 RUN = 4
 _OVERHANG = RUN - 1
 """A short run is padded with zeros, which may reach so far past the last column."""
+_STEPS = np.arange(RUN, dtype=np.uint32)[:, None]
+_STRIP_CELLS = 150_000
 
 
 def count_runs(parts: Sequence[Part]) -> int:
@@ -43,26 +49,50 @@ class Runs:
         return cls(starts, values, size)
 
     def times(self, coefficients: Floats) -> Floats:
+        if not LOADING.is_repaid:
+            return self._matrix @ coefficients
         product = np.zeros(self.starts.shape[1])
         padded = np.concatenate([coefficients, np.zeros(_OVERHANG)])
         kernels.gather.compiled(self.starts, self.values, padded, product)
         return product
 
     def transpose_times(self, weights: Floats) -> Floats:
+        if not LOADING.is_repaid:
+            return self._matrix.T @ weights
         sums = np.zeros(self.size + _OVERHANG)
         kernels.scatter.compiled(self.starts, self.values, np.array(weights), sums)
         return sums[: self.size]
 
     def cross(self, weights: Floats) -> Floats:
+        if not LOADING.is_repaid:
+            return reduce(np.add, (weighted_square(X.T, weights[at]) for at, X in self._strips()))
         half = np.zeros((self.size + _OVERHANG,) * 2)
         kernels.cross_products.compiled(self.starts, self.values, np.array(weights), half)
         return (half + half.T)[: self.size, : self.size]
 
     def quadratic(self, matrix: Floats) -> Floats:
+        if not LOADING.is_repaid:
+            return np.concatenate([row_dots(X @ matrix, X) for _, X in self._strips()])
         forms, padded = np.zeros(self.starts.shape[1]), np.zeros((self.size + _OVERHANG,) * 2)
         padded[: self.size, : self.size] = matrix
         kernels.quadratic_forms.compiled(self.starts, self.values, padded, forms)
         return forms
+
+    @cached_property
+    def _matrix(self) -> sparse.csr_array:
+        count, _, n_rows = self.values.shape
+        columns = np.minimum(self.starts[:, None] + _STEPS, self.size - 1).astype(np.int32)
+        values, columns = (
+            own.reshape(count * RUN, n_rows).T.ravel() for own in (self.values, columns)
+        )
+        starts = count * RUN * np.arange(n_rows + 1, dtype=np.int32)
+        return sparse.csr_array((values, columns, starts), shape=(n_rows, self.size))
+
+    def _strips(self) -> Iterator[tuple[slice, Floats]]:
+        """Dense, for BLAS, and so few rows at a time that they stay in the cache."""
+        n_rows = max(_STRIP_CELLS // self.size, self.size)
+        for start in range(0, max(self.starts.shape[1], 1), n_rows):
+            yield (at := slice(start, start + n_rows)), self._matrix[at].toarray()
 
 
 def _fill(parts: Sequence[Part], frame: Table, starts: Integers, values: Floats) -> None:
