@@ -23,11 +23,13 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 """Okabe and Ito's colours, which stay apart under colour blindness. Yellow is too faint."""
 GREY = "#595959"
 
-_SINGLE_INCHES = (5.6, 3.9)
-_PANEL_INCHES = (3.7, 3.0)
+_SINGLE_INCHES = (4.5, 3.4)
+_PANEL_INCHES = (3.3, 2.8)
+"""Text of 10 points is still 7 with one panel in 85 mm, and 6.5 with three in 170."""
 _MOST_PANELS = 60
 _LETTERS_AN_INCH = 13
-_BESIDE = "legend beside"
+_BESIDE, _BELOW = "legend beside", "legend below"
+_MOST_BELOW = 10
 _GLUED = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
 
 _P = ParamSpec("_P")
@@ -165,10 +167,15 @@ def make_room(figure: Figure, axes: Sequence[Axes]) -> None:
     for ax, sizes in zip(axes, taken.reshape(-1, 2), strict=False):
         if isinstance(ax.xaxis.get_major_locator(), FixedLocator):
             sizes[1] = max(text.get_window_extent().height for text in ax.get_xticklabels())
-        if isinstance(ax.yaxis.get_major_locator(), FixedLocator):
+        if (
+            isinstance(ax.yaxis.get_major_locator(), FixedLocator)
+            and ax.spines["left"].get_visible()
+        ):
             sizes[0] = max(text.get_window_extent().width for text in ax.get_yticklabels()) / 2
         if (key := ax.get_legend()) and key.get_gid() == _BESIDE:
             sizes[0] += key.get_window_extent().width
+        elif key and key.get_gid() == _BELOW:
+            sizes[1] += key.get_window_extent().height
     foot = sum(key.get_window_extent().height for key in figure.legends)
     extra = np.array([taken[..., 0].max(axis=0).sum(), taken[..., 1].max(axis=1).sum() + foot])
     figure.set_size_inches(*figure.get_size_inches() + extra / figure.dpi)
@@ -204,7 +211,8 @@ def legend(
 
     if not entries:
         return
-    beside = beside or len(entries) > 6
+    below = below and len(entries) <= _MOST_BELOW
+    beside = not below and (beside or len(entries) > 6)
     position: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
     columns = math.ceil(len(entries) / 16)
     if below:
@@ -214,7 +222,10 @@ def legend(
             "bbox_to_anchor": (0.5, 0),
             "bbox_transform": under_label,
         }
-        columns = 2
+        if title:  # a heading would take a line, and would seem to cover the other keys too
+            named = [(artist, f"{title}: {name}") for artist, name in entries[:1]]
+            entries, title = [*named, *entries[1:]], ""
+        columns = _columns_within(room(ax)[0], entries)
     key = ax.legend(
         [artist for artist, _ in entries],
         [" "] * len(entries),
@@ -227,7 +238,7 @@ def legend(
         ncols=columns,
         **{"loc": "best", **position},
     )
-    key.set_gid(_BESIDE if beside else "legend")
+    key.set_gid(_BESIDE if beside else _BELOW if below else "legend")
     _name_entries(key, entries)
 
 
@@ -239,11 +250,17 @@ def footer(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
             [artist for artist, _ in distinct],
             [" "] * len(distinct),
             loc="outside lower center",
-            ncols=3,
+            ncols=_columns_within(figure.get_figwidth() * _LETTERS_AN_INCH, distinct),
             fontsize="small",
             frameon=False,
         )
         _name_entries(key, distinct)
+
+
+def _columns_within(letters: float, entries: Sequence[tuple[Any, str]]) -> int:
+    """Of a legend in the small font, whose keys each take about six letters."""
+    widest = min(max(len(name) for _, name in entries), 40) + 6
+    return int(np.clip(1.35 * letters // widest, 1, 4))
 
 
 def _name_entries(key: Any, entries: Sequence[tuple[Any, str]]) -> None:

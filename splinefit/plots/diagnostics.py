@@ -23,7 +23,10 @@ _MOST_NAMED = 3
 @one_at_a_time
 def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
     count = 4 if views.calibration is None else 5
-    figure, axes = panels(count, ax, inches=(4.0, 3.1) if count == 4 else None)
+    figure, axes = panels(
+        count,
+        ax,
+    )
     _quantiles(axes[0], views)
     _against_fitted(axes[1], views)
     _correlations(axes[2], views.correlations)
@@ -46,9 +49,10 @@ def _quantiles(ax: Axes, views: ResidualViews) -> None:
 def _against_fitted(ax: Axes, views: ResidualViews) -> None:
     marks.scatter(ax, views.linear_predictor, views.residuals)
     centres, low, middle, high = views.trend
-    marks.curve(ax, centres, middle, colour=_ACCENT)
+    marks.curve(ax, centres, middle, colour="black")
     for edge in (low, high):
-        line = marks.curve(ax, centres, edge, colour=_ACCENT, linewidth=0.8)
+        line = marks.curve(ax, centres, edge, colour="black", linewidth=0.8)
+    marks.set_off(ax.lines)
     marks.reference(ax, 0)
     ax.locator_params(axis="x", nbins=6)
     label(ax, x=views.predictor_name, y=views.residual_name, title="Mean and spread")

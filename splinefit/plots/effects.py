@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 Entries = list[tuple[Any, str]]
 
-_FEWEST_FOR_A_CURVE = 8
+FEWEST_FOR_A_CURVE = 8
 """To join fewer estimates would suggest a shape that was never computed."""
 _MOST_BANDS = 8
 _MOST_NAMED = 32
 _NOTICEABLE = 0.02
 """A smaller share of faint rows is a point or two at the ends, which needs no key."""
 # Groups differ in more than colour, for print in grey.
-_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)))
-_SHAPES = "os^Dv"
+_DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)), (0, (9, 2)), (0, (2.5, 2.5)))
+SHAPES = "os^Dv"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Group:
     name: str
     rows: Booleans
     colour: Any
+    dashes: Any = "-"
 
 
 def group_rows(table: pd.DataFrame, by: Sequence[str]) -> list[tuple[str, Booleans]]:
@@ -53,7 +54,14 @@ def group_rows(table: pd.DataFrame, by: Sequence[str]) -> list[tuple[str, Boolea
 def groups_of(ax: Axes, table: pd.DataFrame, by: Sequence[str]) -> list[Group]:
     groups = group_rows(table, by)
     colours = group_colours(ax, len(groups))
-    return [Group(*group, colour) for group, colour in zip(groups, colours, strict=True)]
+    dashes = itertools.cycle(_DASHES if len(groups) <= _MOST_BANDS else ["-"])
+    return [Group(*group, *style) for group, *style in zip(groups, colours, dashes, strict=False)]
+
+
+def is_curve(values: pd.Series[Any], groups: Sequence[Group]) -> bool:
+    """Whether estimates at these values are joined."""
+    longest = max(values[group.rows].nunique() for group in groups)
+    return is_continuous(values) and longest >= FEWEST_FOR_A_CURVE
 
 
 def along(table: pd.DataFrame, recipe: Recipe) -> pd.Series[Any]:
@@ -67,7 +75,7 @@ def with_gaps(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
         return table
     x = coordinates(along(table, recipe))
     steps = np.unique(x[np.isfinite(x)])
-    if len(steps) < _FEWEST_FOR_A_CURVE:
+    if len(steps) < FEWEST_FOR_A_CURVE:
         return table
     starts = steps[1:][np.diff(np.searchsorted(recipe.jumps, steps)) > 0]
     blanks = table.loc[np.isin(x, starts), [*recipe.x, *recipe.by]]
@@ -87,9 +95,7 @@ def draw_effect(
     values, groups = along(table, recipe), groups_of(ax, table, recipe.by)
     x = place(ax.xaxis, values)
     y = place(ax.yaxis, table[recipe.y])  # the place of a peak may be a date
-    longest = max(len(np.unique(x[group.rows])) for group in groups)
-    is_curve = is_continuous(values) and longest >= _FEWEST_FOR_A_CURVE
-    if is_curve:
+    if is_curve(values, groups):
         entries, keys = _curves(ax, x, table, recipe, groups)
     else:
         x = x + dodges(x, groups)
@@ -105,15 +111,14 @@ def _curves(
     ax: Axes, x: Floats, table: pd.DataFrame, recipe: Recipe, groups: list[Group]
 ) -> tuple[Entries, Entries]:
     has_bands = interval_of(table) is not None and len(groups) <= _MOST_BANDS
-    dashes = itertools.cycle(_DASHES if len(groups) <= _MOST_BANDS else ["-"])
     entries, keys = [], []
-    for group, dash in zip(groups, dashes, strict=False):
+    for group in groups:
         rows = np.flatnonzero(group.rows)[np.argsort(x[group.rows], kind="stable")]
         part = table.iloc[rows]
         band = interval_of(part) if has_bands else None
         style = {
             "colour": group.colour,
-            "linestyle": dash,
+            "linestyle": group.dashes,
             "faint": extrapolated_rows(part, recipe),
         }
         line = marks.curve(ax, x[rows], coordinates(part[recipe.y]), band, **style)
@@ -132,7 +137,7 @@ def _points(
 ) -> tuple[Entries, Entries]:
     entries, keys = [], []
     y, faint = coordinates(table[recipe.y]), extrapolated_rows(table, recipe)
-    for group, shape in zip(groups, itertools.cycle(_SHAPES), strict=False):
+    for group, shape in zip(groups, itertools.cycle(SHAPES), strict=False):
         style = {"colour": group.colour, "marker": shape}
         if (pale := group.rows & faint).any():
             marks.points(ax, x[pale], y[pale], interval_of(table[pale]), alpha=marks.FAINT, **style)
@@ -160,7 +165,7 @@ def draw_marks(ax: Axes, x: Floats, y: Floats, table: pd.DataFrame, recipe: Reci
     for i, (column, text) in enumerate(recipe.marks.items()):
         if column in table and (rows := table[column].to_numpy(dtype=bool, na_value=False)).any():
             size = 9 + 4 * i if rows.sum() <= 10 else 3
-            style: dict[str, Any] = {"marker": _SHAPES[i % len(_SHAPES)], "markersize": size}
+            style: dict[str, Any] = {"marker": SHAPES[i % len(SHAPES)], "markersize": size}
             outline = marks.points(ax, x[rows], y[rows], colour="black", fillstyle="none", **style)
             entries.append((outline, text))
     return entries

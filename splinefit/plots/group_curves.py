@@ -44,12 +44,13 @@ def draw_group_curves(ax: Axes, table: pd.DataFrame, recipe: Recipe, lines: Grou
     """`table` is the population's. Returns the keys to the lines and to its band."""
     (name,), band = recipe.x, interval_of(table)
     x, y = place(ax.xaxis, table[name]), coordinates(table[recipe.y])
-    entries = [(marks.curve(ax, x, y, band, colour="black", linewidth=1.8), "population")]
+    entries = [(marks.curve(ax, x, y, band, colour="black", linewidth=2.0), "population")]
     groups, is_named = groups_of(ax, lines.table, lines.by), lines.n_groups <= _MOST_NAMED
     faint = {"colour": COLOURS[0], "alpha": min(0.6, 2.5 / len(groups) ** 0.5), "linewidth": 0.7}
     x, y = coordinates(lines.table[name]), coordinates(lines.table["estimate"])
     for group in groups:
-        style = {"colour": group.colour, "linewidth": 1.2} if is_named else faint
+        own = {"colour": group.colour, "linewidth": 1.1, "linestyle": group.dashes}
+        style = own if is_named else faint
         line = marks.curve(ax, x[group.rows], y[group.rows], None, zorder=1.8, **style)
         entries += [(line, f"{lines.label} = {group.name}")] * is_named
     if not is_named:

@@ -75,6 +75,16 @@ def _curve(
     return ax.plot(x, y, **{**usual, **fading, "zorder": 3, **style})[0]
 
 
+def set_off(lines: Any) -> None:
+    """Edge them with white. In grey, a curve and the dots behind it are much the same shade."""
+    from matplotlib.patheffects import withStroke
+
+    for line in lines:
+        line.set_path_effects(
+            [withStroke(linewidth=line.get_linewidth() + 1.4, foreground="white")]
+        )
+
+
 def moves_in_steps(y: ArrayLike) -> bool:
     changes = np.diff(np.asarray(y, dtype=float))
     return bool(np.sum(changes == 0) > 0.75 * len(changes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from splinefit.errors import SplinefitError, listing
 from splinefit.plots.effects import with_gaps
 from splinefit.plots.observed import Observed
+from splinefit.plots.recipe import Recipe
 from splinefit.plots.tables import Panel
 
 _NAME = ""
@@ -19,7 +21,7 @@ def overlay(panels: Mapping[str, Panel]) -> Panel:
     recipes = [panel.recipe for panel in panels.values()]
     if not recipes:
         raise SplinefitError("The dict is empty, so there is nothing to draw.")
-    if unfit := [n for n, p in panels.items() if len(p.recipe.x) != 1 or p.recipe.kind == "ranked"]:
+    if unfit := [name for name, panel in panels.items() if not _can_share(panel.recipe)]:
         raise SplinefitError(
             f"Only curves along one column can share a panel. Draw {listing(unfit)} separately."
         )
@@ -34,11 +36,23 @@ def overlay(panels: Mapping[str, Panel]) -> Panel:
         by=[_NAME, *recipes[0].by],
         title="",
         jumps=[],
+        remarks=[],
+        histogram=_if_shared([recipe.histogram for recipe in recipes], []),
+        compared_with=_if_shared([recipe.compared_with for recipe in recipes], None),
+        marks_ranges=all(recipe.marks_ranges for recipe in recipes),
         y_label=_either(recipe.y_label for recipe in recipes),
         band=_either(recipe.band for recipe in recipes),
     )
     tables = {name: with_gaps(panel.table, panel.recipe) for name, panel in panels.items()}
     return Panel(_stacked(tables), recipe, _rows(panels))
+
+
+def _can_share(recipe: Recipe) -> bool:
+    return recipe.kind == "forest" or (len(recipe.x) == 1 and recipe.kind != "ranked")
+
+
+def _if_shared(values: list[Any], otherwise: Any) -> Any:
+    return values[0] if all(own == values[0] for own in values) else otherwise
 
 
 def _either(texts: Iterable[str]) -> str:

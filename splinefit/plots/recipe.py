@@ -21,10 +21,11 @@ class Recipe:
     the criterion `y` along one column, or along the index if `x` is empty, with error bars if there
     is a ``std_error``. A "probability" is an effect with a decision boundary over two columns. The
     rows of a "ranked" table are levels, named by all of `x`, which are drawn in order of estimate.
-    So are "areas", whose names matter more than their distribution.
+    So are "areas", whose names matter more than their distribution. A "forest" is a table of
+    effects, whose estimates run across the panel.
     """
 
-    kind: Literal["effect", "probability", "ranked", "areas", "path"]
+    kind: Literal["effect", "probability", "ranked", "areas", "forest", "path"]
     x: list[str]
     y_label: str
     y: str = "estimate"
@@ -53,6 +54,14 @@ class Recipe:
     """The labels of the random effects that are zero in these rows."""
     labels: dict[str, str] = field(default_factory=dict)
     """What axes and legends call the table's columns. `for_model` sets it."""
+    compared_with: float | None = None
+    """The place along the first of `x` that a curve of contrasts is measured from."""
+    histogram: list[list[float]] = field(default_factory=list)
+    """Of the training rows along the first of `x`: the bins' edges, and their shares."""
+    remarks: list[str] = field(default_factory=list)
+    """Lines to print in the panel, such as p-values."""
+    marks_ranges: bool = False
+    """Whether to mark where the band excludes the `reference`."""
 
     def for_model(self, model: AnyModel) -> "Recipe":
         """With the model's ``labels=`` for the columns in `x` and `by`."""

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _LETTERS_A_LINE = 2.2
 """The height of a line of text, in widths of a letter."""
+_LOG_TICKS = ((1, 2, 3, 5), (1, 2, 5), (1, 3))
+"""The first digits of the ticks in each decade, from the densest."""
 
 
 def is_continuous(values: Any) -> bool:
@@ -105,7 +107,7 @@ def _level_ticks(axis: Any, names: list[str]) -> None:
     axis.axes.set(**{f"{axis.axis_name}lim": (-0.5, max(len(names), 1) - 0.5)})
 
 
-def log_scale(axis: Any) -> None:
+def log_scale(axis: Any, most: int = 8) -> None:
     """A log axis whose ticks read 0.5, 1, 2. Call it after drawing, since the range sets them."""
     from matplotlib import ticker
 
@@ -113,10 +115,11 @@ def log_scale(axis: Any) -> None:
     axis.axes.autoscale_view()
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high) - math.log10(low)
-    if decades < 0.7:
-        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    elif decades < 3:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    if decades < 0.6:
+        axis.set_major_locator(ticker.MaxNLocator(min(most, 6), steps=[1, 2, 5, 10]))
+    else:
+        digits = next((own for own in _LOG_TICKS if decades * len(own) <= most), (1,))
+        axis.set_major_locator(ticker.LogLocator(subs=digits, numticks=most + 2))
     if low > 1e-5 and high < 1e6:
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())

@@ -79,7 +79,7 @@ def contour_levels(surfaces: list[Surface]) -> Floats:
 def _colouring(levels: Floats, recipe: Recipe) -> dict[str, Any]:
     """Blue below the reference and red above it, or one scale of lightness if there is none."""
     if recipe.reference is None:
-        darkest = levels[0] - np.ptp(levels) / 3  # not reached, so that the rows show on it
+        darkest = levels[0] - np.ptp(levels) / 2  # not reached, so that the rows show on it
         return {"cmap": "viridis", "vmin": darkest, "vmax": levels[-1]}
     reach = 1.15 * np.abs(levels - recipe.reference).max()
     return {"cmap": "RdBu_r", "vmin": recipe.reference - reach, "vmax": recipe.reference + reach}
@@ -95,7 +95,7 @@ def draw_contours(
     filled = ax.contourf(
         *grid, heights.clip(levels[0], levels[-1]), levels, zorder=0, **_colouring(levels, recipe)
     )
-    ax.contour(*grid, heights, levels, colors="0.2", linewidths=0.4, linestyles="-", zorder=0.1)
+    _lines(ax, grid, heights, levels, recipe)
     if surface.distances.max() > TOO_FAR:
         ax.contourf(
             *grid, surface.distances, [TOO_FAR, np.inf], colors=[ax.get_facecolor()], zorder=0.2
@@ -104,10 +104,22 @@ def draw_contours(
     if observed is not None and observed.rug:
         x, z = (coordinates(observed.predictors[name]) for name in recipe.x)
         some = np.random.default_rng(0).permutation(len(x))[:_MOST_MARKED]  # more hide the colours
-        marks.scatter(ax, x[some], z[some], colour="black", s=3, alpha=0.5)
+        marks.scatter(
+            ax, x[some], z[some], colour="black", s=2, alpha=0.5 if len(some) < 500 else 0.25
+        )
     _frame(ax, surface, recipe, observed)
     is_unmasked = observed is not None and observed.predictors.empty
     return [(marks.interval_key(marker=""), _UNMASKED)] if is_unmasked else []
+
+
+def _lines(ax: Axes, grid: Any, heights: Any, levels: Floats, recipe: Recipe) -> None:
+    """Dashed below the reference, since blue and red are the same in grey."""
+    lowest = -np.inf if recipe.reference is None else recipe.reference
+    dashes = ["--" if level < lowest else "-" for level in levels]
+    widths = [1.2 if level == lowest else 0.5 for level in levels]
+    ax.contour(
+        *grid, heights, levels, colors="0.1", linewidths=widths, linestyles=dashes, zorder=1.2
+    )
 
 
 def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed | None) -> Entries:
@@ -116,7 +128,7 @@ def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed
     from matplotlib.lines import Line2D
 
     grid, entries = (surface.x, surface.z), []
-    tints = LinearSegmentedColormap.from_list("classes", ["#b9d9ec", "white", "#f7dabf"])
+    tints = LinearSegmentedColormap.from_list("classes", ["#f2f8fc", "#f3e9dd", "#efb98a"])
     heights = surface.heights.clip(1e-9, 1 - 1e-9)
     filled = ax.contourf(*grid, heights, np.linspace(0, 1, 11), cmap=tints, zorder=0)
     _colour_bar(ax, filled, recipe.y_label)
@@ -125,8 +137,11 @@ def draw_boundary(ax: Axes, surface: Surface, recipe: Recipe, observed: Observed
         bold: dict[str, Any] = {"s": 14, "alpha": 0.85} if len(x) <= _MOST_MARKED else {}
         for outcome, name in enumerate(observed.classes or ()):
             rows, colour, shape = observed.y == outcome, COLOURS[outcome], "o^"[outcome]
-            marks.scatter(ax, x[rows], z[rows], colour=colour, marker=shape, **bold)
-            entries.append((Line2D([], [], color=colour, marker=shape, linestyle=""), name))
+            fill = colour if outcome or not bold else "white"  # hollow, to differ in grey
+            rim = {"facecolors": fill, "edgecolors": colour, "linewidths": 0.6} if bold else {}
+            marks.scatter(ax, x[rows], z[rows], colour=colour, marker=shape, **bold, **rim)
+            key = Line2D([], [], color=colour, marker=shape, markerfacecolor=fill, linestyle="")
+            entries.append((key, name))
     if np.nanmin(heights) < 0.5 < np.nanmax(heights):
         ax.contour(*grid, heights, [0.5], colors="black", linewidths=1.6, zorder=3)
         entries.append((Line2D([], [], color="black"), "probability 0.5"))

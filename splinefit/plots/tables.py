@@ -11,9 +11,11 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, listing, require_choice
-from splinefit.plots import surfaces
+from splinefit.plots import marks, surfaces
+from splinefit.plots.annotations import annotate
 from splinefit.plots.canvas import footer, legend, make_room, one_at_a_time, panels
 from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, groups_of, with_gaps
+from splinefit.plots.forest import draw_forest, forest_inches
 from splinefit.plots.group_curves import GroupLines, draw_group_curves
 from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
@@ -45,20 +47,33 @@ class Panel:
 
     @property
     def is_surface(self) -> bool:
-        return self.recipe.kind != "ranked" and len(self.recipe.x) == 2
+        return self.recipe.kind not in ("ranked", "forest") and len(self.recipe.x) == 2
+
+    @property
+    def is_full(self) -> bool:
+        """Whether its edges are in use too, so that its legend always goes below it."""
+        recipe = self.recipe
+        is_annotated = bool(recipe.histogram or recipe.remarks or recipe.marks_ranges)
+        return self.is_surface or recipe.kind == "forest" or is_annotated
 
     @property
     def is_crowded(self) -> bool:
         """Whether a legend inside it would hide something."""
         has_dots = self.observed is not None and self.observed.y is not None
         has_bars = self.recipe.kind == "path" and "std_error" in self.table
-        return self.is_surface or has_dots or has_bars or self.groups is not None
+        return self.is_full or has_dots or has_bars or self.groups is not None
 
 
 def table_panel(table: pd.DataFrame) -> Panel:
     """From a table that the user gives back."""
     recipe = recipe_of(table)
-    if missing := [name for name in (*recipe.x, recipe.y, *recipe.by) if name not in table]:
+    needed = [
+        *recipe.x,
+        recipe.y,
+        *recipe.by,
+        *["conf_low", "conf_high"] * (recipe.kind == "forest"),
+    ]
+    if missing := [name for name in needed if name not in table]:
         raise SplinefitError(f"The plot needs {listing(missing)}. Keep the table's columns.")
     if table.empty:
         raise SplinefitError("The table has no rows, so there is nothing to draw.")
@@ -74,8 +89,9 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
         wanted += [_errors(panel) for panel in wanted if _is_map_with_errors(panel)]
     grids = {p: Surface.of(p.table, p.recipe, p.observed) for p in wanted if p.is_surface}
     solid = [i for i, panel in enumerate(wanted) if kind == "surface" and panel.is_surface]
-    inches = _SOLID_INCHES if solid else _SURFACE_INCHES if grids and len(wanted) > 1 else None
-    figure, axes = panels(len(wanted), ax, inches=inches, solid=solid)
+    figure, axes = panels(
+        len(wanted), ax, inches=_SOLID_INCHES if solid else _inches(wanted), solid=solid
+    )
     shared_keys: Entries = []
     for panel, own in zip(wanted, axes, strict=True):
         if panel.is_surface:
@@ -87,14 +103,20 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
         # A figure of ours says once, at its foot, what holds for all of its panels.
         if ax is None and (len(wanted) > 1 or panel.is_crowded):
             shared_keys, keys = shared_keys + keys, []
-        beside = ax is None and panel.is_crowded and bool(panel.recipe.by)
-        title = panel.recipe.label_of(*panel.recipe.by)
-        legend(own, entries + keys, title=title, beside=beside, below=panel.is_surface)
+        below = panel.is_full or (ax is None and panel.is_crowded and bool(panel.recipe.by))
+        legend(own, entries + keys, title=panel.recipe.label_of(*panel.recipe.by), below=below)
     if ax is None:
         footer(figure, shared_keys)
         make_room(figure, axes)
     _share_heights(wanted, axes)
     return figure
+
+
+def _inches(wanted: Sequence[Panel]) -> tuple[float, float] | None:
+    """Of each panel, if they need other than the usual size."""
+    if wanted[0].recipe.kind == "forest":
+        return forest_inches(wanted[0].table)
+    return _SURFACE_INCHES if len(wanted) > 1 and any(p.is_surface for p in wanted) else None
 
 
 def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
@@ -156,6 +178,8 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
     if recipe.kind == "path":
         entries = draw_path(ax, table, recipe)
         return (entries, []) if recipe.by else ([], entries)
+    if recipe.kind == "forest":
+        return [], draw_forest(ax, table, recipe)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
     if recipe.kind == "areas":
@@ -167,11 +191,13 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
         groups, entries = groups_of(ax, table, []), []
         keys = draw_group_curves(ax, table, recipe, panel.groups)
     if observed is not None:
+        if observed.y is not None and not observed.classes:
+            marks.set_off(ax.lines)
         keys += draw_observed(ax, table, recipe, observed, groups)
     if panel.groups is None:
         entries += cut_to_the_bulk(ax, table, recipe, observed)
     finish(ax, table, recipe)
-    return entries, keys
+    return entries, keys + annotate(ax, table, recipe, groups)
 
 
 def _draw_surface(ax: Axes, panel: Panel, surface: Surface, levels: Floats) -> Entries:

@@ -176,7 +176,7 @@ def observed_rows(
         if marginal is None or not is_continuous(shown[recipe.x[0]]):
             return None
         predictors = pd.DataFrame({recipe.x[0]: to_pandas(marginal.values)})
-        return Observed(predictors, rug=rug, are_percentiles=marginal.n_distinct > len(predictors))
+        return Observed(predictors, rug=rug, marginal=marginal)
     columns = {name: to_pandas(_seen(shown[name], variables, *rows)) for name in shown}
     observed = Observed(pd.DataFrame(columns), dots, rug=rug)
     return observed.take(weights_of(rows[1]) > 0)

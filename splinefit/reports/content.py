@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from splinefit import __version__
 from splinefit.diagnostics.examination import Examination
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.document import Document, Section
-from splinefit.summaries.numbers import decimals, df_text, significant
+from splinefit.summaries.numbers import df_text, estimate_texts, journal_p
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -105,7 +104,7 @@ def _effects(effects: pd.DataFrame, level: float) -> Section:
         effects.to_dict("records"), ~effects["variable"].duplicated(), strict=True
     ):
         contrast = row["contrast"] + (f", at {row['given']}" if row["given"] else "")
-        tests = df_text(row["df"]), _p_text(row["p_overall"]), _p_text(row["p_nonlinear"])
+        tests = df_text(row["df"]), journal_p(row["p_overall"]), journal_p(row["p_nonlinear"])
         name, *shown = (row.get("label", row["variable"]), *tests) if is_first else [""] * 4
         rows.append((name, contrast, *_estimate(row), *shown))
     header = ("Variable", "Contrast", "Estimate", f"{100 * level:g}% interval", "df")
@@ -128,19 +127,5 @@ def _effect_captions(effects: pd.DataFrame) -> Iterator[str]:
 
 
 def _estimate(row: dict[Any, Any]) -> tuple[str, str]:
-    """To about the second digit of the shorter arm of the interval."""
-    values = row["estimate"], row["conf_low"], row["conf_high"]
-    if math.isnan(values[0]):
-        return "not estimable" if row["contrast"] else "", ""
-    arm = min(values[0] - values[1], values[2] - values[0])
-    if arm > 1e-5 and max(map(abs, values)) < 1e9:
-        places = max(1 - math.floor(math.log10(arm / 1.5)), 0)
-        estimate, low, high = (decimals(value, places) for value in values)
-    else:
-        estimate, low, high = (significant(value, 3) for value in values)
-    return estimate, f"{low} to {high}"
-
-
-def _p_text(value: float) -> str:
-    """As journals give them."""
-    return "<0.001" if value < 0.001 else decimals(value, 3)
+    estimate, interval = estimate_texts(row["estimate"], row["conf_low"], row["conf_high"])
+    return estimate or "not estimable" * bool(row["contrast"]), interval

@@ -31,3 +31,26 @@ def p_text(value: float) -> str:
     if value < SMALLEST_P:
         return f"<{SMALLEST_P:.0e}"
     return f"{value:.1e}" if value < 1e-4 else decimals(value, 4)
+
+
+def journal_p(value: float) -> str:
+    return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else decimals(value, 3)
+
+
+def p_statement(value: float) -> str:
+    """As in "p = 0.012" or "p < 0.001"."""
+    text = journal_p(value)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+
+
+def estimate_texts(estimate: float, low: float, high: float) -> tuple[str, str]:
+    """An estimate and its interval, to about the second digit of the interval's shorter arm."""
+    if math.isnan(estimate):
+        return "", ""
+    values, arm = (estimate, low, high), min(estimate - low, high - estimate)
+    if arm > 1e-5 and max(map(abs, values)) < 1e9:
+        places = max(1 - math.floor(math.log10(arm / 1.5)), 0)
+        texts = [decimals(value, places) for value in values]
+    else:
+        texts = [significant(value, 3) for value in values]
+    return texts[0], f"{texts[1]} to {texts[2]}"

@@ -310,7 +310,7 @@ def test_ratios_have_a_log_axis_and_a_line_at_one(data):
     ax = sf.plot(table).axes[0]
     assert ax.get_yscale() == "log"
     assert list(ax.lines[-1].get_ydata()) == [1, 1]
-    assert keys(ax.figure) == ["u", "v", "95% pointwise band"]
+    assert keys(ax.figure) == ["95% pointwise band", "h: u", "v"]
     solid = table.estimate.mask(table.extrapolated)
     assert_allclose(estimates(ax)[-1].get_ydata(), solid[table.h == "v"])
 

@@ -9,6 +9,7 @@ import pandas as pd
 from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.results import FitResults
 from splinefit.api.questions.curves import comparison_table, curve_table, quantity, reference_of
+from splinefit.api.questions.figures import about_reference, marking_ranges
 from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import ask
 from splinefit.api.tables import value_text
@@ -144,7 +145,8 @@ class CurveMethods(FitResults):
         if at is None and not axis.is_discrete:
             through = np.union1d(stored(question.at), stored(reference))
             question = replace(question, at=axis.marginal.like(through))
-        return comparison_table(question, axis.name, reference, scale, exponentiate)
+        table = comparison_table(question, axis.name, reference, scale, exponentiate)
+        return about_reference(table, model, question, reference, scale)
 
     @public
     def difference(
@@ -202,7 +204,7 @@ class CurveMethods(FitResults):
             )
         question = replace(question, groups={**question.groups, name: others}, compared=name)
         question = question.averaged(Averaging(average, weights))
-        return comparison_table(question, name, reference, scale, exponentiate)
+        return marking_ranges(comparison_table(question, name, reference, scale, exponentiate))
 
     @public
     def slopes(
@@ -260,4 +262,5 @@ class CurveMethods(FitResults):
         label = wording.slope_label(
             quantity(model, scale), order, model.label_of(axis.name), question.at
         )
-        return question.answer(with_tests(columns, model.test_df), label, reference=0.0)
+        table = question.answer(with_tests(columns, model.test_df), label, reference=0.0)
+        return marking_ranges(table)

@@ -9,6 +9,7 @@ from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
 from splinefit.api.questions.effects import by_variable, effects_table
+from splinefit.api.questions.figures import as_forest
 from splinefit.bases.options import flag
 from splinefit.errors import collecting_notes
 from splinefit.inference.intervals import require_level
@@ -69,4 +70,4 @@ class EffectMethods(FitResults):
         table.attrs["methods"] = describe_methods(
             model, level=level, exponentiated=exponentiate, version=__version__
         )
-        return table
+        return as_forest(table, are_ratios=bool(exponentiate), level=level)

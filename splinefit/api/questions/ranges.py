@@ -1,6 +1,5 @@
 """The stretches of a curve along which its band excludes no effect."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.tables import free_names
-from splinefit.arrays import Floats
 from splinefit.bases.options import is_number
 from splinefit.data.columns import Dates, Numbers
 from splinefit.data.frames import read_column, to_pandas
 from splinefit.designs.marginals import like
 from splinefit.errors import SplinefitError, listing
+from splinefit.inference.ranges import positive_stretches
 from splinefit.plots.recipe import Recipe, extrapolated_rows, recipe_of
 
 
@@ -52,8 +51,12 @@ def significant_ranges(table: pd.DataFrame, *, null: float | None = None) -> pd.
     for group in np.unique(groups):
         rows = np.flatnonzero((groups == group) & is_known)
         rows = rows[np.argsort(x.values[rows])]
-        above = [(rows[0], *ends, "above") for ends in _positive(x.values[rows], low[rows])]
-        below = [(rows[0], *ends, "below") for ends in _positive(x.values[rows], -high[rows])]
+        above = [
+            (rows[0], *ends, "above") for ends in positive_stretches(x.values[rows], low[rows])
+        ]
+        below = [
+            (rows[0], *ends, "below") for ends in positive_stretches(x.values[rows], -high[rows])
+        ]
         found += sorted(above + below)
     firsts, starts, ends, directions = ([row[i] for row in found] for i in range(4))
     results: dict[str, Any] = {
@@ -83,16 +86,3 @@ def _curve_of(table: pd.DataFrame) -> tuple[Recipe, Numbers | Dates]:
             "Choose its rows by conf_low and conf_high."
         )
     return recipe, x
-
-
-def _positive(x: Floats, y: Floats) -> Iterator[tuple[float, float]]:
-    """The stretches where the broken line through these points is above zero."""
-
-    def crossing(inside: int, outside: int) -> float:
-        if not (0 <= outside < len(x) and np.isfinite(y[inside] - y[outside])):
-            return x[inside]
-        return x[outside] + (x[inside] - x[outside]) * y[outside] / (y[outside] - y[inside])
-
-    changes = np.flatnonzero(np.diff(y > 0, prepend=False, append=False))
-    for first, past in changes.reshape(-1, 2):
-        yield crossing(first, first - 1), crossing(past - 1, past)

@@ -113,7 +113,14 @@ class SplineFit(LinearSmootherFit[SplineSmooth]):
             columns = with_tests(slope_columns(model, table, order, wanted), model.smooth.test_df)
         result = tidy_table(table, columns, index)
         y_label = slope_label(link_scale(model), order, name, table[name])
-        recipe = Recipe("effect", [result.columns[0]], y_label, band=wanted.label, reference=0.0)
+        recipe = Recipe(
+            "effect",
+            [result.columns[0]],
+            y_label,
+            band=wanted.label,
+            reference=0.0,
+            marks_ranges=True,
+        )
         return described(result, recipe)
 
     @public

@@ -1,0 +1,172 @@
+"""The forest plot of a table of effects, or of several models' tables."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from splinefit.errors import SplinefitError
+from splinefit.plots import marks
+from splinefit.plots.canvas import GREY, as_text, label, room
+from splinefit.plots.effects import SHAPES, Entries, Group, groups_of
+from splinefit.plots.recipe import Recipe
+from splinefit.plots.scales import log_scale
+from splinefit.summaries.numbers import estimate_texts, p_statement
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_INCHES_A_LINE = 0.19
+_INCHES_ACROSS = 4.5
+_MOST_LINES = 200
+_INDENT_POINTS = 6
+_WIDE = 10
+"""An interval this many times the median width does not decide the limits."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A variable's heading, or else the estimate in one row of the table."""
+
+    text: str
+    row: int | None = None
+    remark: str = ""
+
+
+def forest_inches(table: pd.DataFrame) -> tuple[float, float]:
+    return _INCHES_ACROSS, 1.0 + _INCHES_A_LINE * len(_lines(table))
+
+
+def draw_forest(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
+    """Returns the entries of the models, if there are several."""
+    lines, groups = _lines(table), groups_of(ax, table, recipe.by)
+    places = {line.row: place for place, line in enumerate(lines) if line.row is not None}
+    y = np.array([places.get(row, np.nan) for row in range(len(table))])
+    ends = table[["estimate", "conf_low", "conf_high"]].to_numpy(dtype=float)
+    if recipe.log_y:
+        ax.set_xscale("log")
+    ax.set(xlim=_limits(ends[np.isfinite(y)], recipe), ylim=(len(lines) - 0.4, -0.6))
+    entries = [
+        (_draw_estimates(ax, y, ends, group, shape), group.name)
+        for group, shape in zip(groups, itertools.cycle(SHAPES))
+    ]
+    ax.axvline(recipe.reference or 0, color=GREY, linewidth=0.7, linestyle=(0, (4, 3)), zorder=1)
+    letters = room(ax)[0]
+    label(ax, x=f"{recipe.y_label} ({recipe.band} interval)", title=recipe.title)
+    taken = _write_lines(ax, lines, ends, letters)
+    _ticks(ax, recipe, max(round(letters * (1 - taken) / 6), 3))
+    return entries if recipe.by else []
+
+
+def _lines(table: pd.DataFrame) -> list[_Line]:
+    rows = table.reset_index(drop=True)
+    rows = rows[rows["contrast"] != ""]  # a term that has only a test
+    variables = rows.groupby("variable", sort=False)
+    lines = [line for _, own in variables for line in _lines_of_variable(own)]
+    if not 0 < len(lines) <= _MOST_LINES:
+        raise SplinefitError(
+            f"A forest plot has from 1 to {_MOST_LINES} lines, and this would have {len(lines):,}. "
+            "Give it some rows of the table that have a contrast."
+        )
+    return lines
+
+
+def _lines_of_variable(rows: pd.DataFrame) -> Iterator[_Line]:
+    """What all its rows share stands in its heading."""
+    first, contrasts = rows.iloc[0], list(rows["contrast"])
+    name = first["label"] if isinstance(first.get("label"), str) else first["variable"]
+    givens = list(rows["given"])
+    if len(set(givens)) > 1 and len(set(contrasts)) == 1:
+        name, contrasts = f"{name}: {contrasts[0]}", [""] * len(rows)
+    elif len(set(contrasts)) > 1 and (against := _shared_reference(contrasts)):
+        name, contrasts = name + against, [own.removesuffix(against) for own in contrasts]
+    if len(set(givens)) == 1 and givens[0]:
+        name, givens = f"{name}, at {givens[0]}", [""] * len(rows)
+    yield _Line(name)
+    texts = pd.Series([", ".join(filter(None, p)) for p in zip(contrasts, givens, strict=True)])
+    for text, own in pd.Series(rows.index).groupby(texts, sort=False):  # a line for each model
+        yield from (_Line(str(text) * (i == 0), row) for i, row in enumerate(own))
+    tests = rows["p_interaction"].dropna().unique() if "p_interaction" in rows else []
+    if len(tests) == 1:
+        yield _Line("", remark=f"Interaction {p_statement(tests[0])}")
+
+
+def _shared_reference(contrasts: list[str]) -> str:
+    ending = "".join(contrasts[0].rpartition(" vs ")[1:])
+    return ending if all(own.endswith(ending) and own != ending for own in contrasts) else ""
+
+
+def _limits(ends: Any, recipe: Recipe) -> tuple[float, float]:
+    """They hold the estimates and no effect, but not an interval that would flatten the rest."""
+    with np.errstate(all="ignore"):
+        values = np.log(ends) if recipe.log_y else ends
+        widths = values[:, 2] - values[:, 1]
+    known = np.isfinite(widths) & (widths > 0)
+    usual = widths <= _WIDE * np.median(widths[known]) if known.any() else known
+    shown = np.r_[0.0, values[:, 0], values[usual].ravel()]
+    shown = shown[np.isfinite(shown)]
+    margin = 0.06 * (np.ptp(shown) or 1.0)
+    low, high = shown.min() - margin, shown.max() + margin
+    return (math.exp(max(low, -700)), math.exp(min(high, 700))) if recipe.log_y else (low, high)
+
+
+def _draw_estimates(ax: Axes, y: Any, ends: Any, group: Group, shape: str) -> Any:
+    """An interval that runs off the panel ends in an arrow."""
+    y, (x, low, high), (left, right) = y[group.rows], ends[group.rows].T, ax.get_xlim()
+    ax.hlines(y, *np.clip([low, high], left, right), color=group.colour, linewidth=1.2)
+    for is_beyond, edge, arrow in ((low < left, left, "<"), (high > right, right, ">")):
+        if is_beyond.any():
+            at = np.full(is_beyond.sum(), edge)
+            marks.points(ax, at, y[is_beyond], colour=group.colour, marker=arrow, clip_on=False)
+    return marks.points(ax, x, y, colour=group.colour, marker=shape, markersize=4.5)
+
+
+def _write_lines(ax: Axes, lines: list[_Line], ends: Any, letters: int) -> float:
+    """Names down the left and numbers down the right. Returns the share of the width they take."""
+    rows = {place: line for place, line in enumerate(lines) if line.row is not None}
+    names = [as_text(line.text, max(letters * 2 // 5, 18), lines=1) for line in rows.values()]
+    ax.set_yticks(list(rows), names, fontsize="small", horizontalalignment="left")
+    ax.spines[["left", "top", "right"]].set_visible(False)
+    left = _widest_points(ax, ax.get_yticklabels()) + 6
+    ax.tick_params(axis="y", length=0, pad=left)
+    at_edge: dict[str, Any] = {
+        "xycoords": ax.get_yaxis_transform(),
+        "textcoords": "offset points",
+        "fontsize": "small",
+        "verticalalignment": "center",
+    }
+    numbers = [
+        ax.annotate(_numbers(ends[line.row]), (1, place), (6, 0), **at_edge)
+        for place, line in rows.items()
+    ]
+    blank = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
+    for place, line in enumerate(lines):
+        if line.remark:
+            ax.annotate(line.remark, (0, place), (-left, 0), style="italic", bbox=blank, **at_edge)
+        elif line.row is None:
+            text, shift = as_text(line.text, letters * 6 // 5, lines=1), -left - _INDENT_POINTS
+            ax.annotate(text, (0, place), (shift, 0), weight="bold", bbox=blank, **at_edge)
+    return (left + _widest_points(ax, numbers)) / (72 * ax.bbox.width / ax.figure.dpi)
+
+
+def _widest_points(ax: Axes, texts: list[Any]) -> float:
+    return max(text.get_window_extent().width for text in texts) * 72 / ax.figure.dpi
+
+
+def _numbers(ends: Any) -> str:
+    estimate, interval = estimate_texts(*ends)
+    return f"{estimate} ({interval})" if estimate else "not estimable"
+
+
+def _ticks(ax: Axes, recipe: Recipe, most: int) -> None:
+    if recipe.log_y:
+        log_scale(ax.xaxis, most)
+    else:
+        ax.locator_params(axis="x", nbins=most)
+    ax.tick_params(axis="x", labelsize="small")
