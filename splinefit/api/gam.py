@@ -11,11 +11,11 @@ from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, with_sampling
 from splinefit.data.frames import column_names, has_index
+from splinefit.designs.parameter_formulas import matched
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formulas
 from splinefit.errors import collecting_notes
 from splinefit.likelihoods import Family, response_model
-from splinefit.likelihoods.parameters import likelihood_of
 
 
 @public
@@ -99,8 +99,7 @@ def gam(
     1.09
     """
     with collecting_notes():
-        texts = formula_texts(formula)
-        likelihood = likelihood_of(response_model(family, link), len(texts))
+        likelihood, texts = matched(formula_texts(formula), response_model(family, link))
         specification = Specification(
             read_formulas(texts, likelihood.parameters, column_names(data), context),
             likelihood,

@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from splinefit.api.arguments import formula_texts
 from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source, in_memory
+from splinefit.designs.parameter_formulas import left_side
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.designs.training import parse
 from splinefit.errors import SplinefitError, UnknownColumnError, listing
@@ -19,6 +21,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.writing import carries_terms, updated
+from splinefit.likelihoods import ExponentialFamily
 from splinefit.selection.common_rows import only_columns, training_tables
 from splinefit.terms.differences import with_differences
 from splinefit.terms.functional.signals import spell_out_signal
@@ -32,6 +35,24 @@ def available_columns(model: FittedModel, data: Any) -> list[str]:
     return [name for name in model.specification.columns if name != GIVEN_WEIGHTS]
 
 
+def every_text(model: FittedModel, formula: Any, glm: ExponentialFamily, data: Any) -> list[str]:
+    """One formula leaves the others as they are, but a new family forgets their constants."""
+    texts, old = formula_texts(". ~ ." if formula is None else formula), model.specification
+    if isinstance(formula, list | tuple):
+        return texts
+    if glm.family.takes_classes:
+        return texts + ["~ ."] * len(old.formulas[1:])
+    later = dict(zip(old.likelihood.parameters[1:], old.formulas[1:], strict=False))
+    named = left_side(texts[0])
+    if named in later and named not in available_columns(model, data):
+        del later[named]
+        texts.insert(0, ". ~ .")
+    is_same = glm.family.name == old.likelihood.family.name
+    return texts + [
+        f"{name} ~ ." for name, own in later.items() if is_same or own.terms or own.offsets
+    ]
+
+
 def revised_formulas(
     model: FittedModel,
     texts: Sequence[str],
@@ -42,8 +63,9 @@ def revised_formulas(
     """One for each of `parameters`. A parameter that had no formula was a constant."""
     old, *others = model.specification.formulas
     formulas = [first := revised_formula(model, old, texts[0], data, context)]
+    earlier = dict(zip(model.specification.likelihood.parameters[1:], others, strict=False))
     for k, parameter in enumerate(parameters[1:]):
-        old = others[k] if k < len(others) else Formula(f"{parameter} ~ 1", None, True, (), ())
+        old = earlier.get(parameter) or Formula(f"{parameter} ~ 1", None, True, (), ())
         about = parameter, response_of(first)
         formulas.append(revised_formula(model, old, texts[k + 1], data, context, about))
     return formulas

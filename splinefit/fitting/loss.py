@@ -123,6 +123,8 @@ class ExactLoss:
     noise: float
     null_deviance: float
     ridge: Floats | float = 0.0
+    centre: Floats | float = 0.0
+    """Of that prior."""
     is_quadratic: bool = False
 
     @property
@@ -152,7 +154,9 @@ class ExactLoss:
     def with_ridge(self, start: Expansion) -> "ExactLoss":
         if not self.likelihood.may_separate:
             return self
-        return replace(self, ridge=RIDGE * start.information.diagonal())
+        # A location or a spread has the response's units, in which zero means nothing.
+        centre = start.coefficients if self.likelihood.has_own_units else 0.0
+        return replace(self, ridge=RIDGE * start.information.diagonal(), centre=centre)
 
     def expected(self, expansion: Expansion) -> Expansion:
         """The same, with the expected information."""
@@ -175,10 +179,10 @@ class ExactLoss:
         deviance, score, cross = self.passes.total(summarise)
         if not (np.isfinite(score).all() and cross.is_finite()):
             return Expansion(coefficients, math.inf, score, cross)
-        pull = self.ridge * coefficients
+        pull = self.ridge * (coefficients - self.centre)
         return Expansion(
             coefficients,
-            deviance + float(pull @ coefficients),
+            deviance + float(pull @ (coefficients - self.centre)),
             layout.from_rows(score) - pull,
             layout.cross_from_rows(cross).plus(BlockDiagonal(self.ridge + np.zeros_like(pull))),
             likelihood.lowest_deviance,

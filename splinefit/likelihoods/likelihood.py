@@ -10,6 +10,7 @@ from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
+from splinefit.likelihoods.quantities import Quantity
 
 Average = Callable[[Callable[[Floats, Floats], Floats]], float]
 """Makes a pass: the mean over all the rows of a function of their responses and weights."""
@@ -80,6 +81,8 @@ class Likelihood(ABC):
     infers_from_observed: ClassVar[bool] = True
     """Whether the covariance and the edf rest on the observed information or on the expected."""
     lowest_deviance: ClassVar[float] = -np.inf
+    has_own_units: ClassVar[bool] = False
+    """If so, any faint prior is centred on the `constants`."""
     has_extra_derivatives: ClassVar[bool] = False
     """If so, Newton's method finds the `extra`, and the covariance allows for their errors."""
 
@@ -204,8 +207,15 @@ class Likelihood(ABC):
 
     # The distribution of one observation, whose weight is its precision or its number of trials.
 
+    @property
+    def predicted(self) -> Quantity | None:
+        """What a fit predicts, unless that is the first parameter."""
+        return None
+
     def mean(self, eta: Floats) -> Floats:
-        return self.link.mean(eta[0])
+        """Or whatever else is `predicted` in its place."""
+        predicted = self.predicted
+        return self.link.mean(eta[0]) if predicted is None else predicted.values(eta)
 
     def residuals(self, y: Floats, eta: Floats) -> Floats:
         """On the response's scale, with the `variance`."""

@@ -65,6 +65,13 @@ def _whole_power(x: Floats, power: int) -> Floats:
     return x if power == 1 else x * _whole_power(x, power - 1)
 
 
+def log_t_at_centre(df: Floats) -> Floats:
+    """The log of Student's density at zero, which stays smooth for a huge `df`."""
+    half = df / 2
+    remainders = stirling_remainder(half + 0.5) - stirling_remainder(half)
+    return remainders + (half - 0.5) * np.log1p(0.5 / half) - (1 + np.log(2 * np.pi)) / 2
+
+
 def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The distinct values, and the total weight of each."""
     codes, distinct = pd.factorize(values, size_hint=256)  # by default, room for every row

@@ -4,22 +4,33 @@ from collections.abc import Callable, Sequence
 
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.likelihoods.classes import ClassFamily
+from splinefit.likelihoods.densities.counts import NegativeBinomialDensity
+from splinefit.likelihoods.densities.density import DensityFamily
+from splinefit.likelihoods.densities.dispersion import Dispersion
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily, ExtendedLikelihood
 from splinefit.likelihoods.family import Family
+from splinefit.likelihoods.gamma import Gamma
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.location_scale import GaussianLocationScale
+from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.tweedie import Tweedie
 
 SEVERAL_PREDICTORS: dict[type[Family], Callable[[ExponentialFamily], Likelihood]] = {
     Gaussian: GaussianLocationScale,
+    Gamma: Dispersion,
+    Tweedie: Dispersion,
+    NegativeBinomial: NegativeBinomialDensity,
 }
 
 
 def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
     if isinstance(glm.family, ClassFamily):
         return glm.family.likelihood(n_formulas)
+    if isinstance(glm.family, DensityFamily):
+        return _with_room_for(n_formulas, glm.family.likelihood(glm.link))
     if n_formulas == 1:
         is_extended = isinstance(glm.family, ExtendedFamily)
         return ExtendedLikelihood(glm) if is_extended else GeneralizedLinear(glm)
@@ -28,11 +39,14 @@ def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
             f"The {glm.family.name} family takes one formula, for its mean. Give one, or choose "
             f"a family that takes several: {listing(kind.name for kind in SEVERAL_PREDICTORS)}."
         )
-    likelihood = SEVERAL_PREDICTORS[type(glm.family)](glm)
+    return _with_room_for(n_formulas, SEVERAL_PREDICTORS[type(glm.family)](glm))
+
+
+def _with_room_for(n_formulas: int, likelihood: Likelihood) -> Likelihood:
     if n_formulas > len(likelihood.parameters):
         raise SplinefitError(
-            f"There are {n_formulas} formulas, but the {glm.family.name} family has only the "
-            f"parameters {listing(likelihood.parameters)}. Give at most one for each."
+            f"There are {n_formulas} formulas, but the {likelihood.family.name} family has only "
+            f"the parameters {listing(likelihood.parameters)}. Give at most one for each."
         )
     return likelihood
 

@@ -6,6 +6,8 @@ from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.consistency import require_consistent
+from splinefit.likelihoods.densities.box_cox import BoxCoxNormal, BoxCoxT
+from splinefit.likelihoods.densities.counts import ZeroInflatedNegativeBinomial, ZeroInflatedPoisson
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.family import Family
@@ -18,6 +20,13 @@ from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.quasi import Quasi, quasi_of_call
 from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.tweedie import Tweedie
+
+DENSITY_FAMILIES: dict[str, type[Family]] = {
+    "zero_inflated_poisson": ZeroInflatedPoisson,
+    "zero_inflated_negative_binomial": ZeroInflatedNegativeBinomial,
+    "box_cox_normal": BoxCoxNormal,
+    "box_cox_t": BoxCoxT,
+}
 
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,
@@ -64,7 +73,7 @@ def _named_family(name: str) -> Family:
             "the link as link=, and a shape as in family=splinefit.NegativeBinomial(theta=2)."
         )
     name = r_names.own_name(name)
-    known = FAMILIES | CLASS_FAMILIES
+    known = FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES
     require_choice("family", name, known)
     return known[name]()
 

@@ -178,7 +178,9 @@ class StudentT(GeneralizedLinear):
 
 
 def test_a_vector_of_extra_parameters(data, monkeypatch):
-    monkeypatch.setattr("splinefit.api.gam.likelihood_of", lambda glm, _: StudentT(glm))
+    monkeypatch.setattr(
+        "splinefit.designs.parameter_formulas.likelihood_of", lambda glm, _: StudentT(glm)
+    )
     y = stats.t.rvs(4, 1, 0.5, size=300, random_state=0)
     fit = sf.gam("y ~ 1", {"y": y}, method="ML")
     df, location, scale = stats.t.fit(y)

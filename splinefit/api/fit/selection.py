@@ -8,7 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from splinefit.api import revising
-from splinefit.api.arguments import formula_texts, public, selection, smooth_settings, with_labels
+from splinefit.api.arguments import public, selection, smooth_settings, with_labels
 from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit.results import FitResults
@@ -16,12 +16,12 @@ from splinefit.api.inputs import weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, survey_has_weights, with_sampling
 from splinefit.data.frames import column_names, has_index
+from splinefit.designs.parameter_formulas import matched
 from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.formula.syntax import FormulaTerm, response_of
 from splinefit.formula.writing import identity, with_terms
 from splinefit.likelihoods import Family, response_model
-from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection.common_rows import with_formulas
 from splinefit.selection.dropping import COLUMNS, drop_each
@@ -55,7 +55,7 @@ class SelectionMethods(FitResults):
         ----------
         formula : str or list of str, optional
             A dot stands for the same side of this fit's formula, as in ``". ~ . + s(x) - z"``.
-            One formula changes the first alone, and a list replaces them all.
+            One formula changes the first alone, or the one that it names. A list replaces them all.
         data : DataFrame or dict of columns, optional
             Other rows, or more columns: a fit keeps only the columns that it uses.
         family, link, weights, method, select, gamma, knots, cov_type, cluster, survey, correlation
@@ -75,12 +75,9 @@ class SelectionMethods(FitResults):
         with collecting_notes():
             own_link = old.likelihood.link.name if family is ... else None
             glm = response_model(_given(family, old.likelihood.family), _given(link, own_link))
-            is_list = isinstance(formula, list | tuple)
-            texts = formula_texts(". ~ ." if formula is None else formula)
-            texts += [] if is_list else ["~ ."] * len(old.formulas[1:])
-            new = replace(old, likelihood=likelihood_of(glm, len(texts)))
-            if formula is not None or context:
-                parameters = new.likelihood.parameters
+            likelihood, texts = matched(revising.every_text(model, formula, glm, data), glm)
+            new, parameters = replace(old, likelihood=likelihood), likelihood.parameters
+            if formula is not None or context or parameters != old.likelihood.parameters:
                 revised = revising.revised_formulas(model, texts, parameters, data, context)
                 new = with_formulas(new, revised, old.formulas)
             try:

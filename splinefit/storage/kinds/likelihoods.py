@@ -14,7 +14,7 @@ from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.quasi import Quasi
-from splinefit.likelihoods.registry import FAMILIES
+from splinefit.likelihoods.registry import DENSITY_FAMILIES, FAMILIES
 from splinefit.likelihoods.student_t import LEAST_NU, StudentT
 from splinefit.likelihoods.tweedie import Tweedie
 from splinefit.storage import entries as e
@@ -27,7 +27,7 @@ from splinefit.storage.schema import declare
 def describe_likelihood(likelihood: Likelihood) -> Record:
     """As `gam` is asked for one, so that a new likelihood needs nothing here."""
     family = likelihood.family
-    is_ours = type(family) in (FAMILIES | CLASS_FAMILIES).values()
+    is_ours = type(family) in (FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES).values()
     return Record(
         "family likelihood",
         family=family if is_ours else describe_family(family),
@@ -71,6 +71,8 @@ declare(
     variance=e.TEXT.held_as("_variance"),
     build=lambda saved: Quasi(saved.link, saved.variance),
 )
+for _name, _kind in DENSITY_FAMILIES.items():
+    declare(f"{_name} family", _kind)
 declare("own family", name=e.TEXT, free_shape=_SHAPE, values=e.floats("n"))
 declare(
     "family likelihood",
