@@ -27,6 +27,7 @@ from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
 from splinefit.plots.recipe import recipe_if_any
 from splinefit.prediction.estimability import only_estimable
+from splinefit.prediction.exclusion import excluding
 from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
 from splinefit.prediction.predictive import new_group_variables
 from splinefit.terms.term import Term
@@ -161,6 +162,7 @@ def new_rows(
     *,
     observed: bool = False,
     without: Collection[Term] = (),
+    exclude: object = None,
 ) -> tuple[Table, list[Predictor]]:
     """The frame and the linear predictor of a parameter. A new observation needs all of them."""
     predictors = list(model.design.predictors) if observed else [model.predictor]
@@ -170,6 +172,7 @@ def new_rows(
         replace(own, all_terms=tuple(term for term in own.all_terms if term not in without))
         for own in predictors
     ]
+    predictors = excluding(model, predictors, exclude)
     variables = [variable for predictor in predictors for variable in predictor.variables]
     variables += new_group_variables(model) if observed else ()
     frame = new_frame(model.design, under_own_names(data), variables)

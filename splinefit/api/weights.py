@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from splinefit.api.inputs import training_table, weights_expression
+from splinefit.api.inputs import new_responses, new_rows, training_table, weights_expression
 from splinefit.arrays import Floats
+from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, row_index
+from splinefit.designs.design import Predictor
+from splinefit.designs.response import reweighted, weights_of
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Expression, label_of
+from splinefit.prediction.prediction_tables import with_precisions
 from splinefit.prediction.predictive import require_distribution
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.variables import Variable, columns_of, make_frame
@@ -86,6 +90,19 @@ def prior_weights(model: _Model, data: object, weights: object) -> Floats:
             f"The weights are negative or infinite in {counted(count, 'row')}. Correct those rows."
         )
     return np.nan_to_num(values)
+
+
+def observed_rows(
+    model: FittedModel, data: object, weights: object, random_effects: bool
+) -> tuple[Table, list[Predictor]]:
+    """As `new_rows`, with each row's response, weight and precision."""
+    observed = new_responses(model, data)
+    trials = weights_of(observed)
+    weighting = trials * prior_weights(model, data, weights)
+    precisions = trials if model.response.weights_repeat_rows else weighting
+    frame, predictors = new_rows(model, data, random_effects, observed=True)
+    frame = Table({**observed.columns, **frame.columns}, frame.n_rows)
+    return with_precisions(reweighted(frame, weighting), precisions), predictors
 
 
 def _as_fitted(model: _Model, data: object, variables: Sequence[Variable], what: str) -> Floats:

@@ -1,6 +1,6 @@
 """A model's right-hand sides with all their state learned: the model matrix of any rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -216,6 +216,16 @@ class Design:
 
 def variables_of(terms: Iterable[Term]) -> tuple[Variable, ...]:
     return distinct(variable for term in terms for variable in term.variables)
+
+
+def named_terms(terms: Sequence[Term], name: str) -> list[Term]:
+    """By a label, or else all the levels of a ``by=`` term, or else all the terms of a column."""
+    return (
+        [term for term in terms if term.label == name]
+        or [term for term in terms if name in (term.stem, term.source)]
+        or [term for term in terms if term.by and term.label.startswith(f"{name}:")]
+        or [term for term in terms if name in term.data_columns]
+    )
 
 
 def in_order(terms: Iterable[Term], last: Term | None) -> tuple[Term, ...]:

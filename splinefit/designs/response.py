@@ -86,6 +86,11 @@ def trials_of(frame: Table) -> Floats | None:
     return _numbers(frame, _TRIALS) if _TRIALS in frame.columns else None
 
 
+def reweighted(frame: Table, weights: Floats) -> Table:
+    """With these as what `weights_of` reads."""
+    return Table({**frame.columns, _WEIGHTS: Numbers(weights)}, frame.n_rows)
+
+
 def with_weight(frame: Table) -> Table:
     """The rows that count."""
     if _WEIGHTS not in frame.columns or (weights_of(frame) > 0).all():

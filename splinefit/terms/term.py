@@ -17,6 +17,7 @@ from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import (
     Cells,
     Curve,
+    Indicators,
     Linear,
     Part,
     Signal,
@@ -98,6 +99,12 @@ class Term(ABC):
     @property
     def is_smooth(self) -> bool:
         return not (self.is_parametric or self.is_random)
+
+    @property
+    def stem(self) -> str:
+        """The label without the level of a ``by=`` factor."""
+        level = self.by.suffixes[0] if isinstance(self.by, Indicators) else ""
+        return self.label.removesuffix(level)
 
     def made_by(self, source: str, prefix: str) -> Self:
         return replace(self, label=prefix + self.label, source=source, prefix=prefix)

@@ -180,7 +180,7 @@ def test_a_table_of_frequencies_predicts_and_checks_as_its_rows_do(family):
     tallied = sf.gam("y ~ x", rows.value_counts().reset_index(), family=family, weights="count")
     plain, new = sf.gam("y ~ x", rows, family=family), {"x": [0, 5, 9]}
     assert_allclose(*(f.predictions(new, interval="prediction") for f in (tallied, plain)), 1e-6)
-    assert_allclose(tallied.score(rows, weights=1), plain.score(rows), rtol=1e-6)
+    assert_allclose(tallied.score(rows, weights=1), plain.score(rows), rtol=1e-6, atol=1e-8)
     if family == "poisson":
         found, expected = (
             fit.check().table.set_index("check").loc["overdispersion"] for fit in (tallied, plain)

@@ -5,9 +5,12 @@ from splinefit.api.fit.locations import LocationMethods
 from splinefit.api.fit.reports import ReportMethods
 from splinefit.api.fit.saving import Saveable
 from splinefit.api.fit.selection import SelectionMethods
+from splinefit.api.fit.validation import ValidationMethods
 
 
-class Fit(Saveable, ReportMethods, SelectionMethods, LagMethods, LocationMethods):
+class Fit(
+    Saveable, ReportMethods, ValidationMethods, SelectionMethods, LagMethods, LocationMethods
+):
     """A fitted model, which never changes. `splinefit.gam` makes it."""
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ from splinefit.bases.options import flag
 from splinefit.data.columns import Table
 from splinefit.data.frames import to_pandas
 from splinefit.data.source import in_memory
+from splinefit.designs.design import named_terms
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
@@ -32,7 +33,6 @@ from splinefit.plots.terms import coefficient_panel, overlaid, term_panel, with_
 from splinefit.prediction.curves.group_curves import GroupCurvesView
 from splinefit.prediction.partial_effects import partial_residuals
 from splinefit.prediction.reference_grid import Axis
-from splinefit.terms.parts import Indicators
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -239,7 +239,7 @@ def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[P
     families: dict[str, list[Term]] = {}
     for term, (panel, *_) in by_term.items():
         can_share = bool(panel.scale) and not panel.is_surface
-        families.setdefault(_stem(term) if can_share else term.label, []).append(term)
+        families.setdefault(term.stem if can_share else term.label, []).append(term)
     panels = []
     for stem, terms in families.items():
         levels = {term: by_term[term][0] for term in terms}
@@ -276,17 +276,4 @@ def _chosen_terms(model: FittedModel, asked: object, parameter: str | None) -> l
 
 
 def _named(model: FittedModel, terms: list[Term], name: object) -> list[Term]:
-    """A label, or else all the levels of a ``by=`` term, or else all the terms of a column."""
-    text = str(name)
-    return (
-        [term for term in terms if term.label == text]
-        or [term for term in terms if text in (_stem(term), term.source)]
-        or [term for term in terms if term.by and term.label.startswith(f"{text}:")]
-        or [term for term in terms if text in term.data_columns]
-        or [model.predictor.find(name)]
-    )
-
-
-def _stem(term: Term) -> str:
-    """The label without its level."""
-    return term.label.removesuffix(term.by.suffixes[0] if isinstance(term.by, Indicators) else "")
+    return named_terms(terms, str(name)) or [model.predictor.find(name)]

@@ -1,18 +1,18 @@
-"""A fit's predictions, partial effects, draws and held-out scores."""
+"""A fit's predictions, partial effects and draws."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.inputs import as_points, left_out_of, new_responses, new_rows, under_own_names
+from splinefit.api.inputs import as_points, left_out_of, new_rows, under_own_names
 from splinefit.api.lazy import by_partition
 from splinefit.api.tables import described, prediction_table, tidy_table
-from splinefit.api.weights import interval_weights, prior_weights
+from splinefit.api.weights import interval_weights
 from splinefit.bases.options import whole_number
 from splinefit.data.frames import column_names, read_table, row_index
-from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, about, require_choice
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import SCALES
@@ -20,7 +20,7 @@ from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.plots.terms import term_recipe
 from splinefit.prediction import partial_effects, predictions
 from splinefit.prediction.draws import link_draws
-from splinefit.prediction.prediction_tables import prediction_columns, scores
+from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
@@ -39,6 +39,7 @@ class PredictionMethods(FitResults):
         *,
         scale: str = "response",
         random_effects: bool = True,
+        exclude: str | Sequence[str] | None = None,
         parameter: str | None = None,
     ) -> "pd.Series[float]":
         """Predict the mean of each row.
@@ -52,6 +53,10 @@ class PredictionMethods(FitResults):
         random_effects : bool, default True
             If False they are left out, and their columns are not needed. A level that was not seen
             in training always has an effect of zero.
+        exclude : str or list of str, optional
+            Terms to set to zero, whose columns are then not needed: labels from `edf`, offsets, or
+            columns, each of which stands for all that use it. A smooth is centred, so zero is its
+            average. A factor is then at its first level, and a straight line at zero.
         parameter : str, optional
             Of a model with several formulas, the parameter to ask about, such as "sigma". By
             default, the mean.
@@ -63,7 +68,7 @@ class PredictionMethods(FitResults):
         """
         require_choice("scale", scale, SCALES)
         model = self._model.about(parameter)
-        frame, (predictor,) = new_rows(model, data, random_effects)
+        frame, (predictor,) = new_rows(model, data, random_effects, exclude=exclude)
         eta = predictions.linear_predictor(model, frame, predictor)
         values = eta if scale == "link" else model.link.mean(eta)
         return pd.Series(values, index=row_index(data), name="estimate", copy=False)
@@ -77,6 +82,7 @@ class PredictionMethods(FitResults):
         level: float = 0.95,
         scale: str = "response",
         random_effects: bool = True,
+        exclude: str | Sequence[str] | None = None,
         interval: str = "confidence",
         weights: Any = None,
         band: str = "pointwise",
@@ -89,7 +95,7 @@ class PredictionMethods(FitResults):
 
         Parameters
         ----------
-        data, scale, random_effects
+        data, scale, random_effects, exclude
             As for `predict`.
         level : float, default 0.95
         interval : {"confidence", "prediction"}
@@ -119,7 +125,9 @@ class PredictionMethods(FitResults):
                 f"A new observation is of the response, not of {parameter}. Leave out parameter=."
             )
         precisions = interval_weights(model, data, interval, scale, weights)
-        rows = new_rows(model, data, random_effects, observed=precisions is not None)
+        rows = new_rows(
+            model, data, random_effects, observed=precisions is not None, exclude=exclude
+        )
         columns = prediction_columns(widened(model, asked), *rows, asked, scale, precisions)
         return prediction_table(columns, data, asked)
 
@@ -214,45 +222,6 @@ class PredictionMethods(FitResults):
         return partial_effects.view_at(self._model, term, table), row_index(at)
 
     @public
-    def score(
-        self,
-        data: Any,
-        *,
-        level: float = 0.95,
-        weights: Any = None,
-        random_effects: bool = True,
-        smoothing_uncertainty: bool = False,
-    ) -> pd.DataFrame:
-        """Measure the predictions for held-out rows, as means and as distributions.
-
-        Parameters
-        ----------
-        data : DataFrame or dict of columns
-            The predictors and the response. Rows that `predict` gives NaN for are left out.
-        level : float, default 0.95
-            Of the prediction intervals.
-        weights : str, number or sequence, optional
-            As for `splinefit.gam`. By default they are read as they were in training.
-        random_effects, smoothing_uncertainty
-            As for `predictions`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            One row, labelled by the formula: ``nobs``; the errors ``rmse``, ``mae`` and
-            ``mean_deviance``; ``log_score``, the mean negative log predictive density, so that
-            lower is better; and the ``coverage`` and mean ``width`` of the prediction intervals.
-        """
-        model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
-        observed = new_responses(model, data)
-        trials = weights_of(observed)
-        weighting = trials * prior_weights(model, data, weights)
-        precisions = trials if model.response.weights_repeat_rows else weighting
-        frame, predictors = new_rows(model, data, random_effects, observed=True)
-        found = scores(model, frame, predictors, y_of(observed), weighting, precisions, level)
-        return pd.DataFrame(found, index=pd.Index([model.specification.text], name="formula"))
-
-    @public
     def draws(
         self,
         data: Any,
@@ -260,6 +229,7 @@ class PredictionMethods(FitResults):
         size: int = 1000,
         scale: str = "response",
         random_effects: bool = True,
+        exclude: str | Sequence[str] | None = None,
         smoothing_uncertainty: bool = False,
         seed: Any = 0,
         parameter: str | None = None,
@@ -268,7 +238,7 @@ class PredictionMethods(FitResults):
 
         Parameters
         ----------
-        data, scale, random_effects, smoothing_uncertainty
+        data, scale, random_effects, exclude, smoothing_uncertainty
             As for `predictions`. The table that `curve` returns will do as `data`. A group that the
             fit did not see gets an effect of its own in each draw, the same in all its rows.
         size : int, default 1000
@@ -288,7 +258,7 @@ class PredictionMethods(FitResults):
             self._model.about(parameter), Band(smoothing_uncertainty=smoothing_uncertainty)
         )
         frame, (predictor,) = new_rows(
-            model, data, random_effects, without=left_out_of(model, data)
+            model, data, random_effects, without=left_out_of(model, data), exclude=exclude
         )
         require_matrix(max(frame.n_rows, model.design.size), size, "Ask for fewer draws.")
         table = model.design.read(under_own_names(data), columns_of(predictor.variables))

@@ -1,0 +1,96 @@
+"""How well a model predicts rows whose responses are known."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from splinefit.arrays import Floats
+from splinefit.data.columns import Table
+from splinefit.designs.design import Predictor
+from splinefit.designs.response import weights_of, y_of
+from splinefit.errors import SplinefitError, counted, warn
+from splinefit.fitting.model import FittedModel
+from splinefit.prediction.calibration import calibration_line
+from splinefit.prediction.prediction_tables import predictive_of
+from splinefit.prediction.predictions import by_chunks, linear_predictor, link_estimates
+from splinefit.prediction.predictive import has_distribution
+
+_OF_ROWS = ("rmse", "mae", "mean_deviance", "log_score", "coverage", "width")
+_SAME = 1e-12
+"""Linear predictors that are this close, beside the largest, differ only by rounding."""
+
+
+def scores(
+    model: FittedModel, frame: Table, predictors: Sequence[Predictor], level: float
+) -> dict[str, float]:
+    """Over the complete rows that have weight, of a frame that is observed and has precisions."""
+    frame = scored_rows(model, frame)
+    y, weights = y_of(frame), weights_of(frame)
+    eta = np.array([linear_predictor(model, frame, own) for own in predictors])
+    found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}
+    if model.family.takes_trials:
+        found["c_index"] = _c_index(eta[0], weights * y, weights * (1 - y))
+        chance = model.likelihood.mean(eta)
+        found["brier"] = np.average(y * (1 - chance) ** 2 + (1 - y) * chance**2, weights=weights)
+    return found | calibration_line(model.likelihood, y, eta, weights)
+
+
+def scored_rows(model: FittedModel, frame: Table) -> Table:
+    """Those that are complete and have weight."""
+    frame = frame.take(frame.complete() & (weights_of(frame) > 0))
+    family, y = model.family, y_of(frame)
+    if not frame.n_rows:
+        raise SplinefitError(
+            "No row has the response, every predictor and a weight above zero, so there is "
+            "nothing to score. Check the data."
+        )
+    if len(impossible := y[~family.in_range(y)]):
+        raise SplinefitError(
+            f"The response {model.response.label} must be {family.response_range} for the "
+            f"{family.name} family, but is not in {counted(len(impossible), 'row')} (such as "
+            f"{impossible[0]:.6g}). Correct or drop those rows."
+        )
+    return frame
+
+
+def _means_over_rows(
+    model: FittedModel, frame: Table, predictors: Sequence[Predictor], level: float
+) -> dict[str, float]:
+    """The errors are weighted, and the rest count rows."""
+    likelihood, family = model.likelihood, model.family
+    if not (family.has_likelihood and has_distribution(family)):
+        warn(
+            f"The {family.name} family has no full distribution, so the scores that need one are "
+            "NaN. Compare such fits by rmse, mae or mean_deviance."
+        )
+
+    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
+        estimates = [link_estimates(model, own, chunk, large=large) for own in predictors]
+        y, weights = y_of(chunk), weights_of(chunk)
+        predictive = predictive_of(model, predictors, chunk, estimates)
+        error = np.abs(y - likelihood.mean(predictive.eta))
+        surprise = covered = width = np.full(len(y), np.nan)
+        if family.has_likelihood:
+            surprise = -predictive.log_density(y)
+        if has_distribution(family):
+            low, high = predictive.interval(level)
+            slack = 1e-12 * np.abs(y)  # a proportion may be rounded to either side of its count
+            width = high - low
+            covered = np.where(np.isnan(width), np.nan, (low <= y + slack) & (y - slack <= high))
+        deviance = likelihood.deviance_rows(y, predictive.eta, weights)
+        return weights * error**2, weights * error, deviance, surprise, covered, width
+
+    means = by_chunks(model, frame, of_chunk, len(_OF_ROWS)).mean(axis=1)
+    means[:2] /= weights_of(frame).mean()
+    means[0] = np.sqrt(means[0])
+    return dict(zip(_OF_ROWS, means.tolist(), strict=True))
+
+
+def _c_index(eta: Floats, events: Floats, others: Floats) -> float:
+    """The chance that an event has a higher `eta` than a non-event, with ties counted as half."""
+    if not (events.any() and others.any()):
+        return np.nan
+    order = np.argsort(eta)
+    ranks = np.append(0, np.cumsum(np.diff(eta[order]) > _SAME * np.abs(eta).max()))
+    ones, zeros = np.bincount(ranks, events[order]), np.bincount(ranks, others[order])
+    return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
