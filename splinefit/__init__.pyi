@@ -17,12 +17,14 @@ from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
 from .api.summary import Summary
 from .errors import FitWarning, SplinefitError
 from .likelihoods import Family, NegativeBinomial, Quasi, Tweedie
+from .likelihoods.survival.families import Cox
 
 __version__: str
 
 __all__ = [
     "AR1",
     "Block",
+    "Cox",
     "Design",
     "Diagnostics",
     "Family",

@@ -4,11 +4,14 @@ from dataclasses import replace
 
 from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.columns import Table
-from splinefit.data.source import Source
+from splinefit.data.source import Source, in_memory
 from splinefit.designs.classes import with_classes
 from splinefit.designs.learn import learn_model
 from splinefit.designs.sampling_units import sampling_units
 from splinefit.designs.specification import Specification
+from splinefit.designs.survival.choice import with_own_likelihood
+from splinefit.designs.survival.follow_up import PURPOSE
+from splinefit.designs.survival.learning import with_sets
 from splinefit.errors import collecting_notes
 from splinefit.fitting.estimation import estimate
 from splinefit.fitting.model import FittedModel
@@ -21,10 +24,14 @@ def fit_model(
     specification: Specification, tables: Source[Table], *, warn: bool = True
 ) -> FittedModel:
     """Learn, fit and infer. No one else may change `tables`, which hold the model's columns."""
+    specification = with_own_likelihood(specification)
+    if specification.likelihood.couples_rows:
+        in_memory(tables, PURPOSE)
     with collecting_notes(warn=warn) as notes:
         # After any call, BLAS's threads spin for a while on the cores that the passes need.
         with progress(READING, "passes"), borrowing_blas_threads():
             design, response, training = learn_model(specification, tables)
+            design, response = with_sets(design, response, training.frames)
             fitted, design = with_classes(specification, design, response, training.frames)
             units = sampling_units(specification.sampling, design, response, training)
         model = estimate(fitted, design, response, training, units)

@@ -23,9 +23,11 @@ from splinefit.designs.response import (
 )
 from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
+from splinefit.designs.survival.events import learn_events, plan_events
 from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
 from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
+from splinefit.formula.survival import strata_of
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.terms.differences import tell_ordered_curves
@@ -84,6 +86,8 @@ def learn_model(
     design, training, sample = right_sides(formulas, tables, schema, planned.variables)
     if isinstance(family, ClassFamily):
         response = learn_classes(planned, sample, family, schema)
+    elif planned.follow_up:
+        response = learn_events(planned, sample)
     else:
         response = learn_response(planned, sample, family)
     if specification.sampling.is_survey:
@@ -112,7 +116,10 @@ def _frozen(
         for given in (specification.weights, sampling.cluster, sampling.strata)
     )
     cluster, strata = (Variable(given, "cluster") if given else None for given in units)
-    response = plan_response(response_of(formulas[0]), weights, likelihood.family, schema)
+    if likelihood.couples_rows:
+        response = plan_events(formulas[0], weights, schema)
+    else:
+        response = plan_response(response_of(formulas[0]), weights, likelihood.family, schema)
     response = replace(response, cluster=cluster, strata=strata)
     if asked := specification.correlation:
         time, by = (given and freeze(given, tables) for given in (asked.time, asked.by))
@@ -151,7 +158,7 @@ def _learn(
         prefix = f"{parameter}: " if predictors else ""
         own = [intercept().made_by("", prefix)] * formula.intercept
         own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
-        _check_predictor(own, sample)
+        _check_predictor(own, sample, formula)
         tell_ordered_curves(formula, schema)
         random = [plan for _, plan in own_plans if isinstance(plan, RandomPlan)]
         tell_guessed_groups(random)
@@ -205,14 +212,14 @@ def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:
         )
 
 
-def _check_predictor(terms: Sequence[Term], sample: Sample) -> None:
+def _check_predictor(terms: Sequence[Term], sample: Sample, formula: Formula) -> None:
     if not terms:
         raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
     for term in terms:
         if not terms[0].parts:
             _refuse_constant(term, sample)
         if term.is_smooth and isinstance(term.by, Indicators) and not term.zero_at:
-            _warn_of_missing_main_effect(term.by.variables[0], terms)
+            _warn_of_missing_main_effect(term.by.variables[0], terms, formula)
     if all(map(_is_centred, terms)):
         warn(
             "Every term is centred, so without an intercept their sum is forced to average zero. "
@@ -235,7 +242,11 @@ def _refuse_constant(term: Term, sample: Sample) -> None:
                 )
 
 
-def _warn_of_missing_main_effect(group: Variable, terms: Sequence[Term]) -> None:
+def _warn_of_missing_main_effect(group: Variable, terms: Sequence[Term], formula: Formula) -> None:
+    if set(group.columns) <= {
+        n for own in strata_of(formula) for n in columns_used(own.expression)
+    }:
+        return
     for term in terms:
         is_by_level = all(variable.role != "number" for variable in term.variables)
         if is_by_level and set(group.columns) <= set(term.data_columns):

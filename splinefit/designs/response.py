@@ -14,6 +14,7 @@ from splinefit.data.levels import level_text
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source
 from splinefit.designs.series import Series
+from splinefit.designs.survival.follow_up import FollowUp
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Expression, Factor
@@ -43,11 +44,18 @@ class Response:
     weight_unit: float = 1.0
     """What divides the weights. A survey's average 1 in the rows that count."""
     series: Series | None = None
+    follow_up: FollowUp | None = None
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         in_time = self.series.variables if self.series else ()
+        in_time += self.follow_up.variables if self.follow_up else ()
         return (*self.outcomes, *filter(None, (self.weights, self.cluster, self.strata)), *in_time)
+
+    @property
+    def event_label(self) -> str:
+        """What says whether a row had the `event`."""
+        return self.outcomes[0].label if self.follow_up and self.follow_up.stop else self.label
 
     def observe(self, frame: Table) -> Table:
         """`frame` with the columns that `y_of`, `weights_of` and `trials_of` read."""
@@ -62,6 +70,8 @@ class Response:
             trials = columns[_TRIALS] = first.values(frame) + self.outcomes[1].values(frame)
             columns[_Y] = first.values(frame) / np.where(trials == 0, 1, trials)
             columns[_WEIGHTS] = trials * columns.get(_WEIGHTS, 1.0)
+        if self.follow_up is not None:
+            columns |= {_Y: columns[_Y] - self.follow_up.censored, **self.follow_up.observe(frame)}
         observed = {name: Numbers(values) for name, values in columns.items()}
         return Table({**frame.columns, **observed}, frame.n_rows)
 
@@ -74,6 +84,10 @@ class Response:
 
 def y_of(frame: Table) -> Floats:
     return _numbers(frame, _Y)
+
+
+def with_response(frame: Table, y: Floats) -> Table:
+    return Table({**frame.columns, _Y: Numbers(y)}, frame.n_rows)
 
 
 def weights_of(frame: Table) -> Floats:

@@ -1,6 +1,6 @@
 """The units that were sampled independently: rows or clusters, and their strata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
 from splinefit.designs.specification import Sampling
+from splinefit.designs.survival.episodes import Episodes
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.variables import Variable
@@ -33,11 +34,15 @@ class Units:
     df: int | None
     """Of the design. None leaves those of the model."""
     description: str
+    episodes: Episodes | None = None
+    """If the likelihood couples the rows."""
+    is_corrected: bool = True
+    """Whether the variance is raised for having few units. In coxph that of clusters is not."""
 
     @property
     def factors(self) -> Floats:
         """On each stratum's sum of squares."""
-        return np.ones(1) if self.df is None else self.sizes / (self.sizes - 1)
+        return self.sizes / (self.sizes - 1) if self.df and self.is_corrected else np.ones(1)
 
     def clusters_of(self, frame: Table) -> Integers:
         return _codes(frame, _CLUSTER)
@@ -58,6 +63,15 @@ def sampling_units(
     """None if the likelihood's own variance is trusted."""
     if not sampling.is_robust:
         return None
+    units = _units(sampling, design, response, training)
+    if response.follow_up is None:
+        return units
+    episodes = Episodes.in_training(design, response, training)
+    is_corrected = sampling.is_survey or sampling.cov_type == "HC1"
+    return replace(units, episodes=episodes, is_corrected=is_corrected)
+
+
+def _units(sampling: Sampling, design: Design, response: Response, training: Training) -> Units:
     _require_plain_terms(sampling, design, response.outcomes[0].role == "category")
     counting = training.frames.map(with_weight)
     if not (sampling.is_survey or response.cluster):

@@ -9,16 +9,19 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.chunks import borrowing_blas_threads
+from splinefit.data.source import InMemory
 from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
 from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
+from splinefit.designs.survival.episodes import Episodes
 from splinefit.errors import SplinefitError, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
 from splinefit.fitting.class_separation import warn_of_split_classes
+from splinefit.fitting.coupled.conclusion import measure_coupled, warn_of_monotone_likelihood
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
@@ -56,25 +59,28 @@ def estimate(
     ):
         stretches = Stretches.of(response.series, training) if response.series else None
         design = regrouped(design, stretches) if stretches else design
-        fitted = partial(_solve, specification, stretches, training, units, advance)
+        episodes = Episodes.in_training(design, response, training) if response.follow_up else None
+        rows = replace(training, frames=InMemory(episodes.frame)) if episodes else training
+        fitted = partial(_solve, specification, stretches, rows, units, advance)
         try:
             solution, local = fitted(design)
             for _ in range(ADAPTATIONS):
                 if not (terms := adapted_terms(design, solution.optimum.trial.fit, likelihood)):
                     break
                 solution, local = fitted(design := design.with_terms(terms))
-            posterior, statistics = _conclude(design, solution, local)
+            posterior, statistics = _conclude(design, solution, local, episodes)
         except np.linalg.LinAlgError:
             raise SplinefitError(
                 "The data do not determine all the coefficients at this little smoothing. Use a "
                 "larger lam or a smaller k, or remove terms that nearly repeat each other."
             ) from None
-        _note_aliases(design, posterior.active)
+        _note_aliases(design, posterior.active, response)
         note_contradictions(solution.optimum.trial.fit, posterior, likelihood)
         if remark := solution.loss.likelihood.family._shape_note:
             note(remark)
         warn_of_no_spread(response, solution)
         look = warn_of_split_classes if likelihood.family.takes_classes else warn_of_separation
+        look = warn_of_monotone_likelihood if episodes else look
         has_optimum = not look(response, solution, posterior, statistics)
     return FittedModel(
         specification=specification,
@@ -129,7 +135,7 @@ def _require_method(specification: Specification, design: Design) -> None:
 
 
 def _conclude(
-    design: Design, solution: Solution, local: Backfit | None
+    design: Design, solution: Solution, local: Backfit | None, episodes: Episodes | None
 ) -> tuple[Posterior, FitStatistics]:
     trial, penalties, loss = solution.optimum.trial, solution.penalties, solution.loss
     information, factorization = _curvature(solution)
@@ -142,7 +148,10 @@ def _conclude(
     for term in design.terms:
         edf[design.slices[term.label].start] += term.nonparametric_df
     total = float(edf.sum())
-    statistics = measure(solution, total, sum(term.nonparametric_df for term in design.terms))
+    if episodes is None:
+        statistics = measure(solution, total, sum(term.nonparametric_df for term in design.terms))
+    else:
+        statistics = measure_coupled(solution, episodes)
     whitening = loss.passes.layout.whitening
     df = statistics.n_rows - total if loss.likelihood.known_scale is None else None
     is_likelihood = isinstance(solution.criterion, MarginalLikelihood)
@@ -182,13 +191,16 @@ def _edf(design: Design, shares: Floats) -> Floats:
     return edf
 
 
-def _note_aliases(design: Design, active: Booleans) -> None:
-    for term in design.all_terms:
+def _note_aliases(design: Design, active: Booleans, response: Response) -> None:
+    others = "earlier terms"
+    if follow_up := response.follow_up:
+        others += " or the baseline hazard" if follow_up.stop else " or the matching"
+    for term in design.terms:
         lost = ~active[design.slices[term.label]]
         if lost.any() and term.is_parametric:
             names = [name for name, gone in zip(term.column_names, lost, strict=True) if gone]
             warn(
-                f"Aliased: the data cannot tell {listing(names)} from earlier terms, which take "
+                f"Aliased: the data cannot tell {listing(names)} from {others}, which take "
                 "that effect. The estimate is left missing. Remove what is repeated."
             )
         elif lost.any():

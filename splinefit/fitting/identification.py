@@ -43,7 +43,7 @@ class Whitening:
 def whiten(design: Design, frames: Source[Table], *, large: bool) -> Whitening:
     """Each linear predictor's parametric columns on their own."""
     own = [
-        _whiten(tuple(t for t in predictor.all_terms if t.is_parametric), frames, large=large)
+        whiten_terms(tuple(t for t in predictor.all_terms if t.is_parametric), frames, large=large)
         for predictor in design.predictors
     ]
     if len(own) == 1:
@@ -56,7 +56,13 @@ def whiten(design: Design, frames: Source[Table], *, large: bool) -> Whitening:
     )
 
 
-def _whiten(terms: tuple[Term, ...], frames: Source[Table], *, large: bool) -> Whitening:
+def whiten_terms(
+    terms: tuple[Term, ...],
+    frames: Source[Table],
+    *,
+    large: bool,
+    left_out: Booleans | bool = False,
+) -> Whitening:
     size = sum(term.size for term in terms)
 
     def of_chunk(frame: Table) -> Floats:
@@ -68,7 +74,8 @@ def _whiten(terms: tuple[Term, ...], frames: Source[Table], *, large: bool) -> W
     columns, ones = R[:, :size], R[:, size]
     lengths = np.linalg.norm(columns, axis=0)
     spreads = np.linalg.norm(columns - np.outer(ones, ones @ columns) / (ones @ ones), axis=0)
-    active = _independent(columns, np.maximum(_OF_ITS_SPREAD * spreads, _OF_ITS_LENGTH * lengths))
+    least = np.maximum(_OF_ITS_SPREAD * spreads, _OF_ITS_LENGTH * lengths)
+    active = _independent(columns, np.where(left_out, np.inf, least))
     kept, rank = np.flatnonzero(active), int(active.sum())
     R = triangle(np.column_stack([columns[:, kept], ones, columns[:, ~active]]))[:rank]
     matrix, constant = np.zeros((size, size)), np.zeros((1, size))
@@ -113,12 +120,19 @@ def active_columns(design: Design, parametric: Booleans, information: Bordered) 
     left = cross[n_settled:, n_settled:]
     if mixed.size:
         left = left - mixed.T @ np.linalg.solve(settled, mixed)
-    for column, square in zip(order[n_settled:], squares, strict=True):
-        pivot, rest, left = left[0, 0], left[0, 1:], left[1:, 1:]
-        active[column] = pivot > _OF_ITS_SQUARE * square
-        if active[column]:
-            left = left - np.outer(rest, rest / pivot)
+    active[order[n_settled:]] = unaliased(left, squares)
     return active
+
+
+def unaliased(cross: Floats, squares: Floats) -> Booleans:
+    """Whether those kept before it leave each column more than a trace of its `squares`."""
+    kept, left = np.zeros(len(squares), dtype=bool), cross
+    for j, square in enumerate(squares):
+        pivot, rest, left = left[0, 0], left[0, 1:], left[1:, 1:]
+        kept[j] = pivot > _OF_ITS_SQUARE * square
+        if kept[j]:
+            left = left - np.outer(rest, rest / pivot)
+    return kept
 
 
 def null_space(

@@ -179,17 +179,23 @@ class ExactLoss:
         deviance, score, cross = self.passes.total(summarise)
         if not (np.isfinite(score).all() and cross.is_finite()):
             return Expansion(coefficients, math.inf, score, cross)
-        pull = self.ridge * (coefficients - self.centre)
+        score, cross = layout.from_rows(score), layout.cross_from_rows(cross)
+        return self.with_prior(Expansion(coefficients, deviance, score, cross))
+
+    def with_prior(self, of_data: Expansion) -> Expansion:
+        pull = self.ridge * (of_data.coefficients - self.centre)
         return Expansion(
-            coefficients,
-            deviance + float(pull @ (coefficients - self.centre)),
-            layout.from_rows(score) - pull,
-            layout.cross_from_rows(cross).plus(BlockDiagonal(self.ridge + np.zeros_like(pull))),
-            likelihood.lowest_deviance,
+            of_data.coefficients,
+            of_data.deviance + float(pull @ (of_data.coefficients - self.centre)),
+            of_data.score - pull,
+            of_data.information.plus(BlockDiagonal(self.ridge + np.zeros_like(pull))),
+            self.likelihood.lowest_deviance,
         )
 
     def is_negligible(self, step: Floats) -> bool:
-        return float(step @ (self.ridge * step)) / RIDGE <= 1e-8 * self.null_deviance + self.noise
+        return (
+            float(step @ (self.ridge * step)) / RIDGE <= 1e-8 * abs(self.null_deviance) + self.noise
+        )
 
     def affords_curvature(self, n_directions: int) -> bool:
         """Whether a cross-product for each direction is cheap.

@@ -57,6 +57,11 @@ class FittedModel:
         return asked * (len(self.design.predictors) // len(asked))
 
     @property
+    def reported(self) -> tuple[Term, ...]:
+        """The terms whose coefficients a user sees. A Cox model's intercept only centres it."""
+        return self.design.terms if self.likelihood.couples_rows else self.design.listed
+
+    @property
     def link(self) -> Link:
         return self.likelihood.links[self.parameter]
 

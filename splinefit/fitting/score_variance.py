@@ -16,6 +16,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.sampling_units import Units
+from splinefit.fitting.coupled.fitted import FittedSets
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import BlockDiagonal, Factorization
@@ -39,6 +40,10 @@ class Scores:
 
     def variance(self, units: Units, cov_type: str, *, is_jackknifed: bool) -> Floats:
         """If it `is_jackknifed`, each unit's score is nearly that at a fit without the unit."""
+        if units.episodes is not None:
+            fit = self.whitening, self.coefficients, self.factorization
+            sets = FittedSets.of(units.episodes, self.design, self.likelihood, *fit)
+            return sets.variance(units, is_jackknifed=is_jackknifed)
         size, n_strata = self.design.size, len(units.sizes)
         factors = np.sqrt(units.factors)
 

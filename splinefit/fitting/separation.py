@@ -13,7 +13,7 @@ from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.terms.term import Term
 
-_HELD_BY_RIDGE = 1e-3
+HELD_BY_RIDGE = 1e-3
 """The weak prior's share of a direction's information. Near 1/20 if the data have none."""
 
 
@@ -27,7 +27,7 @@ def warn_of_separation(
     explained = 0
     for term in design.parametric:
         if term.parts and all(variable.levels for variable in term.variables):
-            explained += _warn_of_levels(term, response, solution)
+            explained += warn_of_levels(term, response, solution)
     if explained < 0.9 * statistics.n_certain:
         label = steepest(design, solution)
         statement = (
@@ -41,7 +41,7 @@ def warn_of_separation(
 
 def is_unbounded(solution: Solution, posterior: Posterior) -> bool:
     variances = posterior.factorization.inverse.diagonal()
-    return bool(np.sum(solution.loss.ridge * variances) > _HELD_BY_RIDGE)
+    return bool(np.sum(solution.loss.ridge * variances) > HELD_BY_RIDGE)
 
 
 def warn_of_no_spread(response: Response, solution: Solution) -> None:
@@ -57,7 +57,7 @@ def warn_of_no_spread(response: Response, solution: Solution) -> None:
         )
 
 
-def _warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
+def warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
     """Name the cells of a categorical term whose rows are all at one edge, and count the rows."""
     variables, family = term.variables, solution.loss.likelihood.family
     shape = tuple(len(variable.levels or ()) for variable in variables)

@@ -6,27 +6,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.compiled import LOADING
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, counted
+from splinefit.fitting.coupled.problem import coupled_problem
 from splinefit.fitting.extra_parameters import best_extra
 from splinefit.fitting.given_df import lams_for_df
-from splinefit.fitting.identification import (
-    active_columns,
-    in_units_of_rounding,
-    null_space,
-    whiten,
-)
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.null_model import Totals, null_deviance
-from splinefit.fitting.passes import Passes, Predicted
+from splinefit.fitting.passes import Predicted
 from splinefit.fitting.penalties import Penalties
 from splinefit.fitting.pirls import fit_penalized
+from splinefit.fitting.problem import problem_of_rows
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.search.extra_newton import with_newton_extra
@@ -35,7 +29,7 @@ from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
-from splinefit.terms.parts import is_large
+from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.terms.penalties import SearchRange
 
 _MOST_DF_ROUNDS = 50
@@ -145,28 +139,15 @@ class Solver:
         self.design, self.selection = design, selection
         self.totals = totals = Totals.of(frames, likelihood)
         likelihood = totals.likelihood.about(totals.constants)
-        large = is_large(totals.n_rows, design.n_dense)
-        if large:
-            LOADING.expect_fit(totals.n_rows * design.n_dense * (1 if likelihood.is_linear else 7))
-        whitening = whiten(design, frames, large=large)
-        layout = Layout(design, large, design.whitening(whitening.matrix))
-        self.ones = np.pad(whitening.ones, [(0, 0), (0, design.size - design.n_parametric)])
-        constant = Predicted.constant(frames, totals.constants)
-        deviance = null_deviance(design.predictors[0], constant, likelihood, totals)
-        noise = likelihood.rounding_error(deviance, totals.n_rows, totals.weight, totals.mean)
-        loss = ExactLoss(
-            Passes(layout, frames, totals.n_rows, advance), likelihood, noise, deviance
-        )
-        self.start = loss.start(totals.constants @ self.ones, totals.constants)
-        self.loss, information = loss.with_ridge(self.start), self.start.information
-        active = active_columns(design, whitening.active, information)
-        self.null_space = in_units_of_rounding(
-            design, frames, null_space(design, whitening, active, information)
-        )
+        if isinstance(likelihood, CoupledLikelihood):
+            problem = coupled_problem(design, frames, likelihood, advance)
+        else:
+            problem = problem_of_rows(design, frames, likelihood, totals, advance)
+        self.loss, self.start, self.ones, active, self.null_space = problem
         require_whole_shapes(design, likelihood, active)
         penalties = replace(Penalties.of(design, active), cone=shape_cone(design, likelihood))
         self.penalties = self.with_df(penalties, self.start)
-        self.ranges = self.penalties.search_ranges(information.diagonal())
+        self.ranges = self.penalties.search_ranges(self.start.information.diagonal())
         self._require_rows(likelihood)
 
     def solve(self, likelihood: Likelihood, near: Solution | None = None) -> Solution:
@@ -200,7 +181,7 @@ class Solver:
     def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:
         """The first IRLS step, drawn back towards a constant until all its means are valid."""
         likelihood, penalties, constant = loss.likelihood, self.penalties, self.start.coefficients
-        if likelihood.is_linear:
+        if likelihood.is_linear or likelihood.couples_rows:
             return self.start
         penalty = penalties.matrix(penalties.values(point))
         fit = fit_penalized(Quadratic(self.start, 0.0), penalty, penalties.active, self.start)

@@ -16,8 +16,19 @@ from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.classes import ClassLikelihood
 
-_NO_INFORMATION = 1e-7
+NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
+
+
+@dataclass(frozen=True)
+class EventStatistics:
+    """Of a likelihood that compares each event with its risk set. The counts have no weights."""
+
+    n_events: int
+    n_strata: int
+    time_at_risk: float
+    """NaN for matched sets."""
+    concordance: float
 
 
 @dataclass(frozen=True)
@@ -39,13 +50,14 @@ class FitStatistics:
     """The name and the value of what chose the smoothness."""
     design_effects: Mapping[str, float] = field(default_factory=dict)
     """By the labels of the terms whose smoothness allows for clusters or sampling weights."""
+    events: EventStatistics | None = None
 
 
 def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStatistics:
     """`edf` includes `offset_edf`, which were spent on curves that the solution took as given."""
     loss, totals, likelihood = solution.loss, solution.totals, solution.loss.likelihood
     family = likelihood.family
-    least_variance = _NO_INFORMATION * float(family.variance(np.array([totals.mean]))[0])
+    least_variance = NO_INFORMATION * float(family.variance(np.array([totals.mean]))[0])
 
     def scale_sums(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
         y, weights, mu = y_of(frame), weights_of(frame), likelihood.mean(eta)
@@ -95,7 +107,7 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
         criterion_scale=of_criterion or scale,
         log_likelihood=log_likelihood,
         n_certain=n_certain,
-        criterion=_reported_criterion(solution),
+        criterion=reported_criterion(solution),
         design_effects=solution.design_effects,
     )
 
@@ -119,7 +131,7 @@ def _scale(
     return scale / max(1 + skew / n_rows, 0.1)  # Fletcher (2012), as in mgcv
 
 
-def _reported_criterion(solution: Solution) -> tuple[str, float]:
+def reported_criterion(solution: Solution) -> tuple[str, float]:
     """REML's flat prior is on the formula's own coefficients, not on the whitened ones."""
     name, value = solution.criterion.conventional(solution.optimum.trial.value)
     layout = solution.loss.passes.layout

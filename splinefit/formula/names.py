@@ -24,13 +24,13 @@ _FIXED_NAMES = (
     *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
     *("C", "cbind", "offset"),
 )
-TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs", "t2")
+TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs", "t2", "Surv", "strata")
 _SIGNATURES = {
     **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
     **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
 }
 _PACKAGE = re.compile(
-    r"^(?:(?:base|stats|splines|mgcv|gam|MASS|rms)::|(?:np|numpy|math|pd|pandas)\.)"
+    r"^(?:(?:base|stats|splines|mgcv|gam|MASS|rms|survival)::|(?:np|numpy|math|pd|pandas)\.)"
 )
 _PYTHON = re.compile(r"(?:np|numpy|math|pd|pandas)\.")
 # The functions that mean something else after such a prefix than they do in R.
@@ -60,7 +60,9 @@ _NOT_OFFERED = {
     "pb": 'Use s(x, bs="ps").',
     "loess": "Use lo().",
     **dict.fromkeys(["Error", "random"], 'For a random effect, use s(g, bs="re").'),
-    **dict.fromkeys(["Surv", "strata"], "There are no survival models here."),
+    "cluster": 'Give the column as an option, as in cluster="id".',
+    "frailty": "For a normal frailty, write (1 | g).",
+    "tt": "For an effect that varies with the time in Surv(time, event), write s(time, by=x).",
     **dict.fromkeys(
         ["diff", "cumsum", "rank"],
         "Its value depends on other rows, so make it a column of the data.",

@@ -87,7 +87,8 @@ def _response(phrase: Phrase, scope: Scope) -> Factor:
     if isinstance(expression, Call) and expression.function == "C":
         expression = scope.expression(phrase)
     if isinstance(expression, Call) and expression.function in set(scope.term_functions) - {
-        "cbind"
+        "cbind",
+        "Surv",
     }:
         raise scope.error(phrase, f"{phrase.label} is a term, so it belongs to the right of the ~.")
     if not columns_used(expression):

@@ -61,7 +61,9 @@ def information_criterion(model: FittedModel, *, bayesian: bool = False) -> floa
         df += float(
             np.trace(found.score_variance(found.factorization.root.shared)) - found.edf.sum()
         )
-    return -2 * statistics.log_likelihood + (math.log(statistics.n_rows) if bayesian else 2) * df
+    events = statistics.events  # which count as the sample (Volinsky and Raftery 2000), as in R
+    size = events.n_events if events else statistics.n_rows
+    return -2 * statistics.log_likelihood + (math.log(size) if bayesian else 2) * df
 
 
 def extra_root(model: FittedModel) -> Floats:

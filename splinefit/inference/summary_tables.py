@@ -45,10 +45,10 @@ def summary_tables(model: FittedModel, level: float) -> SummaryTables:
         for term in model.design.terms
     )
     terms = model.design.parametric
-    shown = np.repeat([_is_readable(term) for term in terms], [term.size for term in terms]).astype(
-        bool
-    )
-    names = [name for term in terms if _is_readable(term) for name in term.column_names]
+    shown = np.repeat(
+        [_is_readable(model, term) for term in terms], [term.size for term in terms]
+    ).astype(bool)
+    names = [name for term in terms if _is_readable(model, term) for name in term.column_names]
     coefficients = Labelled(names, coefficient_columns(model, np.flatnonzero(shown), level))
     return SummaryTables(
         level,
@@ -59,9 +59,9 @@ def summary_tables(model: FittedModel, level: float) -> SummaryTables:
     )
 
 
-def _is_readable(term: Term) -> bool:
+def _is_readable(model: FittedModel, term: Term) -> bool:
     """A basis function's coefficient means nothing alone. The term's partial effect does."""
-    return not term.curves
+    return not term.curves and term in model.reported
 
 
 def coefficient_columns(model: FittedModel, at: Integers, level: float) -> Columns:

@@ -83,6 +83,8 @@ class Likelihood(ABC):
     lowest_deviance: ClassVar[float] = -np.inf
     has_own_units: ClassVar[bool] = False
     """If so, any faint prior is centred on the `constants`."""
+    couples_rows: ClassVar[bool] = False
+    """Whether it compares rows with each other, and so is a `CoupledLikelihood`."""
     has_extra_derivatives: ClassVar[bool] = False
     """If so, Newton's method finds the `extra`, and the covariance allows for their errors."""
 

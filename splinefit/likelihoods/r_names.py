@@ -35,7 +35,8 @@ _NEAREST = {
     "twlss": "family='tweedie' takes a second formula for phi, and estimates one power.",
     "shash": "family='box_cox_t' also takes formulas for the spread, the skewness and the tails.",
     "bcg": "family='box_cox_normal' has a Box-Cox transformation, but no censoring.",
-    "cox.ph": "Write the response as Surv(time, event), and leave out family= and weights=.",
+    "cox.ph": "Write the response as Surv(time, event), with no weights= for the events. Its ties "
+    "are those of family=splinefit.Cox(ties='breslow').",
     "cnorm": _CENSORED,
     "clog": _CENSORED,
     "cpois": "family='poisson' is for counts that are not censored.",

@@ -19,6 +19,7 @@ from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.quasi import Quasi, quasi_of_call
 from splinefit.likelihoods.student_t import StudentT
+from splinefit.likelihoods.survival.families import Cox
 from splinefit.likelihoods.tweedie import Tweedie
 
 DENSITY_FAMILIES: dict[str, type[Family]] = {
@@ -73,7 +74,7 @@ def _named_family(name: str) -> Family:
             "the link as link=, and a shape as in family=splinefit.NegativeBinomial(theta=2)."
         )
     name = r_names.own_name(name)
-    known = FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES
+    known = FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES | {"cox": Cox}
     require_choice("family", name, known)
     return known[name]()
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from splinefit.data.columns import Column, Dates
 from splinefit.designs.labels import labelled, without_units
 from splinefit.fitting.model import FittedModel
+from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.term import INTERCEPT, Term
 
@@ -15,7 +16,9 @@ AnyModel: TypeAlias = FittedModel | SmoothedModel[Any]
 def outcome(model: AnyModel) -> str:
     """The response, or for a binomial fit the event: ``wage > 250``, ``health = Good``."""
     response, label_of = model.response, model.specification.label_of
-    name, first = response.label, response.outcomes[0]
+    name, first = response.event_label, response.outcomes[0]
+    if response.follow_up and response.follow_up.censored:
+        return f"{label_of(name)} = {response.event}"
     if first.role == "category":
         return f"{label_of(first.label)} = {response.event}"
     if name in model.specification.labels:
@@ -41,6 +44,8 @@ def subject(model: AnyModel) -> str:
     """The `outcome`, or the parameter of its distribution that a question is about."""
     if isinstance(model, FittedModel) and model.parameter:
         return f"{model.predictor.parameter} of {outcome(model)}"
+    if isinstance(likelihood := model.specification.likelihood, CoupledLikelihood):
+        return f"relative {likelihood.quantity} of {outcome(model)}"
     return outcome(model)
 
 
@@ -50,7 +55,7 @@ def mean_label(model: AnyModel) -> str:
 
 def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
-    if isinstance(model, FittedModel) and model.parameter:
+    if isinstance(model, FittedModel) and (model.parameter or model.likelihood.couples_rows):
         return f"{model.link.name} {subject(model)}"
     link, name = model.specification.likelihood.link.name, outcome(model)
     mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"

@@ -11,6 +11,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Constant
 from splinefit.inference.intervals import Columns, on_response_scale, transformed
 from splinefit.likelihoods.links import Log
+from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.variables import make_frame
 
@@ -74,6 +75,8 @@ def ratio_name(model: FittedModel) -> str | None:
 def _ratio_of_means(model: FittedModel) -> str:
     if model.parameter:
         return f"{model.predictor.parameter} ratio"
+    if isinstance(model.likelihood, CoupledLikelihood):
+        return f"{model.likelihood.quantity} ratio"
     family = model.family
     return f"{'risk' if family.takes_trials else 'rate' if family.is_discrete else 'mean'} ratio"
 

@@ -14,6 +14,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import column_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.prediction.predictions import by_chunks, linear_predictor
+from splinefit.prediction.survival.residuals import event_residuals, fitted_sets
 from splinefit.terms.parts import is_large
 
 
@@ -54,6 +55,9 @@ def fitted_link(model: FittedModel, frame: Table) -> Floats:
 
 
 def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:
+    """If the likelihood couples the rows, `frame` must be that of training."""
+    if model.likelihood.couples_rows:
+        return event_residuals(fitted_sets(model, "residuals"), kind)
     eta = fitted_link(model, frame)
     return RESIDUALS[kind](model.likelihood, y_of(frame), eta, weights_of(frame))
 
@@ -130,6 +134,9 @@ def leverage(model: FittedModel, frame: Table) -> Floats:
     """
     if model.correlation is not None:
         return _serial_leverage(model, frame)
+    if model.likelihood.couples_rows:
+        sets = fitted_sets(model, "leverage")
+        return sets.episodes.by_row(sets.leverage())
     terms, root = model.predictor.all_terms, model.posterior.inverse_root
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:

@@ -6,12 +6,13 @@ from itertools import groupby
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.plots.wording import link_scale
+from splinefit.plots.wording import link_scale, outcome
 from splinefit.prediction.contrasts import ratio_name
 from splinefit.selection.stepwise import SelectedModel
 from splinefit.summaries.correlation import correlation_sentences
 from splinefit.summaries.gam import links_text
 from splinefit.summaries.knots import knot_sentences
+from splinefit.summaries.survival import event_sentences, model_phrase
 from splinefit.terms.phrases import joined
 
 _CRITERIA = {
@@ -25,6 +26,7 @@ _CRITERIA = {
 def describe_methods(model: FittedModel, *, level: float, exponentiated: bool, version: str) -> str:
     sentences = [
         _model(model),
+        *event_sentences(model),
         *_terms(model),
         *knot_sentences(model.design, model.design.terms),
         *_smoothness(model),
@@ -48,10 +50,11 @@ def _model(model: FittedModel) -> str:
     subject = model.label_of(response.label)
     if response.event is not None:
         subject += f" (the event being {response.event})"
-    text = (
-        f"We modelled {subject} with the {family.description} family and the "
-        f"{links_text(model)}, using {counted(n_rows, 'row')}"
-    )
+    how = f"with the {family.description} family and the {links_text(model)}"
+    if response.follow_up:
+        how = model_phrase(model)
+        subject = f"the time to {outcome(model)}" if response.follow_up.stop else subject
+    text = f"We modelled {subject} {how}, using {counted(n_rows, 'row')}"
     if response.weights is not None:
         is_given = model.specification.has_given_weights
         text += (
@@ -77,8 +80,9 @@ def _terms(model: FittedModel) -> Iterator[str]:
         ]
         items += [f"an offset of {model.label_of(offset.label)}" for offset in predictor.offsets]
         items += ["no intercept"] * (not predictor.has_intercept)
+        nothing = "no terms" if model.response.follow_up else "only an intercept"
         subject = f"The model for {predictor.parameter}" if len(predictors) > 1 else "The model"
-        yield f"{subject} had {joined(items or ['only an intercept'], ';' if items[2:] else ',')}."
+        yield f"{subject} had {joined(items or [nothing], ';' if items[2:] else ',')}."
 
 
 def _smoothness(model: FittedModel) -> Iterator[str]:

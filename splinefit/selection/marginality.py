@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from splinefit.formula import columns_used
+from splinefit.formula.survival import is_strata
 from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity
 from splinefit.selection.common_rows import is_random, smooth_call
@@ -12,12 +13,13 @@ def droppable(formula: Formula) -> list[FormulaTerm]:
     terms = formula.terms
     if len(terms) == 1 and not formula.intercept:
         return []
-    return [term for term in terms if not any(is_marginal(term, other) for other in terms)]
+    free = (term for term in terms if not is_strata(term))  # other strata, another likelihood
+    return [term for term in free if not any(is_marginal(term, other) for other in terms)]
 
 
 def addable(formula: Formula, scope: Sequence[FormulaTerm]) -> list[FormulaTerm]:
     present = set(map(identity, formula.terms))
-    absent = [term for term in scope if identity(term) not in present]
+    absent = [term for term in scope if identity(term) not in present and not is_strata(term)]
     return [term for term in absent if not any(is_marginal(other, term) for other in absent)]
 
 

@@ -22,7 +22,7 @@ def data_facts(
     if len(response.outcomes) == 2:
         yield "Event", f"counted by {response.event}, against {response.outcomes[1].label}"
     elif response.event is not None:
-        yield "Event", f"{response.label} is {response.event}"
+        yield "Event", f"{response.event_label} is {response.event}"
     if family:
         yield "Family", family
     if specification.has_given_weights:

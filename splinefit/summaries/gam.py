@@ -10,6 +10,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
+from splinefit.summaries import survival
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
@@ -41,6 +42,9 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
 def _title(model: FittedModel) -> str:
     is_additive = any(term.is_smooth or term.curves for term in model.design.terms)
     is_mixed = bool(model.design.random)
+    if model.likelihood.couples_rows:
+        title = f"{'additive ' * is_additive}{survival.coupled(model).title}"
+        return title[0].upper() + title[1:] + " with random effects" * is_mixed
     is_distributional = len(model.design.predictors) > 1
     words = [
         "location-scale" if is_distributional else "generalized" * (not model.likelihood.is_linear),
@@ -51,10 +55,12 @@ def _title(model: FittedModel) -> str:
 
 
 def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
-    family = f"{model.family.description}, {links_text(model)}"
+    family = model.family.description
+    family += f", {links_text(model)}" * (not model.likelihood.couples_rows)
     yield from data_facts(
         model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
     )
+    yield from survival.event_facts(model)
     yield "Method", f"{_method(model)}; {'converged' if model.converged else 'DID NOT CONVERGE'}"
     if model.is_robust:
         df = f", on {df_text(model.test_df)} df" if model.test_df else ""
@@ -77,6 +83,8 @@ def _method(model: FittedModel) -> str:
     found, selection = model.posterior, model.specification.selection
     if model.likelihood.is_linear:
         fitting = "generalized least squares" if model.correlation else "least squares"
+    elif model.likelihood.couples_rows:
+        fitting = survival.coupled(model).method
     else:
         fitting = "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
     if model.is_backfitted:
@@ -93,6 +101,8 @@ def _method(model: FittedModel) -> str:
 
 
 def _deviance(model: FittedModel) -> str:
+    if model.likelihood.couples_rows:
+        return survival.likelihood_ratio(model)
     statistics = model.statistics
     deviance = 0.0 if is_exact(model) else statistics.deviance
     text = f"{significant(deviance, 5)} on {df_text(model.df_resid)} residual df"
@@ -118,6 +128,7 @@ def _statistics(model: FittedModel) -> Iterator[str]:
         yield f"scale {significant(model.scale)}{sd}"
     elif (stated := model.family._stated_scale(model.scale)) != model.scale:
         yield f"scale {significant(stated)} (sigma {significant(math.sqrt(stated))})"
+    yield from survival.concordance_text(model)
     if model.has_likelihood:
         yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
     is_working = model.correlation and not model.has_likelihood
@@ -210,6 +221,8 @@ def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
 
 
 def _on_link_scale(title: str, model: FittedModel) -> str:
+    if model.likelihood.couples_rows:
+        return f"{title}, as log {survival.coupled(model).quantity} ratios"
     names = model.likelihood.parameters
     scales = [
         _EFFECTS.get(link.name, f"on the {link.name} scale") for link in model.likelihood.links

@@ -12,6 +12,9 @@ MOST_RANDOM_EFFECTS = 5_000_000
 MOST_CROSSED = 10_000
 """Coefficients of the other large grouping factors. Their part of the inverse is dense."""
 
+MOST_FRAILTIES = 2_000
+"""Coefficients of all the random effects of a Cox model, whose information is dense."""
+
 MOST_EFFECTS_A_GROUP = 10
 """Correlated effects, as in ``(1 + x | g)``. Their covariance has 55 parameters."""
 

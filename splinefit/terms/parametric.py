@@ -18,6 +18,7 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, columns_used, contrast_coding, full_coding
 from splinefit.formula.arguments import side_by_side
+from splinefit.formula.survival import STRATA
 from splinefit.formula.syntax import Call, Expression, Factor, FormulaTerm
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.options import (
@@ -191,6 +192,10 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
         arguments = bind(expression, ("x", "contrasts"), aliases=aliases)
         category = Variable(numeric_variable(arguments.get("x")).expression, "category")
         return CategoryFactor((category,), arguments.get("contrasts"))
+    if isinstance(expression, Call) and expression.function == STRATA:
+        if len(expression.arguments) != 1:
+            raise SplinefitError("in an interaction it takes one column. Use interaction(a, b).")
+        return CategoryFactor((Variable(expression.arguments[0], "category"),))
     if isinstance(expression, Call) and expression.function == "cbind":
         columns = side_by_side(expression) if expression.arguments else (None,)
         return NumberFactor(tuple(map(numeric_variable, columns)))

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula.random_terms import RANDOM_EFFECTS
+from splinefit.formula.survival import is_strata
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm
 from splinefit.terms.backfitted.local import plan_local
 from splinefit.terms.functional.signals import plan_signal
@@ -55,12 +56,16 @@ def plan_terms(
     formula: Formula, schema: Table, settings: SmoothSettings
 ) -> list[tuple[FormulaTerm, Plan]]:
     """A plan for each term of a frozen formula. `schema` is the data without their rows."""
-    whole = {term: _plan_whole(term, schema, settings) for term in formula.terms}
+    # Strata have no columns, but an interaction is coded as beside their main effect.
+    crossed = {f for term in formula.terms if not is_strata(term) for f in term.factors}
+    terms = [term for term in formula.terms if crossed.intersection(term.factors)]
+    whole = {term: _plan_whole(term, schema, settings) for term in terms}
     whole |= _told_apart({term: plan for term, plan in whole.items() if plan})
     whole |= sharing_ids({term: plan for term, plan in whole.items() if plan})
     others = [term for term, plan in whole.items() if plan is None]
     parametric = iter(plan_parametric(others, formula.intercept, schema))
-    return [(term, plan or next(parametric)) for term, plan in whole.items()]
+    plans = [(term, plan or next(parametric)) for term, plan in whole.items()]
+    return [(term, plan) for term, plan in plans if not is_strata(term)]
 
 
 def _told_apart(plans: Mapping[FormulaTerm, Any]) -> dict[FormulaTerm, Plan]:

@@ -130,6 +130,8 @@ FITS = {
     "inverse_gaussian": gam("size ~ x", family="inverse_gaussian"),
     "beta": gam("I(size / (1 + size)) ~ x", family="beta"),
     "student_t": gam("size ~ x", family="student_t"),
+    "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox("breslow")),
+    "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
     "quasi": gam("size ~ x", family=sf.Quasi("log", "mu^2")),
     "own_code": gam("size ~ damped(x, rate=2)", family=InverseGaussian(), context=CONTEXT),
     "smooth_spline": lambda data: sf.smooth_spline("count ~ x", data, family="poisson"),

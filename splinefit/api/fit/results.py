@@ -20,6 +20,7 @@ from splinefit.inference.intervals import critical_value, interval
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Family
 from splinefit.prediction import residuals
+from splinefit.prediction.survival import residuals as of_events
 from splinefit.terms.limits import require_matrix
 
 
@@ -117,8 +118,10 @@ class FitResults:
     @property
     def edf(self) -> "pd.Series[float]":
         """The effective degrees of freedom of each term, the intercept included."""
-        terms = self._model.design.listed
-        return pd.Series({term.label: self._model.edf_of(term) for term in terms}, name="edf")
+        terms = self._model.reported
+        return pd.Series(
+            {term.label: self._model.edf_of(term) for term in terms}, name="edf", dtype=float
+        )
 
     @property
     def lam(self) -> "pd.Series[float]":
@@ -147,7 +150,7 @@ class FitResults:
     def cov_params(self) -> pd.DataFrame:
         """The covariance of `params`: Bayesian, or the robust one that was asked for."""
         found, design = self._model.posterior, self._model.design
-        names, order = design.column_names, design.positions(design.listed)
+        names, order = design.column_names, design.positions(self._model.reported)
         require_matrix(len(names), len(names), "Use bse for the standard errors.")
         covariance = found.covariance.matrix()
         covariance[~found.active] = covariance[:, ~found.active] = np.nan
@@ -191,25 +194,35 @@ class FitResults:
         return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
 
     @public
-    def residuals(self, kind: str = "deviance", *, seed: Any = 0) -> "pd.Series[float]":
+    def residuals(self, kind: str = "deviance", *, seed: Any = 0) -> Any:
         """The residuals, on the index of the data, with NaN in rows that were dropped.
 
         Parameters
         ----------
-        kind : {"deviance", "pearson", "response", "working", "quantile", "whitened"}
+        kind : {"deviance", "pearson", "response", "working", "quantile", "whitened", \
+"martingale", "schoenfeld"}
             The first four are as in R, and all the same for an unweighted gaussian fit. Quantile
             residuals are standard normal if the model is right, whatever its family. Whitened
             residuals are Pearson's with any AR(1) `correlation` taken out: if the model is right
-            they are uncorrelated, and their variance is the `scale`.
+            they are uncorrelated, and their variance is the `scale`. A Cox model's martingale
+            residuals are the events less those expected; so are its response and working ones.
         seed : int or numpy.random.Generator, default 0
             Of the draws that spread the quantile residuals of a discrete response.
 
         Returns
         -------
         pandas.Series
+            But Schoenfeld residuals are a DataFrame, with a row for each event, under its label in
+            the data, and a column for each of `params`.
         """
-        require_choice("kind", kind, [*residuals.RESIDUALS, "quantile", "whitened"])
+        require_choice(
+            "kind", kind, [*residuals.RESIDUALS, "quantile", "whitened", *of_events.KINDS]
+        )
         model, rng = self._model, generator(seed)
+        if kind in of_events.KINDS:
+            of_events.require_events(model, f'kind="{kind}"')
+        if kind == "schoenfeld":
+            return self._schoenfeld_residuals()
         stream = int(rng.integers(2**63) if isinstance(seed, np.random.Generator) else seed)
         if kind == "quantile":  # each partition would repeat the same draws
             in_memory(model.rows_for("residuals").rows, "quantile residuals")
@@ -225,9 +238,17 @@ class FitResults:
 
         return self._by_row(of_frame, "residuals").rename("residual")
 
+    def _schoenfeld_residuals(self) -> pd.DataFrame:
+        model, (rows, values) = self._model, of_events.schoenfeld_residuals(self._model)
+        kept = np.flatnonzero(in_memory(model.rows_for("residuals").rows, "residuals").kept)
+        values[:, ~model.posterior.active] = np.nan
+        assert self._index is not None
+        table = pd.DataFrame(values, self._index[kept[rows]], model.design.column_names)
+        return table.iloc[:, model.design.positions(model.reported)]
+
     def _by_coefficient(self, values: Floats, name: str) -> "pd.Series[float]":
         design, values = self._model.design, np.where(self._model.posterior.active, values, np.nan)
-        listed = design.positions(design.listed)
+        listed = design.positions(self._model.reported)
         return pd.Series(values, index=design.column_names, name=name).iloc[listed]
 
     def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":

@@ -131,9 +131,9 @@ class SummaryMethods(PredictionMethods):
             if exponentiate:
                 raise SplinefitError('exponentiate=True is for kind="coefficients".')
             return getattr(self.summary(level=level), kind).reset_index()
-        size = model.design.n_parametric
-        columns = coefficient_columns(model, np.arange(size), level)
-        table = pd.DataFrame({"term": model.design.column_names[:size], **columns})
+        at = model.design.positions(term for term in model.reported if term.is_parametric)
+        columns, names = coefficient_columns(model, at, level), model.design.column_names
+        table = pd.DataFrame({"term": [names[j] for j in at], **columns})
         if exponentiate:
             for name in model.likelihood.parameters:
                 require_ratio(model.about(name), "link")

@@ -16,6 +16,7 @@ from splinefit.storage.kinds import (
     posteriors,
     smoothers,
     sums,
+    survival,
     terms,
 )
 from splinefit.storage.schema import KINDS
@@ -33,5 +34,6 @@ __all__ = [
     "posteriors",
     "smoothers",
     "sums",
+    "survival",
     "terms",
 ]

@@ -73,5 +73,6 @@ declare(
     strata=e.optional(e.one("variable")),
     weight_unit=e.optional(e.NUMBER, 1.0),
     series=e.optional(e.one("series")),
+    follow_up=e.optional(e.one("follow-up")),
     check=lambda response: require(len(response.outcomes) in (1, 2), "the response"),
 )

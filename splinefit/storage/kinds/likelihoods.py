@@ -16,6 +16,7 @@ from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import DENSITY_FAMILIES, FAMILIES
 from splinefit.likelihoods.student_t import LEAST_NU, StudentT
+from splinefit.likelihoods.survival.families import ConditionalLikelihood, PartialLikelihood
 from splinefit.likelihoods.tweedie import Tweedie
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require
@@ -27,6 +28,10 @@ from splinefit.storage.schema import declare
 def describe_likelihood(likelihood: Likelihood) -> Record:
     """As `gam` is asked for one, so that a new likelihood needs nothing here."""
     family = likelihood.family
+    if isinstance(likelihood, PartialLikelihood):
+        return Record("partial likelihood", ties=likelihood.cox.ties)
+    if isinstance(likelihood, ConditionalLikelihood):
+        return Record("conditional likelihood")
     is_ours = type(family) in (FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES).values()
     return Record(
         "family likelihood",

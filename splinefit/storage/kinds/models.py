@@ -100,6 +100,7 @@ declare(
     log_likelihood=e.NUMBER,
     n_certain=e.WHOLE,
     design_effects=e.optional(e.by_name(e.NUMBER), {}),
+    events=e.optional(e.one("event statistics")),
     check=lambda own: require(own.n_rows > 0 and not own.scale < 0, "the scale or the rows' count"),
 )
 declare("iteration", Iteration, round=e.WHOLE, cycles=e.WHOLE, deviance=e.NUMBER, change=e.NUMBER)

@@ -1,0 +1,1 @@
+"""What ``Surv()`` and ``strata()`` say of the rows."""

@@ -1,0 +1,101 @@
+"""A coupled likelihood at its fit: what residuals, sandwiches and the baseline are made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from splinefit.arrays import Floats, Integers
+from splinefit.data.source import in_memory
+from splinefit.designs.design import Design
+from splinefit.designs.sampling_units import Units
+from splinefit.designs.survival.episodes import Episodes, outcomes_of
+from splinefit.designs.survival.follow_up import PURPOSE
+from splinefit.fitting.coupled.matrix import WholeMatrix
+from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Derivatives, Outcomes
+from splinefit.linalg import BlockDiagonal, Factorization
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSets:
+    """In the fitter's coordinates."""
+
+    episodes: Episodes
+    outcomes: Outcomes
+    matrix: WholeMatrix
+    derivatives: Derivatives
+    factorization: Factorization
+
+    @classmethod
+    def of(
+        cls,
+        episodes: Episodes,
+        design: Design,
+        likelihood: Likelihood,
+        whitening: BlockDiagonal,
+        coefficients: Floats,
+        factorization: Factorization,
+    ) -> "FittedSets":
+        assert isinstance(likelihood, CoupledLikelihood)
+        outcomes, matrix = (
+            outcomes_of(episodes.frame),
+            WholeMatrix.of(design, whitening, episodes.frame),
+        )
+        derivatives = likelihood.coupling(outcomes).at(matrix.eta(coefficients))
+        return cls(episodes, outcomes, matrix, derivatives, factorization)
+
+    def leverage(self) -> Floats:
+        """Each episode's part of trace(V X'WX), which is the total edf."""
+        matrix, root = self.matrix, self.factorization.root.shared.T
+
+        def of_block(own: Integers) -> Floats:
+            shares = map(self.derivatives.information_shares, matrix.times(root[own]))
+            return sum(shares, np.zeros(len(matrix.offset)))
+
+        return np.sum(list(matrix.in_blocks(of_block, np.arange(len(root)))), axis=0)
+
+    def membership(self, units: Units) -> tuple[sparse.csr_array, Integers]:
+        """Which episodes are in each independent unit, and the units' sampling strata.
+
+        Without clusters a unit is a row, or a whole matched set.
+        """
+        frame = in_memory(units.frames, PURPOSE)
+        rows = self.episodes.rows
+        if units.cluster_strata is not None:
+            codes, strata = units.clusters_of(frame)[rows], units.cluster_strata
+        else:
+            codes, strata = rows, units.strata_of(frame)
+            if self.outcomes.stop is None:
+                _, first, codes = np.unique(self.outcomes.strata, True, True)
+                strata = strata[first]
+        places = codes, np.arange(len(codes))
+        return sparse.csr_array((np.ones(len(codes)), places), (len(strata), len(codes))), strata
+
+    def unit_scores(self, members: sparse.csr_array) -> Floats:
+        """A row a unit."""
+        every, shares = np.arange(self.matrix.size), self.derivatives.score_shares
+        return self.matrix.each_column(lambda x: members @ shares(x), every, members.shape[0]).T
+
+    def variance(self, units: Units, *, is_jackknifed: bool) -> Floats:
+        """Of the scores, as `Scores.variance`."""
+        members, strata = self.membership(units)
+        scores = self.unit_scores(members)
+        if is_jackknifed:
+            scores += self._own_pull(members, self.factorization.solve(scores.T))
+        scores *= np.sqrt(units.factors)[strata, None]
+        sums = np.array([np.bincount(strata, own, len(units.sizes)) for own in scores.T])
+        return scores.T @ scores - units.is_centred * (sums / units.sizes) @ sums.T
+
+    def _own_pull(self, members: sparse.csr_array, moves: Floats) -> Floats:
+        """Each unit's information times its own move, with each episode at its mean risk set."""
+        found, every = self.derivatives, np.arange(self.matrix.size)
+        shifts = np.zeros(len(found.expected))
+        for block in np.array_split(every, len(every) // 8 + 1):
+            for column, move in zip(self.matrix.columns(block), moves[block], strict=True):
+                shifts += found.times(column) * (members.T @ move)
+        shifts /= np.where(found.expected > 0, found.expected, np.inf)
+        pulls = self.matrix.each_column(
+            lambda x: members @ (found.times(x) * shifts), every, members.shape[0]
+        )
+        return pulls.T

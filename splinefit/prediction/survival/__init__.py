@@ -1,0 +1,1 @@
+"""What a Cox model says of rows: their chances of surviving, their residuals and scores."""
