@@ -41,6 +41,16 @@ class Estimates:
     root: Floats
     groups: GroupNoise | None = None
 
+    @classmethod
+    def stacked(cls, pieces: Sequence["Estimates"]) -> "Estimates":
+        """The rows of each in turn. They are of the same terms of one model."""
+        noises, groups = [piece.groups for piece in pieces if piece.groups], None
+        if noises:
+            own = sparse.vstack([noise.own for noise in noises], format="csr")
+            groups = GroupNoise(own, np.concatenate([n.shares for n in noises]), noises[0].common)
+        values = np.concatenate([piece.values for piece in pieces])
+        return cls(values, np.vstack([piece.root for piece in pieces]), groups)
+
     def std_errors(self) -> Floats:
         variances = row_dots(self.root, self.root)
         return np.sqrt(variances if self.groups is None else variances + self.groups.variances())

@@ -6,8 +6,9 @@ from itertools import groupby
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.plots.wording import link_scale, outcome
-from splinefit.prediction.contrasts import ratio_name
+from splinefit.plots.wording import outcome
+from splinefit.prediction.effects.table import EffectChoices
+from splinefit.reports.measures import effect_sentences
 from splinefit.selection.stepwise import SelectedModel
 from splinefit.summaries.correlation import correlation_sentences
 from splinefit.summaries.gam import links_text
@@ -23,26 +24,20 @@ _CRITERIA = {
 }
 
 
-def describe_methods(model: FittedModel, *, level: float, exponentiated: bool, version: str) -> str:
+def describe_methods(model: FittedModel, choices: EffectChoices, *, version: str) -> str:
     sentences = [
         _model(model),
         *event_sentences(model),
         *_terms(model),
         *knot_sentences(model.design, model.design.terms),
         *_smoothness(model),
-        *correlation_sentences(model, level),
+        *correlation_sentences(model, choices.level),
         *_selection(model),
-        *_inference(model, level, exponentiated),
+        *_inference(model, choices),
         *["The fit did not converge."] * (not model.converged),
         f"The software was splinefit {version}.",
     ]
     return " ".join(sentences)
-
-
-def effect_name(model: FittedModel, exponentiated: bool) -> str:
-    """What a contrast is, such as "odds ratio"."""
-    ratio = ratio_name(model) if exponentiated else None
-    return ratio or f"difference in {link_scale(model)}"
 
 
 def _model(model: FittedModel) -> str:
@@ -117,8 +112,9 @@ def _selection(model: FittedModel) -> Iterator[str]:
         )
 
 
-def _inference(model: FittedModel, level: float, exponentiated: bool) -> Iterator[str]:
-    is_penalized = model.is_penalized
+def _inference(model: FittedModel, choices: EffectChoices) -> Iterator[str]:
+    yield from effect_sentences(choices)
+    is_penalized, level = model.is_penalized, choices.level
     source = "the normal distribution" if model.test_df is None else "Student's t"
     kind = "intervals from the Bayesian covariance" if is_penalized else "Wald intervals"
     if model.is_backfitted:
@@ -126,15 +122,12 @@ def _inference(model: FittedModel, level: float, exponentiated: bool) -> Iterato
     if model.is_robust:
         kind = f"intervals are {model.covariance.description}. They"
         source += f" on {model.test_df:,.0f} df" if model.test_df else ""
-    text = (
-        f"Each effect is the {effect_name(model, exponentiated)} between two values of a variable, "
-        f"with the others held fixed. The {100 * level:g}% pointwise {kind} use {source}"
-    )
+    text = f"The {100 * level:g}% pointwise {kind} use {source}"
     if band_for(model, level, "pointwise", None).smoothing_uncertainty:
         yield f"{text} and allow for the uncertainty of the smoothness."
     else:
         yield text + (" and take the smoothness as known." if is_penalized else ".")
-    if model.design.random:
+    if model.design.random and choices.population is None:
         yield "Effects are conditional on the random effects, and not averaged over them."
     if is_penalized or model.is_backfitted:
         yield "The p-values are approximate."

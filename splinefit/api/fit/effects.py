@@ -8,14 +8,16 @@ import pandas as pd
 from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.effects import by_variable, effects_table
+from splinefit.api.questions.effects import by_variable, effects_table, steps_of, subgroups_of
 from splinefit.api.questions.figures import as_forest
+from splinefit.api.questions.populations import Averaging
 from splinefit.bases.options import flag
-from splinefit.errors import collecting_notes
-from splinefit.inference.intervals import require_level
-from splinefit.prediction.contrasts import has_natural_ratios
+from splinefit.errors import collecting_notes, require_choice
+from splinefit.inference.intervals import SCALES, require_level
+from splinefit.prediction.contrasts import Measure, has_natural_ratios
 from splinefit.prediction.effects.table import EffectChoices
-from splinefit.reports.methods import describe_methods, effect_name
+from splinefit.reports.measures import measure_name
+from splinefit.reports.methods import describe_methods
 
 
 class EffectMethods(FitResults):
@@ -25,7 +27,12 @@ class EffectMethods(FitResults):
         at: Mapping[str, Any] | None = None,
         ref: Mapping[str, Any] | None = None,
         *,
+        per: Any = None,
+        by: Any = None,
         given: Mapping[str, Any] | None = None,
+        average: Any = False,
+        weights: Any = None,
+        scale: str = "link",
         exponentiate: bool | None = None,
         level: float = 0.95,
         parameter: str | None = None,
@@ -38,12 +45,20 @@ class EffectMethods(FitResults):
             By variable, the values to compare and their reference. By default the upper quartile
             is compared with the lower, and each level of a factor with its baseline. So is each
             bin of a step function, and a hinge has a comparison on each side.
+        per : number, "sd" or dict, optional
+            The step to compare in place of the quartiles, for all the numbers or by variable. On a
+            curve it starts at `ref` or the median, but in an average at each row's own value.
+        by : str, list of str or dict, optional
+            Columns whose levels are subgroups, as for `curve`.
         given : dict, optional
             By variable, where to hold it when it interacts with another. By default a number is at
             its median, and there is a row for each level of a factor that has up to six.
             Combinations that the data lack are left out.
+        average, weights, scale
+            As for `contrast`. An average is over any variables that interact, unless they are in
+            `by` or `given`.
         exponentiate : bool, optional
-            Whether to give odds, rate or other ratios. By default, whenever the link allows.
+            Whether to give odds, rate or other ratios. By default, on the link scale if it allows.
         level : float, default 0.95
         parameter
             As for `curve`.
@@ -56,18 +71,26 @@ class EffectMethods(FitResults):
             is not estimable. Then the variable's ``df``, ``p_overall`` and ``p_nonlinear``, across
             all the terms that use it. A model with ``rcs`` also has their ``knots``, as text,
             and one with ``labels=`` has each variable's ``label``.
+            With `by`, there are columns of the subgroups and two more tests. ``p_interaction`` is
+            that the variable's whole curve on the link scale is the same in all of them, and
+            ``p_heterogeneity`` that the estimates shown are.
             ``attrs["methods"]`` is a paragraph that describes the analysis, and
             ``attrs["effect"]`` says what the estimates are.
         """
         model, level = self._model.about(parameter), require_level(level)
-        exponentiate = has_natural_ratios(model) if exponentiate is None else exponentiate
-        flag("exponentiate", exponentiate)
+        require_choice("scale", scale, SCALES)
+        if exponentiate is None:
+            exponentiate = scale == "link" and has_natural_ratios(model)
+        averaging = Averaging(average, weights)
+        measure = Measure(model, scale, flag("exponentiate", exponentiate), bool(averaging))
+        effect = measure_name(measure)
         options = {"at": at, "ref": ref, "given": given}
         with collecting_notes():
             at, ref, given = (by_variable(model, name, value) for name, value in options.items())
-            table = effects_table(model, EffectChoices(at, ref, given, exponentiate, level))
-        table.attrs["effect"] = effect_name(model, exponentiate)
-        table.attrs["methods"] = describe_methods(
-            model, level=level, exponentiated=exponentiate, version=__version__
-        )
+            by, steps = subgroups_of(model, by, given), steps_of(model, per, at)
+            population = averaging.population(model, ()) if averaging else None
+            choices = EffectChoices(at, ref, given, measure, level, by, steps, population)
+            table = effects_table(model, choices)
+        table.attrs["effect"] = effect
+        table.attrs["methods"] = describe_methods(model, choices, version=__version__)
         return as_forest(table, are_ratios=bool(exponentiate), level=level)

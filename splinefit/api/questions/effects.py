@@ -1,22 +1,31 @@
 """The table for a paper: its arguments, and its rows as text and numbers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from splinefit.api.questions.question import read, read_one
-from splinefit.api.tables import value_text
-from splinefit.data.columns import Column, Numbers
+from splinefit.api.questions.question import named_groups, read, read_one
+from splinefit.api.tables import free_names, value_text
+from splinefit.bases.options import is_number
+from splinefit.data.columns import Column, Dates, Numbers
+from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
-from splinefit.errors import SplinefitError, suggestion
+from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.prediction.contrasts import require_ratio
 from splinefit.prediction.effects.comparisons import quartiles
-from splinefit.prediction.effects.table import Effect, EffectChoices, contrasted_terms, effects_of
+from splinefit.prediction.effects.steps import Step, standard_deviation
+from splinefit.prediction.effects.table import (
+    Effect,
+    EffectChoices,
+    contrasted_terms,
+    effects_of,
+    has_steps,
+    interacts,
+)
 from splinefit.prediction.effects.variable_tests import is_indivisible, tests_of_term
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.exposures import exposures_of
@@ -25,14 +34,25 @@ from splinefit.summaries.knots import knots_of_column
 from splinefit.terms.variables import columns_of
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
+_SUBGROUP_TESTS = ["p_interaction", "p_heterogeneity"]
 _COLUMNS = ["variable", "contrast", "given", *_RESULTS, "df", "p_overall", "p_nonlinear"]
 
 
 def by_variable(model: FittedModel, option: str, values: object) -> dict[str, Column]:
     """An option that is a dict by the names of the table's variables."""
-    names = columns_of(variables_of(contrasted_terms(model)))
-    if values is None:
-        return {}
+    reader = read if option == "at" else read_one
+    return {
+        name: reader(model, Axis.of(model, name), own, option)
+        for name, own in _checked(model, option, {} if values is None else values).items()
+    }
+
+
+def _variables(model: FittedModel) -> tuple[str, ...]:
+    return columns_of(variables_of(contrasted_terms(model)))
+
+
+def _checked(model: FittedModel, option: str, values: object) -> Mapping[str, Any]:
+    names = _variables(model)
     if not isinstance(values, Mapping):
         raise SplinefitError(f"{option}= takes a dict by variable, such as {{'age': 60}}.")
     for name in values:
@@ -40,22 +60,71 @@ def by_variable(model: FittedModel, option: str, values: object) -> dict[str, Co
             raise SplinefitError(
                 f"{option}= names {name!r}, which is not in the table. {suggestion(name, names)}"
             )
-    reader = read if option == "at" else read_one
-    return {name: reader(model, Axis.of(model, name), own, option) for name, own in values.items()}
+    return values
+
+
+def subgroups_of(model: FittedModel, by: Any, given: Collection[str]) -> dict[str, Column]:
+    groups = {}
+    for name, values in _checked(model, "by", named_groups(model, by)).items():
+        if name in given:
+            raise SplinefitError(f"{name} is named twice. A column is in by= or in given=.")
+        axis = Axis.of(model, name)
+        groups[name] = axis.groups() if values is None else read(model, axis, values, "by")
+    return groups
+
+
+def steps_of(model: FittedModel, per: Any, at: Collection[str]) -> dict[str, Step]:
+    """One value is for all the numbers that can have a step, but for those in `at`."""
+    if per is None:
+        return {}
+    if not isinstance(per, Mapping):
+        _require_step(per)
+        per = {name: per for name in _variables(model) if name not in at and has_steps(model, name)}
+    for name, size in _checked(model, "per", per).items():
+        _require_step(size)
+        if name in at:
+            raise SplinefitError(f"{name} is in both at= and per=. Start its step with ref=.")
+        if not has_steps(model, name):
+            raise SplinefitError(
+                f"{name} has only levels or bins in this model, so it has no effect per unit. "
+                "Leave it out of per=."
+            )
+    return {
+        name: Step(standard_deviation(model, name), is_sd=True)
+        if isinstance(size, str)
+        else Step(float(size))
+        for name, size in per.items()
+    }
+
+
+def _require_step(size: Any) -> None:
+    if not (size.lower() == "sd" if isinstance(size, str) else is_number(size) and size != 0):
+        raise SplinefitError(
+            f'per= takes a step such as 1 or 10, or "sd", or a dict of those by variable, not '
+            f"{size!r}. For dates the step is in days."
+        )
 
 
 def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
-    if choices.exponentiate:
-        require_ratio(model, "link")
-    effects = list(effects_of(model, choices))
-    warn_of_inestimable(sum(effect.n_inestimable for effect in effects))
-    rows = [row for effect in effects for row in _rows(model, effect)]
-    tested = {(effect.name,) for effect in effects if not np.isnan(effect.tests.df)}
+    variables = list(effects_of(model, choices))
+    effects = [effect for own in variables for effect in own.effects]
+    warn_of_inestimable(sum(int(np.isnan(effect.found.values).sum()) for effect in effects))
+    _warn_of_no_interaction(model, choices)
+    subgroups = free_names(choices.by, [*_COLUMNS, *_SUBGROUP_TESTS, "knots", "label"])
+    rows = [
+        {**row, **asdict(own.tests), **{test: getattr(own, test) for test in _SUBGROUP_TESTS}}
+        for own in variables
+        for effect in own.effects
+        for row in _rows(model, effect, subgroups)
+    ]
+    tested = {(own.name,) for own in variables if not np.isnan(own.tests.df)}
     for term in model.predictor.terms:
         if is_indivisible(term) and not term.is_random and term.data_columns not in tested:
             labels = {"variable": term.label, "contrast": "", "given": ""}
             rows.append({**labels, **asdict(tests_of_term(model, term))})
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[3:], float))
+    numbers = [*_COLUMNS[3:], *_SUBGROUP_TESTS * bool(choices.by)]
+    table = pd.DataFrame(rows, columns=[*_COLUMNS[:3], *numbers, *subgroups.values()])
+    table = table.astype(dict.fromkeys(numbers, float))
     design, terms = model.design, model.predictor.terms
     knots = [knots_of_column(design, terms, name) for name in table["variable"]]
     table = table.assign(knots=knots) if any(knots) else table
@@ -63,7 +132,19 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
     return table.assign(label=table["variable"].map(model.label_of)) if has_labels else table
 
 
-def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
+def _warn_of_no_interaction(model: FittedModel, choices: EffectChoices) -> None:
+    joint = [term for term in contrasted_terms(model) if len(term.data_columns) > 1]
+    for name in (name for name in choices.by if not interacts(joint, name)):
+        warn(
+            f"No term lets an effect depend on {name}, so its subgroups have the same effects on "
+            f"the link scale, and there is no interaction to test. Add a term such as x:{name} or "
+            f"s(x, by={name})."
+        )
+
+
+def _rows(
+    model: FittedModel, effect: Effect, subgroups: Mapping[str, str]
+) -> Iterator[dict[str, Any]]:
     axes = {name: Axis.of(model, name) for name in (effect.name, *effect.others)}
     extent = ""
     if exposure := exposures_of(model).get(effect.name):
@@ -81,11 +162,24 @@ def _rows(model: FittedModel, effect: Effect) -> Iterator[dict[str, Any]]:
         )
         yield {
             "variable": effect.name,
-            "contrast": " vs ".join(both(effect.name, row)) + extent,
+            "contrast": _contrast(effect, " vs ".join(both(effect.name, row))) + extent,
             "given": ", ".join(given),
             **{key: effect.results[key][row] for key in _RESULTS},
-            **asdict(effect.tests),
+            **{
+                column: to_pandas(effect.rows[name])[row]
+                for name, column in subgroups.items()
+                if name in effect.strata
+            },
         }
+
+
+def _contrast(effect: Effect, ends: str) -> str:
+    """Such as "60 vs 50", "per 10", "per 10, 60 vs 50" or "per SD of 11.5"."""
+    if (step := effect.step) is None:
+        return ends
+    size = f"SD of {float(f'{step.size:.4g}'):.15g}" if step.is_sd else f"{step.size:.15g}"
+    days = (" day" if step.size == 1 else " days") * isinstance(effect.rows[effect.name], Dates)
+    return f"per {size}{days}" + f", {ends}" * (not effect.is_from_anywhere)
 
 
 def _text(axis: Axis, value: Column) -> str:

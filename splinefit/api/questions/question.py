@@ -172,7 +172,7 @@ def ask(
     model: FittedModel, variable: object, at: object, by: Any, given: Any, band: Band
 ) -> Question:
     """Check and read the user's arguments."""
-    name, by, given = _column(model, variable), _groups(model, by), _given(model, given)
+    name, by, given = _column(model, variable), named_groups(model, by), _given(model, given)
     named = [name, *by, *given]
     if twice := [other for other in named if named.count(other) > 1]:
         raise SplinefitError(
@@ -243,7 +243,7 @@ def _column(model: FittedModel, name: object) -> str:
     raise SplinefitError(f"The model has no predictor {name!r}. {suggestion(name, names)}")
 
 
-def _groups(model: FittedModel, by: Any) -> dict[str, object]:
+def named_groups(model: FittedModel, by: Any) -> dict[str, object]:
     if by is None:
         return {}
     if not isinstance(by, Mapping):

@@ -61,7 +61,7 @@ def means_over(
         points,
     )
     batches = split(points, max(_GRADIENT_CELLS // design.size, 1))
-    return _stacked([_in_one_pass(model, replace(summand, points=b), population) for b in batches])
+    return _joined([_in_one_pass(model, replace(summand, points=b), population) for b in batches])
 
 
 def _within(predictor: Predictor, population: Population, setting: Setting) -> Predictor:
@@ -133,14 +133,9 @@ def _estimates(model: FittedModel, values: Floats, gradient: Floats) -> Estimate
     return Estimates(values, sd * root.transpose_times(gradient.T).T, groups)
 
 
-def _stacked(batches: Sequence[Means]) -> Means:
-    found = [own.estimates for own in batches]
-    values, groups = np.concatenate([own.values for own in found]), found[0].groups
-    if groups is not None:
-        own = sparse.vstack([own.groups.own for own in found if own.groups], format="csr")
-        groups = replace(groups, own=own, shares=np.zeros(len(values)))
+def _joined(batches: Sequence[Means]) -> Means:
     return Means(
-        Estimates(values, np.vstack([own.root for own in found]), groups),
+        Estimates.stacked([own.estimates for own in batches]),
         np.concatenate([own.is_estimable for own in batches]),
         np.vstack([own.along_null_space for own in batches]),
     )

@@ -28,6 +28,8 @@ class Setting:
     movable: frozenset[str]
     """The keys of the groups that are in the question. A row stays in its own of any others."""
     marginals: Mapping[str, Marginal]
+    moves_offsets: bool = True
+    """Whether an offset changes with a column that it uses, as it does in `predict`."""
 
     @classmethod
     def of(

@@ -13,10 +13,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows
 from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
+from splinefit.designs.marginals import stored
 from splinefit.prediction.averages.population import weights_of_rows
 from splinefit.prediction.averages.setting import Setting, crossed
 from splinefit.prediction.reference_grid import filled, where_defined
@@ -107,11 +108,15 @@ class Summand:
 
     @cached_property
     def _at_points(self) -> list[Floats]:
-        frame = _Block(self.setting, self.points, self.points).frame
-        return [
-            product_columns(own.of_points, frame(_variables(own.of_points), _POINTS)).T
-            for own in self.terms
-        ]
+        """With NaN at a point where the term is not defined."""
+        found = []
+        for own in self.terms:
+            block = _Block(self.setting, self.points, self.points)
+            columns = product_columns(
+                own.of_points, block.frame(_variables(own.of_points), _POINTS)
+            )
+            found.append(np.where(block.n_undefined(), np.nan, columns).T)
+        return found
 
     @property
     def chunk_rows(self) -> int:
@@ -129,7 +134,10 @@ class Summand:
         eta = self._times(block, matrices, self.coefficients)
         for k, predictor in enumerate(self.predictors):
             for offset in predictor.offsets:
-                eta[k] += block.spread([offset], offset.values)
+                if self.setting.moves_offsets:
+                    eta[k] += block.spread([offset], offset.values)
+                else:
+                    eta[k] += stored(offset.read(rows))
         unbased = [own for own in self.terms if not own.term.has_basis]
         for own in unbased:
             eta[own.predictor] += block.spread(own.term.variables, own.term.nonparametric_values)
@@ -141,7 +149,7 @@ class Summand:
         return Sums(
             float(weights.sum()),
             values.reshape(block.shape) @ weights,
-            block.n_undefined(v for own in self.predictors for v in own.variables),
+            block.n_undefined() + sum(np.isnan(own[:, 0]) for own in self._at_points),
             is_inestimable.sum(axis=1),
             tuple(
                 block.summed(slopes[own.predictor], *matrix)
@@ -189,7 +197,8 @@ class _Block:
     def __init__(self, setting: Setting, points: Table, rows: Table) -> None:
         self.setting, self.points, self.rows = setting, points, rows
         self.shape = points.n_rows, rows.n_rows
-        self._frames: dict[str, Table] = {}
+        self._own: dict[str, Table] = {}
+        self._moved: dict[str, Table] = {}
 
     def extent(self, variables: Sequence[Variable]) -> str:
         if not self.setting.moves(variables):
@@ -198,15 +207,16 @@ class _Block:
 
     def _evaluated(self, variable: Variable) -> Table:
         """With missing values where it is not defined."""
-        if variable.key not in self._frames:
-            extent = self.extent([variable])
+        extent = self.extent([variable])
+        frames = self._own if extent == _ROWS else self._moved
+        if variable.key not in frames:
             if extent == _ROWS:
                 column = variable.read(self.rows)
             else:
                 table = self.points if extent == _POINTS else self._paired(variable)
                 column = where_defined(variable, table)
-            self._frames[variable.key] = Table({variable.key: column}, len(column))
-        return self._frames[variable.key]
+            frames[variable.key] = Table({variable.key: column}, len(column))
+        return frames[variable.key]
 
     def _paired(self, variable: Variable) -> Table:
         factors = (name for _, table in self.setting.derived for name in table.factors)
@@ -255,12 +265,11 @@ class _Block:
         product = sparse.csr_array((slopes.ravel(), np.arange(slopes.size), starts)) @ matrix
         return product.toarray() if sparse.issparse(product) else product
 
-    def n_undefined(self, variables: Iterable[Variable]) -> Integers:
-        """For each point, the variables that are not defined in some row."""
+    def n_undefined(self) -> Integers:
+        """For each point, how many of the variables so far are not defined in some row."""
         counts = np.zeros(self.shape[0], dtype=np.intp)
-        for variable in (v for v in variables if self.setting.moves([v])):
-            is_defined: Booleans = self._evaluated(variable).complete()
-            counts += ~is_defined.reshape(self.shape[0], -1).all(axis=1)
+        for frame in self._moved.values():
+            counts += ~frame.complete().reshape(self.shape[0], -1).all(axis=1)
         return counts
 
 

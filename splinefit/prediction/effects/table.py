@@ -1,7 +1,7 @@
 """The contrasts and tests of each variable, for the table of a paper."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,13 +13,31 @@ from splinefit.designs.histories import entries_of
 from splinefit.designs.marginals import stored
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_separated
+from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
-from splinefit.prediction.contrasts import as_ratios, default_reference
+from splinefit.prediction.averages.grid import AveragedGrid, subgroups_among
+from splinefit.prediction.averages.population import Population
+from splinefit.prediction.averages.setting import Setting
+from splinefit.prediction.contrasts import Measure, default_reference
 from splinefit.prediction.effects.comparisons import Pieces, quartiles
-from splinefit.prediction.effects.variable_tests import VariableTests, tests_of_variable
+from splinefit.prediction.effects.steps import Step, is_straight
+from splinefit.prediction.effects.subgroups import heterogeneity_test
+from splinefit.prediction.effects.variable_tests import (
+    VariableTests,
+    interaction_test,
+    tests_of_variable,
+)
+from splinefit.prediction.exposures import exposures_of
 from splinefit.prediction.extrapolation import is_contradictory, is_in_empty_cell, warn_of_levels
 from splinefit.prediction.grids import cross
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, terms_for, with_column
+from splinefit.prediction.predictions import warn_of_extrapolation
+from splinefit.prediction.reference_grid import (
+    Axis,
+    ReferenceGrid,
+    only_known,
+    terms_for,
+    with_column,
+)
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -35,8 +53,11 @@ class EffectChoices:
     at: Mapping[str, Column]
     ref: Mapping[str, Column]
     given: Mapping[str, Column]
-    exponentiate: bool
+    measure: Measure
     level: float
+    by: Mapping[str, Column]
+    steps: Mapping[str, Step]
+    population: Population | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +69,25 @@ class Effect:
     against: Table
     others: tuple[str, ...]
     """The other columns on which the results depend."""
+    strata: tuple[str, ...]
+    """Those of them that were named."""
+    found: Estimates
+    """On the measure's working scale."""
     results: Columns
+    step: Step | None
+    is_from_anywhere: bool
+    """Whether the step has no one start: it is the same from all, or starts at each row's own."""
+
+
+@dataclass(frozen=True, eq=False)
+class VariableEffects:
+    """An effect for each stratum of one variable, and its tests."""
+
+    name: str
+    effects: list[Effect]
     tests: VariableTests
-    n_inestimable: int
+    p_interaction: float = np.nan
+    p_heterogeneity: float = np.nan
 
 
 def contrasted_terms(model: FittedModel) -> list[Term]:
@@ -59,50 +96,110 @@ def contrasted_terms(model: FittedModel) -> list[Term]:
     return [term for term in terms if term.is_along_variables or entries_of([term])]
 
 
-def effects_of(model: FittedModel, choices: EffectChoices) -> Iterator[Effect]:
-    """In the order of the formula, one for each variable and stratum."""
-    terms = contrasted_terms(model)
+def effects_of(model: FittedModel, choices: EffectChoices) -> Iterator[VariableEffects]:
+    """In the order of the formula."""
+    terms, measure = contrasted_terms(model), choices.measure
     names = columns_of(variables_of(terms))
     # An offset stays fixed even if it shares a variable, so that ratios are of rates.
-    whole = ReferenceGrid.of(model, terms_for(model, ()), (), offsets=False)
+    has_offsets = measure.scale == "response" and not measure.is_averaged
+    whole = ReferenceGrid.of(model, terms_for(model, ()), (), offsets=has_offsets)
     for name in (name for name in model.specification.columns if name in names):
         own = [term for term in terms if name in term.data_columns]
-        tests = tests_of_variable(model, name, own)
-        grid, strata = _strata(whole, name, own, choices.given)
-        others = tuple(other for other in grid.columns if other != name)
-        for rows, reference in _comparisons(grid, name, strata, choices):
-            against = grid.moved(rows, name, reference)
+        effects = list(_effects(whole, name, own, choices))
+        found = VariableEffects(name, effects, tests_of_variable(model, name, own))
+        if by := [other for other in choices.by if other != name and interacts(own, other)]:
+            p_interaction = interaction_test(model, name, by, own)
+            p_heterogeneity = _heterogeneity(model, effects, choices)
+            found = replace(found, p_interaction=p_interaction, p_heterogeneity=p_heterogeneity)
+        yield found
+
+
+def interacts(terms: Iterable[Term], other: str) -> bool:
+    return any(other in term.data_columns for term in terms)
+
+
+def _effects(
+    whole: ReferenceGrid, name: str, terms: list[Term], choices: EffectChoices
+) -> Iterator[Effect]:
+    model, step = whole.model, choices.steps.get(name)
+    plain, strata = _strata(whole, name, terms, choices)
+    axis = plain.axes[name]
+    is_shifted = bool(step and choices.population) and name not in choices.ref
+    is_shifted &= name not in exposures_of(model)
+    grid = _as_measured(replace(whole, named=plain.named), name, choices, is_shifted=is_shifted)
+    others = tuple(other for other in grid.shown if other != name)
+    for rows, reference in _comparisons(plain, name, strata, choices):
+        is_known = _is_known(plain, terms, rows, name, reference)
+        if step and is_shifted:
+            rows = with_column(rows, name, axis.marginal.like([step.size]))
+            reference = axis.marginal.like([0.0])
+        against = grid.moved(rows, name, reference)
+        is_line = bool(step) and not choices.population and is_straight(grid, rows, axis)
+        if not (is_shifted or is_line):
             for side in (rows, against):
                 grid.require_defined(side)
-            warn_of_levels(grid, rows, grid.columns, against)
-            found = grid.differences(rows, name, reference)
-            columns = interval(
-                found.values, found.std_errors(), critical_value(choices.level, model.test_df)
-            )
-            results = _reported(model, own, with_tests(columns, model.test_df), choices)
-            n_inestimable = int(np.isnan(found.values).sum())
-            yield Effect(name, rows, against, others, results, tests, n_inestimable)
+            warn_of_levels(grid, rows, grid.shown, against)
+            if step:
+                warn_of_extrapolation(model.design, Table({name: rows[name]}, 1))
+        found = grid.differences(rows, name, reference)
+        results = _reported(model, only_known(found, is_known), choices)
+        named, is_free = tuple(strata.columns), is_shifted or is_line
+        yield Effect(name, rows, against, others, named, found, results, step, is_free)
 
 
-def _reported(
-    model: FittedModel, terms: list[Term], columns: Columns, choices: EffectChoices
-) -> Columns:
+def _as_measured(
+    grid: ReferenceGrid, name: str, choices: EffectChoices, *, is_shifted: bool
+) -> ReferenceGrid:
+    if choices.population:
+        by = {other: values for other, values in choices.by.items() if other != name}
+        by = {other: values for other, values in by.items() if other in grid.named}
+        setting = Setting.of(grid, subgroups_among(grid, by), [name] * is_shifted)
+        grid = AveragedGrid.over(grid, choices.population, replace(setting, moves_offsets=False))
+    return grid.changing_with(name, choices.measure.working_scale)
+
+
+def _is_known(
+    grid: ReferenceGrid, terms: list[Term], rows: Table, name: str, reference: Column
+) -> Booleans:
     # With no edf, other terms take all its effect.
-    is_known = np.full(len(columns["estimate"]), any(model.edf_of(term) for term in terms))
-    if is_separated(model).any():
-        is_known &= columns["std_error"] < _UNBOUNDED_ERROR
-    columns = {key: np.where(is_known, values, np.nan) for key, values in columns.items()}
-    return as_ratios(model, columns) if choices.exponentiate else columns
+    is_known = np.full(rows.n_rows, any(grid.model.edf_of(term) for term in terms))
+    if is_separated(grid.model).any():
+        is_known &= ~(grid.differences(rows, name, reference).std_errors() >= _UNBOUNDED_ERROR)
+    return is_known
+
+
+def _reported(model: FittedModel, found: Estimates, choices: EffectChoices) -> Columns:
+    multiplier = critical_value(choices.level, model.test_df)
+    columns = with_tests(interval(found.values, found.std_errors(), multiplier), model.test_df)
+    return choices.measure.reported(columns)
+
+
+def _heterogeneity(model: FittedModel, effects: list[Effect], choices: EffectChoices) -> float:
+    """Rows are alike if they compare the same values, at the same values of other strata."""
+    kinds: list[Hashable] = []
+    for effect in effects:
+        named = [other for other in effect.strata if other not in choices.by]
+        sides = [effect.against[effect.name], *(effect.rows[n] for n in (effect.name, *named))]
+        kinds += zip(*map(stored, sides), strict=True)
+    found = Estimates.stacked([effect.found for effect in effects])
+    is_known = ~np.isnan(np.concatenate([effect.results["estimate"] for effect in effects]))
+    return heterogeneity_test(model, only_known(found, is_known), kinds)
 
 
 def _strata(
-    whole: ReferenceGrid, name: str, terms: list[Term], given: Mapping[str, Column]
+    whole: ReferenceGrid, name: str, terms: list[Term], choices: EffectChoices
 ) -> tuple[ReferenceGrid, Table]:
-    """The grid for one column, and values of those that interact with it, if they have few."""
+    """The grid for one column, and values of those that interact with it, if they have few.
+
+    An average has no strata but those that were asked for.
+    """
     grid = replace(whole, named=frozenset([name])).changing_with(name)
     followers, partners = grid.followers(name), columns_of(variables_of(terms))
-    values = {other: given[other] for other in grid.columns if other in given and other != name}
-    for other in partners:
+    is_linear = choices.measure.scale == "link" and not choices.population
+    matter = [other for other in (grid.columns if is_linear else whole.axes) if other != name]
+    values = {n: own for n, own in choices.by.items() if n in matter and n not in followers}
+    values |= {other: choices.given[other] for other in matter if other in choices.given}
+    for other in () if choices.population else partners:
         if other not in (name, *followers, *values):
             levels = _levels(grid, grid.axes[other], grid.axes[name])
             if levels and math.prod(map(len, values.values())) * len(levels) <= _MOST_STRATA:
@@ -121,6 +218,15 @@ def _levels(grid: ReferenceGrid, axis: Axis, compared: Axis) -> Column | None:
         if pieces.are_bins:
             return axis.marginal.like(pieces.bins())
     return None
+
+
+def has_steps(model: FittedModel, name: str) -> bool:
+    """Whether the effect of a column can be given per unit, as that of a factor or bins cannot."""
+    grid = ReferenceGrid.of(model, terms_for(model, ()), [name], offsets=False).changing_with(name)
+    axis = grid.axes[name]
+    if axis.is_discrete:
+        return False
+    return not Pieces.along(grid, grid.rows(cross({name: axis.typical()}), name), axis).are_bins
 
 
 def _each(rows: Table) -> Iterator[Table]:
@@ -157,6 +263,9 @@ def _ends(
 ) -> tuple[Column, Column]:
     """The values to compare, and the reference of each."""
     name, like = axis.name, axis.marginal.like
+    if step := choices.steps.get(name):
+        start = choices.ref.get(name, axis.typical())
+        return like(stored(start) + step.size), start
     if axis.is_discrete:
         at, reference = axis.marginal.values, _baseline(grid, axis, stratum)
     else:

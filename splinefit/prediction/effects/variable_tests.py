@@ -93,6 +93,32 @@ def tests_of_variable(model: FittedModel, name: str, terms: Sequence[Term]) -> V
     return VariableTests(df, p_overall, p_nonlinear)
 
 
+def interaction_test(
+    model: FittedModel, name: str, by: Sequence[str], terms: Sequence[Term]
+) -> float:
+    """The p-value that the differences which a column makes do not depend on the columns `by`."""
+    if is_exact(model) or any(not term.has_basis or is_indivisible(term) for term in terms):
+        return np.nan
+    variables, rng = variables_of(terms), np.random.default_rng(0)
+    axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
+    count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
+    first, second = ({n: _drawn(axis, count, rng) for n, axis in axes.items()} for _ in range(2))
+    corners = [
+        Table(first | {other: second[other] for other in changed}, count)
+        for changed in ([], [name], by, [name, *by])
+    ]
+    try:
+        frames = [make_frame(variables, corner) for corner in corners]
+    except SplinefitError:  # as for the tests of a variable
+        return np.nan
+    complete = np.logical_and.reduce([frame.complete() for frame in frames])
+    own = model.design.positions(terms)
+    active = model.posterior.active[own]
+    a, b, c, d = (stacked_columns(tuple(terms), frame.take(complete))[active] for frame in frames)
+    null = _Hypothesis.of((d - c) - (b - a), np.linalg.norm(b - a, axis=1))
+    return _joint_test(model, terms, own[active], null)[1]
+
+
 def _probes(
     model: FittedModel, name: str, terms: Sequence[Term]
 ) -> tuple[list[Table], Floats | None]:
