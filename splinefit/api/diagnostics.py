@@ -71,12 +71,13 @@ class Diagnostics:
         """Draw the residuals' distribution, mean and spread, autocorrelation and influence.
 
         They are quantile residuals, randomised with a fixed seed if the response is discrete. A
-        quasi family has no distribution, so it has Pearson's. Binomial fits add a calibration plot.
+        quasi family has no distribution, so it has Pearson's. Binomial fits and classes add a
+        calibration plot.
 
         Parameters
         ----------
         ax : sequence of matplotlib Axes, optional
-            Four, or five for a binomial fit.
+            Four, or five with a calibration plot.
 
         Returns
         -------

@@ -9,9 +9,11 @@ from splinefit.arrays import Integers
 from splinefit.data.source import InMemory
 from splinefit.diagnostics import autocorrelation, basis_size, influence, spread
 from splinefit.diagnostics.autocorrelation import Dependence
+from splinefit.diagnostics.classes import by_predictor, greatest_influence
 from splinefit.diagnostics.concurvity import check_concurvity
 from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.influence import Influence
+from splinefit.diagnostics.proportional_odds import check_proportional_odds
 from splinefit.diagnostics.rows import FittedRows, fitted_rows
 from splinefit.diagnostics.series import Named, possible_series
 from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
@@ -81,13 +83,17 @@ def examine(
             autocorrelation.CHECK,
             influence.CHECK,
         ]
-        if model.family.known_scale is not None:
+        if model.family.known_scale is not None and not model.family.takes_classes:
             checks.insert(1, spread.OVERDISPERSION)
         skipped = (Skipped(check, reason) for check in checks)
         return Examination((*first, *last, *skipped), obstacle=reason)
     rows = fitted_rows(model, "the checks of residuals")
-    dependence = autocorrelation.measure_dependence(rows, possible_series(rows, time, by))
-    sizes, order = _patterns(rows, dependence)
+    views, series = by_predictor(rows), possible_series(rows, time, by)
+    dependences = [autocorrelation.measure_dependence(own, series) for own in views]
+    patterns = list(map(_patterns, views, dependences))
+    sizes = [outcome for own, _ in patterns for outcome in own]
+    worst = min(range(len(views)), key=lambda k: _rank(patterns[k][1]))
+    dependence, order = dependences[worst], patterns[worst][1]
     correlogram = dependence.found if isinstance(dependence, Dependence) else None
     is_correlated = isinstance(order, Verdict) and (order.fired or order.allowance)
     spreads = spread.check_dispersion(rows)
@@ -95,9 +101,9 @@ def examine(
         spreads.append(Skipped(spread.CHANGING_VARIANCE, "overdispersion must be mended first"))
     else:
         spreads += spread.check_variance(rows, correlogram if is_correlated else None)
-    measured = influence.measure_influence(rows)
+    measured = greatest_influence([influence.measure_influence(own) for own in views])
     outliers = influence.check_influence(measured, lambda own: names_of(rows.positions[own]))
-    outcomes = *first, *sizes, *spreads, order, outliers, *last
+    outcomes = *first, *sizes, *spreads, *check_proportional_odds(rows), order, outliers, *last
     return Examination(outcomes, rows, measured, correlogram)
 
 
@@ -111,6 +117,11 @@ def _patterns(rows: FittedRows, dependence: Dependence | Skipped) -> tuple[list[
     is_correlated = dependence.is_material or rows.whitening is not None
     sizes, missed = basis_size.check_basis_sizes(rows, whitened, clock, is_correlated)
     return sizes, autocorrelation.check_autocorrelation(rows, dependence, missed)
+
+
+def _rank(outcome: Outcome) -> tuple[bool, float]:
+    """The most serious comes first."""
+    return (not outcome.fired, outcome.p_value) if isinstance(outcome, Verdict) else (True, 2.0)
 
 
 def _obstacle(model: FittedModel) -> str:
@@ -136,12 +147,14 @@ def _convergence(model: FittedModel) -> Verdict:
 def _separation(model: FittedModel) -> list[Verdict]:
     """The fitter looks for it."""
     n_certain = float(model.statistics.n_certain)
+    distinct = {found.statement: found for found in model.findings if found.topic == "separation"}
     verdicts = [
         Verdict("separation", found.term, n_certain, np.nan, found.statement, found.remedy)
-        for found in model.findings
-        if found.topic == "separation"
+        for found in distinct.values()
     ]
     family = model.family
     with np.errstate(all="ignore"):
         has_edge = family.in_range(np.zeros(1))[0] and family.variance(np.zeros(1))[0] == 0
-    return verdicts or [Verdict("separation", "", n_certain)] * bool(has_edge)
+    return verdicts or [Verdict("separation", "", n_certain)] * bool(
+        has_edge or family.takes_classes
+    )

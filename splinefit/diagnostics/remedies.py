@@ -16,6 +16,10 @@ _LEAST_TO_SMOOTH = 10
 def for_serial_correlation(rows: FittedRows, series: Series, *, fades: bool) -> str:
     """A correlation that `fades` with the lag is serial, and one that does not is a group's."""
     model, by, time = rows.model, series.by.label, series.time
+    if model.specification.likelihood.family.takes_classes:  # which cannot have AR(1) errors
+        if series.by.has_effects or (time and not by):
+            return f"Add a term for the trend in {time or 'time'}, or for the last row's class."
+        return f'If the rows come in groups, add (1 | {by or "id"}) or cluster="{by or "id"}".'
     if model.is_backfitted:
         return "Replace lo() by s(), which can have correlated errors, and check again."
     options = [f'{name}="{value}"' for name, value in (("time", time), ("by", by)) if value]

@@ -114,18 +114,20 @@ class FittedRows:
 
     def hat_root(self, chosen: Integers) -> Estimates:
         """Its `root` and its `groups` times their transposes are the hat matrix of these rows."""
-        model = self.model
-        large = is_large(self.count, model.design.n_corner)
         if self.whitening is None:
             needed, mixing = chosen, sparse.eye_array(len(chosen), format="csr")
         else:
             own = self.whitening[chosen]
             needed, columns = np.unique(own.indices, return_inverse=True)
             mixing = sparse.csr_array((own.data, columns, own.indptr))
-        frame = self.frame.take(needed)
-        found = term_estimates(model, model.predictor.all_terms, frame, large=large)
-        roots = sparse.diags_array(np.sqrt(self.information[needed] / model.scale))
-        return found.combined(sparse.csr_array(mixing @ roots))
+        roots = sparse.diags_array(np.sqrt(self.information[needed] / self.model.scale))
+        return self.estimates(needed).combined(sparse.csr_array(mixing @ roots))
+
+    def estimates(self, chosen: Integers) -> Estimates:
+        """Of the terms' sum in these rows."""
+        model, frame = self.model, self.frame.take(chosen)
+        large = is_large(self.count, model.design.n_corner)
+        return term_estimates(model, model.predictor.all_terms, frame, large=large)
 
     def chunks(self) -> list[Integers]:
         size = chunk_rows(2 * self.model.design.n_corner)
@@ -156,7 +158,9 @@ class FittedRows:
 
     @property
     def is_binary(self) -> bool:
-        return self.model.family.takes_trials and bool((self.precisions == 1).all())
+        """Whether each row is one outcome, which says nothing of its own variance."""
+        family = self.model.family
+        return family.takes_classes or (family.takes_trials and bool((self.precisions == 1).all()))
 
     @property
     def is_continuous(self) -> bool:
@@ -171,7 +175,7 @@ class FittedRows:
         has mean zero, and its square has the mean's mean.
         """
         family = self.model.family
-        is_count = family.is_discrete and not family.takes_trials
+        is_count = family.is_discrete and not (family.takes_trials or family.takes_classes)
         return is_count and bool((self.y * self.precisions < 1 + 1e-9).all())
 
     @cached_property
@@ -221,7 +225,7 @@ class FittedRows:
 
 def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
     is_robust = model.is_robust
-    model, training = _of_the_mean(model.model_based), model.rows_for(purpose)
+    model, training = with_others_held(model.model_based), model.rows_for(purpose)
     kept, whole = in_memory(training.rows, purpose).kept, in_memory(training.frames, purpose)
     frame = with_weight(whole)
     eta = fitted_link(model, frame)
@@ -232,8 +236,8 @@ def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
     return FittedRows(model, frame, positions, eta, information, is_robust)
 
 
-def _of_the_mean(model: FittedModel) -> FittedModel:
-    """With any other parameters held, the mean's covariance gives a hat matrix that fits it."""
+def with_others_held(model: FittedModel) -> FittedModel:
+    """With the other parameters held, a predictor's covariance gives a hat matrix that fits it."""
     if len(model.design.predictors) == 1:
         return model
     posterior, own = model.posterior, model.design.marks(model.predictor.all_terms)

@@ -7,6 +7,7 @@ from scipy import special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.designs.response import weights_of
+from splinefit.diagnostics.classes import pooled_events
 from splinefit.diagnostics.correlogram import Correlogram, plain_correlations
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
@@ -79,16 +80,21 @@ def residual_views(
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
     kind = "Whitened" if rows.has_normal_innovations else kind
+    fitted = rows.eta[0, chosen]
+    fitted_name = "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale"
+    if family.takes_classes and len(rows.eta) > 1:
+        fitted = pooled_events(rows)[0].reshape(-1, rows.count).max(axis=0)[chosen]
+        fitted_name = "Probability of the likeliest class"
     return ResidualViews(
         rows.standardised(chosen),
         f"{kind if has_distribution(family) else 'Pearson'} residual",
-        rows.eta[0, chosen],
-        "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale",
+        fitted,
+        fitted_name,
         _autocorrelations(rows, correlogram),
         rows.positions,
         influence,
         names,
-        _calibration(rows) if family.takes_trials else None,
+        _calibration(rows) if family.takes_trials or family.takes_classes else None,
     )
 
 
@@ -104,12 +110,15 @@ def _autocorrelations(rows: FittedRows, found: Correlogram | None) -> Autocorrel
 
 def _calibration(rows: FittedRows) -> Calibration:
     """With the intervals of Wilson (1927), widened by any estimated scale."""
-    bins, weights = _bins(rows.mean), weights_of(rows.frame)
-    observed = _means(bins, rows.y, weights)
+    mean, y, weights = rows.mean, rows.y, weights_of(rows.frame)
+    if rows.model.family.takes_classes:
+        mean, y, weights = pooled_events(rows)
+    bins = _bins(mean)
+    observed = _means(bins, y, weights)
     pull = _Z**2 * rows.model.scale / np.bincount(bins, weights)
     centre = (observed + pull / 2) / (1 + pull)
     margin = np.sqrt(np.maximum(pull * observed * (1 - observed), 0) + pull**2 / 4) / (1 + pull)
-    return Calibration(_means(bins, rows.mean, weights), observed, centre - margin, centre + margin)
+    return Calibration(_means(bins, mean, weights), observed, centre - margin, centre + margin)
 
 
 def _bins(values: Floats) -> Integers:

@@ -43,7 +43,7 @@ def term_test(model: FittedModel, term: Term) -> Significance:
         found.coefficients[at],
         root @ root.T,
         found.information.entries(at),
-        rank=_upper_edf(model, own),
+        rank=upper_edf_at(model, own),
         df_resid=model.test_df,
     )
 
@@ -90,7 +90,7 @@ def has_blind_spot(robust: Floats, model_based: Floats) -> bool:
     return bool(np.linalg.svd(ratios, compute_uv=False).min() < _NO_VARIANCE)
 
 
-def _upper_edf(model: FittedModel, own: slice) -> float:
+def upper_edf_at(model: FittedModel, own: slice) -> float:
     """A smooth's share of tr(2F - FF), without the work of every other term's."""
     root, S = model.posterior.factorization.root, model.posterior.penalty
     columns = root.times(root.rows(own).T)

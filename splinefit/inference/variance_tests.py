@@ -76,11 +76,11 @@ def departure_test(model: FittedModel, terms: Sequence[Term], allowed: Floats) -
     def test_of(chosen: Sequence[Term]) -> Significance:
         own = np.isin(score.at, model.design.positions(chosen))
         nested = _smoothest_first(null, columns[:, own], roughness[own])
-        return _joined([test_along(axes) for axes in nested if axes.shape[1]])
+        return cauchy_rule([test_along(axes) for axes in nested if axes.shape[1]])
 
     if len(terms) == 1:
         return test_of(terms)
-    return _joined([test_of(terms), _joined([test_of([term]) for term in terms])])
+    return cauchy_rule([test_of(terms), cauchy_rule([test_of([term]) for term in terms])])
 
 
 def _smoothest_first(null: Floats, columns: Floats, roughness: Floats) -> list[Floats]:
@@ -127,7 +127,7 @@ def _span(columns: Floats) -> Floats:
     return vectors[:, sizes > 1e-7]
 
 
-def _joined(tests: Sequence[Significance]) -> Significance:
+def cauchy_rule(tests: Sequence[Significance]) -> Significance:
     """The strongest of some dependent tests, with the p-value of the Cauchy rule for them all."""
     tests = [test for test in tests if test is not NO_TEST]
     if not tests:

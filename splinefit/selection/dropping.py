@@ -5,9 +5,9 @@ import math
 from splinefit.errors import collecting_notes, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.writing import with_terms
+from splinefit.inference.joint_tests import joint_test
 from splinefit.inference.significance import NO_TEST
 from splinefit.inference.smoothing_uncertainty import information_criterion
-from splinefit.inference.term_tests import term_test
 from splinefit.progress import progress
 from splinefit.selection.anova import analysis_of_deviance
 from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula
@@ -28,8 +28,10 @@ def drop_each(model: FittedModel, fit_model: Fitter) -> dict[str, tuple[float, .
             formula = specification.formulas[k]
             rest = with_terms(formula, [other for other in formula.terms if other != dropped])
             smaller = rows.fit(with_formula(specification, rest, [formula], k))
-            terms = [t for t in model.design.predictors[k].terms if t.source == dropped.label]
-            label = terms[0].prefix + dropped.label
+            is_shared = len(specification.formulas) < len(model.design.predictors)
+            among = model.design.terms if is_shared else model.design.predictors[k].terms
+            terms = [term for term in among if term.source == dropped.label]
+            label = terms[0].prefix * (not is_shared) + dropped.label
             results[label] = _row(terms, smaller, model)
             if model.converged and not smaller.converged:
                 unsettled.append(label)
@@ -49,7 +51,8 @@ def _row(terms: list[Term], smaller: FittedModel, model: FittedModel) -> tuple[f
     )
     if model.is_robust or is_serial or all(term.is_penalized.all() for term in terms):
         # With dependent rows, or at a variance of zero, the deviance is not chi-squared.
-        test = term_test(model, terms[0]) if len(terms) == 1 else NO_TEST
+        is_one_term = len({term.label.removeprefix(term.prefix) for term in terms}) == 1
+        test = joint_test(model, terms) if is_one_term else NO_TEST
         statistic, p_value = test.statistic, test.p_value
     elif df < 0:
         statistic = p_value = math.nan

@@ -12,6 +12,7 @@ _MEASURES = {
     "basis size": "{:.1%} missed",
     "overdispersion": "variance ratio {:.2f}",
     "changing variance": "SD ratio {:.2f}",
+    "proportional odds": "odds ratios differ {:.3g}-fold",
     "autocorrelation": "{:z.2f}",
     "influential rows": "shift {:.2f} SE",
     "concurvity": "{:.0%} mimicked",

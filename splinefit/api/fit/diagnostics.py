@@ -21,7 +21,7 @@ class DiagnosticMethods(FitResults):
         """Look for the faults that make a fit misleading, and say what to do about each.
 
         The checks are of convergence, separation, basis size (``k``), overdispersion, changing
-        variance, autocorrelation, influential rows and concurvity. One fires only if
+        variance, proportional odds, autocorrelation, influential rows and concurvity. One fires if
         its fault is both beyond chance and large enough to matter. A model without its rows in
         memory gets those that need none, and a note of the rest.
 

@@ -98,6 +98,10 @@ class ClassLikelihood(Likelihood):
     def probabilities(self, eta: Floats) -> Floats:
         return np.exp(self.log_probabilities(eta))
 
+    def drawn_probabilities(self, eta: Floats, extra: Floats) -> Floats:
+        """The last axis of both is of draws. By class, row and draw."""
+        return self.probabilities(eta)
+
     def codes(self, y: Floats) -> Integers:
         """A row of no weight may be in a class that was not fitted."""
         return np.minimum(y, self.n_classes - 1).astype(np.intp)

@@ -77,15 +77,10 @@ class ProportionalOdds(ClassLikelihood):
         return np.diff(self._edges)
 
     @cached_property
-    def _edge_slopes(self) -> Floats:
+    def edge_slopes(self) -> Floats:
         """The derivatives of the `_edges` in the extra parameters, a column an edge."""
         is_below = np.arange(len(self.extra))[:, None] + 1 < np.arange(len(self._edges))
         return self._gaps[1:-1, None] * is_below
-
-    @property
-    def cut_slopes(self) -> Floats:
-        """The derivatives of the cuts in the extra parameters, a row a cut."""
-        return self._edge_slopes[:, 1:-1].T
 
     def _limits(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
         """a and b."""
@@ -96,6 +91,11 @@ class ProportionalOdds(ClassLikelihood):
         limits = np.subtract.outer(self._edges, eta[0])
         widths = np.log(-np.expm1(-self._gaps)).reshape(-1, *[1] * (eta.ndim - 1))
         return log_expit(limits[1:]) + log_expit(-limits[:-1]) + widths
+
+    def drawn_probabilities(self, eta: Floats, extra: Floats) -> Floats:
+        gaps = np.exp(np.clip(extra, *_LOG_GAPS))
+        cuts = FIRST_CUT + np.cumsum(np.pad(gaps, [(1, 0), (0, 0)]), axis=0)
+        return np.diff(expit(cuts[:, None] - eta[0]), axis=0, prepend=0.0, append=1.0)
 
     def log_density(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
         a, b = self._limits(y, eta)
@@ -139,10 +139,17 @@ class ProportionalOdds(ClassLikelihood):
         return replace(self, ordinal=replace(self.ordinal, cuts=_cuts(np.exp(values))))
 
     def extra_derivatives(self, y: Floats, eta: Floats, weights: Floats) -> ExtraDerivatives:
-        """The information is that of the cuts, in which the log likelihood is concave."""
-        codes, (a, b) = self.codes(y), self._limits(y, eta)
-        upper, lower = self._edge_slopes[:, codes + 1], self._edge_slopes[:, codes]
-        pull = _pull(self._gaps)[codes]
+        codes, slopes = self.codes(y), self.edge_slopes
+        return self.derivatives_in_cuts(y, eta, weights, slopes[:, codes + 1], slopes[:, codes])
+
+    def derivatives_in_cuts(
+        self, y: Floats, eta: Floats, weights: Floats, upper: Floats, lower: Floats
+    ) -> ExtraDerivatives:
+        """In parameters that move each row's `upper` and `lower` cut at these rates.
+
+        The information is that of the cuts themselves, in which the log likelihood is concave.
+        """
+        (a, b), pull = self._limits(y, eta), _pull(self._gaps)[self.codes(y)]
         at_a, at_b = upper * (weights * _density(a)), lower * (weights * _density(b))
         width = upper - lower
         return ExtraDerivatives(
@@ -161,7 +168,7 @@ class ProportionalOdds(ClassLikelihood):
         by_a, by_b = (
             np.exp(log_expit(own) + log_expit(-own) - log_own - log_rest) for own in (a, b)
         )
-        lower, upper = self._edge_slopes[:, k : k + 2].T
+        lower, upper = self.edge_slopes[:, k : k + 2].T
         by_extra = np.outer(upper, by_a) - np.outer(lower, by_b)
         return LogOdds(log_own - log_rest, (by_b - by_a)[None], by_extra)
 
