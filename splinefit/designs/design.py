@@ -14,6 +14,7 @@ from splinefit.designs.grouping import Grouping, largest_random, random_among, t
 from splinefit.designs.histories import with_entries
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
+from splinefit.likelihoods.quantities import Quantity
 from splinefit.linalg import BlockDiagonal, Kronecker
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import INTERCEPT, Term
@@ -28,6 +29,8 @@ class Predictor:
     all_terms: tuple[Term, ...]
     """Any intercept, the parametric terms in R's order, the others, and the largest random one."""
     offsets: tuple[Variable, ...]
+    quantity: Quantity | None = None
+    """If there is one, the terms are those of several predictors, and this is not their sum."""
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -96,6 +99,25 @@ class Design:
         """In the order of their coefficients, which ends with the crossed and the eliminated."""
         last = (*self.crossed, *self.eliminated)
         return (*(term for term in self.listed if term not in last), *last)
+
+    def joined(self, quantity: Quantity) -> Predictor:
+        """What stands for a linear predictor in questions about a function of several."""
+        used = [own for k, own in enumerate(self.predictors) if k not in quantity.ignored]
+        terms = tuple(term for own in used for term in own.all_terms)
+        offsets = distinct(offset for own in used for offset in own.offsets)
+        return Predictor(quantity.name, terms, offsets, quantity)
+
+    def separated(self, joined: Predictor) -> list[Predictor]:
+        """Each linear predictor, with just the terms and offsets that are in `joined`."""
+        keys = {offset.key for offset in joined.offsets}
+        return [
+            Predictor(
+                own.parameter,
+                tuple(term for term in own.all_terms if term in joined.all_terms),
+                tuple(offset for offset in own.offsets if offset.key in keys),
+            )
+            for own in self.predictors
+        ]
 
     @cached_property
     def grouping(self) -> Grouping:

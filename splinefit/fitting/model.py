@@ -19,6 +19,7 @@ from splinefit.formula.syntax import Formula
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.parameters import position_of
+from splinefit.likelihoods.quantities import Quantity
 from splinefit.terms.term import Term
 
 
@@ -45,9 +46,13 @@ class FittedModel:
     parameter: int = 0
     """The one whose `predictor` and `link` a question is about."""
     correlation: SerialCorrelation | None = None
+    quantity: Quantity | None = None
+    """If there is one, the question is about that instead."""
 
     @property
     def predictor(self) -> Predictor:
+        if self.quantity is not None:
+            return self.design.joined(self.quantity)
         return self.design.predictors[self.parameter]
 
     @property
@@ -63,12 +68,24 @@ class FittedModel:
 
     @property
     def link(self) -> Link:
-        return self.likelihood.links[self.parameter]
+        return self.quantity.link if self.quantity else self.likelihood.links[self.parameter]
+
+    @property
+    def subject(self) -> str:
+        """What a question is about: "mean", "median" or the name of a parameter."""
+        is_mean = not (self.parameter or self.quantity) and self.likelihood.first_is_mean
+        return "mean" if is_mean else self.predictor.parameter
 
     def about(self, parameter: object) -> "FittedModel":
         """For questions about the parameter of this name, or with None about the first."""
         at = 0 if parameter is None else position_of(parameter, self.likelihood.parameters)
-        return replace(self, parameter=at)
+        return replace(self, parameter=at, quantity=None)
+
+    def answering(self, parameter: object, scale: str, is_averaged: bool = False) -> "FittedModel":
+        """The same, but the response scale and averages are by default of what a fit predicts."""
+        if parameter is None and (scale == "response" or is_averaged):
+            return replace(self, parameter=0, quantity=self.likelihood.predicted)
+        return self.about(parameter)
 
     def about_term(self, term: Term) -> "FittedModel":
         return self.about(self.likelihood.parameters[self.design.predictor_of(term)])

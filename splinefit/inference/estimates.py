@@ -1,7 +1,9 @@
 """Linear functions of the coefficients, with their joint posterior distribution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +12,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
+from splinefit.likelihoods.quantities import Quantity
 from splinefit.linalg import GroupBlocks, Root, row_dots
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import Term
@@ -76,6 +79,17 @@ class Estimates:
         if self.groups is not None:
             drawn += self.groups.times(group_noise)
         return drawn
+
+
+def linearised(quantity: Quantity, predictors: Sequence[Estimates]) -> Estimates:
+    """On its own link's scale, by the delta method, from every linear predictor of some rows."""
+    eta = np.array([own.values for own in predictors])
+    pairs = zip(predictors, quantity.gradient(eta), strict=True)
+    parts = [own.combined(sparse.diags_array(slopes, format="csr")) for own, slopes in pairs]
+    groups, noises = None, [own.groups for own in parts if own.groups]
+    if noises:
+        groups = replace(noises[0], own=reduce(add, (noise.own for noise in noises)))
+    return Estimates(quantity.linked(eta), reduce(add, (own.root for own in parts)), groups)
 
 
 def term_sum(

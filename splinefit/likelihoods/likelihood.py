@@ -214,6 +214,11 @@ class Likelihood(ABC):
         """What a fit predicts, unless that is the first parameter."""
         return None
 
+    @property
+    def first_is_mean(self) -> bool:
+        """Of the parameters."""
+        return self.predicted is None
+
     def mean(self, eta: Floats) -> Floats:
         """Or whatever else is `predicted` in its place."""
         predicted = self.predicted
@@ -233,6 +238,11 @@ class Likelihood(ABC):
         own = self.residuals(y, eta) * np.sqrt(weights)
         spread = np.sqrt(self.variance(eta, self.mean(eta)))
         return np.divide(own, spread, out=np.zeros_like(own), where=own != 0)
+
+    @property
+    def levelling(self) -> tuple[int, ...]:
+        """The parameters in which the likelihood may level off, as in a t's degrees of freedom."""
+        return ()
 
     def has_no_spread(self, eta: Floats) -> Booleans:
         """Whether a formula for the spread has taken it to zero in each row."""

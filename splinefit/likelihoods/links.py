@@ -30,6 +30,11 @@ class Link(abc.ABC):
     is_increasing: ClassVar[bool] = True
     lowest_eta: ClassVar[float] = -np.inf  # at or below it the inverse is not one-to-one
 
+    @property
+    def is_unitless(self) -> bool:
+        """Whether a step of 1 in eta means the same, whatever the units of the mean."""
+        return self.name in ("log", "logit", "probit", "cloglog", "cauchit")
+
     @abc.abstractmethod
     def link(self, mu: Floats) -> Floats:
         """eta at the mean `mu`."""

@@ -8,18 +8,22 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.likelihoods.links import Link
 
-_STEP = 2.0**-8
+_STEP = 2.0**-10
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """A smooth function of all of a row's linear predictors, such as a zero-inflated mean."""
+    """A smooth function of a row's linear predictors, such as a zero-inflated mean."""
 
     name: str
     link: Link
     """To the scale on which its intervals are symmetric."""
     function: Callable[[Floats], Floats]
     """Gives it on that scale, from `eta`."""
+    ignored: tuple[int, ...] = ()
+    """The predictors on which it does not depend, so that their columns are not needed."""
+    with_units: tuple[int, ...] = ()
+    """Those that have the response's units, in which a step of 1 may be of any size."""
 
     @np.errstate(all="ignore")
     def linked(self, eta: Floats) -> Floats:
@@ -28,14 +32,18 @@ class Quantity:
     def values(self, eta: Floats) -> Floats:
         return self.link.mean(self.linked(eta))
 
+    def values_and_gradient(self, eta: Floats) -> tuple[Floats, Floats]:
+        linked = self.linked(eta)
+        return self.link.mean(linked), self.link.slope(linked) * self.gradient(eta)
+
     @np.errstate(all="ignore")
-    def gradient(self, eta: Floats, units: Floats) -> Floats:
-        """Of `linked`, by central differences. `units` are moves of `eta` that are not large."""
-
-        def slope(k: int) -> Floats:
-            move = np.zeros_like(eta)
-            move[k] = 2 ** np.floor(np.log2(_STEP * units[k]))
+    def gradient(self, eta: Floats) -> Floats:
+        """Of `linked`, by central differences whose steps are powers of two."""
+        gradient = np.zeros_like(eta)
+        for k in (k for k in range(len(eta)) if k not in self.ignored):
+            size, move = np.nan_to_num(np.abs(eta[k])), np.zeros_like(eta)
+            unit = size + (size.max(initial=0) or 1.0) if k in self.with_units else 1.0
+            move[k] = 2 ** np.floor(np.log2(_STEP * unit))
             near, far = (self.linked(eta + m * move) - self.linked(eta - m * move) for m in (1, 2))
-            return np.where(move[k] > 0, (8 * near - far) / (12 * move[k]), 0.0)
-
-        return np.array([slope(k) for k in range(len(eta))])
+            gradient[k] = (8 * near - far) / (12 * move[k])
+        return gradient

@@ -33,9 +33,8 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
         {*predictors_of(model.predictor.terms), *columns_of(model.predictor.offsets)}
     ) > len(names)
     is_held |= any(isinstance(term, SummedTerm) for term in model.predictor.terms)
-    name = model.predictor.parameter if model.parameter else "mean"
     edf = sum(map(model.edf_of, model.predictor.all_terms))
-    whole = f"Fitted {name}, total {wording.size_text(edf)}"
+    whole = f"Fitted {model.subject}, total {wording.size_text(edf)}"
     recipe = replace(
         recipe,
         kind="probability" if model.family.takes_trials else "effect",

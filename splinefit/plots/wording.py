@@ -42,8 +42,8 @@ def class_names(model: AnyModel) -> tuple[str, str]:
 
 def subject(model: AnyModel) -> str:
     """The `outcome`, or the parameter of its distribution that a question is about."""
-    if isinstance(model, FittedModel) and model.parameter:
-        return f"{model.predictor.parameter} of {outcome(model)}"
+    if isinstance(model, FittedModel) and model.subject != "mean":
+        return f"{model.subject} of {outcome(model)}"
     if isinstance(likelihood := model.specification.likelihood, CoupledLikelihood):
         return f"relative {likelihood.quantity} of {outcome(model)}"
     return outcome(model)
@@ -55,9 +55,12 @@ def mean_label(model: AnyModel) -> str:
 
 def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
-    if isinstance(model, FittedModel) and (model.parameter or model.likelihood.couples_rows):
-        return f"{model.link.name} {subject(model)}"
+    if isinstance(model, FittedModel) and (
+        model.subject != "mean" or model.likelihood.couples_rows
+    ):
+        return f"{model.link.name} {subject(model)}".removeprefix("identity ")
     link, name = model.specification.likelihood.link.name, outcome(model)
+    link = model.link.name if isinstance(model, FittedModel) else link
     mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"
     named = {
         "identity": mean if model.family.takes_trials else name,

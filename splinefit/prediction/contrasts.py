@@ -73,8 +73,8 @@ def ratio_name(model: FittedModel) -> str | None:
 
 
 def _ratio_of_means(model: FittedModel) -> str:
-    if model.parameter:
-        return f"{model.predictor.parameter} ratio"
+    if model.subject != "mean" and (model.parameter or not model.family.is_discrete):
+        return f"{model.subject} ratio"
     if isinstance(model.likelihood, CoupledLikelihood):
         return f"{model.likelihood.quantity} ratio"
     family = model.family

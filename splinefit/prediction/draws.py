@@ -11,7 +11,7 @@ from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
 from splinefit.inference.bands import posterior_draws
-from splinefit.prediction.predictions import complete_chunks, link_estimates
+from splinefit.prediction.predictions import complete_chunks, linear_predictor, link_estimates
 from splinefit.terms.grouped.random_effects import RandomTerm
 
 
@@ -25,6 +25,23 @@ def link_draws(
         estimates = link_estimates(model, predictor, chunk)
         eta = posterior_draws(model, estimates, np.random.default_rng(seed), size)
         drawn[rows[: len(eta)]], rows = eta, rows[len(eta) :]
+    if predictor.quantity is None:
+        return _with_new_groups(drawn, model, predictor, table, frame, seed)
+    # The estimates' errors are linearised, as in the intervals. A new group's effect may be large.
+    parts, quantity = model.design.separated(predictor), predictor.quantity
+    eta = np.array([linear_predictor(model, frame, own) for own in parts])
+    moved = np.repeat(eta[:, :, None], size, axis=2)
+    for own, values in zip(parts, moved, strict=True):
+        _with_new_groups(values, model, own, table, frame, seed)
+    change = quantity.linked(moved.reshape(len(eta), -1)).reshape(drawn.shape)
+    return drawn + (change - quantity.linked(eta)[:, None])
+
+
+def _with_new_groups(
+    drawn: Floats, model: FittedModel, predictor: Predictor, table: Table, frame: Table, seed: int
+) -> Floats:
+    """It adds their effects in place."""
+    complete, size = frame.complete(), drawn.shape[1]
     for term in (term for term in model.design.random if term in predictor.all_terms):
         new = np.flatnonzero(complete)[term.is_new(frame.take(complete))]
         if len(new):

@@ -1,6 +1,7 @@
 """The intervals of new rows, a chunk at a time."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from splinefit.data.columns import Numbers, Table
 from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, linearised
 from splinefit.inference.intervals import Columns, interval, on_response_scale
 from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
@@ -28,16 +29,20 @@ def prediction_columns(
     scale: str,
     weights: Floats | None,
 ) -> Columns:
-    """Of the first of `predictors`. With `weights`, all of them give prediction intervals too."""
+    """With `weights` there are prediction intervals too, for which `predictors` are all."""
+    asked = predictors[0]
+    if model.quantity is not None and weights is not None:
+        asked = replace(model.design, predictors=tuple(predictors)).joined(model.quantity)
 
     def every_row() -> Iterable[Estimates]:
-        return (
-            link_estimates(model, predictors[0], chunk) for chunk in complete_chunks(model, frame)
-        )
+        return (link_estimates(model, asked, chunk) for chunk in complete_chunks(model, frame))
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
         estimates = [link_estimates(model, own, chunk, large=large) for own in predictors]
-        columns = interval(estimates[0].values, estimates[0].std_errors(), multiplier)
+        found = estimates[0]
+        if asked.quantity is not None and weights is not None:
+            found = linearised(asked.quantity, estimates)
+        columns = interval(found.values, found.std_errors(), multiplier)
         if scale == "response":
             columns = on_response_scale(columns, model.link)
         if weights is None:

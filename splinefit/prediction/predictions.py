@@ -15,7 +15,7 @@ from splinefit.designs.design import Design, Predictor
 from splinefit.designs.marginals import like
 from splinefit.errors import counted, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.estimates import Estimates, term_estimates, term_sum
+from splinefit.inference.estimates import Estimates, linearised, term_estimates, term_sum
 from splinefit.terms.parts import is_large
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
@@ -46,6 +46,11 @@ def warn_of_extrapolation(design: Design, table: Table) -> None:
 
 def linear_predictor(model: FittedModel, frame: Table, predictor: Predictor) -> Floats:
     """With the offset, and NaN where `frame` has a missing value."""
+    if predictor.quantity is not None:
+        parts = model.design.separated(predictor)
+        return predictor.quantity.linked(
+            np.array([linear_predictor(model, frame, p) for p in parts])
+        )
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
         return [term_sum(model, predictor.all_terms, chunk, large=large) + predictor.offset(chunk)]
@@ -68,6 +73,10 @@ def link_estimates(
     model: FittedModel, predictor: Predictor, frame: Table, *, large: bool = False
 ) -> Estimates:
     """The linear predictor of complete rows, with the offset."""
+    if predictor.quantity is not None:
+        parts = model.design.separated(predictor)
+        found = [link_estimates(model, own, frame, large=large) for own in parts]
+        return linearised(predictor.quantity, found)
     estimates = term_estimates(model, predictor.all_terms, frame, large=large)
     return replace(estimates, values=estimates.values + predictor.offset(frame))
 

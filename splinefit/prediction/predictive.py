@@ -1,6 +1,5 @@
 """The distribution of a new observation: the family's, averaged over the error of its mean."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +22,9 @@ _NODES = (2, 4, 16, 80, 600)
 """Of the quadrature, as the error of the mean passes those ratios to the family's own spread."""
 _MOST_HERMITE_NODES = 16
 _FURTHER_NODES = 9
-"""For each linear predictor after the first."""
+"""For a second linear predictor."""
+_GREATEST_LEVELLING_ERROR = 1.0
+"""A greater one comes from the side on which the likelihood is flat, and nothing changes."""
 _CELLS = 100_000
 
 
@@ -76,11 +77,12 @@ class Predictive:
     @np.errstate(all="ignore")
     def _of_mixtures(self, compute: Callable[["_Mixture", Integers], Floats]) -> Floats:
         """Rows are taken together with others that need as many nodes."""
-        likelihood, mean = self.likelihood, self.likelihood.mean(self.eta)
-        spread = np.sqrt(self.scale * likelihood.variance(self.eta, mean) / self.weights)
-        moved = likelihood.link.mean(
-            self.eta[0] + np.outer([-3, 3], np.sqrt(self.covariance[0, 0]))
-        )
+        likelihood, step = self.likelihood, np.zeros_like(self.eta)
+        step[0] = 3 * np.sqrt(self.covariance[0, 0])
+        mean, spread = likelihood.bulk(self.eta, self.weights, self.scale)
+        moved = [
+            likelihood.bulk(self.eta + own, self.weights, self.scale)[0] for own in (-step, step)
+        ]
         grades = np.searchsorted(_RATIOS, np.abs(moved - mean).max(axis=0) / 3 / spread)
         is_usable = (self.weights > 0) & self._is_valid(self.eta)
         results = np.full(len(mean), np.nan)
@@ -97,8 +99,12 @@ class Predictive:
 
     def _mixture(self, rows: Integers, nodes: Floats, shares: Floats) -> "_Mixture":
         """Nodes at which there is no mean, as past the pole of the inverse link, are left out."""
-        centre = self.eta[:, rows]
-        errors = np.einsum("abn,bj->ajn", _upper_root(self.covariance[:, :, rows]), nodes)
+        centre, root = self.eta[:, rows], _upper_root(self.covariance[:, :, rows])
+        for k in self.likelihood.levelling:
+            root[k] /= np.maximum(
+                np.sqrt(self.covariance[k, k, rows]) / _GREATEST_LEVELLING_ERROR, 1
+            )
+        errors = np.einsum("abn,bj->ajn", root, nodes)
         is_valid = self._is_valid(centre[:, None] + errors)
         shares = shares[:, None] * is_valid
         eta, shares = centre[:, None] + errors * is_valid, shares / shares.sum(axis=0)
@@ -122,9 +128,19 @@ def _upper_root(covariance: Floats) -> Floats:
 @cache
 def _product_rule(n_nodes: int, n_predictors: int) -> tuple[Floats, Floats]:
     """A row of nodes for each linear predictor, and the weight of each column."""
-    rules = [_normal_rule(n_nodes), *[_normal_rule(_FURTHER_NODES)] * (n_predictors - 1)]
-    nodes, shares = (np.array(list(itertools.product(*own))).T for own in zip(*rules, strict=True))
-    return nodes, shares.prod(axis=0)
+    (first, shares), (later, others) = _normal_rule(n_nodes), _later_rule(n_predictors - 1)
+    nodes = np.vstack([first.repeat(len(others)), np.tile(later, len(first))])
+    return nodes, np.outer(shares, others).ravel()
+
+
+def _later_rule(size: int) -> tuple[Floats, Floats]:
+    """A grid in several dimensions would be huge. Two nodes on each axis are exact for a cubic."""
+    if size == 0:
+        return np.empty((0, 1)), np.ones(1)
+    if size == 1:
+        nodes, shares = _normal_rule(_FURTHER_NODES)
+        return nodes[None], shares
+    return np.sqrt(size) * np.hstack([np.eye(size), -np.eye(size)]), np.ones(2 * size)
 
 
 def _normal_rule(n_nodes: int) -> tuple[Floats, Floats]:

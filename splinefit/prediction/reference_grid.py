@@ -17,11 +17,12 @@ from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.evaluation import operand_of
 from splinefit.formula.syntax import Name
-from splinefit.inference.estimates import Estimates, term_estimates
+from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.estimability import is_estimable
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import followers, held_values, values_of
+from splinefit.prediction.predictions import link_estimates
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
@@ -169,6 +170,8 @@ class ReferenceGrid:
             _warn_of_aliasing(self.model, terms, name)
         if scale == "response" and self.model.link.name != "identity":
             return replace(self, as_mean=True)
+        if self.model.quantity is not None:
+            return self
         offsets = tuple(offset for offset in self.offsets if moving.intersection(offset.columns))
         return replace(self, terms=terms, offsets=offsets)
 
@@ -232,16 +235,16 @@ class ReferenceGrid:
         """With zero for any aliased coefficient, whether or not the row is estimable."""
         frame = self.frame(rows)
         complete, frame = frame.complete(), filled(frame)
-        found = term_estimates(self.model, self.terms, frame)
-        eta = sum((offset.values(frame) for offset in self.offsets), found.values)
+        predictor = replace(self.model.predictor, all_terms=self.terms, offsets=self.offsets)
+        found = link_estimates(self.model, predictor, frame)
         if not self.as_mean:
-            return only_known(replace(found, values=eta), complete)
-        link = self.model.link
+            return only_known(found, complete)
+        link, eta = self.model.link, found.values
         return only_known(replace(scaled(found, link.slope(eta)), values=link.mean(eta)), complete)
 
     def is_estimable(self, rows: Table, weights: sparse.csr_array | None = None) -> Booleans:
         frame = filled(self.frame(rows))
-        if weights is not None and self.as_mean:  # no combination of means is linear
+        if weights is not None and (self.as_mean or self.model.quantity):  # it is not linear
             return abs(weights) @ ~is_estimable(self.model, self.terms, frame) == 0
         return is_estimable(self.model, self.terms, frame, weights)
 

@@ -47,7 +47,7 @@ class _GAM(BaseEstimator):  # type: ignore[misc]
     def _predict(self, X: Any, scale: str) -> Floats:
         features = read_features(self, X, reset=False)
         require_complete(features, self._used)
-        model = self.fit_._model
+        model = self.fit_._model.answering(None, scale)
         # Some held-out row is beyond the training range in nearly every fold of a search.
         with collecting_notes(warn=False):
             frame = new_frame(model.design, features, model.predictor.variables)

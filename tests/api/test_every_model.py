@@ -32,6 +32,13 @@ MODELS = {
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
+    "zero-inflated": (
+        ["I(count * (w < 1.7)) ~ s(x, k=5) + g", "zero ~ x + (1 | site)"],
+        {"family": "zero_inflated_negative_binomial"},
+        ("smoother",),
+    ),
+    "Box-Cox": (["exp(y) ~ s(x, k=5) + g", "~ x"], {"family": "box_cox_t"}, ("smoother",)),
+    "dispersion": (["exp(y) ~ s(x, k=5) + g", "phi ~ x"], {"family": "gammals"}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
     "crossed": (

@@ -86,7 +86,7 @@ class CurveMethods(FitResults):
             `splinefit.plot` draws it.
         """
         require_choice("scale", scale, SCALES)
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         table = curve_table(question, scale)
@@ -137,7 +137,7 @@ class CurveMethods(FitResults):
             As for `curve`, with ``ref``, and the ``statistic`` and ``p_value`` of no change at
             that one point. It shows only the held columns on which the answer depends.
         """
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         axis = question.axis
@@ -189,7 +189,7 @@ class CurveMethods(FitResults):
         pandas.DataFrame
             As for `contrast`.
         """
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked)
         if not question.groups:
@@ -242,7 +242,10 @@ class CurveMethods(FitResults):
             As for `contrast`, without ``ref``.
         """
         require_choice("scale", scale, SCALES)
-        model, order = self._model.about(parameter), derivative_order(order)
+        model, order = (
+            self._model.answering(parameter, scale, average is not False),
+            derivative_order(order),
+        )
         asked = band_for(model, level, band, smoothing_uncertainty)
         question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
         axis = question.axis

@@ -77,7 +77,8 @@ class EffectMethods(FitResults):
             ``attrs["methods"]`` is a paragraph that describes the analysis, and
             ``attrs["effect"]`` says what the estimates are.
         """
-        model, level = self._model.about(parameter), require_level(level)
+        model = self._model.answering(parameter, scale, average is not False)
+        level = require_level(level)
         require_choice("scale", scale, SCALES)
         if exponentiate is None:
             exponentiate = scale == "link" and has_natural_ratios(model)

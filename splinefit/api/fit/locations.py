@@ -67,7 +67,9 @@ class LocationMethods(FitResults):
         """
         flag("trough", trough)
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
-        question = ask(self._model.about(parameter), variable, None, by, given, band)
+        question = ask(
+            self._model.answering(parameter, "response"), variable, None, by, given, band
+        )
         question = question.averaged(Averaging(average, weights))
         name, like = question.axis.name, question.axis.marginal.like
         search, groups = (

@@ -118,22 +118,26 @@ class PlotMethods(CurveMethods, PredictionMethods):
         choices = _Choices(
             band_for(self._model, level, band, smoothing_uncertainty), residuals, rug
         )
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale)
         if scale == "response":
-            chosen = _chosen_terms(model, terms, model.predictor.parameter)
+            chosen = _chosen_terms(
+                model, terms, None if model.quantity else model.predictor.parameter
+            )
+            chosen = [term for term in chosen if term in model.predictor.all_terms]
             return plot_panels(self._mean_panels(model, chosen, terms is None, choices), ax, kind)
         chosen = _chosen_terms(model, terms, parameter)
         by_term = {term: self._term_panels(term, choices) for term in chosen}
         panels = (
             _overlaid(model, by_term) if overlay else [p for own in by_term.values() for p in own]
         )
+        model = self._model.answering(parameter, "response")
         if terms is None and ax is None and _is_one_curve(model):
             panels.append(self._mean_panel(model, predictors_of(model.predictor.terms), choices))
         return plot_panels(panels, ax, kind)
 
     def _fitted_panel(self) -> Panel:
         """The fitted mean over the data, to draw beside other fits."""
-        model = self._model
+        model = self._model.answering(None, "response")
         names = predictors_of(model.predictor.terms)
         if len(names) != 1:
             raise SplinefitError(
@@ -215,7 +219,8 @@ class PlotMethods(CurveMethods, PredictionMethods):
                     *groups.columns,
                 }:
                     by = {name: list(to_pandas(own)) for name, own in groups.columns.items()}
-                    table = self.curve(axis.name, by=by, parameter=model.predictor.parameter)
+                    parameter = None if model.quantity else model.predictor.parameter
+                    table = self.curve(axis.name, by=by, parameter=parameter)
                     return with_groups(model, panel, term, table)
         return panel
 

@@ -50,6 +50,8 @@ class PredictionMethods(FitResults):
             The predictors and any offset. A row with a missing value gives NaN. So, with a warning,
             does one that the data cannot determine, such as an empty cell of an interaction.
         scale : {"response", "link"}
+            The response scale is the mean, with any structural zeros, or for a Box-Cox family the
+            median. The link scale is the linear predictor of the first formula.
         random_effects : bool, default True
             If False they are left out, and their columns are not needed. A level that was not seen
             in training always has an effect of zero.
@@ -67,7 +69,7 @@ class PredictionMethods(FitResults):
             On the index of `data`.
         """
         require_choice("scale", scale, SCALES)
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale)
         frame, (predictor,) = new_rows(model, data, random_effects, exclude=exclude)
         eta = predictions.linear_predictor(model, frame, predictor)
         values = eta if scale == "link" else model.link.mean(eta)
@@ -118,9 +120,9 @@ class PredictionMethods(FitResults):
             ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
         """
         require_choice("scale", scale, SCALES)
-        model = self._model.about(parameter)
+        model = self._model.answering(parameter, scale)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        if model.parameter and interval == "prediction":
+        if parameter is not None and model.subject != "mean" and interval == "prediction":
             raise SplinefitError(
                 f"A new observation is of the response, not of {parameter}. Leave out parameter=."
             )
@@ -255,7 +257,8 @@ class PredictionMethods(FitResults):
         require_choice("scale", scale, SCALES)
         size = whole_number("size", size, 1, _MOST_DRAWS)
         model = widened(
-            self._model.about(parameter), Band(smoothing_uncertainty=smoothing_uncertainty)
+            self._model.answering(parameter, scale),
+            Band(smoothing_uncertainty=smoothing_uncertainty),
         )
         frame, (predictor,) = new_rows(
             model, data, random_effects, without=left_out_of(model, data), exclude=exclude

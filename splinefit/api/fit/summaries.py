@@ -234,10 +234,11 @@ def _training_values(model: FittedModel, level: float) -> Columns:
     """For every row of the data, with NaN in those that were dropped."""
     training, multiplier = model.rows_for("augment()"), critical_value(level, model.test_df)
     kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
+    model = model.answering(None, "response")
     on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
     columns = on_response_scale(on_link, model.link)
     columns["residual"] = y_of(frame) - columns["estimate"]
-    rows = fitted_rows(model, "augment()")
+    rows = fitted_rows(model.about(None), "augment()")
     values = {name: np.full(len(kept), np.nan) for name in columns}
     for name, column in columns.items():
         values[name][kept] = column

@@ -240,6 +240,12 @@ def _column(model: FittedModel, name: object) -> str:
         return columns[0]
     if columns:
         raise SplinefitError(f"{name} has several columns. Name one of {listing(columns)}.")
+    for own in model.design.predictors:
+        if name in columns_of(own.variables):
+            raise SplinefitError(
+                f"{name} is in the formula for {own.parameter}, and this question is about "
+                f"{model.subject}. Add parameter={own.parameter!r}."
+            )
     raise SplinefitError(f"The model has no predictor {name!r}. {suggestion(name, names)}")
 
 

@@ -7,6 +7,7 @@ coefficient of variation, and nu sets the skewness. z is cut off where y would b
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -90,7 +91,8 @@ class BoxCoxNormalDensity(Density):
 
     @property
     def predicted(self) -> Quantity:
-        return Quantity("median", LINKS["log"], lambda eta: self._log_quantile(0.5, eta))
+        with_units = (0,) * (self.link.name == "identity")
+        return Quantity("median", LINKS["log"], partial(self._log_quantile, 0.5), (), with_units)
 
     def variance(self, eta: Floats, mean: Floats) -> Floats:
         """To first order in sigma. The moments themselves need not exist."""
@@ -132,6 +134,10 @@ class BoxCoxTDensity(BoxCoxNormalDensity):
 
     parameters = ("mu", "sigma", "nu", "tau")
     later_links = ("log", "identity", "log")
+
+    @property
+    def levelling(self) -> tuple[int, ...]:
+        return (3,)
 
     def _z_deviance(self, z: Floats, eta: Floats) -> Floats:
         tau = np.exp(eta[3])

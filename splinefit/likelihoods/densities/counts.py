@@ -28,6 +28,10 @@ class Counts(Density):
     def _theta(self, eta: Floats) -> Floats | None:
         """None for the Poisson."""
 
+    @property
+    def levelling(self) -> tuple[int, ...]:
+        return tuple(range(1, len(self.parameters)))
+
     @np.errstate(all="ignore")
     def log_density(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
         count, theta = weights * y, self._theta(eta)
@@ -144,7 +148,7 @@ class ZeroInflatedPoissonDensity(Counts):
 
     @property
     def predicted(self) -> Quantity:
-        return Quantity("mean", LINKS["log"], self._log_mean)
+        return Quantity("mean", LINKS["log"], self._log_mean, ignored=(2,))
 
     def _log_mean(self, eta: Floats) -> Floats:
         return self.link.mean_and_log(eta[0])[1] + special.log_expit(-eta[1])

@@ -16,8 +16,6 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 
-_UNITLESS_LINKS = ("log", "logit", "probit", "cloglog", "cauchit")
-
 
 @dataclass(frozen=True)
 class Density(Likelihood):
@@ -105,7 +103,7 @@ class Density(Likelihood):
         def function(points: Floats, rows: Integers | slice) -> Floats:
             return self._of_one(y[rows], points, weights[rows])
 
-        return Stencil(function, eta, [link.name not in _UNITLESS_LINKS for link in self.links])
+        return Stencil(function, eta, [not link.is_unitless for link in self.links])
 
 
 class DensityFamily(Family):

@@ -135,7 +135,7 @@ class AveragedGrid(ReferenceGrid):
         if null_space is None or not null_space.size:
             return np.ones(combined.shape[0], dtype=bool)
         found = self._at(rows)
-        if self.model.link.name == self.scale.name == "identity":
+        if self.model.link.name == self.scale.name == "identity" and not self.model.quantity:
             rounding = abs(combined).sum(axis=1)[:, None]
             return ~(np.abs(combined @ found.along_null_space) > rounding).any(axis=1)
         return abs(combined) @ ~found.is_estimable == 0  # no combination of means is linear
@@ -146,11 +146,11 @@ class AveragedGrid(ReferenceGrid):
         values = np.column_stack([stored(column) for column in points.columns.values()])
         distinct, firsts, places = np.unique(values, True, True, axis=0)
         if (found := self._means.get(key := distinct.tobytes())) is None:
-            model, quantity = self.model, partial(_mean, self.model.link)
+            model, quantity = self.model, self.model.quantity
             found = self._means[key] = means_over(
                 model,
-                [model.predictor],
-                quantity,
+                model.design.separated(model.predictor) if quantity else [model.predictor],
+                quantity.values_and_gradient if quantity else partial(_mean, model.link),
                 self.population,
                 self.setting,
                 points.take(firsts),
