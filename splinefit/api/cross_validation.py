@@ -9,7 +9,7 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public, selection, smooth_settings
 from splinefit.api.correlation import AR1, autoregression
-from splinefit.api.inputs import given_column, training_table, weights_expression
+from splinefit.api.inputs import given_column, require_complete, training_table, weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
@@ -24,7 +24,7 @@ from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formula
-from splinefit.errors import SplinefitError, collecting_notes, counted, warn
+from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
 from splinefit.likelihoods import Family, Likelihood, response_model
@@ -214,11 +214,7 @@ def _complete_column(option: str, given: Any, data: Any, used: Integers) -> Colu
         column = read_table(data, [given])[given].take(used)
     else:
         column = given_column(option, given, data).take(used)
-    if n_missing := int(column.missing().sum()):
-        raise SplinefitError(
-            f"{option} is missing in {counted(n_missing, 'row')}. Fill it in, or drop those rows."
-        )
-    return column
+    return require_complete(option, column)
 
 
 def _table(

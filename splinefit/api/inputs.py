@@ -109,6 +109,14 @@ def given_column(option: str, values: Any, data: object) -> Column:
     return read_column(values, option)
 
 
+def require_complete(option: str, column: Column) -> Column:
+    if n_missing := int(column.missing().sum()):
+        raise SplinefitError(
+            f"{option} is missing in {counted(n_missing, 'row')}. Fill it in, or drop those rows."
+        )
+    return column
+
+
 def as_points(at: Any, names: Sequence[str]) -> Any:
     """`at` as a table of these columns. If there is only one, it may be that column's values."""
     if isinstance(at, Mapping) or hasattr(at, "columns"):

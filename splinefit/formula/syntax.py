@@ -1,7 +1,7 @@
 """A formula once it is read: expression trees, and terms that are products of them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from splinefit.errors import SplinefitError
@@ -102,6 +102,17 @@ def walk(expression: Expression) -> Iterator[Expression]:
     if isinstance(expression, Call | ContextCall):
         for inner in (*expression.arguments, *(value for _, value in expression.options)):
             yield from walk(inner)
+
+
+def substituted(expression: Expression, by_label: Mapping[str, Expression]) -> Expression:
+    """With these in place of the columns and calls that are written so."""
+    if isinstance(expression, Constant):
+        return expression
+    if label_of(expression) in by_label or isinstance(expression, Name):
+        return by_label.get(label_of(expression), expression)
+    arguments = tuple(substituted(inner, by_label) for inner in expression.arguments)
+    options = tuple((name, substituted(inner, by_label)) for name, inner in expression.options)
+    return replace(expression, arguments=arguments, options=options)
 
 
 def columns_used(expression: Expression) -> tuple[str, ...]:

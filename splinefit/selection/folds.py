@@ -2,30 +2,24 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Table
-from splinefit.data.levels import as_labels, codes_in, level_text, occurring
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.response import weights_of, y_of
-from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.formula import evaluate
-from splinefit.formula.syntax import Call, Constant, Expression, Name
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
-from splinefit.prediction.estimability import estimable_rows
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
 from splinefit.selection.common_rows import CommonRows, only_columns
-from splinefit.terms.variables import make_frame
+from splinefit.selection.other_rows import predictable, timed_by_position, with_positions
 
 PURPOSE = "cross-validation"
-_POSITION = "(position)"
 _ALONE = 1e-8
 """A row whose leverage is this near to 1 is all that determines some coefficient."""
 
@@ -95,7 +89,7 @@ def held_out(
     Going `forward`, a fold is predicted from those before it, and otherwise from all the others.
     """
     part = in_memory(rows.rows, PURPOSE)
-    table = part.only_kept(_with_positions(models[0], part)).take(counts)
+    table = part.only_kept(with_positions(models[0], part)).take(counts)
     is_closed = [shortcut and has_closed_form(model) for model in models]
     n_fits = is_closed.count(False) * (int(folds.max()) + 1)
     with progress("Cross-validating", "fits", n_fits) as advance:
@@ -105,14 +99,6 @@ def held_out(
             else _refitted(model, rows, table, folds, advance, forward=forward)
             for model, closed in zip(models, is_closed, strict=True)
         ]
-
-
-def _with_positions(model: FittedModel, part: Evaluated) -> Table:
-    """Where the rows' order is their time, a held-out row must still count as a step."""
-    series = model.response.series
-    if series is None or not series.counts_rows:
-        return part.table
-    return Table({**part.table.columns, _POSITION: part.frame[series.time.key]}, part.table.n_rows)
 
 
 def _by_leverage(model: FittedModel, counts: Booleans) -> HeldOut:
@@ -132,9 +118,7 @@ def _refitted(
     *,
     forward: bool,
 ) -> HeldOut:
-    specification = rows.with_response(model.specification)
-    if (asked := specification.correlation) and asked.time is None:
-        specification = replace(specification, correlation=replace(asked, time=Name(_POSITION)))
+    specification = timed_by_position(rows.with_response(model.specification))
     table = only_columns(specification.columns, table)
     eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
     for fold in range(int(folds.max()) + 1):
@@ -155,35 +139,11 @@ def _refitted(
 
 
 def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
-    """NaN for a level that has no coefficient and for what is not estimable, with the causes."""
-    known, unseen = np.ones(table.n_rows, dtype=bool), []
-    variables = [replace(v, expression=_open_ended(v.expression)) for v in model.design.variables]
-    for variable in variables:
-        if variable.role == "category" and variable.levels is not None:
-            labels = as_labels(evaluate(variable.expression, table))
-            is_new = codes_in(labels, variable.levels, variable.label, unseen=-1) < 0
-            new = occurring(labels.take(is_new))
-            unseen += [f"{variable.label}[{level_text(level)}] in one fold only" for level in new]
-            known &= ~is_new
+    """NaN in the rows that cannot be predicted, with the causes."""
+    known, frame, causes = predictable(model, table)
     eta = np.full(table.n_rows, np.nan)
-    if known.any():
-        frame = make_frame(variables, table.take(known))
-        estimable = estimable_rows(model, model.design.predictors, frame)
-        eta[known] = np.where(estimable, fitted_link(model, frame)[0], np.nan)
-        unseen += ["a combination of values in one fold only"] * (not estimable.all())
-    return eta, unseen
-
-
-def _open_ended(expression: Expression) -> Expression:
-    """With no outer edges to its bins, since edges such as ``quantile(x)`` move with the fold."""
-    if not isinstance(expression, Call):
-        return expression
-    options = dict(expression.options)
-    match expression.function, options.get("edges"):
-        case "<bins>", Constant(tuple(edges)):
-            options["edges"] = Constant((-math.inf, *edges[1:-1], math.inf))
-    arguments = tuple(map(_open_ended, expression.arguments))
-    return replace(expression, arguments=arguments, options=tuple(options.items()))
+    eta[known] = fitted_link(model, frame)[0]
+    return eta, [f"{cause} in one fold only" for cause in causes]
 
 
 def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
+from typing import cast
 
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
@@ -13,11 +14,12 @@ from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity, with_terms
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.progress import progress
-from splinefit.selection.common_rows import CommonRows, Fitter, with_formula
+from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula
 from splinefit.selection.marginality import addable, droppable
 
 _Key = frozenset[frozenset[Expression]]
 
+_ORIGIN = "origin"
 _TIE = 1e-4
 """Criteria this close are equal to within the fits' accuracy, and the smaller model wins."""
 
@@ -61,6 +63,23 @@ class Search:
             yield "add", term, with_terms(formula, [*formula.terms, term])
 
 
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What it takes to find a model again: its rows, and any search with the model it began at."""
+
+    start: Specification
+    rows: CommonRows
+    search: Search | None = None
+
+    @classmethod
+    def of(cls, model: FittedModel, purpose: str, fit_model: Fitter) -> "Origin":
+        """A search is kept beside the rows, and is not saved."""
+        if searched := model.rows_for(purpose).summaries.get(_ORIGIN):
+            return cast(Origin, searched)
+        asked = model.specification
+        return cls(asked, CommonRows.of([asked], training_tables(model, purpose), fit_model))
+
+
 def select_terms(
     start: Specification, tables: Source[Table], search: Search, fit_model: Fitter
 ) -> SelectedModel:
@@ -82,6 +101,7 @@ def select_terms(
             "ignore that selection, so the p-values are too small and the intervals too narrow."
         )
     final = rows.fit(specified(formula), warn=True)
+    final.rows_for("a search").summaries[_ORIGIN] = Origin(start, rows, search)
     # The fit itself would blame the response for the rows that other terms lack.
     wrong, dropped = (
         [finding for finding in findings if finding.topic == "dropped rows"]

@@ -98,6 +98,7 @@ def arguments(folder):
         **{name: (("x",), {}) for name in ("curve", "contrast", "slopes", "peak")},
         **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
         "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
+        "validate": ((), {"resamples": 1}),
         "draws": ((rows,), {"size": 5}),
         "difference": (("x",), {"by": "g"}),
         "report": ((folder / "report.md",), {}),

@@ -101,6 +101,7 @@ def tables():
         "Fit.score": fit.score(auto),
         "Fit.slopes": fit.slopes("weight"),
         "Fit.tidy": line.tidy(),
+        "Fit.validate": line.validate(resamples=1),
         "LoessFit.path": loess.path(),
         "LoessFit.predictions": loess.predictions(auto, interval="prediction"),
         "Smoother.df_path": smoother.df_path(),

@@ -4,12 +4,24 @@ from typing import Any
 
 import pandas as pd
 
-from splinefit.api.arguments import public
+from splinefit.api.arguments import generator, public
+from splinefit.api.columns_at_hand import named_column
 from splinefit.api.fit.results import FitResults
+from splinefit.api.inputs import require_complete
+from splinefit.api.pipeline import fit_model
 from splinefit.api.weights import observed_rows
+from splinefit.bases.options import whole_number
+from splinefit.data.levels import as_labels
+from splinefit.errors import collecting_notes
 from splinefit.inference.bands import Band
+from splinefit.inference.intervals import require_level
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.prediction.scores import scores
+from splinefit.selection.optimism import PURPOSE, counted_frame, counted_rows, optimism_table
+from splinefit.selection.resampling import Bootstrap, Groups, crossed
+from splinefit.selection.stepwise import Origin
+
+_MOST_RESAMPLES = 100_000
 
 
 class ValidationMethods(FitResults):
@@ -49,3 +61,48 @@ class ValidationMethods(FitResults):
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
         found = scores(model, *observed_rows(model, data, weights, random_effects), level)
         return pd.DataFrame(found, index=pd.Index([model.specification.text], name="formula"))
+
+    @public
+    def validate(
+        self, *, resamples: int = 200, groups: Any = None, level: float = 0.95, seed: Any = 0
+    ) -> pd.DataFrame:
+        """Correct the training rows' scores for optimism, by the bootstrap, as R's rms does.
+
+        Each resample is fitted afresh: its knots, its smoothness and any stepwise search. The
+        optimism is the mean of its scores on its own rows, less those on the original rows.
+
+        Parameters
+        ----------
+        resamples : int, default 200
+        groups : str or array-like, optional
+            A column, or a label for each row. A group's rows are drawn together. By default they
+            are the fit's clusters, series, matched sets or outermost random groups, if it has any.
+            The corrected scores are then those to expect in new groups.
+        level : float, default 0.95
+            Of the prediction intervals.
+        seed : int or numpy.random.Generator, default 0
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``apparent``, ``optimism`` and ``corrected``, indexed by the columns of `score`. The
+            heading of the columns says what was resampled.
+
+        Warns
+        -----
+        FitWarning
+            If some resamples cannot be fitted, or cannot predict some rows. It counts them.
+        """
+        size, rng = whole_number("resamples", resamples, 1, _MOST_RESAMPLES), generator(seed)
+        model, level = self._model, require_level(level)
+        with collecting_notes():
+            bootstrap = Bootstrap.of(model, counted_frame(model), self._given_groups(groups))
+            origin = Origin.of(model, PURPOSE, fit_model)
+            return optimism_table(model, origin, bootstrap, size, rng, level)
+
+    def _given_groups(self, groups: Any) -> Groups | None:
+        model = self._model
+        if (named := named_column("groups", groups, model, self._index, self._data)) is None:
+            return None
+        column = require_complete("groups", named.column.take(counted_rows(model)))
+        return Groups(crossed(as_labels(column).codes), named.label)

@@ -1,0 +1,153 @@
+"""Scores of discrimination and calibration, and their correction for optimism."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import splinefit as sf
+
+pytestmark = pytest.mark.filterwarnings("ignore:Beyond the training range")
+
+LINE = ["calibration_intercept", "calibration_slope"]
+LOGISTIC = "origin > 1 ~ rcs(weight, 4) + rcs(mpg, 3) + acceleration + year"
+
+
+@pytest.fixture(scope="module")
+def cars():
+    auto = sf.datasets.load("auto")
+    return auto[::3], auto.drop(auto.index[::3])
+
+
+@pytest.fixture(scope="module")
+def people():
+    rng, n = np.random.default_rng(0), 120
+    ids = np.arange(n) // 4
+    data = pd.DataFrame({"x": rng.random(n), "z": rng.random(n), "id": ids, "t": np.arange(n) % 4})
+    return data.assign(y=np.sin(4 * data.x) + rng.normal(size=30)[ids] + rng.normal(0, 0.3, n))
+
+
+def test_held_out_scores_are_those_of_rms(cars, r_values):
+    (train, test), want = cars, r_values("validation")
+    found = sf.gam(LOGISTIC, train, family="binomial").score(test).iloc[0]
+    assert_allclose(found[["c_index", "brier", *LINE]], [*want["held_out"].values()], rtol=1e-4)
+    counts = sf.gam("cylinders ~ weight + year", train, family="poisson").score(test)
+    assert_allclose(counts[LINE].iloc[0], want["poisson_line"], rtol=1e-6)
+    assert "c_index" not in counts
+
+
+def test_trials_are_scored_as_their_outcomes_are(cars):
+    rows = cars[1].assign(yes=lambda d: d.origin > 1)
+    table = rows.groupby("cylinders").yes.agg(["sum", "size"]).reset_index()
+    names = ["c_index", "brier", *LINE]
+    single = sf.gam("yes ~ cylinders", rows[:150], family="binomial")
+    first = rows[:150].groupby("cylinders").yes.agg(["sum", "size"]).reset_index()
+    grouped = sf.gam("cbind(sum, size - sum) ~ cylinders", first, family="binomial")
+    assert_allclose(grouped.score(table)[names], single.score(rows)[names], rtol=1e-5)
+    risk = single.predict(rows).round(9).to_numpy()
+    pairs = np.sign(risk[rows.yes][:, None] - risk[~rows.yes])
+    assert single.score(rows).c_index.item() == pytest.approx((1 + pairs.mean()) / 2)
+
+
+def test_scores_that_the_rows_do_not_determine_are_missing(cars):
+    fit = sf.gam("origin > 1 ~ weight", cars[0], family="binomial")
+    one_class = fit.score({"weight": [2000, 3000, 4000], "origin": 1}).iloc[0]
+    separated = fit.score({"weight": [2000, 3000, 4000], "origin": [2, 1, 1]}).iloc[0]
+    assert one_class[["c_index", *LINE]].isna().all()
+    assert separated.c_index == 1
+    assert separated[LINE].isna().all()
+
+
+def test_the_optimism_is_that_of_rms(cars, r_values):
+    """With rms's knots, which it does not learn again. The tolerances are 3 Monte Carlo errors."""
+    want = r_values("validation")["logistic"]
+    knots = {"a": np.quantile(cars[0].weight, [0.05, 0.35, 0.65, 0.95])}
+    knots["b"] = np.quantile(cars[0].mpg, [0.1, 0.5, 0.9])
+    formula = "origin > 1 ~ rcs(weight, a) + rcs(mpg, b) + acceleration + year"
+    fit = sf.gam(formula, cars[0], family="binomial", context=knots)
+    table = fit.validate(resamples=100)
+    assert table.apparent.c_index == pytest.approx((1 + want["apparent"]["Dxy"]) / 2)
+    assert table.optimism.c_index == pytest.approx(want["optimism"]["Dxy"] / 2, abs=0.008)
+    assert table.optimism.brier == pytest.approx(want["optimism"]["B"], abs=0.005)
+    assert table.optimism.calibration_slope == pytest.approx(want["optimism"]["Slope"], abs=0.07)
+
+
+def by_hand(refit, data, units, seed):
+    """One resample, in which each copy of a unit is a new id."""
+    drawn = np.random.default_rng(seed).integers(units.nunique(), size=units.nunique())
+    rows = pd.concat([data[units == unit].assign(id=copy) for copy, unit in enumerate(drawn)])
+    trial = refit(rows)
+    return (trial.score(rows) - trial.score(data.assign(id=-1 - data.id))).iloc[0, 1:]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "what"),
+    [
+        ("y ~ s(x, k=5) + ns(z, 3)", {}, "120 rows"),
+        ("y ~ s(x, k=5) + (1 | id)", {}, "30 groups of id"),
+        ('y ~ x + s(factor(id), bs="re") + (1 | t)', {}, "30 groups of factor(id)"),
+        ("y ~ s(x, k=5)", {"cluster": "id"}, "30 groups of id"),
+        ("y ~ x", {"correlation": sf.AR1("t", "id")}, "30 groups of id"),
+        ("y ~ x", {"correlation": sf.AR1(by="id"), "weights": "1 + z"}, "30 groups of id"),
+    ],
+)
+def test_a_resample_repeats_the_whole_fit(people, formula, options, what):
+    fit = sf.gam(formula, people, **options)
+    units = people.index.to_series() if "rows" in what else people.id
+    want = by_hand(lambda rows: sf.gam(formula, rows, **options), people, units, seed=3)
+    table = fit.validate(resamples=1, seed=3)
+    assert table.columns.name == f"1 resample of {what}"
+    assert_allclose(table.apparent, fit.score(people).iloc[0, 1:], atol=1e-9)
+    assert_allclose(table.optimism, want, atol=1e-5)
+    assert_allclose(table.corrected, table.apparent - table.optimism)
+
+
+def test_a_resample_repeats_a_stepwise_search(people, reloaded):
+    def search(rows):
+        return sf.gam("y ~ x", rows).step(scope="~ . + z + t + I(x^2) + I(z^2)", data=rows)
+
+    fit = search(people)
+    want = by_hand(search, people, people.id, seed=1)
+    assert_allclose(fit.validate(resamples=1, groups="id", seed=1).optimism, want, atol=1e-8)
+    with pytest.warns(sf.FitWarning, match="does not hold its stepwise search"):
+        reloaded(fit, rows=True).validate(resamples=1)
+
+
+def test_a_table_of_frequencies_has_the_optimism_of_its_rows(cars):
+    rows = cars[1][["year"]].assign(yes=cars[1].origin > 1)
+    tallied = rows.value_counts().reset_index()
+    fit = sf.gam("yes ~ poly(year, 3)", tallied, family="binomial", weights="count")
+    table = fit.validate(resamples=40)
+    assert table.columns.name == "40 resamples of 261 observations"
+    # That of a least-squares fit is twice its parameters, times the variance, over the rows.
+    assert table.optimism.brier == pytest.approx(-2 * 4 * table.apparent.brier / 261, abs=0.004)
+
+
+def test_a_survey_gives_one_of_each_two_clusters_twice_its_weight(people):
+    data = people.assign(stratum=people.id // 2, psu=people.id % 2, w=1000 * (1 + people.z))
+    fit = sf.gam("y ~ x", data, survey=sf.Survey(weights="w", clusters="psu", strata="stratum"))
+    half = data[data.psu == np.random.default_rng(0).integers(np.full(15, 2))[data.stratum]]
+    trial = sf.gam("y ~ x", half, weights="w")
+    want = trial.score(half).rmse.item() - trial.score(data).rmse.item()
+    assert fit.validate(resamples=1).optimism.rmse == pytest.approx(want)
+
+
+def test_rows_that_a_resample_cannot_predict_are_counted(people):
+    fit = sf.gam("y ~ x + g", people.assign(g=["rare"] + ["a", "b"] * 59 + ["a"]))
+    with pytest.warns(sf.FitWarning, match=r"of the 8 resamples lack 'g\[rare\]'.*up to 1 row"):
+        assert fit.validate(resamples=8).notna().all(axis=None)
+
+
+def test_what_cannot_be_resampled_is_refused(people, reloaded):
+    series = sf.gam("y ~ x", people, correlation=sf.AR1())
+    for call, message in [
+        (series.validate, "one series.*groups="),
+        (lambda: series.validate(groups=np.zeros(120)), "one group"),
+        (lambda: series.validate(groups=people.id.where(people.t > 0)), "missing in 30 rows"),
+        (lambda: series.validate(resamples=0), "resamples"),
+        (reloaded(series).validate, "saved without"),
+        (sf.gam("y ~ poly(x, 9)", people[:12]).validate, "not most resamples"),
+    ]:
+        with pytest.raises(sf.SplinefitError, match=message):
+            call()
+    assert series.validate(resamples=2, groups=people.id // 2).notna().all(axis=None)
