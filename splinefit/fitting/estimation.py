@@ -23,10 +23,10 @@ from splinefit.fitting.backfitting.uncertainty import infer
 from splinefit.fitting.class_separation import warn_of_split_classes
 from splinefit.fitting.coupled.conclusion import measure_coupled, warn_of_monotone_likelihood
 from splinefit.fitting.design_effects import with_design_effects
+from splinefit.fitting.extra_errors import with_extra_errors
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.search.extra_newton import with_extra_errors
 from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
@@ -39,7 +39,7 @@ from splinefit.progress import progress
 _THREADED_ALGEBRA_FROM = 600
 """With this many coefficients, factorising rivals the passes, so BLAS keeps its threads."""
 
-_OUTER = "the family's shape, or the smoothing that df= asks for,"
+_OUTER = "the smoothing that df= asks for"
 
 
 def estimate(
@@ -211,9 +211,10 @@ def _note_aliases(design: Design, active: Booleans, response: Response) -> None:
 
 
 def _check_convergence(solution: Solution, local: Backfit | None) -> bool:
+    shape = " and the family's shape" if solution.loss.likelihood.has_extra else ""
     failures = {
         "the coefficients": not solution.optimum.trial.fit.converged,
-        "the smoothing parameters": not solution.optimum.converged,
+        f"the smoothing parameters{shape}": not solution.optimum.converged,
         "the working model" if solution.correlation else _OUTER: not solution.settled,
     }
     for what, failed in failures.items():

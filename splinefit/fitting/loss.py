@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.passes import Batch, Passes
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.likelihood import ExtraMoves
 from splinefit.linalg import BlockDiagonal, Bordered, Symmetric
 
 RIDGE = 1e-10
@@ -19,6 +20,16 @@ optimum, at a probability near 1e-10, so that the other terms and their smoothne
 """
 
 _EXACT_CURVATURE_FLOPS = 2e9
+
+
+class ExtraSlopes(NamedTuple):
+    """In the extra parameters, at fixed coefficients: two derivatives of the deviance, and one of
+    the score, a row a parameter.
+    """
+
+    gradient: Floats
+    hessian: Floats
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +55,9 @@ class WeightChanges:
     drift: Floats
     slopes: Floats | None = None
     curvature: Floats | float = 0.0
+    extra: ExtraSlopes | None = None
+    extra_traces: Floats | None = None
+    """If there are extra parameters: two derivatives of trace(G A) in each, as two rows."""
 
 
 class Loss(Protocol):
@@ -165,18 +179,37 @@ class ExactLoss:
         return self.expand(expansion.coefficients, observed=False)
 
     def expand(self, coefficients: Floats, *, observed: bool = True) -> Expansion:
-        likelihood, layout = self.likelihood, self.passes.layout
-        local = layout.to_rows(coefficients)
+        return self._expansion(coefficients, *self._sums(coefficients, observed, with_extra=False))
 
-        def summarise(batch: Batch) -> tuple[float, Floats, Bordered]:
+    def expand_in_extra(self, coefficients: Floats) -> tuple[Expansion, ExtraSlopes | None]:
+        """From one pass, with the derivatives in any extra parameters."""
+        if not self.likelihood.has_extra:
+            return self.expand(coefficients), None
+        deviance, score, cross, extra = self._sums(coefficients, True, with_extra=True)
+        return self._expansion(coefficients, deviance, score, cross), self._extra_slopes(*extra)
+
+    def _sums(self, coefficients: Floats, observed: bool, *, with_extra: bool) -> tuple[Any, ...]:
+        likelihood, local = self.likelihood, self.passes.layout.to_rows(coefficients)
+
+        def summarise(batch: Batch) -> tuple[Any, ...]:
             with np.errstate(over="ignore", invalid="ignore"):  # a decorator would not pickle
-                y, eta = batch.y, batch.rows.times(local) + batch.offset
-                deviance, score, weight = likelihood.working(
-                    y, eta, batch.weights, observed=observed
-                )
-                return deviance, batch.rows.transpose_times(score), batch.rows.cross(weight)
+                rows, at = batch.rows, (batch.y, batch.rows.times(local) + batch.offset)
+                own = likelihood.working(*at, batch.weights, observed=observed)
+                sums = own.deviance, rows.transpose_times(own.scores), rows.cross(own.weights)
+                if not with_extra:
+                    return sums
+                return *sums, _extra_sums(batch, likelihood.extra_moves(*at, batch.weights, own))
 
-        deviance, score, cross = self.passes.total(summarise)
+        return self.passes.total(summarise)
+
+    def _extra_slopes(self, gradient: Floats, hessian: Floats, scores: Floats) -> ExtraSlopes:
+        scores = np.array([self.passes.layout.from_rows(own) for own in scores])
+        return ExtraSlopes(gradient, hessian, scores)
+
+    def _expansion(
+        self, coefficients: Floats, deviance: float, score: Floats, cross: Bordered
+    ) -> Expansion:
+        layout = self.passes.layout
         if not (np.isfinite(score).all() and cross.is_finite()):
             return Expansion(coefficients, math.inf, score, cross)
         score, cross = layout.from_rows(score), layout.cross_from_rows(cross)
@@ -212,25 +245,35 @@ class ExactLoss:
     ) -> WeightChanges:
         likelihood, layout = self.likelihood, self.passes.layout
         local, form = layout.to_rows(coefficients), layout.form_to_rows(G.selected())
-        exact = self.affords_curvature(directions.shape[1])
+        exact = directions.size > 0 and self.affords_curvature(directions.shape[1])
 
         def summarise(batch: Batch) -> tuple[Any, ...]:
-            rows = batch.rows
-            moves = likelihood.weight_moves(
-                batch.y, rows.times(local) + batch.offset, batch.weights, observed=observed
-            )
-            leverage = rows.quadratic(form)
-            drift = rows.transpose_times(moves.gradient(leverage))
+            rows, at = batch.rows, (batch.y, batch.rows.times(local) + batch.offset, batch.weights)
+            moves, leverage = likelihood.weight_moves(*at, observed=observed), rows.quadratic(form)
+            drift, extra = rows.transpose_times(moves.gradient(leverage)), tuple[Any, ...]()
+            if likelihood.has_extra:
+                own = likelihood.extra_moves(*at)
+                traces = [np.tensordot(w, leverage, 3) for w in (own.weights, own.weight_bends)]
+                extra = _extra_sums(batch, own), np.array(traces)
             if not exact:
-                return (drift,)
+                return drift, extra
             shifts = np.array([rows.times(direction) for direction in directions.T])
             slopes = [rows.cross(moves.along(shift)) for shift in shifts]
             bends = np.einsum("cdn,jdn->jcn", moves.hessian(leverage), shifts)
             curvature = bends.reshape(len(shifts), -1) @ shifts.reshape(len(shifts), -1).T
-            return drift, np.array([slope.entries(slice(None)) for slope in slopes]), curvature
+            entries = np.array([slope.entries(slice(None)) for slope in slopes])
+            return drift, extra, entries, curvature
 
-        drift, *rest = self.passes.total(summarise)
-        return WeightChanges(layout.from_rows(drift), *rest)
+        drift, extra, *rest = self.passes.total(summarise)
+        changes = WeightChanges(layout.from_rows(drift), *rest)
+        if not extra:
+            return changes
+        return replace(changes, extra=self._extra_slopes(*extra[0]), extra_traces=extra[1])
 
     def unseen_change(self, coefficients: Floats) -> float:
         return 0.0
+
+
+def _extra_sums(batch: Batch, moves: ExtraMoves) -> tuple[Floats, Floats, Floats]:
+    scores = np.array([batch.rows.transpose_times(own) for own in moves.scores])
+    return moves.gradient, moves.hessian, scores

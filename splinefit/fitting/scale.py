@@ -1,17 +1,22 @@
 """The part of REML and ML that holds the scale parameter, minimised over it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.response import weights_of, y_of
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.numerics import Tally
 
 _DIFFERENCE = 1e-3
+_CUBIC_ERROR = 1e-6
+"""In units of log likelihood."""
 
 
 class Profiled(NamedTuple):
@@ -33,6 +38,16 @@ class ScaleProfile:
     n_integrated: int
     gamma: float
     _parabola: tuple[float, float, float, float] | None = field(default=None, init=False)
+    _log_scale: float | None = field(default=None, init=False)
+    """Where the last search ended."""
+
+    def for_extra(self, likelihood: Likelihood) -> "ScaleProfile":
+        """For the same likelihood with other extra parameters."""
+        if not likelihood.extra_moves_saturated:
+            return self
+        moved = replace(self, likelihood=likelihood)
+        moved._log_scale = self._log_scale
+        return moved
 
     def at(self, deviance: float) -> Profiled:
         known = self.likelihood.known_scale
@@ -54,8 +69,17 @@ class ScaleProfile:
             return math.nan
         return self._saturated((self.likelihood.known_scale or 1.0,))[0]
 
+    @cached_property
+    def _tally(self) -> Tally | None:
+        tally = self.likelihood.saturated_tally
+        if tally(np.empty(0), np.empty(0)) is None:
+            return None
+        return total(self.frames, lambda frame: tally(y_of(frame), weights_of(frame)))
+
     def _saturated(self, scales: tuple[float, ...]) -> tuple[float, ...]:
         likelihood = self.likelihood
+        if self._tally is not None:
+            return tuple(map(self._tally.at, scales))
 
         def summarise(frame: Table) -> tuple[float, ...]:
             y, weights = y_of(frame), weights_of(frame)
@@ -69,8 +93,8 @@ class ScaleProfile:
     def _search(self, deviance: float, guess: float) -> tuple[float, float, float]:
         """Newton's method on the log scale. Gives the saturated value and its curvature too."""
         log_scale = math.log(guess)
-        if self._parabola is not None and abs(self._parabola[0] - log_scale) < 0.5:
-            log_scale = self._parabola[0]
+        if self._log_scale is not None and abs(self._log_scale - log_scale) < 0.5:
+            log_scale = self._log_scale
         lowest, step = math.inf, 0.0
         for _ in range(50):
             value, slope, bend = self._near(log_scale)
@@ -86,11 +110,15 @@ class ScaleProfile:
             if abs(step) < 1e-9:
                 break
             log_scale += step
+        self._log_scale = log_scale
         return math.exp(log_scale), value, min(bend, 0.75 * fit_term)
 
     def _near(self, log_scale: float) -> tuple[float, float, float]:
         """The saturated log likelihood and two derivatives, from a parabola that is reused."""
-        if self._parabola is None or abs(log_scale - self._parabola[0]) > 2 * _DIFFERENCE:
+        reach = 2 * _DIFFERENCE
+        if self.likelihood.has_extra:  # the values of different parabolas are then compared
+            reach = min(reach, (_CUBIC_ERROR / self.n_rows) ** (1 / 3))
+        if self._parabola is None or abs(log_scale - self._parabola[0]) > reach:
             scales = tuple(math.exp(log_scale + step * _DIFFERENCE) for step in (-1, 0, 1))
             left, middle, right = self._saturated(scales)
             slope, bend = (

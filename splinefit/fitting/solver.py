@@ -9,11 +9,9 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, counted
 from splinefit.fitting.coupled.problem import coupled_problem
-from splinefit.fitting.extra_parameters import best_extra
 from splinefit.fitting.given_df import lams_for_df
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.null_model import Totals, null_deviance
@@ -23,7 +21,7 @@ from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.problem import problem_of_rows
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
-from splinefit.fitting.search.extra_newton import with_newton_extra
+from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import SerialCorrelation
@@ -47,7 +45,7 @@ class Solution:
     null_space: Floats
     ranges: list[SearchRange]
     settled: bool = True
-    """Whether the iterations around smoothness selection, for df= and for a shape, came to rest."""
+    """Whether the iterations around smoothness selection, such as that for df=, came to rest."""
     design_effects: Mapping[str, float] = field(default_factory=dict)
     """By the labels of the terms whose smoothness they chose."""
     correlation: SerialCorrelation | None = None
@@ -70,48 +68,12 @@ def solve(
 ) -> Solution:
     """`frames` hold the rows that have weight."""
     solver = Solver(design, frames, likelihood, selection, advance)
-    solution = solver.solve(solver.loss.likelihood)
+    solution = solver.solve()
     if likelihood.has_extra and likelihood.has_extra_derivatives:
-        return with_newton_extra(solver.solve, solution, selection.gamma)
-    if likelihood.has_extra:
-        solution = _with_best_extra(solver, solution)
+        return solution  # the null model has extra parameters of its own
     if likelihood.has_extra or not likelihood.is_deviance_comparable:
         return solution.with_null_deviance(design, solution.predicted())
     return solution
-
-
-def _with_best_extra(solver: "Solver", first: Solution) -> Solution:
-    """Minimise the criterion, with the smoothness chosen anew at each value that is tried."""
-    likelihood, solutions = first.loss.likelihood, dict[tuple[float, ...], Solution]()
-
-    def criterion(extra: Floats) -> float:
-        nearest = min(solutions, key=lambda other: np.abs(other - extra).sum(), default=())
-        found = solver.solve(likelihood.with_extra(extra), solutions.get(nearest, first))
-        solutions[tuple(extra)] = found
-        return found.optimum.trial.value
-
-    extra, settled = best_extra(criterion, extra_at_fitted(first), likelihood.extra_bounds)
-    best = solutions[tuple(extra)]
-    return replace(best, settled=settled and best.settled)
-
-
-def extra_at_fitted(solution: Solution, edf: float = 0.0) -> Floats:
-    """The best values if the linear predictors stayed: a close start that needs no refitting.
-
-    With `edf`, the deviance is first raised by the share that so many df took from it.
-    """
-    inflation = solution.totals.n_rows / max(solution.totals.n_rows - edf, 1.0)
-    loss, criterion, predicted = solution.loss, solution.criterion, solution.predicted()
-    assert isinstance(criterion, MarginalLikelihood)
-
-    def at(extra: Floats) -> float:
-        likelihood = loss.likelihood.with_extra(extra)
-        deviance = inflation * predicted.total(
-            lambda frame, eta: likelihood.deviance(y_of(frame), eta, weights_of(frame))
-        )
-        return replace(criterion.scale, likelihood=likelihood).at(deviance + loss.noise).value
-
-    return best_extra(at, loss.likelihood.extra, loss.likelihood.extra_bounds)[0]
 
 
 def criterion_for(
@@ -126,7 +88,7 @@ def criterion_for(
 
 
 class Solver:
-    """What is worked out once, however many values of the extra parameters are tried."""
+    """What is worked out once, however many fits are tried."""
 
     def __init__(
         self,
@@ -150,20 +112,18 @@ class Solver:
         self.ranges = self.penalties.search_ranges(self.start.information.diagonal())
         self._require_rows(likelihood)
 
-    def solve(self, likelihood: Likelihood, near: Solution | None = None) -> Solution:
-        loss = replace(self.loss, likelihood=likelihood)
-        if near is None:
-            penalties, point = self.penalties, np.array([own.start for own in self.ranges])
-            start = self._first_step(loss, point)
-        else:
-            penalties, trial = near.penalties, near.optimum.trial
-            point, start = trial.point, loss.expand(trial.fit.coefficients)
+    def solve(self) -> Solution:
+        loss, penalties, likelihood = self.loss, self.penalties, self.loss.likelihood
+        point = np.array([own.start for own in self.ranges])
+        start = self._first_step(loss, point)
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
             criterion = criterion_for(loss, penalties, self.selection, self.totals.n_rows)
             optimum = choose_smoothness(
                 Objective(loss, criterion, penalties, self.ranges), point, start
             )
+            if optimum.objective is not None:
+                loss, criterion = Joint(optimum.objective).loss, optimum.objective.criterion
             solution = Solution(
                 loss, criterion, penalties, optimum, self.totals, self.null_space, self.ranges
             )

@@ -20,6 +20,8 @@ _NEGLIGIBLE = 1e-16
 # of width _PIECE_WIDTH / (1 + shape) a polynomial through these nodes is right to about 1e-13.
 _PIECE_WIDTH = 0.25
 _NODES = chebyshev.chebpts1(8)
+_TO_POWERS = np.linalg.inv(polynomial.polyvander(_NODES, len(_NODES) - 1))
+"""From a polynomial's values at the nodes to its coefficients."""
 
 
 def log_density_at_mean(log_rate: Floats, shape: float) -> Floats:
@@ -36,13 +38,37 @@ def log_density_at_mean(log_rate: Floats, shape: float) -> Floats:
     first = piece.min()
     nodes = width * (first + np.arange(n_pieces) + (_NODES[:, None] + 1) / 2)
     table = _series(nodes.ravel(), shape).reshape(nodes.shape)
-    coefficients = np.linalg.solve(polynomial.polyvander(_NODES, len(_NODES) - 1), table)
+    coefficients = _TO_POWERS @ table
     index, offset = (piece - first).astype(np.intp), 2 * (position - piece) - 1
     values = np.zeros_like(log_rate)
     for coefficient in coefficients[::-1]:  # Horner's rule, never holding a row of them per rate
         values *= offset
         values += coefficient[index]
     return values
+
+
+def quadrature(log_rate: Floats, shape: float) -> tuple[Floats, Floats]:
+    """Nodes and weights that give the sum of `log_density_at_mean` over these log rates.
+
+    They still do if one number is added to all, as a change of the scale does. The nodes lie on a
+    fixed grid, so those of many chunks of rows merge.
+    """
+    width = _PIECE_WIDTH / (1 + shape)
+    position = log_rate / width
+    piece = np.floor(position)
+    if not len(piece) or not np.ptp(piece) < len(piece):
+        return log_rate, np.ones_like(log_rate)
+    first = piece.min()
+    index, offset = (piece - first).astype(np.intp), 2 * (position - piece) - 1
+    moments, power = [np.bincount(index).astype(float)], np.ones_like(offset)
+    for _ in _NODES[1:]:
+        power *= offset
+        moments.append(np.bincount(index, power))
+    occupied = np.flatnonzero(moments[0])
+    nodes = width * (first + occupied + (_NODES[:, None] + 1) / 2)
+    if nodes.size > len(log_rate):
+        return log_rate, np.ones_like(log_rate)
+    return nodes.ravel(), (_TO_POWERS.T @ np.array(moments)[:, occupied]).ravel()
 
 
 def _series(log_rate: Floats, shape: float) -> Floats:

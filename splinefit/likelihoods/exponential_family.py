@@ -8,7 +8,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gaussian import Gaussian
-from splinefit.likelihoods.links import Identity, Link
+from splinefit.likelihoods.links import Identity, Link, Log
 from splinefit.likelihoods.quasi import Quasi
 
 
@@ -72,6 +72,10 @@ class ExponentialFamily:
         The weight is the `observed` one (Newton's, which may be negative) or else its expectation
         (Fisher's). If any mean is not valid, D is infinite and the scores and weights are zero.
         """
+        is_log = isinstance(self.link, Log)
+        quick = self.family._with_log_link(y, eta, observed=observed) if is_log else None
+        if quick and math.isfinite(deviance := float(np.dot(weights, quick[0]))):
+            return max(deviance, 0.0), weights * quick[1], weights * quick[2]
         unit_deviance, residual, variance = self._row_terms(y, eta)
         deviance = float(np.dot(weights, unit_deviance))
         if not math.isfinite(deviance):

@@ -70,6 +70,7 @@ class ExtendedLikelihood(GeneralizedLinear):
 
     is_deviance_comparable = False
     lowest_deviance = -np.inf
+    extra_moves_saturated = False
 
     @property
     def family(self) -> ExtendedFamily:

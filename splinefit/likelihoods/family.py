@@ -8,6 +8,7 @@ import numpy as np
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.numerics import Tally
 
 
 class Family(abc.ABC):
@@ -123,6 +124,12 @@ class Family(abc.ABC):
         mu = link.inverse(eta)
         return self.unit_deviance(y, mu), y - mu, self.variance(mu)
 
+    def _with_log_link(
+        self, y: Floats, eta: Floats, *, observed: bool
+    ) -> tuple[Floats, Floats, Floats] | None:
+        """The unit deviance, score and weight under the log link, if they have quick forms."""
+        return None
+
     # The distribution of one observation, whose weight is its precision or its number of trials.
 
     @property
@@ -197,6 +204,10 @@ class Family(abc.ABC):
         if self.has_likelihood:
             return float(np.sum(self.log_density(y, y, weights, scale)))
         return float(np.sum(np.log(weights)) - len(y) * np.log(scale)) / 2
+
+    def _saturated_tally(self, y: Floats, weights: Floats) -> Tally | None:
+        """A summary of the rows that gives `saturated_log_likelihood` at any scale, if one can."""
+        return None
 
     @property
     def _scale_has_closed_form(self) -> bool:

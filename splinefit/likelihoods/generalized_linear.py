@@ -10,6 +10,7 @@ from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.numerics import Tally
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class GeneralizedLinear(Likelihood):
     is_deviance_comparable = True
     infers_from_observed = False
     lowest_deviance = 0.0
+    extra_moves_saturated = True
 
     @property
     def family(self) -> Family:
@@ -77,6 +79,9 @@ class GeneralizedLinear(Likelihood):
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         return self.family.saturated_log_likelihood(y, weights, scale)
+
+    def saturated_tally(self, y: Floats, weights: Floats) -> Tally | None:
+        return self.family._saturated_tally(y, weights)
 
     def reported_scale(
         self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None

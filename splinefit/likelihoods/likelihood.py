@@ -7,8 +7,10 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.likelihoods.extra_differences import differences
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.numerics import Tally
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
 from splinefit.likelihoods.quantities import Quantity
 
@@ -64,6 +66,18 @@ class ExtraDerivatives(NamedTuple):
     """A square matrix, summed over the rows."""
 
 
+class ExtraMoves(NamedTuple):
+    """The derivatives of `Working`, with observed weights, in each extra parameter."""
+
+    gradient: Floats
+    hessian: Floats
+    """Those two are of the deviance."""
+    scores: Floats
+    weights: Floats
+    weight_bends: Floats
+    """The second derivatives of the weights. They and the Hessian only guide the search."""
+
+
 class Likelihood(ABC):
     """The log likelihood of independent rows, as a function of their linear predictors.
 
@@ -86,7 +100,9 @@ class Likelihood(ABC):
     couples_rows: ClassVar[bool] = False
     """Whether it compares rows with each other, and so is a `CoupledLikelihood`."""
     has_extra_derivatives: ClassVar[bool] = False
-    """If so, Newton's method finds the `extra`, and the covariance allows for their errors."""
+    """If so they are used in place of differences, and the covariance allows for the `extra`."""
+    extra_moves_saturated: ClassVar[bool] = False
+    """Whether `saturated_log_likelihood` depends on the `extra`."""
 
     @property
     @abstractmethod
@@ -176,6 +192,10 @@ class Likelihood(ABC):
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
         return 0.0
 
+    def saturated_tally(self, y: Floats, weights: Floats) -> Tally | None:
+        """A small summary of the rows that gives `saturated_log_likelihood` at any scale."""
+        return None
+
     def reported_scale(
         self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
     ) -> float:
@@ -202,6 +222,22 @@ class Likelihood(ABC):
 
     def extra_derivatives(self, y: Floats, eta: Floats, weights: Floats) -> ExtraDerivatives:
         raise NotImplementedError
+
+    def extra_moves(
+        self, y: Floats, eta: Floats, weights: Floats, known: Working | None = None
+    ) -> ExtraMoves:
+        """`known` is the result of `working`, if that is at hand."""
+        if self.has_extra_derivatives:
+            own = self.extra_derivatives(y, eta, weights)
+            gradient, slopes = -2 * own.scores.sum(axis=1), own.weights[:, None, None]
+            return ExtraMoves(gradient, 2 * own.information, own.mixed[:, None], slopes, 0 * slopes)
+        first, second, hessian = differences(
+            lambda extra: self.with_extra(extra).working(y, eta, weights, observed=True),
+            self.extra,
+            self.extra_bounds,
+            known,
+        )
+        return ExtraMoves(first[0], hessian, first[1], first[2], second[2])
 
     def with_starting_extra(self, mean: float, average: Average) -> Self:
         """With values that suit a model with no terms. `mean` is the response's."""

@@ -98,11 +98,22 @@ class NegativeBinomial(Family):
         return 1 + 2 * mu / self._theta, np.full_like(mu, 2 / self._theta), np.zeros_like(mu)
 
     def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
-        theta = self._theta
-        # log((y + theta) / (mu + theta)), accurate both for a huge theta and for a huge mu
+        return 2 * (special.rel_entr(y, mu) - (y + self._theta) * self._log_ratio(y, mu))
+
+    def _log_ratio(self, y: Floats, mu: Floats) -> Floats:
+        """log((y + theta) / (mu + theta)), accurate both for a huge theta and for a huge mu."""
         gap = y - mu
-        log_ratio = np.copysign(np.log1p(np.abs(gap) / (np.minimum(y, mu) + theta)), gap)
-        return 2 * (special.rel_entr(y, mu) - (y + theta) * log_ratio)
+        return np.copysign(np.log1p(np.abs(gap) / (np.minimum(y, mu) + self._theta)), gap)
+
+    def _with_log_link(
+        self, y: Floats, eta: Floats, *, observed: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        theta, mu = self._theta, np.exp(eta)
+        share, sums = theta / (theta + mu), y + theta
+        score, expected = share * (y - mu), share * mu
+        odds = np.log1p((y > 0) * theta * (y - mu) / (mu * sums))
+        deviance = 2 * (y * odds - theta * self._log_ratio(y, mu))
+        return deviance, score, expected * share * sums / theta if observed else expected
 
     def in_range(self, y: Floats) -> Booleans:
         return y >= 0

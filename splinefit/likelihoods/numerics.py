@@ -1,6 +1,8 @@
 """Arithmetic that several families share."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -76,6 +78,23 @@ def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats
     """The distinct values, and the total weight of each."""
     codes, distinct = pd.factorize(values, size_hint=256)  # by default, room for every row
     return distinct, np.bincount(codes, weights).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A sum over rows for any scale: `constant`, plus `repeats` of a `function` of `values`."""
+
+    function: Callable[[Floats, float], Floats]
+    values: Floats
+    repeats: Floats
+    constant: float = 0.0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        merged = tally(np.append(self.values, other.values), np.append(self.repeats, other.repeats))
+        return Tally(self.function, *merged, self.constant + other.constant)
+
+    def at(self, scale: float) -> float:
+        return self.constant + float(self.repeats @ self.function(self.values, scale))
 
 
 def count_at_most(count: Floats) -> Floats:

@@ -12,7 +12,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods import compound_poisson
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.numerics import poisson_counts
+from splinefit.likelihoods.numerics import Tally, poisson_counts
 
 LOWEST_POWER, HIGHEST_POWER = 1.01, 1.99
 _STARTING_POWER = 1.5
@@ -93,6 +93,16 @@ class Tweedie(Family):
         ) / (2 - p)
         return 2 * mu ** (2 - p) * np.where(y == 0, 1 / (2 - p), positive)
 
+    def _with_log_link(
+        self, y: Floats, eta: Floats, *, observed: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        p = self._power
+        expected, ratio = np.exp((2 - p) * eta), y * np.exp(-eta)
+        score = expected * (ratio - 1)
+        box_cox = np.expm1((1 - p) * np.log(ratio + (y == 0))) / (1 - p)
+        deviance = (expected * ratio * box_cox - score) * (2 / (2 - p))
+        return deviance, score, expected + (p - 1) * score if observed else expected
+
     def in_range(self, y: Floats) -> Booleans:
         return y >= 0
 
@@ -144,5 +154,16 @@ class Tweedie(Family):
         return deviance / n_rows if estimate is None else estimate
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
+        return self._saturated_tally(y, weights).at(scale)
+
+    def _saturated_tally(self, y: Floats, weights: Floats) -> Tally:
+        """The series depends on a row only through its log rate, in which it is smooth."""
         positive = np.flatnonzero(y > 0)
-        return float(self._log_density_at_mean(y[positive], scale / weights[positive]).sum())
+        log_y = np.log(y[positive])
+        log_rate = self._log_rate(log_y, 1 / weights[positive])
+        nodes = compound_poisson.quadrature(log_rate, self._gamma_shape)
+        return Tally(self._series, *nodes, -float(log_y.sum()))
+
+    def _series(self, log_rate: Floats, scale: float) -> Floats:
+        """`log_rate` is at unit scale."""
+        return compound_poisson.log_density_at_mean(log_rate - np.log(scale), self._gamma_shape)

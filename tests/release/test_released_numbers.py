@@ -14,12 +14,14 @@ RELEASED = json.loads(NUMBERS.read_text())
 def test_a_fit_has_its_released_numbers(name):
     found, released = numbers_of(name), RELEASED[name]
     assert found.keys() == released.keys()
+    # 0.1.0 found a family's shape only to within a hundredth of its standard error.
+    rtol = 1e-3 if CASES[name][2].get("family") in ("negative_binomial", "tweedie") else 1e-5
     for key, values in released.items():
         if key.startswith("p_"):
             logs = (np.log(np.maximum(p, 1e-30)) for p in (found[key], values))
-            assert_allclose(*logs, rtol=1e-5, atol=1e-5, err_msg=key)
+            assert_allclose(*logs, rtol=rtol, atol=rtol, err_msg=key)
         elif key == "checks":
             kept = np.array(found[key]) != REVISED
-            assert_allclose(*(np.array(own)[kept] for own in (found[key], values)), 1e-5, 1e-6)
+            assert_allclose(*(np.array(own)[kept] for own in (found[key], values)), rtol, 1e-6)
         else:
-            assert_allclose(found[key], values, rtol=1e-5, atol=1e-6, err_msg=key)
+            assert_allclose(found[key], values, rtol=rtol, atol=1e-6, err_msg=key)

@@ -60,8 +60,7 @@ class MarginalLikelihood:
         fit = sensitivity.fit
         profiled = self.profiled(loss, fit)
         D1, D2 = sensitivity.penalized_deviance()
-        posterior1, posterior2 = sensitivity.traces()
-        posterior2 = posterior2 - sensitivity.pair_traces(sensitivity.G)
+        posterior1, posterior2 = sensitivity.log_determinant
         prior1, prior2 = sensitivity.penalty.log_determinant
         return (
             profiled.slope * D1 + (posterior1 - prior1) / 2,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from splinefit.terms.penalties import SearchRange
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 12
-_LONGEST_STEP = 4.0
+LONGEST_STEP = 4.0
 # In units of log likelihood:
 _ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
 IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
@@ -33,6 +34,25 @@ class Optimum:
     trial: Trial
     hessian: Floats
     converged: bool
+    objective: "Objective | None" = None
+    """At the extra parameters that were found, if the search moved any."""
+
+
+class Surface(Protocol):
+    """What `minimise` descends."""
+
+    @property
+    def lower(self) -> Floats: ...
+
+    @property
+    def upper(self) -> Floats: ...
+
+    @property
+    def longest_steps(self) -> Floats | float: ...
+
+    def at(self, point: Floats, start: Expansion) -> Trial: ...
+
+    def derivatives(self, trial: Trial) -> Derivatives: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +72,10 @@ class Objective:
     def upper(self) -> Floats:
         return np.array([own.upper for own in self.ranges])
 
+    @property
+    def longest_steps(self) -> float:
+        return LONGEST_STEP
+
     def at(self, point: Floats, start: Expansion) -> Trial:
         penalty = self.penalties.matrix(self.penalties.values(point))
         return self.judged(point, fit_penalized(self.loss, penalty, self.penalties.active, start))
@@ -69,45 +93,52 @@ class Objective:
         return self.criterion.derivatives(self.loss, self.sensitivity(trial))
 
 
-def minimise(objective: Objective, trial: Trial, tolerance: float) -> Optimum:
+def minimise(objective: Surface, trial: Trial, tolerance: float) -> Optimum:
     """Stop when a Newton step promises to gain less than `tolerance`."""
     if not trial.point.size:
         return Optimum(trial, np.empty((0, 0)), converged=True)
     for _ in range(_MOST_ITERATIONS):
         gradient, hessian = objective.derivatives(trial)
-        at_bound = trial.point == np.where(gradient < 0, objective.upper, objective.lower)
-        is_flat = np.abs(gradient) + np.abs(hessian.diagonal()) < tolerance
-        step = _newton_step(gradient, hessian, ~(at_bound | is_flat))
-        promised = -float(gradient @ step)
+        step, promised = downhill(objective, trial.point, gradient, hessian, tolerance)
         if promised < tolerance:
             return Optimum(trial, hessian, converged=True)
-        better = _search_line(objective, trial, _shortened(step, gradient, hessian))
+        better = _search_line(objective, trial, step)
         if better is None:
             break
         trial = better
     return Optimum(trial, hessian, converged=promised < IMMATERIAL)
 
 
+def downhill(
+    objective: Surface, point: Floats, gradient: Floats, hessian: Floats, tolerance: float
+) -> tuple[Floats, float]:
+    """The step to try, and the gain that Newton's whole step promises."""
+    at_bound = point == np.where(gradient < 0, objective.upper, objective.lower)
+    is_flat = np.abs(gradient) + np.abs(hessian.diagonal()) < tolerance
+    step = _newton_step(gradient, hessian, ~(at_bound | is_flat))
+    return _shortened(step, gradient, hessian, objective.longest_steps), -float(gradient @ step)
+
+
 def _newton_step(gradient: Floats, hessian: Floats, moving: np.ndarray) -> Floats:
     """With the curvature's eigenvalues made positive, so that the step goes downhill."""
     step = np.zeros_like(gradient)
     gradient, hessian = gradient[moving], hessian[np.ix_(moving, moving)]
-    size = np.sqrt(np.maximum(np.abs(hessian.diagonal()), np.abs(gradient) / _LONGEST_STEP))
+    size = np.sqrt(np.maximum(np.abs(hessian.diagonal()), np.abs(gradient) / LONGEST_STEP))
     values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
     along = vectors.T @ (gradient / size)
     step[moving] = -(vectors @ (along / np.maximum(np.abs(values), 1e-6))) / size
     return step
 
 
-def _shortened(step: Floats, gradient: Floats, hessian: Floats) -> Floats:
-    step = step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+def _shortened(step: Floats, gradient: Floats, hessian: Floats, longest: Floats | float) -> Floats:
+    step = step / max(1.0, np.abs(step / longest).max())
     # Towards an optimum at infinity the criterion is c + a exp(-x), and Newton's steps are only 1.
     slope = np.abs(gradient)
     in_tail = (slope < 0.02) & (np.abs(hessian.diagonal() - slope) < 0.05 * slope) & (step != 0)
-    return np.where(in_tail, -np.sign(gradient) * _LONGEST_STEP, step)
+    return np.where(in_tail, -np.sign(gradient) * longest, step)
 
 
-def _search_line(objective: Objective, trial: Trial, step: Floats) -> Trial | None:
+def _search_line(objective: Surface, trial: Trial, step: Floats) -> Trial | None:
     for halvings in range(_MOST_HALVINGS):
         point = np.clip(trial.point + step / 2**halvings, objective.lower, objective.upper)
         try:

@@ -4,7 +4,7 @@ With H = A + S the information plus the penalty, V its inverse, and subscripts f
 coefficients b follow by implicit differentiation of the score equation: b_j = -V S_j b.
 """
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class Sensitivity:
         self, loss: Loss, fit: PenalizedFit, penalty: PenaltyDerivatives, G: Symmetric
     ) -> None:
         self.fit, self.penalty, self.G = fit, penalty, G
-        self._pulls = penalty.first @ fit.coefficients
-        self.directions = -fit.factorization.solve(self._pulls.T)
+        self.pulls = penalty.first @ fit.coefficients
+        self.directions = -fit.factorization.solve(self.pulls.T)
         changes = partial(loss.weight_changes, fit.coefficients, G, self.directions)
         self.changes = changes(observed=fit.expected is None)
         # The coefficients follow the observed information, whichever the criterion is made of.
@@ -33,7 +33,7 @@ class Sensitivity:
 
     def penalized_deviance(self) -> Derivatives:
         b = self.fit.coefficients
-        return self._pulls @ b, self.penalty.second_forms(b, b) + 2 * self._pulls @ self.directions
+        return self.pulls @ b, self.penalty.second_forms(b, b) + 2 * self.pulls @ self.directions
 
     def deviance(self) -> Derivatives:
         score = self.fit.penalty @ self.fit.coefficients  # they balance at the optimum
@@ -46,6 +46,12 @@ class Sensitivity:
         second = self.penalty.second_traces(self.G) + self.changes.curvature
         first = self.G.traces(self.penalty.first) + drift @ self.directions
         return first, second + self._second_moves(drift)
+
+    @cached_property
+    def log_determinant(self) -> Derivatives:
+        """Of H, if G is its inverse."""
+        first, second = self.traces()
+        return first, second - self.pair_traces(self.G)
 
     def pair_traces(self, V: Symmetric) -> Floats:
         """trace(V H_j G H_k)."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
-from splinefit.fitting.pirls import penalized_deviance
-from splinefit.fitting.search.newton import Objective, Optimum, Trial, minimise
+from splinefit.fitting.pirls import PenalizedFit, penalized_deviance
+from splinefit.fitting.search.extra_parameters import Joint
+from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
 from splinefit.fitting.search.restarts import find_restart
 from splinefit.fitting.shapes import with_shapes
 
@@ -17,19 +18,30 @@ _TOLERANCE_ON_MANY_ROWS = 1e-5
 """It leaves a curve within about 0.003 standard errors of the optimum, and saves passes."""
 
 _MOST_WORKING_MODELS = 25
+# What a Newton step in the extra parameters promised, if after it they are near, or there:
+_NEAR_GAIN = 100.0
+_LAST_GAIN = 0.05
 
 
 def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> Optimum:
-    """Minimise an objective that is made of the data's own likelihood, or of a working model."""
+    """Minimise an objective that is made of the data's own likelihood, or of a working model.
+
+    The first also has its extra parameters estimated.
+    """
     best = _descend(objective, point, start)
     for _ in point:
+        objective = best.objective or objective
         if (restart := find_restart(objective, best)) is None:
             break
         other = _descend(objective, restart.point, best.trial.fit.last_pass)
         if not (other.converged and other.trial.value < best.trial.value - restart.least_gain):
             break
         best = other
-    return replace(best, trial=with_shapes(objective, best.trial))
+    trial = with_shapes(best.objective or objective, best.trial)
+    if best.objective is None or trial is best.trial:
+        return replace(best, trial=trial)
+    shaped = Joint(best.objective, held=trial.point).minimise(trial, IMMATERIAL)
+    return replace(best, trial=shaped.trial, objective=shaped.objective)
 
 
 def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:
@@ -45,10 +57,14 @@ def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
         return minimise(objective, _first_trial(objective, point, start), _TOLERANCE)
     if loss.likelihood.is_linear:
         return _least_squares(objective, loss, point, start)
-    if loss.affords_curvature(len(point)) or not point.size:
-        return minimise(objective, _first_trial(objective, point, start), _TOLERANCE)
-    point, start = _approach(objective, loss, point, start)
-    return minimise(objective, _first_trial(objective, point, start), _TOLERANCE_ON_MANY_ROWS)
+    tolerance, has_extra = _TOLERANCE, loss.likelihood.has_extra
+    if (point.size or has_extra) and not loss.affords_curvature(len(point)):
+        objective, point, start = _approach(objective, point, start)
+        tolerance = _TOLERANCE_ON_MANY_ROWS
+    trial = _first_trial(objective, point, start)
+    if has_extra:
+        return Joint(objective).minimise(trial, tolerance)
+    return minimise(objective, trial, tolerance)
 
 
 def _first_trial(objective: Objective, point: Floats, start: Expansion) -> Trial:
@@ -82,37 +98,62 @@ def _least_squares(
 
 
 def _approach(
-    objective: Objective, loss: ExactLoss, point: Floats, anchor: Expansion
-) -> tuple[Floats, Expansion]:
+    objective: Objective, point: Floats, anchor: Expansion
+) -> tuple[Objective, Floats, Expansion]:
     """Get near the optimum by minimising the criterion of each working model, which costs no pass.
 
     Once the coefficients are close, the working model carries the drift of the weights, and its
-    fixed point is the exact optimum. Nothing here needs to converge, since Newton's method follows.
+    fixed point is the exact optimum. Any extra parameters take one step with each working model.
+    Nothing here needs to converge, since Newton's method follows.
     """
-    drift = None
+    drift = extra = traces = None
     for _ in range(_MOST_WORKING_MODELS):
+        loss = _exact(objective)
         try:
-            trial = _working_optimum(objective, point, anchor, drift)
+            working, trial = _working_optimum(objective, point, anchor, drift)
         except np.linalg.LinAlgError:  # the observed information need not be positive here
-            trial = _working_optimum(objective, point, loss.expected(anchor), drift)
-        fit, before = trial.fit, penalized_deviance(anchor, trial.fit.penalty)
-        expansion = loss.expand(fit.coefficients)
-        after = penalized_deviance(expansion, fit.penalty)
-        if not after <= before + 1e-6 * abs(before):
-            break
-        point, anchor = trial.point, expansion
+            working, trial = _working_optimum(objective, point, loss.expected(anchor), drift)
+        fit, promised = trial.fit, math.inf if loss.likelihood.has_extra else 0.0
+        moved, its_point, coefficients = objective, trial.point, fit.coefficients
+        if extra is not None:
+            step = Joint(objective).step_on_working_model(working, trial, extra, traces)
+            moved, its_point, coefficients, promised = step
+        expansion, extra = _exact(moved).expand_in_extra(coefficients)
+        penalty = objective.penalties.matrix(objective.penalties.values(its_point))
+        before, after = penalized_deviance(anchor, penalty), penalized_deviance(expansion, penalty)
+        if moved is objective:
+            if not after <= before + 1e-6 * abs(before):
+                break
+        elif not Joint(moved).height(after) <= Joint(objective).height(before) + _edf(
+            objective, fit
+        ):
+            extra = None  # so the coefficients take the next step alone
+            continue
+        objective, point, anchor = moved, its_point, expansion
         scale = loss.likelihood.known_scale or after / loss.passes.n_rows
-        gradient = anchor.score - fit.penalty @ anchor.coefficients
+        gradient = anchor.score - penalty @ anchor.coefficients
         left_to_gain = gradient @ fit.factorization.solve(gradient) / scale
-        if drift is not None and left_to_gain < _TOLERANCE_ON_MANY_ROWS:
+        if drift is not None and left_to_gain < _TOLERANCE_ON_MANY_ROWS and promised < _LAST_GAIN:
             break
-        if left_to_gain < 1:
-            drift = objective.sensitivity(trial).changes.drift
-    return point, anchor
+        if left_to_gain < 1 and promised < _NEAR_GAIN:
+            here = replace(trial, point=point, fit=replace(fit, optimum=anchor))
+            changes = objective.sensitivity(trial if extra is None else here).changes
+            drift, traces = changes.drift, changes.extra_traces
+    return objective, point, anchor
+
+
+def _exact(objective: Objective) -> ExactLoss:
+    assert isinstance(objective.loss, ExactLoss)
+    return objective.loss
+
+
+def _edf(objective: Objective, fit: PenalizedFit) -> float:
+    """The order of what a step can gain in the log determinant, and so lose in the deviance."""
+    return float(objective.penalties.active.sum() - fit.factorization.inverse.traces(fit.penalty))
 
 
 def _working_optimum(
     objective: Objective, point: Floats, anchor: Expansion, drift: Floats | None
-) -> Trial:
+) -> tuple[Objective, Trial]:
     working = replace(objective, loss=Quadratic(anchor, objective.loss.noise, drift))
-    return minimise(working, _first_trial(working, point, anchor), _TOLERANCE).trial
+    return working, minimise(working, _first_trial(working, point, anchor), _TOLERANCE).trial

@@ -22,13 +22,14 @@ from splinefit.designs.stretches import Stretches
 from splinefit.errors import note, warn
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood
+from splinefit.fitting.search.extra_parameters import extra_at_fitted
 from splinefit.fitting.search.newton import Objective
 from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.serial.correlation import Decay, SerialCorrelation
 from splinefit.fitting.serial.requirements import require_whole_steps
 from splinefit.fitting.serial.search import MOST_CORRELATION, Range, Search
 from splinefit.fitting.serial.working import SerialPasses, WorkingModel
-from splinefit.fitting.solver import Solution, Solver, criterion_for, extra_at_fitted
+from splinefit.fitting.solver import Solution, Solver, criterion_for
 from splinefit.likelihoods import response_model
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 
@@ -81,7 +82,7 @@ class _SerialSolver:
 
     def solve(self) -> Solution:
         """The working model is first that of the fit with independent errors."""
-        solution = self.solver.solve(self.solver.loss.likelihood)
+        solution = self.solver.solve()
         coefficients, z, search = solution.optimum.trial.fit.coefficients, None, None
         if _is_exact(solution) and self.rho is None:
             note("The fit is exact, which leaves no errors to estimate rho from. It is set to 0.")
@@ -115,8 +116,9 @@ class _SerialSolver:
         if not loss.likelihood.has_extra:
             return loss
         edf = solution.penalties.active.sum() - fit.factorization.inverse.traces(fit.penalty)
-        extra = extra_at_fitted(solution, float(edf))
-        return replace(loss, likelihood=loss.likelihood.with_extra(extra))
+        assert isinstance(solution.criterion, MarginalLikelihood)
+        scale = solution.criterion.scale
+        return replace(loss, likelihood=extra_at_fitted(loss, scale, fit, float(edf)))
 
     def _at(
         self,
