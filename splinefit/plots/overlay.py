@@ -48,7 +48,9 @@ def overlay(panels: Mapping[str, Panel]) -> Panel:
 
 
 def _can_share(recipe: Recipe) -> bool:
-    return recipe.kind == "forest" or (len(recipe.x) == 1 and recipe.kind != "ranked")
+    return recipe.kind == "forest" or (
+        len(recipe.x) == 1 and recipe.kind not in ("ranked", "rating")
+    )
 
 
 def _if_shared(values: list[Any], otherwise: Any) -> Any:

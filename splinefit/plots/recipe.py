@@ -25,7 +25,7 @@ class Recipe:
     effects, whose estimates run across the panel.
     """
 
-    kind: Literal["effect", "probability", "ranked", "areas", "forest", "path"]
+    kind: Literal["effect", "probability", "ranked", "areas", "forest", "rating", "path"]
     x: list[str]
     y_label: str
     y: str = "estimate"

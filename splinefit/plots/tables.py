@@ -21,6 +21,7 @@ from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
 from splinefit.plots.ranked import draw_areas, draw_ranked
+from splinefit.plots.ratings import draw_rating, variables_in
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.plots.scales import coordinates, is_continuous
 from splinefit.plots.surfaces import Surface
@@ -54,7 +55,7 @@ class Panel:
         """Whether its edges are in use too, so that its legend always goes below it."""
         recipe = self.recipe
         is_annotated = bool(recipe.histogram or recipe.remarks or recipe.marks_ranges)
-        return self.is_surface or recipe.kind == "forest" or is_annotated
+        return self.is_surface or recipe.kind in ("forest", "rating") or is_annotated
 
     @property
     def is_crowded(self) -> bool:
@@ -121,6 +122,8 @@ def _inches(wanted: Sequence[Panel]) -> tuple[float, float] | None:
 
 def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
     """A surface has a panel for each group, since surfaces cannot be overlaid."""
+    if panel.recipe.kind == "rating":
+        return [Panel(*own) for own in variables_in(panel.table, panel.recipe)]
     panel = _arranged(panel)
     if not panel.is_surface:
         return [panel]
@@ -180,6 +183,8 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
         return (entries, []) if recipe.by else ([], entries)
     if recipe.kind == "forest":
         return [], draw_forest(ax, table, recipe)
+    if recipe.kind == "rating":
+        return [], draw_rating(ax, table, recipe)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
     if recipe.kind == "areas":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Table
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -42,6 +43,12 @@ class Measure:
     def working_scale(self) -> str:
         """That of the difference behind it, and of its test and interval."""
         return "log" if self._is_ratio_of_means else self.scale
+
+    def to_working_scale(self, values: Floats) -> Floats:
+        """From the scale on which they are `reported`."""
+        if not self.exponentiate:
+            return values
+        return np.log(values) / (1.0 if self._is_ratio_of_means else _ratio_power(self.model))
 
     def reported(self, differences: Columns) -> Columns:
         if self._is_ratio_of_means:

@@ -27,6 +27,7 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _CURVE_POINTS = 200
+_SEARCH_POINTS = 301
 _MOST_VALUES_AS_GROUPS = 5
 
 
@@ -58,6 +59,18 @@ class Axis:
 
     def grid(self, size: int = _CURVE_POINTS) -> Column:
         return self.marginal.values if self.is_discrete else self.marginal.grid(size, self.period)
+
+    def search_grid(self, low: float, high: float) -> Floats:
+        """Even steps, and as many that follow the data, which a skewed variable needs."""
+        following = stored(self.marginal.quantiles(np.linspace(0, 1, _SEARCH_POINTS)))
+        even, apart = np.linspace(low, high, _SEARCH_POINTS), 1e-9 * (high - low)
+        grid = np.union1d(even, following[(following > low + apart) & (following < high - apart)])
+        return grid[np.diff(grid, prepend=-np.inf) > apart]
+
+    def through(self, row: Table, x: Floats) -> Table:
+        """The first row of a table, with this column at each of these values."""
+        repeated = row.take(np.zeros(len(x), dtype=np.intp))
+        return with_column(repeated, self.name, self.marginal.like(x))
 
     def groups(self) -> Column:
         """Each level, each of a few numbers, or else the quartiles."""

@@ -99,6 +99,7 @@ def arguments(folder):
         **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
         "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
         "validate": ((), {"resamples": 1}),
+        "crossing": (("x", 0.01), {"ref": 0.1, "scale": "link"}),
         "draws": ((rows,), {"size": 5}),
         "difference": (("x",), {"by": "g"}),
         "report": ((folder / "report.md",), {}),
@@ -112,6 +113,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
     assert fit.converged
     if name != "lags":
         refusing = (*refusing, "lag_effect", "cumulative_effect")
+    if fit.link != "log" or fit._model.likelihood.couples_rows or fit._model.likelihood.predicted:
+        refusing = (*refusing, "rating_table")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
             assert getattr(fit, method) is not None or method == "correlation"
@@ -125,6 +128,9 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         if isinstance(answer, pd.DataFrame):
             if method == "effects":  # an interaction's row is only a test
                 answer = answer[answer["contrast"] != ""]
+            if method == "crossing":  # a flat or falling curve has none
+                assert answer["direction"].all()
+                continue
             if name == "lags" and method in ("augment", "predictions"):
                 answer = answer[data().time[: len(answer)] >= 2]  # the others have no past
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])

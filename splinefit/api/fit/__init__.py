@@ -2,6 +2,7 @@
 
 from splinefit.api.fit.lags import LagMethods
 from splinefit.api.fit.locations import LocationMethods
+from splinefit.api.fit.ratings import RatingMethods
 from splinefit.api.fit.reports import ReportMethods
 from splinefit.api.fit.saving import Saveable
 from splinefit.api.fit.selection import SelectionMethods
@@ -9,7 +10,13 @@ from splinefit.api.fit.validation import ValidationMethods
 
 
 class Fit(
-    Saveable, ReportMethods, ValidationMethods, SelectionMethods, LagMethods, LocationMethods
+    Saveable,
+    ReportMethods,
+    ValidationMethods,
+    SelectionMethods,
+    LagMethods,
+    LocationMethods,
+    RatingMethods,
 ):
     """A fitted model, which never changes. `splinefit.gam` makes it."""
 

@@ -1,6 +1,5 @@
-"""Where along a variable a curve has its peak."""
+"""Where along a variable a curve has its peak, or crosses a value."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,20 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.crossings import Target, crossing_table
+from splinefit.api.questions.curves import reference_of
 from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import Question, ask, read
 from splinefit.api.tables import described
 from splinefit.bases.options import flag
 from splinefit.data.frames import to_pandas
 from splinefit.designs.marginals import stored
-from splinefit.errors import SplinefitError
+from splinefit.errors import SplinefitError, require_choice
 from splinefit.inference.bands import Band
+from splinefit.inference.intervals import SCALES
+from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.recipe import Recipe
+from splinefit.prediction.contrasts import Measure
 from splinefit.prediction.curves.derivatives import require_curve
 from splinefit.prediction.curves.peaks import Peak, PeakSearch
 from splinefit.prediction.estimability import warn_of_inestimable
@@ -106,6 +110,72 @@ class LocationMethods(FitResults):
         )
         return described(table, recipe.for_model(question.model))
 
+    @public
+    def crossing(
+        self,
+        variable: str,
+        value: Any,
+        *,
+        ref: Any = None,
+        exponentiate: bool = False,
+        within: Any = None,
+        by: Any = None,
+        given: Any = None,
+        average: Any = False,
+        weights: Any = None,
+        scale: str | None = None,
+        level: float = 0.95,
+        smoothing_uncertainty: bool | None = None,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """Where the fitted mean crosses a value, such as the dose at which the risk is 0.5.
+
+        Parameters
+        ----------
+        variable : str
+        value : float or sequence
+            The heights to find.
+        ref : value, optional
+            With it, the heights are those of `contrast` against this value of the variable, such
+            as an added risk of 0.1 over no dose.
+        exponentiate : bool, default False
+            With `ref`, whether the heights are ratios.
+        within : pair of values, optional
+            The stretch to search, which may go beyond the data. By default the training range, or
+            the period of a cyclic term.
+        scale : {"response", "link"}, optional
+            Of the heights. By default the response scale, but the link scale for ratios.
+        by, given, average, weights, level, smoothing_uncertainty, parameter
+            As for `curve`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each crossing of each ``value``, in each group. ``estimate`` is its place,
+            with a ``std_error`` by the delta method (in days, for dates). From ``conf_low`` to
+            ``conf_high`` the curve's band holds the value, which for a line is Fieller's interval.
+            A limit beyond the search is NaN. ``direction`` is "rising" or "falling". A curve that
+            does not cross has a NaN estimate, and is "above" or "below". ``note`` gives any
+            reason for doubt, and the held columns follow.
+        """
+        if flag("exponentiate", exponentiate) and ref is None:
+            raise SplinefitError("A ratio needs ref=, the value of the variable to compare with.")
+        scale = ("link" if exponentiate else "response") if scale is None else scale
+        require_choice("scale", scale, SCALES)
+        averaging = Averaging(average, weights)
+        model = self._model.answering(parameter, scale, bool(averaging))
+        band = band_for(model, level, "pointwise", smoothing_uncertainty)
+        question = ask(model, variable, None, by, given, band).averaged(averaging)
+        axis = question.axis
+        if ref is None:
+            target = Target.of_curve(question, value, scale)
+        else:
+            measure = Measure(model, scale, exponentiate, bool(averaging))
+            reference = reference_of(question, axis.name, ref)
+            target = Target.of_contrast(question, value, reference, measure)
+        is_cycle = within is None and axis.period is not None
+        return crossing_table(target, _ends(question, within), is_cycle=is_cycle)
+
 
 def _search(question: Question, trough: bool, within: object) -> PeakSearch:
     """On the link scale, where only the variable's own terms can move the peak."""
@@ -113,16 +183,19 @@ def _search(question: Question, trough: bool, within: object) -> PeakSearch:
     reference_grid = question.reference_grid.changing_with(axis.name)
     require_curve(reference_grid, axis, question.rows, "trough" if trough else "peak")
     sign = 1.0 if model.link.is_increasing != trough else -1.0
-    known, period = stored(axis.marginal.values), axis.period
-    search = PeakSearch(
-        reference_grid, axis, sign, period or (known[0], known[-1]), period is not None
-    )
+    is_cycle = within is None and axis.period is not None
+    return PeakSearch(reference_grid, axis, sign, _ends(question, within), is_cycle)
+
+
+def _ends(question: Question, within: object) -> tuple[float, float]:
+    axis = question.axis
     if within is None:
-        return search
-    ends = stored(read(model, axis, within, "within"))
-    if len(ends) != 2 or ends[0] >= ends[1]:
+        known = stored(axis.marginal.values)
+        return axis.period or (known[0], known[-1])
+    ends = stored(read(question.model, axis, within, "within"))
+    if len(ends) != 2 or not ends[0] < ends[1]:
         raise SplinefitError(f"within= takes a lower and a higher value, not {within!r}.")
-    return replace(search, ends=(ends[0], ends[1]), is_cycle=False)
+    return ends[0], ends[1]
 
 
 def _statement(peak: Peak, search: PeakSearch, trough: bool) -> str:

@@ -43,6 +43,11 @@ def reference_of(question: Question, name: str, ref: object) -> Column:
     return default_reference(model, axis) if ref is None else read_one(model, axis, ref, "ref")
 
 
+def comparison_label(measure: Measure, name: str, reference: Column) -> str:
+    label = measure.ratio.capitalize() or f"Difference in {quantity(measure.model, measure.scale)}"
+    return f"{label} against {measure.model.label_of(name)} = {value_text(reference)}"
+
+
 def comparison_table(
     question: Question, name: str, reference: Column, scale: str, exponentiate: bool
 ) -> pd.DataFrame:
@@ -51,7 +56,7 @@ def comparison_table(
     flag("exponentiate", exponentiate)
     model = question.model
     measure = Measure(model, scale, exponentiate, bool(question.reference_grid.averaged_over))
-    label = measure.ratio.capitalize() or f"Difference in {quantity(model, scale)}"
+    label = comparison_label(measure, name, reference)
     question = replace(question, compared=name).changing_with(name, measure.working_scale)
     grid = question.reference_grid
     against = grid.moved(question.rows, name, reference)
@@ -63,7 +68,7 @@ def comparison_table(
     ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))
     return question.answer(
         {"ref": ref, **columns},
-        f"{label} against {model.label_of(name)} = {value_text(reference)}",
+        label,
         against,
         reference=float(exponentiate),
         log_y=bool(exponentiate),

@@ -1,7 +1,7 @@
 """The table for a paper: its arguments, and its rows as text and numbers."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -52,7 +52,10 @@ def _variables(model: FittedModel) -> tuple[str, ...]:
 
 
 def _checked(model: FittedModel, option: str, values: object) -> Mapping[str, Any]:
-    names = _variables(model)
+    return checked_names(option, values, _variables(model))
+
+
+def checked_names(option: str, values: object, names: Sequence[str]) -> Mapping[str, Any]:
     if not isinstance(values, Mapping):
         raise SplinefitError(f"{option}= takes a dict by variable, such as {{'age': 60}}.")
     for name in values:

@@ -61,7 +61,9 @@ def means_over(
         points,
     )
     batches = split(points, max(_GRADIENT_CELLS // design.size, 1))
-    return _joined([_in_one_pass(model, replace(summand, points=b), population) for b in batches])
+    return joined_means(
+        [_in_one_pass(model, replace(summand, points=b), population) for b in batches]
+    )
 
 
 def _within(predictor: Predictor, population: Population, setting: Setting) -> Predictor:
@@ -133,7 +135,7 @@ def _estimates(model: FittedModel, values: Floats, gradient: Floats) -> Estimate
     return Estimates(values, sd * root.transpose_times(gradient.T).T, groups)
 
 
-def _joined(batches: Sequence[Means]) -> Means:
+def joined_means(batches: Sequence[Means]) -> Means:
     return Means(
         Estimates.stacked([own.estimates for own in batches]),
         np.concatenate([own.is_estimable for own in batches]),

@@ -7,15 +7,13 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
-from splinefit.designs.marginals import stored
 from splinefit.errors import warn
 from splinefit.inference.bands import posterior_draws
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.extrapolation import is_extrapolated, ranges_of
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid
 
-_GRID = 301
 _BATCHES, _BATCH = 10, 1000
 _ZOOM = 201
 _MOST_MISSED = 0.01
@@ -52,8 +50,11 @@ class PeakSearch:
             if own.name == self.axis.name
             for end in (own.low, own.high)
         ]
-        x = np.union1d(self._grid(), [end for end in limits if self.ends[0] < end < self.ends[1]])
-        rows = self._rows(group, x)
+        x = np.union1d(
+            self.axis.search_grid(*self.ends),
+            [end for end in limits if self.ends[0] < end < self.ends[1]],
+        )
+        rows = self.axis.through(group, x)
         is_defined = self.reference_grid.frame(rows).complete()
         inside = x[is_defined & ~is_extrapolated(self.reference_grid, rows)]
         if len(inside) < 2:
@@ -69,8 +70,8 @@ class PeakSearch:
 
     def find(self, group: Table, level: float, rng: np.random.Generator) -> Peak:
         """Along one row of the reference grid. NaN if the curve's shape is not estimable."""
-        grid = self._grid()
-        grid = grid[self.reference_grid.frame(self._rows(group, grid)).complete()]
+        grid = self.axis.search_grid(*self.ends)
+        grid = grid[self.reference_grid.frame(self.axis.through(group, grid)).complete()]
         if len(grid) < 3 or not self._has_shape(group, grid):
             return Peak(math.nan, math.nan, math.nan, math.nan, "", math.nan)
         curve = self._along(group, grid)
@@ -92,14 +93,6 @@ class PeakSearch:
         first, last = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2])
         return Peak(place, float(drawn.std()), min(first, place), max(last, place), edge, at_edge)
 
-    def _grid(self) -> Floats:
-        """Even steps, and as many that follow the data, which a skewed variable needs."""
-        low, high = self.ends
-        following = stored(self.axis.marginal.quantiles(np.linspace(0, 1, _GRID)))
-        even, apart = np.linspace(low, high, _GRID), 1e-9 * (high - low)
-        grid = np.union1d(even, following[(following > low + apart) & (following < high - apart)])
-        return grid[np.diff(grid, prepend=-np.inf) > apart]
-
     def _warn_of_resolution(self, group: Table, grid: Floats, curve: Estimates) -> None:
         """A short cycle on a long trend falls between the grid's points."""
         between = grid[:-1] + np.diff(grid) / math.e  # not halfway, which may be whole cycles on
@@ -115,14 +108,10 @@ class PeakSearch:
         """Whether each point's height above the first is estimable."""
         pairs = np.outer([1, 0], np.arange(len(grid)))
         weights = row_weights(pairs, np.outer([1.0, -1.0], np.ones(len(grid))), len(grid))
-        return bool(self.reference_grid.is_estimable(self._rows(group, grid), weights).all())
-
-    def _rows(self, group: Table, x: Floats) -> Table:
-        repeated = group.take(np.zeros(len(x), dtype=np.intp))
-        return with_column(repeated, self.axis.name, self.axis.marginal.like(x))
+        return bool(self.reference_grid.is_estimable(self.axis.through(group, grid), weights).all())
 
     def _along(self, group: Table, x: Floats) -> Estimates:
-        found = self.reference_grid.as_fitted(self._rows(group, x))
+        found = self.reference_grid.as_fitted(self.axis.through(group, x))
         return replace(found, values=self.sign * found.values, root=self.sign * found.root)
 
 

@@ -19,7 +19,7 @@ from splinefit.formula.evaluation import operand_of
 from splinefit.formula.syntax import Call, Constant, walk
 from splinefit.prediction.curves.jumps import open_breaks
 from splinefit.prediction.extrapolation import is_extrapolated
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid
 from splinefit.terms.parts import Spline
 from splinefit.terms.variables import Variable
 
@@ -73,7 +73,7 @@ class Pieces:
     @classmethod
     def along(cls, grid: ReferenceGrid, row: Table, axis: Axis) -> "Pieces":
         x, weights = _candidates(grid, axis)
-        rows = _at(row, axis, x)
+        rows = axis.through(row, x)
         usable = grid.frame(rows).complete()
         inside = usable & ~is_extrapolated(grid, rows)
         usable = inside if inside.sum() > 1 else usable
@@ -148,17 +148,13 @@ def _using(grid: ReferenceGrid, axis: Axis) -> list[Variable]:
     return [variable for variable in grid.variables if axis.name in variable.columns]
 
 
-def _at(row: Table, axis: Axis, x: Floats) -> Table:
-    return with_column(row.take(np.zeros(len(x), dtype=np.intp)), axis.name, axis.marginal.like(x))
-
-
 def _shape(
     grid: ReferenceGrid, axis: Axis, rows: Table
 ) -> tuple[list[Floats], list[Floats], Booleans]:
     """What changes in the rows at each jump, what changes at each hinge, and where all is flat."""
     x, frame = stored(rows[axis.name]), grid.frame(rows)
     nudge = _NEARBY * np.ptp(stored(axis.marginal.values))
-    beside = [grid.frame(_at(rows, axis, x + shift)) for shift in (-nudge, nudge)]
+    beside = [grid.frame(axis.through(rows, x + shift)) for shift in (-nudge, nudge)]
     steps, hinges, all_flat = [], [], np.ones(len(x), dtype=bool)
     splines, moving = list(_broken_splines(grid, axis)), _moving(grid, axis)
     for variable in _using(grid, axis):

@@ -11,7 +11,7 @@ from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.averages.population import Population, usual_weights, weights_of_rows
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid
 
 _PROBES = 23
 _ROUNDING = 1e-8
@@ -53,9 +53,8 @@ def standard_deviation(model: FittedModel, name: str) -> float:
 
 def is_straight(grid: ReferenceGrid, row: Table, axis: Axis) -> bool:
     """Whether the model makes a step the same wherever it starts, and not just this fit of it."""
-    repeated = row.take(np.zeros(_PROBES, dtype=np.intp))
     x = stored(axis.marginal.grid(_PROBES))
     x[1:-1] += (x[1] - x[0]) * np.sin(np.arange(_PROBES - 2)) / 3  # uneven, to miss no cycle
-    found = grid.as_fitted(with_column(repeated, axis.name, axis.marginal.like(x)))
+    found = grid.as_fitted(axis.through(row, x))
     slopes = np.diff(np.column_stack([found.values, found.root]), axis=0) / np.diff(x)[:, None]
     return bool(np.ptp(slopes, axis=0).max() <= _ROUNDING * np.abs(slopes).max())
