@@ -26,7 +26,8 @@ TERMS = {
     "raw powers": "year + I(year^2) + ns(x, df=4):g",
     "aliased": "x + I(2 * x) + s(x) + g",
     "thin plates": "s(x) + s(z) + s(noise)",
-    "bases": 's(x, bs="cr") + s(z, bs="ps") + s(noise, bs="cc", period=1)',
+    # Even knots would repeat the penalty's eigenvalues, so the search's start would vary by BLAS.
+    "bases": 's(x, bs="cr") + s(z, bs="ps") + s(noise, bs="cc", knots=[0, .1, .3, .4, .6, .85, 1])',
     "given": "s(x, df=4) + s(z, lam=0.01) + s(noise, k=4, fx=True)",
     "by": "g + s(x, by=g, k=6) + s(z, by=w, k=5)",
     "tensor": "te(x, z, k=4) + ti(x, noise, k=3)",
@@ -116,7 +117,11 @@ def _unrevised_checks(fit, formula):
     return table["statistic"].mask(table["check"].isin(revised), REVISED)
 
 
-def numbers_of(name):
+def all_checks(fit, formula):
+    return fit.check().table["statistic"]
+
+
+def numbers_of(name, checks=_unrevised_checks):
     n_rows, formula, options = CASES[name]
     data = simulated(n_rows)
     with warnings.catch_warnings(action="ignore"):
@@ -137,10 +142,10 @@ def numbers_of(name):
             band = fit.contrast("x", at=[0.2, 0.9], ref=0.5, band="simultaneous")
             found["band"] = band["conf_high"] - band["estimate"]
         if n_rows < MANY_ROWS:
-            found["checks"] = _unrevised_checks(fit, formula)
+            found["checks"] = checks(fit, formula)
     return {key: [float(f"{v:.9g}") for v in np.array(own, float)] for key, own in found.items()}
 
 
 if __name__ == "__main__":
-    lines = (f"{json.dumps(name)}: {json.dumps(numbers_of(name))}" for name in CASES)
+    lines = (f"{json.dumps(name)}: {json.dumps(numbers_of(name, all_checks))}" for name in CASES)
     NUMBERS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
