@@ -100,13 +100,13 @@ def _sums_from_left(weights: Floats, gaps: Floats, degree: int) -> list[Floats]:
 
     Carrying them across one gap at a time takes linear time, and no large powers cancel.
     """
-    taylor = {degree: np.cumsum(weights, axis=1)}
+    taylor = {degree: weights.cumsum(axis=1)}
     for power in reversed(range(degree)):
         growth = comb(degree, power) * taylor[degree][:, :-1]
         for higher in reversed(range(power + 1, degree)):
             growth = growth * gaps + comb(higher, power) * taylor[higher][:, :-1]
         taylor[power] = np.zeros(weights.shape)
-        np.cumsum(growth * gaps, axis=1, out=taylor[power][:, 1:])
+        (growth * gaps).cumsum(axis=1, out=taylor[power][:, 1:])
     return [taylor[power] for power in range(degree + 1)]
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def column_names(data: Any) -> list[str]:
 
 def row_index(data: object) -> "pd.Index[Any]":
     """The index that results take: the frame's own, or else the rows' positions."""
-    return _as_frame(data).index
+    return data.index if isinstance(data, pd.DataFrame) else _as_frame(data).index
 
 
 def has_index(data: object) -> bool:
@@ -72,7 +73,7 @@ def _read(frame: _Frame, name: str, matrices: bool) -> Column:
 
 def _as_frame(data: Any) -> _Frame:
     if isinstance(data, pd.DataFrame):
-        return _Frame([str(name) for name in data.columns], data.index, lambda j: data.iloc[:, j])
+        return _Frame(list(map(str, data.columns.tolist())), data.index, partial(_column, data))
     if isinstance(data, Mapping):
         columns = {name: only_column(values) for name, values in data.items()}
         names = [str(name) for name in columns]
@@ -92,6 +93,12 @@ def _as_frame(data: Any) -> _Frame:
         "The data must be a pandas or polars DataFrame, an Arrow Table or a dict of columns, not "
         f"{type(data).__name__}.{advice}"
     )
+
+
+def _column(data: pd.DataFrame, j: int) -> "pd.Series[Any]":
+    """By its label if that is safe, which takes a third of the time."""
+    label = data.columns[j]
+    return data[label] if isinstance(label, str) else data.iloc[:, j]
 
 
 def _is_single(values: object) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import compress
 from numbers import Real
 
@@ -120,46 +121,70 @@ def occurring(labels: Labels) -> list[Level]:
     return list(compress(labels.levels, occurs.tolist()))
 
 
+@dataclass(frozen=True, eq=False)
+class KnownLevels:
+    """Levels to match new data to. Kept, it matches a few rows in a time that is free of its size."""
+
+    levels: tuple[Level, ...]
+
+    def codes(self, column: Column, label: str, *, unseen: int | None = None) -> Integers:
+        """Each row's position in the levels, or -1 if it is missing.
+
+        A value that is not among them is an error, unless `unseen` gives the code for it.
+        """
+        labels = _without_most_unused(as_labels(column))
+        if labels.levels == self.levels:
+            return labels.codes
+        positions = [self._exact.get(level) for level in labels.levels]
+        if None in positions:
+            pairs = zip(labels.levels, positions, strict=True)
+            positions = [self._respelt(level) if code is None else code for level, code in pairs]
+        if unseen is None and None in positions:
+            position_of = dict(zip(labels.levels, positions, strict=True))
+            if new := [level for level in occurring(labels) if position_of[level] is None]:
+                raise SplinefitError(_unseen_message(new, self.levels, label))
+        fallback = -1 if unseen is None else unseen
+        return _recode(labels.codes, [fallback if code is None else code for code in positions])
+
+    def _respelt(self, level: Level) -> int | None:
+        """Text matches a number that it spells, but never other text: "1.10" is not "1.1"."""
+        if isinstance(level, str):
+            return self._exact.get(_value_spelt(level))
+        if len(codes := self._spelt.get(level, ())) == 1:
+            return codes[0]
+        # A fraction in single precision matches itself widened bit for bit, as by .tolist().
+        return self._single.get(_narrowed(level)) if isinstance(level, float) else None
+
+    @cached_property
+    def _exact(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _spelt(self) -> dict[Level, list[int]]:
+        spelt: dict[Level, list[int]] = {}
+        for level, code in self._exact.items():
+            if isinstance(level, str):
+                spelt.setdefault(_value_spelt(level), []).append(code)
+        return spelt
+
+    @cached_property
+    def _single(self) -> dict[Level, int]:
+        return {_narrowed(level): code for level, code in self._exact.items()}
+
+
 def codes_in(
     column: Column, levels: tuple[Level, ...], label: str, *, unseen: int | None = None
 ) -> Integers:
-    """Each row's position in `levels`, or -1 if it is missing.
-
-    A value that is not among the levels is an error, unless `unseen` gives the code for it.
-    """
-    labels = as_labels(column)
-    if labels.levels == levels:
-        return labels.codes
-    positions = _positions(labels.levels, levels)
-    if unseen is None and None in positions:
-        position_of = dict(zip(labels.levels, positions, strict=True))
-        if new := [level for level in occurring(labels) if position_of[level] is None]:
-            raise SplinefitError(_unseen_message(new, levels, label))
-    fallback = -1 if unseen is None else unseen
-    return _recode(labels.codes, [fallback if code is None else code for code in positions])
+    """`KnownLevels.codes`, for one use."""
+    return KnownLevels(levels).codes(column, label, unseen=unseen)
 
 
-def _positions(wanted: tuple[Level, ...], levels: tuple[Level, ...]) -> list[int | None]:
-    position = {level: code for code, level in enumerate(levels)}
-    found = [position.get(level) for level in wanted]
-    if None not in found:
-        return found
-    # Text matches a number that it spells, but never other text: "1.10" is not "1.1".
-    spelt: dict[Level, list[int]] = {}
-    for level, code in position.items():
-        if isinstance(level, str):
-            spelt.setdefault(_value_spelt(level), []).append(code)
-    for j, level in enumerate(wanted):
-        if found[j] is None and isinstance(level, str):
-            found[j] = position.get(_value_spelt(level))
-        elif found[j] is None and len(spelt.get(level, ())) == 1:
-            found[j] = spelt[level][0]
-    # A fraction in single precision matches itself widened bit for bit, as by .tolist().
-    narrowed = {_narrowed(level): code for level, code in position.items()}
-    return [
-        narrowed.get(_narrowed(level)) if code is None and isinstance(level, float) else code
-        for level, code in zip(wanted, found, strict=True)
-    ]
+def _without_most_unused(labels: Labels) -> Labels:
+    """A row that is cut from a Categorical brings all its categories."""
+    if 10 * len(labels.codes) >= len(labels.levels):
+        return labels
+    used, codes = np.unique(np.append(labels.codes, -1), return_inverse=True)
+    return Labels(codes[:-1] - 1, tuple(labels.levels[code] for code in used[1:]))
 
 
 def _narrowed(level: Level) -> Level:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import reprlib
+import weakref
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from splinefit.arrays import Floats
-from splinefit.data.columns import MOST_SORTED, Column, Dates, Labels, Logicals, Numbers
+from splinefit.data.columns import MOST_SORTED, Column, Dates, Labels, Level, Logicals, Numbers
 from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of, days_of
 from splinefit.data.decimals import python_number, widened
 from splinefit.data.levels import as_level, labels_from
@@ -20,6 +21,7 @@ from splinefit.errors import SplinefitError
 
 _LARGEST_EXACT_INTEGER = 2**53
 _ROWS = (list, tuple, np.ndarray)
+_LEVELS: dict[int, tuple[Level, ...]] = {}
 
 _SORTS_OF_CELL: dict[str, tuple[type, ...]] = {
     "text": (str,),
@@ -37,11 +39,8 @@ def read_column(values: object, name: str) -> Column:
     series = _as_series(only_column(values), name)
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype):
-        categorical = pd.Categorical(series)
-        categories = categorical.categories
-        are_floats = categories.dtype.kind == "f"
-        levels = tuple(map(as_level, (_floats(categories) if are_floats else categories).tolist()))
-        codes = categorical.codes.astype(np.intp)
+        categorical: Any = pd.Categorical(series) if isinstance(dtype, pd.IntervalDtype) else series.array
+        levels, codes = _levels(categorical.categories), categorical.codes.astype(np.intp)
         return Labels(codes, levels, declared=True, ordered=bool(categorical.ordered))
     if isinstance(dtype, pd.PeriodDtype):
         return dates_from(pd.PeriodIndex(series).to_timestamp())
@@ -58,6 +57,16 @@ def read_column(values: object, name: str) -> Column:
     if dtype.kind == "f":
         return Numbers(_floats(series))
     return _read_objects(series.to_numpy(dtype=object), name)
+
+
+def _levels(categories: "pd.Index[Any]") -> tuple[Level, ...]:
+    """Remembered while the categories live, since every row that is cut from a column has them."""
+    if (levels := _LEVELS.get(key := id(categories))) is None:
+        kind = categories.dtype.kind
+        values = (_floats(categories) if kind == "f" else categories).tolist()
+        levels = _LEVELS[key] = tuple(values if kind in "iu" else map(as_level, values))
+        weakref.finalize(categories, _LEVELS.pop, key, None)
+    return levels
 
 
 def to_pandas(column: Column) -> Any:

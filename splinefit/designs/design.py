@@ -41,7 +41,7 @@ class Predictor:
     def has_intercept(self) -> bool:
         return any(not term.parts for term in self.all_terms)
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         return distinct([*variables_of(self.all_terms), *self.offsets])
 

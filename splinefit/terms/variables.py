@@ -6,6 +6,7 @@ columns, evaluated once, with categories as positions in the levels seen in trai
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Dates, Labels, Level, Numbers, Table
-from splinefit.data.levels import as_labels, codes_in, occurring
+from splinefit.data.levels import KnownLevels, as_labels, occurring
 from splinefit.errors import SplinefitError, listing
 from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.syntax import Expression, Name
@@ -33,16 +34,16 @@ class Variable:
     role: Role = "number"
     levels: tuple[Level, ...] | None = None
 
-    @property
+    @cached_property
     def label(self) -> str:
         return label_of(self.expression)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Its name in a frame. A column may be named like an expression, so the two are marked."""
         return f"{self.role} {'in' if isinstance(self.expression, Name) else 'of'} {self.label}"
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return columns_used(self.expression)
 
@@ -61,7 +62,11 @@ class Variable:
         if self.levels is None:
             return as_labels(column)
         unseen = len(self.levels) if self.role == "group" else None
-        return Labels(codes_in(column, self.levels, self.label, unseen=unseen), self.levels)
+        return Labels(self._known.codes(column, self.label, unseen=unseen), self.levels)
+
+    @cached_property
+    def _known(self) -> KnownLevels:
+        return KnownLevels(self.levels or ())
 
     def values(self, frame: Table) -> Floats:
         return numbers_of(frame[self.key], self.label)

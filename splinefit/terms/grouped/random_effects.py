@@ -76,7 +76,11 @@ class RandomTerm(Term):
     def times(
         self, frame: Table, right: Floats, centre: Floats | None = None, *, large: bool = False
     ) -> Floats:
-        product = self.sparse_rows(*self.memberships(frame)) @ right
+        groups, effects = self.memberships(frame)
+        if right.ndim == 1:
+            product = (effects * right.reshape(self.width, -1)[:, groups]).sum(axis=0)
+        else:
+            product = self.sparse_rows(groups, effects) @ right
         return product if centre is None else product - centre @ right
 
     def own_points(self) -> Points | None:
