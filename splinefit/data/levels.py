@@ -123,7 +123,7 @@ def occurring(labels: Labels) -> list[Level]:
 
 @dataclass(frozen=True, eq=False)
 class KnownLevels:
-    """Levels to match new data to. Kept, it matches a few rows in a time that is free of its size."""
+    """Levels to match new data to. If it is kept, a few rows are quick however many they are."""
 
     levels: tuple[Level, ...]
 
@@ -150,7 +150,7 @@ class KnownLevels:
         """Text matches a number that it spells, but never other text: "1.10" is not "1.1"."""
         if isinstance(level, str):
             return self._exact.get(_value_spelt(level))
-        if len(codes := self._spelt.get(level, ())) == 1:
+        if len(codes := self._spelt.get(level, [])) == 1:
             return codes[0]
         # A fraction in single precision matches itself widened bit for bit, as by .tolist().
         return self._single.get(_narrowed(level)) if isinstance(level, float) else None

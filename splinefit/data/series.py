@@ -39,7 +39,9 @@ def read_column(values: object, name: str) -> Column:
     series = _as_series(only_column(values), name)
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype):
-        categorical: Any = pd.Categorical(series) if isinstance(dtype, pd.IntervalDtype) else series.array
+        categorical: Any = (
+            pd.Categorical(series) if isinstance(dtype, pd.IntervalDtype) else series.array
+        )
         levels, codes = _levels(categorical.categories), categorical.codes.astype(np.intp)
         return Labels(codes, levels, declared=True, ordered=bool(categorical.ordered))
     if isinstance(dtype, pd.PeriodDtype):

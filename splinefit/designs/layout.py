@@ -4,10 +4,13 @@ A small model's rows are its columns as they are. A large model's splines stay i
 form, and centring, which would fill them in, is applied to the small results of a pass instead.
 """
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows
@@ -17,7 +20,11 @@ from splinefit.designs.rows import CrossedRows, DenseRows, Entry, GroupedRows, R
 from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
 from splinefit.terms.grouped.random_effects import RandomTerm
+from splinefit.terms.parts import Indicators, Part
 from splinefit.terms.term import Term
+
+_SPARSE_FROM = 40_000
+"""Entries of the matrix that turns local functions into columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +42,7 @@ class Layout:
             return self._with_crossed(grouped, frame) if self.design.crossed else grouped
         if not self._sparse:
             return dense
-        return SparseRows(dense, Runs.of([term.parts for term in self._sparse], frame))
+        return SparseRows(dense, Runs.of(self._products, frame))
 
     @cached_property
     def chunk_rows(self) -> int:
@@ -109,12 +116,10 @@ class Layout:
         """The terms that stay local, if that is quicker by a rough count of nanoseconds a row."""
         if not self.large or self.design.eliminated or len(self.design.predictors) > 1:
             return ()
-        terms = tuple(
-            term
-            for term in self.design.all_terms
-            if not term.is_parametric and term.width < term.n_local <= 4 * term.size
-        )
-        width = RUN * sum(count_runs(term.parts) for term in terms)
+        candidates = _by_level(term for term in self.design.all_terms if not term.is_parametric)
+        chosen = [own for own in candidates if _is_sparse(own[0], len(own))]
+        terms = tuple(itertools.chain(*chosen))
+        width = RUN * sum(count_runs(own[0].parts) for own in chosen)
         size = sum(term.size for term in terms)
         n_dense = self.design.size - size
         as_sparse = 0.25 * width**2 + width * n_dense
@@ -128,7 +133,11 @@ class Layout:
 
     @cached_property
     def _width(self) -> int:
-        return RUN * sum(count_runs(term.parts) for term in self._sparse)
+        return RUN * sum(map(count_runs, self._products))
+
+    @cached_property
+    def _products(self) -> list[tuple[Part, ...]]:
+        return [_joined(own) for own in _by_level(self._sparse)]
 
     @cached_property
     def _combinations(self) -> Floats:
@@ -136,7 +145,31 @@ class Layout:
         dense = [identity[slices[term.label]] for term in self._dense]
         whitening = self.whitening.dense()
         local = [term.combinations @ whitening[slices[term.label]] for term in self._sparse]
-        return np.concatenate(dense + local)
+        whole = np.concatenate(dense + local)
+        is_full = whole.size < _SPARSE_FROM or np.count_nonzero(whole) > whole.size / 30
+        return whole if is_full else sparse.csr_array(whole)
+
+
+def _by_level(terms: Iterable[Term]) -> list[list[Term]]:
+    """Together, those that are one smooth's copies for the levels of a factor."""
+
+    def smooth_of(term: Term) -> object:
+        return (term.own_parts, term.by.variables) if isinstance(term.by, Indicators) else term
+
+    return [list(own) for _, own in itertools.groupby(terms, smooth_of)]
+
+
+def _is_sparse(term: Term, n_copies: int) -> bool:
+    return term.width < term.n_local * n_copies and term.n_local <= 4 * term.size
+
+
+def _joined(copies: list[Term]) -> tuple[Part, ...]:
+    """One product whose local functions are those of all the copies, so a row meets only one."""
+    first, levels = copies[0], [term.by for term in copies if isinstance(term.by, Indicators)]
+    if len(copies) == 1:
+        return first.parts
+    chosen = np.concatenate([level.chosen for level in levels])
+    return (*first.own_parts, replace(levels[0], chosen=chosen))
 
 
 def stacked_columns(terms: tuple[Term, ...], frame: Table, *, large: bool = False) -> Floats:

@@ -112,6 +112,10 @@ class Penalties:
     def n_unpenalized(self) -> int:
         return int((self.active & ~self.is_penalized).sum())
 
+    def is_diagonal(self, parameter: int) -> bool:
+        """Whether it only multiplies its row of `roughness`."""
+        return not any(own.start <= parameter < own.stop for _, _, own in self.matrices)
+
     def values(self, point: Floats) -> Floats:
         """Every parameter, given or free."""
         values = self.given.copy()

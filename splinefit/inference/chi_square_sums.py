@@ -23,6 +23,12 @@ _TOLERANCE = 1e-7  # between two steps of the trapezoid rule, whose error square
 _FEWEST_NODES, _MOST_NODES = 64, 4096
 
 
+def chi_square_tail(x: float, df: float, df_resid: float | None) -> float:
+    """Of a single chi-square, which is divided as in `chi_square_sum_tail`."""
+    x = max(x, 0.0)
+    return float(special.chdtrc(df, x) if df_resid is None else special.fdtrc(df, df_resid, x / df))
+
+
 def chi_square_sum_tail(
     x: float, weights: ArrayLike, dfs: ArrayLike, *, df_resid: float | None = None
 ) -> float:
@@ -40,11 +46,9 @@ def chi_square_sum_tail(
         return float(x <= 0)
     x, w, total = float(x) / float(w.max()), w / w.max(), float(df.sum())
     # The sum lies below a plain chi-square, and equals it if the weights are equal.
-    bound = (
-        special.chdtrc(total, x) if df_resid is None else special.fdtrc(total, df_resid, x / total)
-    )
+    bound = chi_square_tail(x, total, df_resid)
     if w.min() == 1 or bound == 0:
-        return float(bound)
+        return bound
     return _inverted(max(x, 1e-100), w, df, df_resid)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.inference.chi_square_sums import chi_square_sum_tail
+from splinefit.inference.chi_square_sums import chi_square_sum_tail, chi_square_tail
 
 _ROUNDING = 1e-14  # an eigenvalue below this share of the largest is taken for zero
 
@@ -27,7 +27,7 @@ def chi_square_test(total: float, df: float, df_resid: float | None) -> Signific
     """Of a sum of squares over the scale. `df_resid` is None when the scale is known."""
     if not df > 1e-6:
         return NO_TEST
-    return reported(total, chi_square_sum_tail(total, 1.0, df, df_resid=df_resid), df, df_resid)
+    return reported(total, chi_square_tail(total, df, df_resid), df, df_resid)
 
 
 def wald_test(

@@ -92,8 +92,7 @@ def has_blind_spot(robust: Floats, model_based: Floats) -> bool:
 
 def upper_edf_at(model: FittedModel, own: slice) -> float:
     """A smooth's share of tr(2F - FF), without the work of every other term's."""
-    root, S = model.posterior.factorization.root, model.posterior.penalty
-    columns = root.times(root.rows(own).T)
+    columns, S = model.posterior.factorization.inverse_columns(own), model.posterior.penalty
     own_penalty = (S @ np.eye(len(S), columns.shape[1], -own.start))[own]
     shrunk = np.sum((S @ columns) * (columns @ own_penalty))
     return float(model.posterior.active[own].sum() - shrunk)

@@ -24,6 +24,7 @@ from splinefit.linalg.products import (
     weighted_square,
 )
 from splinefit.linalg.roots import Root, SparseRoot
+from splinefit.linalg.split import sparse_forms
 
 __all__ = [
     "BlockDiagonal",
@@ -40,6 +41,7 @@ __all__ = [
     "covariance_root",
     "row_dots",
     "scale_rows",
+    "sparse_forms",
     "stacked_triangle",
     "sums_by",
     "triangle",

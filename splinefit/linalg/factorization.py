@@ -53,6 +53,12 @@ class Factorization:
     def solve(self, values: Floats) -> Floats:
         return self.root.square_times(values)
 
+    def inverse_columns(self, at: slice | Integers) -> Floats:
+        if not self.root.groups.size:
+            return self.inverse.dense()[at].T
+        places = np.arange(len(self.root.columns))
+        return self.solve((places[:, None] == places[at]).astype(float))
+
 
 def _sparse_root(matrix: CrossedBordered, active: Booleans) -> tuple[SparseRoot, float]:
     (size, n_dense), columns = matrix.corner.shape, matrix.columns

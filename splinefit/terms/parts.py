@@ -153,6 +153,10 @@ class Indicators(Part):
         positions = self._positions[self.variables[0].codes(frame)][None, :]
         return Local(np.maximum(positions, 0).astype(np.uint32), (positions >= 0).astype(float))
 
+    def rows(self, frame: Table) -> Integers:
+        """Those that have one of its levels."""
+        return np.flatnonzero((self.chosen[:, None] == self.variables[0].codes(frame)).any(axis=0))
+
     @cached_property
     def _positions(self) -> Integers:
         positions = np.full(len(self.variables[0].levels or ()) + 1, -1)

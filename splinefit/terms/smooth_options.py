@@ -120,7 +120,8 @@ class By:
     def apply(self, term: Term, sample: Sample) -> list[Term]:
         if self.multiplies:
             self._note_if_coded(sample)
-            return [_times(term, Linear((self.variable,)), self.variable.label, sample)]
+            by = Linear((self.variable,))
+            return [_times(term, by, self.variable.label, sample.means((*term.parts, by)))]
         most = max(MOST_COEFFICIENTS, MOST_LEVELS_OF_BY * term.size * term.is_random)
         variable = self.with_levels(sample, term.size, most=most)
         levels = variable.levels or ()
@@ -130,12 +131,14 @@ class By:
                 f"each curve by {variable.label} is a level's difference from "
                 f"{level_text(levels[0])!r}, whose own curve is the smooth without by=."
             )
+        every = Indicators((variable,), np.arange(len(levels)))
+        means = sample.means((*term.parts, every)).reshape(len(levels), -1)
         return [
             _times(
                 term,
                 Indicators((variable,), np.array([code])),
                 f"{variable.label}[{level_text(level)}]",
-                sample,
+                means[code],
             )
             for code, level in enumerate(levels)
             if code or not self.skips_first
@@ -150,14 +153,12 @@ class By:
             )
 
 
-def _times(term: Term, by: Part, suffix: str, sample: Sample) -> Term:
-    parts = (*term.parts, by)
-    means = sample.means(parts)
+def _times(term: Term, by: Part, suffix: str, means: Floats) -> Term:
     return replace(
         term,
         label=f"{term.label}:{suffix}",
         description=term.description + (", multiplier" if isinstance(by, Linear) else ""),
-        parts=parts,
+        parts=(*term.parts, by),
         means=means if term.transform is None else means @ term.transform,
         by=by,
     )

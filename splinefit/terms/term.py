@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -111,7 +111,7 @@ class Term(ABC):
 
     # Its variables.
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         return distinct(variable for part in self.parts for variable in part.variables)
 
@@ -204,6 +204,10 @@ class Term(ABC):
         """A row a column of the model matrix."""
         if large and self._spline is not None and self.size <= _MOST_EVALUATED_DIRECTLY:
             return self._pieces.columns(self.variables[0].values(frame))
+        if large and isinstance(self.by, Indicators):
+            columns, rows = np.zeros((self.size, frame.n_rows)), self.by.rows(frame)
+            columns[:, rows] = self._without_level.columns(frame.take(rows), large=True)
+            return columns
         product = product_columns(self.parts, frame, large=large)
         return product if self.transform is None else self.transform.T @ product
 
@@ -219,12 +223,18 @@ class Term(ABC):
         parts = self.parts
         if not parts:
             return lambda frame: np.full(frame.n_rows, coefficients[0])
+        if isinstance(self.by, Indicators):
+            return partial(_in_level, self.by, self._without_level.effect(coefficients))
         own = coefficients if self.transform is None else self.transform @ coefficients
         if self._spline is not None:
             curve, variable = self._spline.pieces.times(own[:, None]), self.variables[0]
             return lambda frame: curve.columns(variable.values(frame))[0]
         local = product_local_coefficients(parts, own)
         return lambda frame: Runs.of([parts], frame).times(local)
+
+    @cached_property
+    def _without_level(self) -> "Term":
+        return replace(self, parts=self.own_parts, by=None)
 
     @property
     def _spline(self) -> Spline | None:
@@ -330,3 +340,9 @@ class Term(ABC):
     def more_flexible(self, k: str) -> str:
         """What to try if it is too stiff. `k` is a larger size that the data would bear."""
         return f"Try k={k} in that term, and check again."
+
+
+def _in_level(level: Indicators, effect: Callable[[Table], Floats], frame: Table) -> Floats:
+    values, rows = np.zeros(frame.n_rows), level.rows(frame)
+    values[rows] = effect(frame.take(rows))
+    return values

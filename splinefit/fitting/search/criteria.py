@@ -46,7 +46,7 @@ class MarginalLikelihood:
     counts_edf: ClassVar[bool] = False
 
     def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
-        posterior = self._factorization(fit).log_determinant + loss.unseen_change(fit.coefficients)
+        posterior = self.factorization(fit).log_determinant + loss.unseen_change(fit.coefficients)
         prior = self.penalties.log_determinant(values, fit.penalty)
         return self.profiled(loss, fit).value + (posterior - prior) / 2
 
@@ -54,7 +54,7 @@ class MarginalLikelihood:
         return self.scale.at(fit.penalized_deviance + loss.noise)
 
     def weighting(self, fit: PenalizedFit) -> Symmetric:
-        return self._factorization(fit).inverse
+        return self.factorization(fit).inverse
 
     def derivatives(self, loss: Loss, sensitivity: Sensitivity) -> Derivatives:
         fit = sensitivity.fit
@@ -70,7 +70,8 @@ class MarginalLikelihood:
     def conventional(self, value: float) -> tuple[str, float]:
         return "REML" if self.restricted else "ML", value
 
-    def _factorization(self, fit: PenalizedFit) -> Factorization:
+    def factorization(self, fit: PenalizedFit) -> Factorization:
+        """Of the coefficients that are integrated out."""
         if self.restricted:
             return fit.factorization
         H = fit.optimum.information.plus(fit.penalty)

@@ -6,6 +6,7 @@ lambda, from which the criterion may fall without any ridge between.
 """
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import Quadratic
-from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum
+from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial
+from splinefit.fitting.search.one_lambda import heights_along
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""
@@ -34,8 +36,15 @@ class Restart(NamedTuple):
     least_gain: float
 
 
+class _Valley(NamedTuple):
+    """The criterion at the `restart` is `rise` above that at the optimum."""
+
+    rise: float
+    restart: Restart
+
+
 def find_restart(objective: Objective, optimum: Optimum) -> Restart | None:
-    """The most promising point that moving one log lambda finds, if any may be worth a descent.
+    """The most promising point that moving log lambdas finds, if any may be worth a descent.
 
     The search is on the working model, so it costs no pass over the data.
     """
@@ -51,24 +60,51 @@ def find_restart(objective: Objective, optimum: Optimum) -> Restart | None:
         except np.linalg.LinAlgError:
             return math.inf
 
-    here = height(found)
-    lowest, restart = here + _CLOSE, None
-    for j in flat:
-        own = objective.ranges[j]
-        grid = np.append(np.arange(own.scan_from, own.scan_to, _SPACING), own.upper)
-        for side in (grid[grid > found[j]], grid[grid < found[j]][::-1]):
-            ridge = here
-            for log_lam in side:
-                moved = np.where(np.arange(len(found)) == j, log_lam, found)
-                value = height(moved)
-                least_gain = _WORTH_CROSSING if ridge > here + _LEVEL else IMMATERIAL
-                if value < ridge - _LEVEL and value + least_gain < lowest:
-                    lowest, restart = value + least_gain, Restart(moved, least_gain)
-                ridge = max(ridge, value)
-                if value > here + _TOO_HIGH:
-                    break
+    here = working.at(found, anchor)
+    along = (_valleys_along(working, here, j, height) for j in flat.tolist())
+    valleys = [min(own, key=_shortfall) for own in map(list, along) if own]
+    if together := _together(valleys, here, height):
+        return together
     for escape in objective.penalties.escapes(found, objective.ranges, height):
         moved = np.clip(escape, objective.lower, objective.upper)
-        if (value := height(moved)) < min(lowest, here - _LEVEL):
-            lowest, restart = value, Restart(moved, _LEVEL)
-    return restart
+        if (rise := height(moved) - here.value) < -_LEVEL:
+            valleys.append(_Valley(rise, Restart(moved, _LEVEL)))
+    return min(valleys, key=_shortfall).restart if valleys else None
+
+
+def _shortfall(valley: _Valley) -> float:
+    return valley.rise + valley.restart.least_gain
+
+
+def _valleys_along(
+    objective: Objective, here: Trial, j: int, height: Callable[[Floats], float]
+) -> Iterator[_Valley]:
+    own, found = objective.ranges[j], here.point
+    grid = np.append(np.arange(own.scan_from, own.scan_to, _SPACING), own.upper)
+    points = np.where(np.arange(len(found)) == j, grid[:, None], found)
+    updated = heights_along(objective, here, j, grid)
+    for side in (np.flatnonzero(grid > found[j]), np.flatnonzero(grid < found[j])[::-1]):
+        ridge = 0.0
+        for i in side:
+            rise = (updated(i) if updated else height(points[i])) - here.value
+            least_gain = _WORTH_CROSSING if ridge > _LEVEL else IMMATERIAL
+            if rise < ridge - _LEVEL and rise + least_gain < _CLOSE:
+                yield _Valley(rise, Restart(points[i], least_gain))
+            ridge = max(ridge, rise)
+            if rise > _TOO_HIGH:
+                break
+
+
+def _together(
+    valleys: list[_Valley], here: Trial, height: Callable[[Floats], float]
+) -> Restart | None:
+    """All the moves that are sure gains, if their gains add up, as those of separate levels do."""
+    sure = [valley for valley in valleys if _shortfall(valley) < 0]
+    if len(sure) < 2:
+        return None
+    point = here.point
+    for valley in sure:
+        point = np.where(valley.restart.point == here.point, point, valley.restart.point)
+    if height(point) - here.value > sum(valley.rise for valley in sure) + _CLOSE:
+        return None
+    return Restart(point, max(valley.restart.least_gain for valley in sure))

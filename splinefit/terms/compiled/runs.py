@@ -11,7 +11,7 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.compiled import LOADING
 from splinefit.data.columns import Table
-from splinefit.linalg import row_dots, weighted_square
+from splinefit.linalg import row_dots, sparse_forms, weighted_square
 from splinefit.terms.compiled import kernels
 from splinefit.terms.parts import Part
 
@@ -64,6 +64,8 @@ class Runs:
         return sums[: self.size]
 
     def cross(self, weights: Floats) -> Floats:
+        if not LOADING.is_repaid and self._is_mostly_zero:
+            return (self._matrix.T @ self._matrix.multiply(weights[:, None])).toarray()
         if not LOADING.is_repaid:
             return reduce(np.add, (weighted_square(X.T, weights[at]) for at, X in self._strips()))
         half = np.zeros((self.size + _OVERHANG,) * 2)
@@ -71,12 +73,19 @@ class Runs:
         return (half + half.T)[: self.size, : self.size]
 
     def quadratic(self, matrix: Floats) -> Floats:
+        if not LOADING.is_repaid and self._is_mostly_zero:
+            every = np.arange(self.starts.shape[1])
+            return sparse_forms(self._matrix, matrix, self._matrix, every, every)
         if not LOADING.is_repaid:
             return np.concatenate([row_dots(X @ matrix, X) for _, X in self._strips()])
         forms, padded = np.zeros(self.starts.shape[1]), np.zeros((self.size + _OVERHANG,) * 2)
         padded[: self.size, : self.size] = matrix
         kernels.quadratic_forms.compiled(self.starts, self.values, padded, forms)
         return forms
+
+    @property
+    def _is_mostly_zero(self) -> bool:
+        return self.size > 25 * RUN * len(self.starts)
 
     @cached_property
     def _matrix(self) -> sparse.csr_array:
