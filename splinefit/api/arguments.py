@@ -15,6 +15,7 @@ from splinefit.designs.specification import Selection, Specification
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.search.criteria import METHODS
 from splinefit.formula.syntax import label_of, walk
+from splinefit.terms.penalized.given_sp import read_sp
 from splinefit.terms.smooth_options import SmoothSettings
 
 Arguments = ParamSpec("Arguments")
@@ -75,11 +76,14 @@ def selection(method: str, gamma: float) -> Selection:
     return Selection(method, float(gamma))
 
 
-def smooth_settings(select: bool, knots: Mapping[str, Any] | None) -> SmoothSettings:
+def smooth_settings(
+    select: bool, knots: Mapping[str, Any] | None, sp: Any = None
+) -> SmoothSettings:
     if not isinstance(knots, Mapping | None):
         raise SplinefitError('knots must be a dict by variable, such as {"age": [20, 40, 60, 80]}.')
     by_name = {str(name): tuple(np.ravel(given).tolist()) for name, given in (knots or {}).items()}
-    return SmoothSettings(flag("select", select), by_name)
+    listed = () if sp is None else read_sp(tuple(np.ravel(np.asarray(sp, dtype=object)).tolist()))
+    return SmoothSettings(flag("select", select), by_name, listed)
 
 
 def generator(seed: Any) -> np.random.Generator:

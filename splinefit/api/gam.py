@@ -30,6 +30,7 @@ def gam(
     select: bool = False,
     gamma: float = 1.0,
     knots: Mapping[str, Any] | None = None,
+    sp: Any = None,
     context: Mapping[str, object] | None = None,
     cov_type: str | None = None,
     cluster: str | None = None,
@@ -61,6 +62,9 @@ def gam(
         Above 1, gives smoother fits, as if there were that many times fewer rows.
     knots : dict, optional
         The knots of each smoothed variable, by name, as in mgcv.
+    sp : array-like, optional
+        Smoothing parameters on mgcv's scale and in its order, one for each penalty of the smooths.
+        A negative one is estimated, and a term's own ``sp=`` or ``lam=`` comes first.
     context : dict, optional
         Values and row-wise functions that the formula may name beside the columns.
     cov_type : {"HC0", "HC1", "HC2", "HC3"}, optional
@@ -105,7 +109,7 @@ def gam(
             likelihood,
             weights_expression(weights, data, context),
             selection(method, gamma),
-            smooth_settings(select, knots),
+            smooth_settings(select, knots, sp),
             correlation=autoregression(correlation, data, context),
         )
         specification = with_sampling(

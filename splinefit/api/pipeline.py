@@ -18,6 +18,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.sandwich import with_sandwich
 from splinefit.inference.variance_components import note_degenerate_variances
 from splinefit.progress import READING, progress
+from splinefit.terms.penalized.given_sp import sp_by_term
 
 
 def fit_model(
@@ -37,6 +38,9 @@ def fit_model(
         model = estimate(fitted, design, response, training, units)
         model = model if units is None else with_sandwich(model, units)
         note_degenerate_variances(model)
+    if specification.smooths.sp:
+        smooths = replace(specification.smooths, sp=sp_by_term(design.all_terms))
+        specification = replace(specification, smooths=smooths)
     return replace(
         model, specification=specification, notes=tuple(notes), findings=tuple(notes.findings)
     )

@@ -84,7 +84,7 @@ def cyclic_p_spline(
     differences = np.linalg.matrix_power(np.roll(np.eye(size), 1, axis=1) - np.eye(size), order)
     # On a circle the differences sum to zero, so one of them is redundant.
     root = np.asarray(np.linalg.qr(differences, mode="r"))[: size - (order > 0)]
-    return replace(_periodic_b_splines(points, degree, "cyclic P-spline"), penalty_root=root)
+    return replace(periodic_b_splines(points, degree, "cyclic P-spline"), penalty_root=root)
 
 
 def _require_one_period(period: object, knots: object) -> None:
@@ -149,7 +149,7 @@ def _report_joined_ends(x: Distribution) -> None:
         note(f"{joined} Give period= to set the cycle's length.")
 
 
-def _periodic_b_splines(knots: Floats, degree: int, description: str) -> PiecewiseBasis:
+def periodic_b_splines(knots: Floats, degree: int, description: str) -> PiecewiseBasis:
     """B-splines on the repeated knots, with those a whole period apart added together."""
     size = len(knots) - 1
     turns, position = np.divmod(np.arange(-degree, size + degree + 1), size)
@@ -162,7 +162,7 @@ def _periodic_b_splines(knots: Floats, degree: int, description: str) -> Piecewi
 
 def _periodic_splines(knots: Floats) -> PiecewiseBasis:
     """Cubic, and penalized by the integral of f''^2."""
-    basis, size = _periodic_b_splines(knots, 3, "cyclic cubic"), len(knots) - 1
+    basis, size = periodic_b_splines(knots, 3, "cyclic cubic"), len(knots) - 1
     joining = np.eye(size)[np.arange(size + 1) % size]
     root = np.linalg.cholesky(joining.T @ hat_products(knots) @ joining).T
     # On a circle f'' integrates to zero, so one of these rows is redundant.

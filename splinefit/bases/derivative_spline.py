@@ -10,6 +10,7 @@ from splinefit.bases.p_spline import knot_sequence, require_covered, size_of
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spline_space import MOST_DEGREE, b_splines, with_linear_tails
 from splinefit.data.distribution import Distribution
+from splinefit.errors import SplinefitError
 
 
 def derivative_spline(
@@ -22,22 +23,30 @@ def derivative_spline(
 ) -> PiecewiseBasis:
     """k B-splines of degree ``m[0]``, penalized by the derivative of order ``m[1]``.
 
+    Any further numbers in `m` are the orders of further penalties.
+
     `knots` is as for a P-spline, or else four numbers: the outer two bound the penalty, and the
     other knots are spread between the inner two.
     """
     require_curve(x)
+    m, further = (m[:2], m[2:]) if isinstance(m, tuple) else (m, ())
     first, second = several("m", m, (None, None), example="[3, 2]")
     if first is None:
         first = 3 if second is None else whole_number("the order in m", second, 0) + 1
     degree = whole_number("the degree in m", first, 1, MOST_DEGREE)
     order = degree - 1 if second is None else whole_number("the order in m", second, 0, degree)
+    orders = [order, *(whole_number("an order in m", own, 0, degree) for own in further)]
+    if len(set(orders)) < len(orders):
+        raise SplinefitError("m gives the order of a penalty twice. Give each once.")
     if isinstance(knots, tuple) and len(knots) == 4:
         size = size_of(x, k, default_k or 10, least=degree + 3)
         sequence = _with_wide_ends(x, distinct_knots(knots, least=4), size, degree)
     else:
         sequence = knot_sequence(x, k, knots, degree, default=default_k or 10, least=degree + 1)
     basis = b_splines(sequence, degree, "B-spline")
-    return replace(with_linear_tails(basis), penalty_root=_roughness_root(basis, degree, order))
+    roots = [_roughness_root(basis, degree, own) for own in orders]
+    weights = np.eye(len(roots)).repeat([len(root) for root in roots], axis=1) if further else None
+    return replace(with_linear_tails(basis), penalty_root=np.vstack(roots), penalty_weights=weights)
 
 
 def _with_wide_ends(x: Distribution, given: Floats, size: int, degree: int) -> Floats:

@@ -32,7 +32,10 @@ class PiecewiseBasis:
     combinations: Floats
     period: tuple[float, float] | None = None
     penalty_weights: Floats | None = None
-    """If it has several penalties, a row for each: its weight on each row of the root, squared."""
+    """If it has several penalties, a row for each: its weight on each row of the root, squared.
+
+    The root may then have more rows than its rank.
+    """
     is_centred: bool = False
     """Whether the constant was taken out, so that each function has mean zero over the rows."""
 

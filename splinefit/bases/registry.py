@@ -37,9 +37,14 @@ def _of_one(construct: Callable[..., RadialBasis]) -> Callable[..., RadialBasis]
     """
 
     def along(
-        x: Distribution, *, knots: object = None, unscaled: bool = False, **options: Any
+        x: Distribution,
+        *,
+        knots: object = None,
+        points: Floats | None = None,
+        unscaled: bool = False,
+        **options: Any,
     ) -> RadialBasis:
-        basis = construct(Sites.along(x, knots), **options)
+        basis = construct(Sites.along(x, knots, points), **options)
         if unscaled:
             return basis
         return combined(basis, np.diag(1 / np.abs(basis.evaluate(basis.knots)).max(axis=0)))
@@ -80,3 +85,5 @@ SURFACE_BASES: dict[str, Callable[..., Basis]] = {
 """Of several variables, from distinct points and the training rows."""
 
 CYCLIC_BASES = ("cc", "cp")
+ON_POINTS = ("tp", "ts", "ds", "gp")
+"""Of one variable, those that take some of its values as `points` to be built on."""

@@ -24,6 +24,9 @@ from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, counted, note
 
 MOST_POINTS = 2000
+"""That a basis is built on by default."""
+MOST_ASKED_POINTS = 5000
+"""Of a kernel that is held whole."""
 MOST_ORDER = 6
 
 
@@ -34,20 +37,22 @@ def thin_plate(
     knots: object = None,
     m: object = None,
     default_k: int | None = None,
+    points: Floats | None = None,
 ) -> PiecewiseBasis:
     """k - m radial functions, then the m powers of centred x that the penalty leaves free.
 
     The penalty is the integral of the squared mth derivative. The radial functions come from the
-    leading eigenvectors of the kernel on the distinct values, or on the `knots`.
+    leading eigenvectors of the kernel on the distinct values, on some `points` of them, or on the
+    `knots`.
     """
     require_curve(x)
     order = 2 if m is None else whole_number("m", m, 1, MOST_ORDER)
     default, least = default_k or order + 8, order + 1
     if knots is None:
-        points = thinned(x.values, MOST_POINTS)
         size = size_for_values(x, k, default=default, least=least)
-        if x.n_distinct > MOST_POINTS:
-            note_subset(MOST_POINTS)
+        points = usual_points(x) if points is None else points
+        if size > len(points):
+            raise SplinefitError(f"k={size} exceeds max.knots={len(points)}. Raise max.knots.")
     else:
         points = distinct_knots(knots, least)
         limited_by = counted(len(points), "knot")
@@ -86,6 +91,12 @@ def mgcv_coordinates(basis: PiecewiseBasis, x: Distribution) -> Floats:
     weights = np.eye(basis.size)
     weights[:rank, :rank] = basis.evaluate(points)[:, :rank].T @ images[ascending].T @ allowed
     return weights / np.sqrt(x.counts @ (basis.evaluate(x.values) @ weights) ** 2 / x.n_rows)
+
+
+def usual_points(x: Distribution) -> Floats:
+    if x.n_distinct > MOST_POINTS:
+        note_subset(MOST_POINTS)
+    return thinned(x.values, MOST_POINTS)
 
 
 def note_subset(n_points: int) -> None:

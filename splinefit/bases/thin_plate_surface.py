@@ -13,12 +13,10 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.eigen import leading_eigenpairs
 from splinefit.bases.options import basis_size, whole_number
-from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
+from splinefit.bases.thin_plate import MOST_ORDER
 from splinefit.data.chunks import add, chunk_rows
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
-
-__all__ = ["MOST_POINTS", "ThinPlateSurface", "thin_plate_surface"]
 
 MOST_VARIABLES = 8
 
@@ -66,8 +64,8 @@ def thin_plate_surface(
 ) -> ThinPlateSurface:
     """The k leading functions on distinct `points`: the exact spline if k is their number.
 
-    Past `MOST_POINTS`, a fixed sample of the points is used. Over the training `rows` the monomials
-    are centred and have mgcv's scale, on which a penalty of the null space depends.
+    Over the training `rows` the monomials are centred and have mgcv's scale, on which a penalty of
+    the null space depends.
     """
     dimension = points.shape[1]
     order = order_of(m, dimension)
@@ -79,17 +77,16 @@ def thin_plate_surface(
         most=len(points),
         limited_by=counted(len(points), "distinct point"),
     )
-    knots = fixed_sample(points)
-    require_spread(knots, order)
+    require_spread(points, order)
     exponents = exponents_below(dimension, order)
     centre = mean_over(rows, np.asarray, dimension)
     scales = np.sqrt(mean_over(rows, lambda x: monomials_of(x - centre, exponents) ** 2, n_free))
-    centred = knots - centre
+    centred = points - centre
     weights, roots = _radial_weights(
         centred, monomials_of(centred, exponents) / scales, size, order
     )
     root = np.eye(len(roots), len(roots) + n_free) * roots[:, None]
-    return ThinPlateSurface(knots, root, centre, order, weights, exponents, scales)
+    return ThinPlateSurface(points, root, centre, order, weights, exponents, scales)
 
 
 def mean_over(rows: Source[Floats], columns_of: Callable[[Floats], Floats], width: int) -> Floats:
@@ -110,13 +107,6 @@ def order_of(m: object, dimension: int) -> int:
     if m is None:
         return (dimension + 1) // 2 + 1
     return whole_number("m", m, dimension // 2 + 1, MOST_ORDER)
-
-
-def fixed_sample(points: Floats) -> Floats:
-    """At random, since every nth point of a sorted grid can fall on a few lines."""
-    if len(points) <= MOST_POINTS:
-        return points
-    return points[np.sort(np.random.default_rng(0).choice(len(points), MOST_POINTS, replace=False))]
 
 
 def require_spread(points: Floats, order: int) -> None:

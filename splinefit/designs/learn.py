@@ -36,6 +36,7 @@ from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_grou
 from splinefit.terms.grouped.random_slopes import note_possible_ids, warn_of_distant_origins
 from splinefit.terms.parametric import intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
+from splinefit.terms.penalized.given_sp import with_model_sp
 from splinefit.terms.registry import Plan, plan_terms
 from splinefit.terms.sample import Sample, range_of
 from splinefit.terms.smooth_options import SmoothSettings
@@ -152,10 +153,10 @@ def _learn(
 ) -> Learned:
     plans = [plan_terms(formula, schema, settings) for formula in formulas.values()]
     training, sample = draw_sample([*also_needed, *_inputs(formulas.values(), plans)], tables)
+    prefixes = [f"{parameter}: " if j else "" for j, parameter in enumerate(formulas)]
     predictors: list[Predictor] = []
     terms: list[Term] = []
-    for (parameter, formula), own_plans in zip(formulas.items(), plans, strict=True):
-        prefix = f"{parameter}: " if predictors else ""
+    for prefix, formula, own_plans in zip(prefixes, formulas.values(), plans, strict=True):
         own = [intercept().made_by("", prefix)] * formula.intercept
         own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
         _check_predictor(own, sample, formula)
@@ -166,8 +167,11 @@ def _learn(
             note_possible_ids(plan, sample)
         warn_of_distant_origins(own, sample)
         tell_guessed_ids([plan for _, plan in own_plans])
-        predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
         terms += own
+    terms = with_model_sp(terms, settings.sp) if settings.sp else terms
+    for prefix, (parameter, formula) in zip(prefixes, formulas.items(), strict=True):
+        own = [term for term in terms if term.prefix == prefix]
+        predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
     _check_names(terms, settings)
     kinds = {name: kind_of(column) for name, column in schema.columns.items()}
     bent = [name for name in _bent_columns(terms) if isinstance(schema[name], Numbers | Dates)]

@@ -21,6 +21,7 @@ ENTRY = "<entry>"
 LAGS = "lags"
 _CLOCK = "<clock>"
 _MOST_LAGS = 1000
+_OF_SMOOTH = ("k", "bs", "m", "knots", "lam", "sp", "fx", "id", "pc")
 NOT_ON_DASK = (
     "lags() needs all the rows in memory, since a row's past may lie in another partition. Use "
     ".compute(), or put each lag in a column and write te(cbind(x0, x1, x2), 0:2) or "
@@ -108,7 +109,7 @@ def frozen_lags(call: Call, source: Source[Table]) -> Call:
     """With its arguments checked, and the length of a step learned."""
     if _CLOCK in dict(call.options):
         return call
-    given = bind(call, ("x", "lags"), ("time", "by", "k", "bs", "m", "knots", "lam", "fx"))
+    given = bind(call, ("x", "lags"), ("time", "by", *_OF_SMOOTH))
     series, lags = given.pop("x", None), given.pop("lags", None)
     if series is None or not columns_used(series) or not isinstance(lags, Constant):
         raise SplinefitError("give a column, unquoted, and its lags, as in lags(temp, 0:14).")

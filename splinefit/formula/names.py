@@ -10,7 +10,7 @@ from splinefit.data.misread import column_advice
 from splinefit.errors import SplinefitError, UnknownColumnError, suggestion
 from splinefit.formula.arguments import Signature
 from splinefit.formula.coding import contrast_named
-from splinefit.formula.context import neighbour_pairs, plain_value
+from splinefit.formula.context import EXTRAS, extra_value, plain_value
 from splinefit.formula.evaluation import ROW_FUNCTIONS
 from splinefit.formula.learners import LEARNERS
 from splinefit.formula.logic import COMPARISONS
@@ -243,14 +243,8 @@ class Scope:
             at = phrase.keywords.index("pc")
             parts[at] = self._in_order_of(phrase, parts[at])
             phrase = replace(phrase, parts=tuple(parts))
-        if whole and "xt" in phrase.keywords:
-            inputs = list(map(self._option, phrase.keywords, phrase.parts))
-            return self._assembled(name, phrase, inputs)
-        if whole and name in ("s", "te", "ti", "t2"):  # which sum over the columns of a cbind
-            inputs = [
-                self.expression(part, whole=(part.kind, part.head) == ("call", "cbind"))
-                for part in phrase.parts
-            ]
+        if whole and name in ("s", "te", "ti", "t2"):
+            inputs = list(map(self._of_smooth, phrase.keywords, phrase.parts))
             return self._assembled(name, phrase, inputs)
         if whole or name == "lags":
             return self._coded(phrase) if name == "C" else self._call_of(name, phrase)
@@ -270,24 +264,20 @@ class Scope:
         parts = tuple(point.parts[point.keywords.index(name)] for name in names)
         return replace(point, parts=parts, keywords=("",) * len(parts))
 
-    def _option(self, keyword: str, value: Phrase) -> Expression:
-        return self._extra(value) if keyword == "xt" else self.expression(value)
+    def _of_smooth(self, keyword: str, value: Phrase) -> Expression:
+        """A smooth sums over the columns of a cbind."""
+        if keyword == "xt":
+            return self._extra("", value)
+        return self.expression(value, whole=(value.kind, value.head) == ("call", "cbind"))
 
-    def _extra(self, value: Phrase) -> Expression:
-        """What mgcv's ``xt=`` holds within its lists: the name of a basis, or areas' neighbours."""
+    def _extra(self, keyword: str, value: Phrase) -> Expression:
+        """What mgcv's ``xt=`` holds: lists whose items have names, and maps from the context."""
         if (value.kind, value.head) == ("call", "list"):
-            pairs = zip(value.keywords, value.parts, strict=True)
-            given = [(key, part) for key, part in pairs if part.label not in ("NULL", "None")]
-            if len(given) != 1 or given[0][0] not in ("", "bs", "nb", *self.columns):
-                message = (
-                    'xt= can only name a basis, as in xt=list(bs="cr"), or give the neighbours of '
-                    "areas, as in xt=list(nb=neighbours)."
-                )
-                raise self.error(value, message)
-            return self._extra(given[0][1])
-        if value.kind == "name" and isinstance(own := self.context.get(value.head), Mapping):
+            items = list(map(self._extra, value.keywords, value.parts))
+            return self._assembled(EXTRAS, value, items)
+        if value.kind == "name" and value.head in self.context:
             try:
-                return Constant(neighbour_pairs(own), value.head)
+                return Constant(extra_value(keyword, self.context[value.head]), value.head)
             except SplinefitError as error:
                 raise self.error(value, f"{value.head!r} in the context: {error}") from None
         return self.expression(value)

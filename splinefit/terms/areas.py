@@ -1,11 +1,13 @@
 """The part of a term that gives each area of a map its value: ``bs="mrf"``."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.bases.spatial.markov_field import MarkovField, markov_field, read_neighbours
+from splinefit.bases.spatial.markov_field import MarkovField, markov_field, read_map
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, counted, note
@@ -51,18 +53,19 @@ class Areas(Part):
 
 
 def learn_areas(
-    variable: Variable, sample: Sample, xt: object, *, k: object, default_k: int | None
+    variable: Variable, sample: Sample, xt: Mapping[str, Any], *, k: object, default_k: int | None
 ) -> Areas:
-    neighbours = read_neighbours(xt)
     seen = sample.with_levels(variable).levels or ()
-    if unknown := [area for area in seen if area not in neighbours]:
+    areas, penalty = read_map(xt, seen)
+    position = {area: i for i, area in enumerate(areas)}
+    if unknown := [area for area in seen if area not in position]:
         raise SplinefitError(
             f"{variable.label} has {counted(len(unknown), 'area')} with no entry among the "
-            f"neighbours, such as {unknown[0]!r}. The entries are like {next(iter(neighbours))!r}. "
+            f"neighbours, such as {unknown[0]!r}. The entries are like {areas[0]!r}. "
             "Give every area one, with an empty list for an island."
         )
     has_rows = set(seen)
-    empty = [area for area in neighbours if area not in has_rows]
+    empty = [area for area in areas if area not in has_rows]
     if empty:
         note(
             f"there are no rows for {counted(len(empty), 'area')}, such as {empty[0]!r}. "
@@ -71,8 +74,8 @@ def learn_areas(
     variable = replace(variable, levels=(*seen, *empty))
     counts = total(
         sample.encoded([variable]),
-        lambda frame: np.bincount(variable.codes(frame), minlength=len(neighbours)).astype(float),
+        lambda frame: np.bincount(variable.codes(frame), minlength=len(areas)).astype(float),
     )
-    return Areas(
-        (variable,), markov_field((*seen, *empty), counts, neighbours, k=k, default_k=default_k)
-    )
+    order = [position[area] for area in (*seen, *empty)]
+    field = markov_field(penalty[np.ix_(order, order)], counts, k=k, default_k=default_k)
+    return Areas((variable,), field)

@@ -43,6 +43,8 @@ class SearchRange(NamedTuple):
 
 
 class Penalty(ABC):
+    REACH = REACH
+
     @property
     @abstractmethod
     def given(self) -> Floats:
@@ -87,8 +89,29 @@ class Penalty(ABC):
         return bool(self.given_df or np.nan_to_num(self.given).any())
 
 
+class WeightedSum(Penalty):
+    """Fixed matrices, each times one of the `lams`."""
+
+    lams: Floats
+
+    @property
+    def given(self) -> Floats:
+        return self.lams
+
+    @property
+    def is_precision(self) -> Booleans:
+        return np.ones(len(self.lams), dtype=bool)
+
+    @cached_property
+    def is_penalized(self) -> Booleans:
+        return np.any(self.components[self.lams != 0] > 0, axis=0)
+
+    def search_ranges(self, information: Floats) -> list[SearchRange]:
+        return [SearchRange.balancing(information, row, self.REACH) for row in self.components]
+
+
 @dataclass(frozen=True, eq=False)
-class DiagonalPenalty(Penalty):
+class DiagonalPenalty(WeightedSum):
     """``S = diag(lams @ roughness)``. Most terms can be rotated so that their penalties are so.
 
     The log-determinant is then a sum of logs, exact however unequal the lams are.
@@ -102,21 +125,6 @@ class DiagonalPenalty(Penalty):
     @classmethod
     def estimated(cls, roughness: Floats, df: float | None = None) -> "DiagonalPenalty":
         return cls(roughness, np.full(len(roughness), np.nan), df)
-
-    @property
-    def given(self) -> Floats:
-        return self.lams
-
-    @property
-    def is_precision(self) -> Booleans:
-        return np.ones(len(self.lams), dtype=bool)
-
-    @cached_property
-    def is_penalized(self) -> Booleans:
-        return np.any(self.roughness[self.lams != 0] > 0, axis=0)
-
-    def search_ranges(self, information: Floats) -> list[SearchRange]:
-        return [SearchRange.balancing(information, row, REACH) for row in self.roughness]
 
     @property
     def components(self) -> Floats:
@@ -167,7 +175,7 @@ class MatrixPenalty(Penalty):
 
 
 @dataclass(frozen=True, eq=False)
-class DensePenalty(MatrixPenalty):
+class DensePenalty(WeightedSum, MatrixPenalty):
     """The sum of `lams` times `roughness`, for matrices that no rotation makes diagonal together.
 
     The sum has full rank on the coefficients that it touches.
@@ -176,21 +184,6 @@ class DensePenalty(MatrixPenalty):
     roughness: Floats
     lams: Floats
     repeats = 1
-
-    @property
-    def given(self) -> Floats:
-        return self.lams
-
-    @property
-    def is_precision(self) -> Booleans:
-        return np.ones(len(self.lams), dtype=bool)
-
-    @cached_property
-    def is_penalized(self) -> Booleans:
-        return np.any(self.components[self.lams != 0] > 0, axis=0)
-
-    def search_ranges(self, information: Floats) -> list[SearchRange]:
-        return [SearchRange.balancing(information, row, REACH) for row in self.components]
 
     @property
     def components(self) -> Floats:

@@ -15,8 +15,8 @@ from splinefit.terms.functional.signals import plan_signal
 from splinefit.terms.functional.sum_calls import is_sum, plan_lags, plan_sum
 from splinefit.terms.grouped.mixed import plan_mixed
 from splinefit.terms.parametric import plan_parametric
+from splinefit.terms.penalized.shared_ids import sharing_ids
 from splinefit.terms.sample import Sample
-from splinefit.terms.shared_ids import sharing_ids
 from splinefit.terms.smooth_calls import plan_smooth
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.term import Term

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from splinefit.bases.options import is_number
-from splinefit.bases.registry import SMOOTH_BASES
+from splinefit.bases.registry import SMOOTH_BASES, SURFACE_BASES
 from splinefit.data.columns import Table
-from splinefit.errors import SplinefitError, listing, require_choice, warn
+from splinefit.errors import SplinefitError, listing, note, require_choice, warn
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
 from splinefit.formula.syntax import Call, Constant
@@ -16,17 +16,23 @@ from splinefit.terms.grouped.group_curves import FactorSmoothPlan, GroupCurvesPl
 from splinefit.terms.grouped.random_effects import RandomPlan, plan_random
 from splinefit.terms.grouped.sum_to_zero import SumToZeroPlan
 from splinefit.terms.options import along, constants, is_category, numeric_variable
+from splinefit.terms.penalized.curves import has_gaps_or_lists
+from splinefit.terms.penalized.extras import read_extras
 from splinefit.terms.shaped import ShapedPlan, plan_shaped
-from splinefit.terms.smooth_options import By, SmoothSettings, per_margin, refuse_unsupported
-from splinefit.terms.smooths import SmoothPlan, has_gaps_or_lists
+from splinefit.terms.smooth_options import By, SmoothSettings, per_margin
+from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.tensors import margins_of
 from splinefit.terms.variables import Variable, distinct
 
-_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "sp", "fx", "id", "pc", "shape")
-_OF_FUNCTION = {"s": ("df",), "te": ("d",), "ti": ("d",), "t2": ("d", "full")}
-_OF_MARGINS = ("k", "bs", "m", "knots", "period", "d")
+_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "sp", "fx", "id", "pc", "xt", "shape")
+_OF_FUNCTION = {
+    "s": ("df",),
+    "te": ("d", "np"),
+    "ti": ("d", "np", "mc"),
+    "t2": ("d", "full", "ord"),
+}
+_OF_MARGINS = ("k", "bs", "m", "knots", "period", "d", "mc")
 _FOR_EACH_GROUP: dict[object, type[GroupCurvesPlan]] = {"fs": FactorSmoothPlan, "sz": SumToZeroPlan}
-_THEIR_OPTIONS = {"fs": ("xt",), "sz": ("xt",)}
 
 
 def plan_smooth(
@@ -37,8 +43,8 @@ def plan_smooth(
     plan, basis = SmoothPlan(label, call.function, variables, by, options, settings), _basis(call)
     if "shape" in options:
         return plan_shaped(_with_knots(plan, schema))
-    if basis == "re":
-        return plan_random(label, variables, by, options, schema)
+    if set(flattened(options.get("bs"))) == {"re"}:
+        return plan_random(plan, schema)
     if basis in _FOR_EACH_GROUP:
         return _plan_for_each_group(plan, schema)
     if call.function != "s" and "re" in flattened(options.get("bs")):
@@ -53,16 +59,13 @@ def _basis(call: Call) -> object:
 
 
 def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[Variable, ...]]:
-    further = _THEIR_OPTIONS.get(str(_basis(call)), _OF_FUNCTION[call.function])
-    bases = dict(call.options).get("bs")
-    if isinstance(bases, Constant) and "mrf" in flattened(bases.value):
-        further = (*further, "xt")
-    refuse_unsupported([option for option in call.options if option[0] not in further])
+    further = () if _basis(call) in _FOR_EACH_GROUP else _OF_FUNCTION[call.function]
     arguments, named = list(call.arguments), call.options
     if call.function == "s" and len(arguments) == 2 and isinstance(arguments[1], Constant):
         named = (("df", arguments.pop()), *named)
     given = bind(Call(call.function, (), named), (), (*_OPTIONS, *further))
     by = By.read(given.pop("by", None), schema)
+    xt = given.pop("xt", None)
     values = constants(given)
     if any(map(_is_na, sizes := flattened(values.get("k")))) and not all(map(_is_na, sizes)):
         warn("k has an NA, so every margin has its default size, as in mgcv. Give each a number.")
@@ -74,10 +77,17 @@ def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[V
     variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
     if len(distinct(variables)) < len(variables):
         raise SplinefitError("a variable is given twice. Give each once.")
-    _refuse_combinations(call.function, options)
+    _refuse_combinations(options)
+    if xt is not None:
+        is_plate = call.function == "s" or "d" in options
+        bases = (*flattened(options.get("bs")), *["tp"] * is_plate)
+        options["xt"] = read_extras(xt, bases, [variable.label for variable in variables])
+    variables = _with_areas(variables, options)
     if "pc" in options:
         options |= _point(variables, options["pc"], schema)
-    return options, by, _with_areas(variables, options)
+        if call.function == "ti":
+            note("as in mgcv, pc= is a constraint beside those of ti's margins, and costs one df.")
+    return options, by, variables
 
 
 def _without_na(value: Any) -> Any:
@@ -91,25 +101,21 @@ def _is_na(value: object) -> bool:
     return isinstance(value, float) and math.isnan(value)
 
 
-def _refuse_combinations(function: str, options: dict[str, Any]) -> None:
+def _refuse_combinations(options: dict[str, Any]) -> None:
     bases = set(flattened(options.get("bs")))
-    if "sp" in options and (function == "t2" or bases & {"fs", "sz"}):
-        raise SplinefitError(
-            "sp= is not supported for t2, fs or sz, whose coordinates differ from mgcv's. Use "
-            "lam=, in the units of fit.lam."
-        )
     if "sp" in options and options.get("fx") is True:
         raise SplinefitError("fx=True means no penalty, so it cannot go with sp=. Give one.")
     if "id" in options and not (is_number(name := options["id"]) or isinstance(name, str)):
         raise SplinefitError(f"id must be one number or name, such as id=1, not {name!r}.")
-    if "id" in options and (bases & {"re", "fs"} or "shape" in options):
+    if "id" in options and "shape" in options:
         raise SplinefitError(
-            "a random effect, or a curve with shape=, cannot share its smoothness. Leave out id=."
+            "a curve with shape= has a penalty of its own, and cannot share its smoothness. Leave "
+            "out id=."
         )
-    if "pc" in options and (function == "ti" or bases & {"re", "fs", "sz", "mrf"}):
+    if "pc" in options and bases & {"re", "fs", "sz"}:
         raise SplinefitError(
-            "pc= takes the place of centring in s, te or t2 of numbers, and this term is "
-            "identified in another way. Leave it out, and ask fit.contrast for differences."
+            "pc= takes the place of centring, and the departures of groups are not centred. Leave "
+            "it out, and ask fit.contrast for differences."
         )
 
 
@@ -117,8 +123,9 @@ def _point(variables: tuple[Variable, ...], given: Any, schema: Table) -> dict[s
     """That of ``pc=``, as numbers and in words."""
     values = given if isinstance(given, tuple) else (given,)
     pairs = list(zip(variables, values, strict=False))
-    numbers = tuple(along(variable, value, schema) for variable, value in pairs)
-    if len(values) != len(variables) or not all(map(is_number, numbers)):
+    numbers = tuple(at if v.role == "area" else along(v, at, schema) for v, at in pairs)
+    own = (at for v, at in zip(variables, numbers, strict=False) if v.role != "area")
+    if len(values) != len(variables) or not all(map(is_number, own)):
         names = listing(variable.label for variable in variables)
         raise SplinefitError(f"pc needs one value for each of {names}, not {given!r}.")
     words = (f"{v.label} = {at if isinstance(at, str) else f'{at:.10g}'}" for v, at in pairs)
@@ -163,15 +170,14 @@ def _plan_for_each_group(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
     is_guessed = not any(is_group)
     is_group[-1] |= is_guessed
     groups, numbers = _split(variables, is_group)
-    if len(numbers) != 1:
-        surface = ' For a surface use te(x, z, g, bs=c("cr", "cr", "re")).' * (len(numbers) > 1)
+    if not numbers:
         raise SplinefitError(
-            f'bs="{name}" needs one number and a factor, as in s(x, g, bs="{name}").{surface}'
+            f'bs="{name}" needs a number and a factor, as in s(x, g, bs="{name}").'
         )
-    options = {**plan.options, "bs": plan.options.get("xt", "tp")}
+    options = {**plan.options, "bs": plan.extras.get("bs", "tp"), "of_groups": True}
     if options["bs"] in ("ad", "mrf"):
         raise SplinefitError(f'bs="{name}" cannot be made of bs="{options["bs"]}". Use xt="ps".')
-    require_choice("xt", options["bs"], SMOOTH_BASES)
+    require_choice("xt", options["bs"], SURFACE_BASES if numbers[1:] else SMOOTH_BASES)
     curve = _with_knots(replace(plan, inputs=numbers, options=options), schema)
     return _FOR_EACH_GROUP[name](plan.label, curve, groups, plan.by, plan.options, is_guessed)
 
@@ -179,23 +185,17 @@ def _plan_for_each_group(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
 def _plan_random_tensor(plan: SmoothPlan, schema: Table) -> GroupCurvesPlan:
     is_group = [name == "re" for name in _bases_by_variable(plan.inputs, plan.options)]
     groups, numbers = _split(plan.inputs, is_group)
-    if not numbers:
-        raise SplinefitError('every margin is a random effect. Use s(g, h, bs="re").')
-    if len(groups) > 1:
-        raise SplinefitError(
-            'only one margin can be "re". For combinations of groups, use interaction(g, h).'
-        )
     if any(variable.role == "area" for variable in numbers):
         raise SplinefitError('"mrf" and "re" cannot be margins of one term. Use by= for groups.')
     options, count = dict(plan.options), len(margins_of(plan.inputs, plan.options))
-    at = per_margin("bs", options["bs"], count).index("re")
+    at = tuple(j for j, name in enumerate(per_margin("bs", options["bs"], count)) if name == "re")
     for name, value in plan.options.items():
         is_one_list = name in ("knots", "period") and not has_gaps_or_lists(value)
         if name in _OF_MARGINS and isinstance(value, tuple) and not is_one_list:
             values = per_margin(name, value, count)
-            options[name] = values[:at] + values[at + 1 :]
+            options[name] = tuple(own for j, own in enumerate(values) if j not in at)
     curve = _with_knots(replace(plan, inputs=numbers, options=options), schema)
-    return RandomTensorPlan(plan.label, curve, groups, plan.by, plan.options, margin=at)
+    return RandomTensorPlan(plan.label, curve, groups, plan.by, plan.options, margins=at)
 
 
 def _split(

@@ -1,6 +1,6 @@
 """The options that all penalized terms share: ``by=``, ``lam=`` and ``fx=``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.errors import SplinefitError, note
 from splinefit.formula.syntax import Constant, Expression
+from splinefit.terms.constraints import is_rough
 from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_LEVELS_OF_BY, require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
 from splinefit.terms.parts import Indicators, Linear, Part
@@ -21,13 +22,6 @@ from splinefit.terms.sample import Sample
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
-_UNSUPPORTED = {
-    "xt": "Only mrf, fs and sz take it. Use knots= to choose a thin plate's points.",
-    "ord": "t2 keeps the products of every order. For an interaction alone, use ti.",
-    "np": "Margins are always parameterised as with np=TRUE.",
-    "mc": "ti centres every margin, and te none.",
-}
-
 
 @dataclass(frozen=True)
 class SmoothSettings:
@@ -35,12 +29,8 @@ class SmoothSettings:
 
     select: bool = False
     knots: Mapping[str, Any] = field(default_factory=dict)
-
-
-def refuse_unsupported(options: Sequence[tuple[str, Expression]]) -> None:
-    for name, _ in options:
-        if name in _UNSUPPORTED:
-            raise SplinefitError(f"mgcv's option {name}= is not supported. {_UNSUPPORTED[name]}")
+    sp: tuple[float, ...] | Mapping[str, tuple[float, ...]] = ()
+    """In mgcv's order, until a fit has told which belong to each term."""
 
 
 def per_margin(option: str, value: Any, count: int, things: str = "margins") -> tuple[Any, ...]:
@@ -70,12 +60,13 @@ def make_penalty(
             raise SplinefitError("fx=True means no penalty, so it cannot go with lam=. Give one.")
     kept = roughness.reshape(len(roughness), -1).any(axis=1) & ~np.array(fixed)
     rows, given = roughness[kept], np.array(lams, dtype=float)[kept]
-    if roughness.ndim == 3:
-        return DensePenalty(rows, given) if kept.any() else None
-    free = ~roughness.any(axis=0)
+    is_dense, free = roughness.ndim == 3, ~is_rough(roughness)
     if select and free.any() and np.isnan(given).any():  # Marra and Wood (2011)
-        rows, given = np.vstack([rows, free]), np.append(given, np.nan)
-    return DiagonalPenalty(rows, given) if kept.any() else None
+        ridge = np.diag(free) if is_dense else free
+        rows, given = np.concatenate([rows, [ridge]]), np.append(given, np.nan)
+    if not kept.any():
+        return None
+    return DensePenalty(rows, given) if is_dense else DiagonalPenalty(rows, given)
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,8 @@ class Term(ABC):
     """The terms of a linear predictor that have the same one share their smoothing parameters."""
     zero_at: str = ""
     """The point that ``pc=`` gave in place of centring, in words."""
+    lams_per_sp: Floats | None = None
+    """What an ``sp`` of 1 is for each smoothing parameter. It is found only if some sp is given."""
 
     is_random: ClassVar[bool] = False
     """Whether it holds the departures of groups, which are zero for the population."""

@@ -13,7 +13,8 @@ from scipy.linalg import subspace_angles
 import splinefit as sf
 from splinefit.bases.margins import values_parameterisation
 from splinefit.bases.registry import SMOOTH_BASES
-from splinefit.bases.thin_plate_surface import MOST_POINTS, thin_plate_surface
+from splinefit.bases.thin_plate import MOST_POINTS
+from splinefit.bases.thin_plate_surface import thin_plate_surface
 from splinefit.bases.unpenalized.bspline import b_spline
 from splinefit.bases.unpenalized.natural import natural_spline
 from splinefit.bases.unpenalized.polynomial import polynomial
@@ -335,7 +336,10 @@ def test_a_surface_has_mgcvs_default_size(dimension, size):
 
 
 def test_a_surface_samples_many_points_and_merges_near_ties():
-    assert len(surface(square_grid(50), k=6).knots) == MOST_POINTS
+    block = sf.design("s(x, z, k=6)", dict(zip("xz", square_grid(50).T, strict=True))).blocks[
+        "s(x, z)"
+    ]
+    assert len(block.knots) == MOST_POINTS
     points = np.vstack([uniform(12, 2), uniform(1, 2) + 1e-12])
     basis, notes = notes_of(surface, points, k=13)
     assert basis.size == 12

@@ -95,7 +95,7 @@ def test_areas_may_be_numbers():
         (FIELD, {"A": ["B"], "B": ["A"]}, "10 areas with no entry"),
         (FIELD, {area: [] for area in NB}, "no area has a neighbour"),
         ('s(area, bs="mrf")', NB, "needs the neighbours"),
-        ('s(area, bs="mrf", xt=list(polys=nb))', NB, "give the neighbours"),
+        ('s(area, bs="mrf", xt=list(polys=nb))', NB, "polygon of 'A' must be"),
         ('s(area, bs="mrf", xt=nb, k=13)', NB, "only 12 areas"),
         ('s(lon, lat, bs="sos")', NB, "latitude first"),
         ('s(lat, bs="sos")', NB, "latitude and longitude"),

@@ -1,7 +1,7 @@
 """Fit seeded random problems with splinefit and with mgcv, and say where they part.
 
     python tests/benchmarks/differential.py [--problems 500] [--rscript PATH] [--keep FOLDER]
-                                            [--other-bases | --other-options]
+                                            [--other-bases | --other-options] [--most-rows 5000]
 
 Two fits agree if every fitted value is within 0.1 of mgcv's standard errors. Where they do not, and
 each has built a thin plate on its own 2,000 of the points, mgcv is given ours. If they still
@@ -118,7 +118,7 @@ def judge(one, theirs, mgcv):
             details = f"{gap:.2f} se apart on their own; {from_all_points(one, ours, on_own, mgcv)}"
             return f"agree on the same knots, and ours are {quality}", details
     details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
-    if re.search(r"\b(sp=|id=|t2\()", one.formula):  # our lambdas are not mgcv's, one for one
+    if re.search(r'\b(sp=|id=|t2\(|fs")', one.formula):  # our lambdas are not mgcv's, one for one
         _, ours = fit._model.statistics.criterion
         return "differ", f"{details}, own criterion {ours:.7g} against {theirs['criterion']:.7g}"
     sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
@@ -134,6 +134,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--most-rows", type=int, default=5000)
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
     parser.add_argument("--other-bases", action="store_true", help="such as ts, gp and mrf")
@@ -142,7 +143,8 @@ def main():
     warnings.simplefilter("ignore", sf.FitWarning)
     name = "other bases" if options.other_bases else "other options" * options.other_options
     right_sides = {"": TERMS, "other bases": OTHER_BASES, "other options": OTHER_OPTIONS}[name]
-    problems = [problem(options.first_seed + i, right_sides) for i in range(options.problems)]
+    seeds = range(options.first_seed, options.first_seed + options.problems)
+    problems = [problem(seed, right_sides, options.most_rows) for seed in seeds]
     verdicts = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)

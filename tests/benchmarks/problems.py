@@ -57,6 +57,8 @@ OTHER_BASES = [
     ('s(x, z, bs="sos", k=25)', 100),
     ('s(x) + s(id, bs="mrf", xt=list(nb=nb))', 100),
     ('te(x, z, bs=c("ts", "bs"), k=4)', 100),
+    ('s(x, bs="ad", k=12, m=3, xt=list(bs="cr"))', 150),
+    ('s(x, bs="bs", m=c(3, 2, 1))', 60),
 ]
 
 OTHER_OPTIONS = [
@@ -71,6 +73,12 @@ OTHER_OPTIONS = [
     ('s(x, k=5) + s(x, by=g, k=5, m=1) + s(g, bs="re", k=3)', 100),
     ("rcs(x, 4) + s(z)", 60),
     ("te(x, z, by=g, k=3, id=1) + g", 150),
+    ("t2(x, z, k=4)", 100),
+    ('s(x, k=5) + s(x, g, bs="fs", k=5)', 100),
+    ('s(x, k=5) + s(x, g, bs="fs", k=5, m=1)', 100),
+    ('s(x, k=5) + s(x, g, bs="sz", k=5, id=1)', 100),
+    ("s(x) + ti(x, z, k=4, mc=c(0, 1))", 150),
+    ('te(x, z, bs="ps", np=FALSE)', 100),
 ]
 
 SHAPES = [
@@ -110,11 +118,11 @@ class Problem:
         return f"{self.seed}: {self.formula}, {len(self.data)} rows, {options}"
 
 
-def problem(seed, right_sides=TERMS):
+def problem(seed, right_sides=TERMS, most_rows=5000):
     rng = np.random.default_rng(seed)
     family, link, r_family = FAMILIES[seed % len(FAMILIES)]
     terms, least = right_sides[seed % len(right_sides)]
-    n = round(np.exp(rng.uniform(np.log(least), np.log(5000))))
+    n = round(np.exp(rng.uniform(np.log(least), np.log(most_rows))))
     data, signal = predictors(rng, n, terms)
     strength = rng.choice([0.1, 0.5, 1.0])
     data["y"], data["weight"] = _response(rng, family, link, strength * signal)

@@ -141,18 +141,15 @@ def test_memory_does_not_grow_as_the_square_of_the_subjects():
 @pytest.mark.parametrize(
     ("terms", "message"),
     [
-        ('s(x, bs="fs")', "needs one number and a factor"),
-        ('s(x, z, id, bs="fs")', "For a surface use te"),
+        ('s(x, bs="fs")', "needs a number and a factor"),
         ('s(z, x, bs="fs")', "do not look like groups"),
         ('s(x, id, bs="fs", xt="cx")', "xt='cx' is not known"),
-        ('s(x, id, bs="fs", xt=list(k=3))', "can only name a basis"),
+        ('s(x, id, bs="fs", xt=list(k=3))', "has no item 'k'"),
         ('s(x, id, bs="fs", fx=TRUE)', "not random"),
         ('s(x, id, bs="fs", lam=c(1, 2))', "each of 3 penalties"),
         ('te(x, id, bs=c("cr", "re"), lam=c(1, 0))', "not random"),
-        ('te(arm, id, bs="re")', "every margin is a random effect"),
         ('te(x, z, bs="fs")', "is a whole term"),
-        ('s(x, xt="cr")', "fs and sz take it"),
-        ('s(x, arm, bs="sz", id=1) + s(x, sex, bs="sz", id=1)', "cannot share"),
+        ('s(x, xt="cr")', "is for the bases fs, sz"),
         ('s(x, id, arm, sex, bs="sz", k=3)', "Add id=1"),
     ],
 )

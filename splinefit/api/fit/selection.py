@@ -42,6 +42,7 @@ class SelectionMethods(FitResults):
         select: bool | EllipsisType = ...,
         gamma: float | EllipsisType = ...,
         knots: Mapping[str, Any] | EllipsisType | None = ...,
+        sp: Any = ...,
         context: Mapping[str, object] | None = None,
         cov_type: str | EllipsisType | None = ...,
         cluster: str | EllipsisType | None = ...,
@@ -63,6 +64,8 @@ class SelectionMethods(FitResults):
             default link. ``weights=None`` removes the weights.
         labels : dict, optional
             As for `gam`. They replace this fit's.
+        sp : array-like, optional
+            As for `gam`. If it is left out, each term that stays as it was written keeps its own.
         context : dict, optional
             For new names, or new values of the formula's own. The others are remembered. To change
             one in the weights, give `weights` again.
@@ -101,9 +104,13 @@ class SelectionMethods(FitResults):
                     _given(method, self.method), _given(gamma, old.selection.gamma)
                 ),
                 smooths=smooth_settings(
-                    _given(select, old.smooths.select), _given(knots, new.smooths.knots)
+                    _given(select, old.smooths.select),
+                    _given(knots, new.smooths.knots),
+                    _given(sp, None),
                 ),
             )
+            if sp is ...:
+                new = replace(new, smooths=replace(new.smooths, sp=old.smooths.sp))
             if labels is not ...:
                 new = with_labels(new, labels, [*columns, *self._columns_at_hand()])
             tables, index = revising.revised_rows(

@@ -7,11 +7,10 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.eigen import leading_eigenpairs
-from splinefit.bases.knots import thinned
 from splinefit.bases.options import basis_size, distinct_knots, require_curve
 from splinefit.bases.spatial.kernels import Kernel
-from splinefit.bases.thin_plate import MOST_POINTS, note_subset
-from splinefit.bases.thin_plate_surface import MOST_VARIABLES, fixed_sample, mean_over, monomials_of
+from splinefit.bases.thin_plate import usual_points
+from splinefit.bases.thin_plate_surface import MOST_VARIABLES, mean_over, monomials_of
 from splinefit.data.distribution import Distribution
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
@@ -60,13 +59,11 @@ class Sites(NamedTuple):
     centre: Floats
 
     @classmethod
-    def along(cls, x: Distribution, knots: object) -> "Sites":
+    def along(cls, x: Distribution, knots: object, points: Floats | None = None) -> "Sites":
         require_curve(x)
         if knots is not None:
-            return cls(distinct_knots(knots, least=3), np.array([x.mean]))
-        if x.n_distinct > MOST_POINTS:
-            note_subset(MOST_POINTS)
-        return cls(thinned(x.values, MOST_POINTS), np.array([x.mean]))
+            points = distinct_knots(knots, least=3)
+        return cls(usual_points(x) if points is None else points, np.array([x.mean]))
 
     @classmethod
     def over(cls, points: Floats, rows: Source[Floats]) -> "Sites":
@@ -75,7 +72,7 @@ class Sites(NamedTuple):
                 f"a smooth of {points.shape[1]} variables is past the limit of {MOST_VARIABLES}. "
                 "Use a sum of smaller terms."
             )
-        return cls(fixed_sample(points), mean_over(rows, np.asarray, points.shape[1]))
+        return cls(points, mean_over(rows, np.asarray, points.shape[1]))
 
     @property
     def dimension(self) -> int:

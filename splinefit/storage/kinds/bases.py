@@ -11,7 +11,7 @@ from splinefit.bases.protocol import Basis
 from splinefit.bases.spatial.kernels import KERNELS, Kernel
 from splinefit.bases.spatial.markov_field import MarkovField
 from splinefit.bases.spatial.radial import RadialBasis
-from splinefit.bases.thin_plate import MOST_ORDER, MOST_POINTS
+from splinefit.bases.thin_plate import MOST_ASKED_POINTS, MOST_ORDER
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
 from splinefit.bases.unpenalized.polynomial import (
     MOST_DEGREE,
@@ -52,7 +52,7 @@ def _check_piecewise(basis: PiecewiseBasis) -> None:
 def _check_surface(basis: ThinPlateSurface) -> None:
     n_knots, dimension = basis.knots.shape
     require(basis.size == len(basis.penalty_root) + len(basis.scales), "the size of a thin plate")
-    require(0 < n_knots <= MOST_POINTS, "the knots of a thin plate")
+    require(0 < n_knots <= MOST_ASKED_POINTS, "the knots of a thin plate")
     require(1 < dimension <= thin_plate_surface.MOST_VARIABLES, "the variables of a thin plate")
     require(dimension // 2 < basis.order <= MOST_ORDER, "the order of a thin plate")
     require_between(basis.exponents, 0, basis.order, "the monomials of a thin plate")
@@ -66,7 +66,7 @@ def _check_kernel(kernel: Kernel) -> None:
 
 def _check_radial(basis: RadialBasis) -> None:
     n_knots, dimension = len(basis.knots), len(basis.centre)
-    require(0 < n_knots <= MOST_POINTS and basis.size, "the size of a radial basis")
+    require(0 < n_knots <= MOST_ASKED_POINTS and basis.size, "the size of a radial basis")
     require(0 < dimension <= thin_plate_surface.MOST_VARIABLES, "the variables of a radial basis")
     require(dimension == 2 or not basis.on_sphere, "the variables of a radial basis")
     known = {"d": dimension + basis.on_sphere, "l": n_knots + len(basis.exponents)}

@@ -38,6 +38,7 @@ Model: TypeAlias = FittedModel | SmoothedModel[Any]
 def _describe_specification(asked: Specification) -> dict[str, Any]:
     selection = {"method": asked.selection.method, "gamma": asked.selection.gamma}
     smooths = {"select": asked.smooths.select, "knots": asked.smooths.knots}
+    smooths["sp"] = asked.smooths.sp or {}
     formulas = {"formula": asked.formula, "further_formulas": asked.formulas[1:]}
     return {
         **formulas,
@@ -54,7 +55,7 @@ def _build_specification(saved: Any) -> Specification:
     formulas = saved.formula, *saved.further_formulas
     require(len(formulas) == len(saved.likelihood.parameters), "the formulas")
     selection = Selection(saved.method, saved.gamma)
-    smooths = SmoothSettings(saved.select, saved.knots)
+    smooths = SmoothSettings(saved.select, saved.knots, saved.sp)
     return Specification(
         formulas,
         saved.likelihood,
@@ -78,6 +79,7 @@ declare(
     gamma=e.NUMBER,
     select=e.FLAG,
     knots=e.by_name(e.ANYTHING),
+    sp=e.optional(e.by_name(e.many(e.NUMBER)), {}),
     cov_type=e.optional(e.choice("HC0", "HC1", "HC2", "HC3"), ""),
     cluster=e.optional(EXPRESSION),
     strata=e.optional(EXPRESSION),

@@ -174,7 +174,7 @@ def _check_local(term: LocalTerm) -> None:
 
 
 def _check_summed(term: SummedTerm) -> None:
-    require(len(term.parts) == 1 and isinstance(term.parts[0], Summed), "a sum")
+    require(len(term.own_parts) == 1 and isinstance(term.parts[0], Summed), "a sum")
 
 
 _declare_term("parametric", ParametricTerm)

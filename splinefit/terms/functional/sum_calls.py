@@ -14,6 +14,7 @@ from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import label_of
 from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
 from splinefit.formula.syntax import Call, Constant, Expression, Name, walk
+from splinefit.terms.constraints import with_free_columns
 from splinefit.terms.functional.sums import Argument, Summed, SummedTerm
 from splinefit.terms.options import is_category
 from splinefit.terms.parts import Linear, Part, product_columns
@@ -25,7 +26,10 @@ from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, distinct
 
-_OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "fx", "d")
+_NOT_FOR_SUMS = {
+    "df": "Use lam= or k=.",
+    "shape": "The shape of a sum is not that of its parts.",
+}
 _LAG = "lag"
 _DEFAULT_K = 10
 _UNSEEN = 1e-8
@@ -54,13 +58,12 @@ def plan_lags(call: Call, schema: Table, settings: SmoothSettings) -> "SumPlan":
 
 def plan_sum(call: Call, schema: Table, settings: SmoothSettings) -> "SumPlan":
     options, inputs = dict(call.options), list(call.arguments)
-    if call.function not in ("s", "te"):
-        raise SplinefitError(f"{call.function} cannot be summed over lags or columns. Use te or s.")
-    if refused := [name for name in options if name not in _OPTIONS]:
-        raise SplinefitError(
-            f"a sum over lags or columns does not take {refused[0]}=. It takes {listing(_OPTIONS)}."
-        )
+    for name in options.keys() & _NOT_FOR_SUMS:
+        raise SplinefitError(f"a sum over lags or columns takes no {name}=. {_NOT_FOR_SUMS[name]}")
     by = [given] if (given := options.pop("by", Constant(None))) != Constant(None) else []
+    levels = None
+    if by and not _widths(given, schema) and is_category(given, schema):
+        levels = By.read(by.pop(), schema)
     label = f"{call.function}({', '.join(map(_short_label, inputs))})"
     label += "".join(f":{_short_label(own)}" for own in by)
     lags = _shared_lags([*inputs, *by])
@@ -81,7 +84,7 @@ def plan_sum(call: Call, schema: Table, settings: SmoothSettings) -> "SumPlan":
         raise SplinefitError(
             "a random effect or a curve for each group cannot be summed. Drop bs=."
         )
-    return SumPlan(label, summand, arguments, has_multiplier=bool(by))
+    return SumPlan(label, summand, arguments, has_multiplier=bool(by), by=levels)
 
 
 def _widths(expression: Expression, schema: Table) -> set[int]:
@@ -141,7 +144,7 @@ def _argument(expression: Expression, width: int, schema: Table) -> Argument:
     if not _widths(expression, schema) and is_category(expression, schema):
         raise SplinefitError(
             f"{label_of(expression)} is a category, which cannot be in a sum over lags or columns. "
-            "For an effect in one group, multiply by a column that is 1 there and 0 elsewhere."
+            "For a sum for each of its levels, give it as by=."
         )
     entries = (Variable(_entry(expression, j, schema)) for j in range(width))
     is_column = isinstance(expression, Name) and bool(_widths(expression, schema))
@@ -223,10 +226,25 @@ class SumPlan:
     """Without the multiplier, which is the last of the `arguments`."""
     arguments: tuple[Argument, ...]
     has_multiplier: bool
+    by: By | None = None
+    """A factor, each of whose levels has a sum of its own."""
+    pooled: tuple[Argument, ...] = ()
+    """Those of the terms that have its ``id=``."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return distinct(variable for own in self.arguments for variable in own.entries)
+        entries = (variable for own in self.arguments for variable in own.entries)
+        return distinct([*entries, *([self.by.variable] if self.by else [])])
+
+    def sharing(self, summand: SmoothPlan, plans: Sequence["SumPlan"]) -> "SumPlan":
+        """With a `summand` whose basis is built on the arguments of all the `plans`."""
+        sources = [
+            [replace(own, name=f"{own.name} of {plan.label}") for own in plan.arguments]
+            for plan in plans
+        ]
+        inputs = tuple(tuple(a.variable for a in own[: len(summand.inputs)]) for own in sources)
+        pooled = tuple(argument for own in sources for argument in own)
+        return replace(self, summand=replace(summand, pooled=inputs), pooled=pooled)
 
     @property
     def least_size(self) -> int:
@@ -234,8 +252,8 @@ class SumPlan:
 
     def learn(self, sample: Sample) -> list[Term]:
         """The basis is that of a smooth of all the columns, stacked."""
-        rows, width = sample.kept.map(partial(_stacked, self.arguments)), self.arguments[0].width
-        pooled = Sample(rows, rows, sample.n_rows * width)
+        rows = sample.kept.map(partial(_stacked, self.arguments + self.pooled))
+        pooled = Sample(rows, rows, sample.n_rows * self.arguments[0].width)
         one = self._summand(sample, pooled)
         with about(self.label):
             arguments = tuple(_learned(own, sample, pooled) for own in self.arguments)
@@ -243,8 +261,14 @@ class SumPlan:
                 raise SplinefitError("it is the same in every row. Remove the term.")
             part = Summed.of(one.parts, arguments)
             transform, penalty = _without_unseen(one, part, sample, pooled)
-        means, description = sample.means([part]) @ transform, f"{one.description}, summed"
-        return [SummedTerm(self.label, description, (part,), means, transform, penalty)]
+            means, description = sample.means([part]) @ transform, f"{one.description}, summed"
+            term = replace(
+                SummedTerm(self.label, description, (part,), means, transform, penalty),
+                shared_id=one.shared_id,
+                zero_at=one.zero_at,
+                lams_per_sp=one.lams_per_sp,
+            )
+            return self.by.apply(term, sample) if self.by else [term]
 
     def _summand(self, sample: Sample, pooled: Sample) -> Term:
         """As in mgcv, it is centred unless the sum of the multipliers differs between rows."""
@@ -256,7 +280,8 @@ class SumPlan:
         low, high = range_of(sums)  # type: ignore[arg-type]
         rounding = _UNSEEN * by.width * max(map(abs, pooled.range(by.variable)))
         # Multipliers that sum to zero lose the constant altogether, so there is none to centre.
-        if high - low > rounding or abs(high) <= rounding:
+        is_uncentred = high - low > rounding or abs(high) <= rounding
+        if is_uncentred or plan.function == "ti":
             return replace(plan, by=_Multiplier(by.variable, plain_text=False)).learn(pooled)[0]
         multiplier = (Linear((by.variable,)),)
         (term,) = plan.learn(
@@ -316,8 +341,5 @@ def _without_unseen(
     seen = own @ (directions[:n_seen] / sizes).T
     if penalty is not None:
         assert isinstance(penalty, DiagonalPenalty | DensePenalty)
-        roughness, n_axes = penalty.roughness, penalty.roughness.ndim - 1
-        for axis in range(1, n_axes + 1):
-            roughness = roughness.compress(~free, axis)
-        penalty = replace(penalty, roughness=np.pad(roughness, [(0, 0), *[(0, n_seen)] * n_axes]))
+        penalty = replace(penalty, roughness=with_free_columns(penalty.roughness, ~free, n_seen))
     return np.hstack([transform[:, ~free], seen]), penalty

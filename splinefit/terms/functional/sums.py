@@ -14,7 +14,7 @@ from splinefit.data.columns import Column, Numbers, Table
 from splinefit.errors import SplinefitError
 from splinefit.formula.syntax import Name
 from splinefit.terms.parts import Curve, Linear, Part, product_columns
-from splinefit.terms.phrases import joined, smooth_phrase
+from splinefit.terms.phrases import by_clause, joined, smooth_phrase
 from splinefit.terms.smooths import SmoothTerm
 from splinefit.terms.term import Naming, Points, Term
 from splinefit.terms.variables import Variable, distinct
@@ -137,7 +137,7 @@ class SummedTerm(Term):
         A function of the lag alone adds the same to every row, so the data say nothing of it.
         """
         smoothed = self.summed.smoothed
-        if self.multipliers or all(own.row is None for own in smoothed):
+        if self.multipliers or self.zero_at or all(own.row is None for own in smoothed):
             return {}
         return {own.name: float(own.quartiles[2]) for own in smoothed if own.quartiles is not None}
 
@@ -147,7 +147,7 @@ class SummedTerm(Term):
         reference = {Variable(Name(name)).key: at for name, at in self.reference.items()}
         variables = tuple(own.variable for own in self.summed.smoothed)
         parts = (_Departure(variables, self.curves, reference),) if reference else self.curves
-        fields = {**vars(self), "parts": parts}
+        fields = {**vars(self), "parts": parts, "by": None}
         return SmoothTerm(
             **{name: fields[name] for name in Term.__dataclass_fields__ if name in fields}
         )
@@ -172,11 +172,13 @@ class SummedTerm(Term):
         kind = "smooth of" if len(self.curves) == 1 else "tensor-product smooth of"
         one = replace(self.shown, parts=self.summed.summand)
         one = replace(one, by=one.parts[-1] if self.multipliers else None)
-        return f"the sum over {self._extent} of {smooth_phrase(one, kind, edf, label_of)}"
+        summand = smooth_phrase(one, kind, edf, label_of)
+        return f"the sum over {self._extent} of {summand}{by_clause(self, label_of)}"
 
     @property
     def captions(self) -> list[str]:
-        return [f"{self.label} is a sum over {self._extent}."]
+        point = f", of a function that is zero at {self.zero_at}" * bool(self.zero_at)
+        return [f"{self.label} is a sum over {self._extent}{point}."]
 
     @property
     def _extent(self) -> str:

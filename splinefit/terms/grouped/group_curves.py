@@ -4,27 +4,30 @@ The curve's basis is rotated until its penalties are diagonal. Each group then h
 coefficients, and is eliminated like any other random effect.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.spline_space import combined, expanded
+from splinefit.bases.thin_plate_surface import exponents_below, monomials_of
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
-from splinefit.terms.given_sp import lams_per_sp, with_sp
 from splinefit.terms.grouped.mixed import group_part
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.limits import MOST_BLOCK_CELLS, MOST_RANDOM_EFFECTS, require_size
-from splinefit.terms.parts import Curve, Part, Spline, product_columns
+from splinefit.terms.parts import Curve, Spline, product_columns
+from splinefit.terms.penalized.curves import require_one_penalty
+from splinefit.terms.penalized.given_sp import lams_per_sp, squared_row_sum, with_sp
 from splinefit.terms.phrases import by_clause, edf_text, joined, names
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty, per_margin
@@ -99,7 +102,7 @@ class GroupCurvesPlan(ABC):
 
     def learn(self, sample: Sample) -> list[Term]:
         with about(self.label):
-            term = self._term(sample)
+            term = replace(self._term(sample), shared_id=str(self.options.get("id", "")))
             return self.by.apply(term, sample) if self.by else [term]
 
     @abstractmethod
@@ -113,9 +116,12 @@ class _Prior(NamedTuple):
     roughness: Floats
     """A row for each smoothing parameter."""
     aspects: dict[str, Floats]
-    unrotated: tuple[Part, ...] = ()
-    """The curves as mgcv has them, for ``sp=``."""
-    margin: int = 0
+    lams_per_sp: Callable[[], Floats]
+    """It makes a pass."""
+
+
+_Diagonalised = tuple[list[Floats], Floats, Callable[[], Floats]]
+"""Each margin's combinations, the penalties on their products, and `_Prior.lams_per_sp`."""
 
 
 class _RandomCurvesPlan(GroupCurvesPlan):
@@ -124,22 +130,19 @@ class _RandomCurvesPlan(GroupCurvesPlan):
 
     def _term(self, sample: Sample) -> Term:
         groups = group_part(self.groups, sample)
-        curves, roughness, aspects, unrotated, at = self._prior(sample)
+        curves, roughness, aspects, units = self._prior(self.curve.rows(sample))
         width = roughness.shape[1]
         most = min(MOST_RANDOM_EFFECTS, MOST_BLOCK_CELLS // width)
         require_size(groups.size * width, "Use a smaller k.", most=most)
         per_margin("lam", self.options.get("lam"), len(roughness), "penalties")
         penalty = make_penalty(roughness.repeat(groups.size, axis=1), self.options, select=False)
-        if penalty is not None and "sp" in self.options:
-            margins = (*unrotated[:at], groups, *unrotated[at:])
-            penalty = with_sp(penalty, self.options, lams_per_sp(margins, sample))
         if penalty is None or not penalty.is_penalized.all():
             raise SplinefitError(
                 "with lam=0 or fx=True the curves are not random. Leave that out, or use by= for "
                 "a separate curve for each level."
             )
         parts, kinds = (groups, *curves), dict.fromkeys(curve.description for curve in curves)
-        return GroupCurves(
+        term = GroupCurves(
             self.label,
             f"random curves, {' by '.join(kinds)}",
             parts,
@@ -148,6 +151,7 @@ class _RandomCurvesPlan(GroupCurvesPlan):
             aspects=tuple(aspects),
             aspect_weights=np.array(list(aspects.values())),
         )
+        return with_sp(term, self.options, units()) if self.curve.has_sp else term
 
 
 class FactorSmoothPlan(_RandomCurvesPlan):
@@ -159,26 +163,49 @@ class FactorSmoothPlan(_RandomCurvesPlan):
 
     def _prior(self, sample: Sample) -> _Prior:
         (curve,) = self.curve.parts(sample)
+        require_one_penalty(curve.basis, "a group's curve")
         rotation, (roughness,) = diagonalise([curve.basis.penalty_root])
-        is_free, (x,) = roughness == 0, curve.variables
+        is_free, variables = roughness == 0, curve.variables
         free, rough, count = rotation[:, is_free], rotation[:, ~is_free], int(is_free.sum())
-        low, high = sample.range(x)
+        low, high = np.transpose([sample.range(variable) for variable in variables])
+        exponents = _first_monomials(len(variables), count)
 
         def with_powers(frame: Table) -> Floats:
-            powers = ((x.values(frame) - low) / (high - low)) ** np.arange(count)[:, None]
-            return np.vstack([powers, curve.columns(frame)])
+            x = np.column_stack([variable.values(frame) for variable in variables])
+            powers = monomials_of((x - low) / (high - low), exponents)
+            return np.vstack([powers.T, curve.columns(frame)])
 
-        powers, R = np.hsplit(sample.triangle(with_powers, [x], count + curve.size), [count])
+        powers, R = np.hsplit(sample.triangle(with_powers, variables, count + curve.size), [count])
         polynomials = _orthonormal_like(powers, R, free)
         rough = rough - polynomials @ (R @ polynomials).T @ (R @ rough)
         weights = np.hstack([rough, polynomials])
         own = np.eye(curve.size)[curve.size - count :]  # picks out each polynomial
         aspects = {"level": own[0]} if count else {}
-        if count > 1:
-            sd = (high - low) * abs(powers[1, 1])
+        if count > 1 and len(variables) == 1:
+            sd = (high - low)[0] * abs(powers[1, 1])
             aspects["slope"] = own[1] / sd**2
-        aspects["shape"] = np.sum((R @ weights) ** 2, axis=0) * (1 - own[:2].sum(axis=0))
-        return _Prior((_rotated(curve, weights),), np.vstack([roughness, own]), aspects)
+        aspects["shape"] = np.sum((R @ weights) ** 2, axis=0) * (
+            1 - own[: len(aspects)].sum(axis=0)
+        )
+
+        def units() -> Floats:
+            """mgcv's rough functions are orthogonal, equally rough, and of mean square one."""
+            equal = rough / np.sqrt(roughness[~is_free])
+            _, sizes, axes = np.linalg.svd(R @ equal)
+            mean_square = np.mean(sizes**2)
+            theirs = np.hstack([equal @ axes.T / np.sqrt(mean_square), polynomials])
+            return squared_row_sum([curve], sample, theirs) * np.append(mean_square, [1] * count)
+
+        return _Prior((_rotated(curve, weights),), np.vstack([roughness, own]), aspects, units)
+
+
+def _first_monomials(dimension: int, count: int) -> Integers:
+    """Their exponents, by degree."""
+    order = next(
+        own for own in itertools.count(1) if math.comb(own + dimension - 1, dimension) >= count
+    )
+    exponents = exponents_below(dimension, order)
+    return exponents[np.argsort(exponents.sum(axis=1), kind="stable")][:count]
 
 
 def _orthonormal_like(targets: Floats, R: Floats, free: Floats) -> Floats:
@@ -192,21 +219,38 @@ def _orthonormal_like(targets: Floats, R: Floats, free: Floats) -> Floats:
 class RandomTensorPlan(_RandomCurvesPlan):
     """The groups' margin penalizes the size of every coefficient, so no direction is left free."""
 
-    margin: int = 0
-    """The groups' place among the margins."""
+    margins: tuple[int, ...] = ()
+    """The groups' places among the margins."""
 
     def _prior(self, sample: Sample) -> _Prior:
         margins = self.curve.parts(sample)
-        if self.curve.function == "t2":
-            weights, roughness, _ = Blocks.of(margins, sample, self.options.get("full", False))
-        else:
-            roots = [margin.basis.penalty_root for margin in margins]
-            weights = [diagonalise([root])[0] for root in roots]
-            roughness = np.insert(diagonalise(roots)[1], self.margin, 1.0, axis=0)
+        diagonalised = self._ridges if self.curve.function == "t2" else self._sum_of_margins
+        weights, roughness, units = diagonalised(margins, sample)
         curves = tuple(map(_rotated, margins, weights))
         size = math.prod(curve.size for curve in curves)
         R = sample.triangle(lambda frame: product_columns(curves, frame), self.curve.inputs, size)
-        return _Prior(curves, roughness, {"curve": np.sum(R**2, axis=0)}, margins, self.margin)
+        return _Prior(curves, roughness, {"curve": np.sum(R**2, axis=0)}, units)
+
+    def _ridges(self, margins: Sequence[Curve | Areas], sample: Sample) -> _Diagonalised:
+        blocks = Blocks.of(margins, sample, self.options, n_random=len(self.margins))
+        if not blocks.ridges.any(axis=0).all():
+            raise SplinefitError('ord= cannot leave out part of a random curve. Use ti, or "fs".')
+        return (
+            blocks.weights,
+            blocks.ridges,
+            lambda: np.full(len(blocks.ridges), blocks.squared_row_sum(margins, sample)),
+        )
+
+    def _sum_of_margins(self, margins: Sequence[Curve | Areas], sample: Sample) -> _Diagonalised:
+        roots = [margin.basis.penalty_root for margin in margins]
+        places = np.subtract(self.margins, np.arange(len(self.margins)))
+        return (
+            [diagonalise([root])[0] for root in roots],
+            np.insert(diagonalise(roots)[1], places, 1.0, axis=0),
+            lambda: np.insert(
+                lams_per_sp(margins, sample), places, squared_row_sum(margins, sample)
+            ),
+        )
 
 
 def _rotated(curve: Curve | Areas, weights: Floats) -> Curve:

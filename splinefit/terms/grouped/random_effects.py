@@ -6,7 +6,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,15 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
-from splinefit.terms.given_sp import lams_per_sp, with_sp
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
 from splinefit.terms.parts import Cells, Indicators, Joined, Linear, Part, product_local
+from splinefit.terms.penalized.given_sp import lams_per_sp, with_sp
 from splinefit.terms.penalties import MatrixPenalty
 from splinefit.terms.phrases import by_clause, joined
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import By, make_penalty
+from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import INTERCEPT, Naming, Points, Term
 from splinefit.terms.variables import Variable
 
@@ -167,6 +168,7 @@ class RandomPlan:
     options: dict[str, Any]
     is_group_guessed: bool
     """Whether the inputs are several numbers, so that only their order tells which holds ids."""
+    has_sp: bool = False
     least_size = 0
 
     @property
@@ -179,35 +181,33 @@ class RandomPlan:
             size = math.prod(part.size for part in parts)
             require_size(size, "Group by one column.", most=MOST_RANDOM_EFFECTS)
             penalty = make_penalty(np.ones((1, size)), self.options, select=False)
-            if penalty is not None and "sp" in self.options:
-                penalty = with_sp(penalty, self.options, lams_per_sp(parts, sample)[:1])
             has_slope = any(isinstance(part, Linear) for part in parts)
             description = "random slope" if has_slope else "random intercept"
             means = sample.means(parts)
             term = RandomTerm(self.label, description, parts, means, penalty=penalty)
+            term = replace(term, shared_id=str(self.options.get("id", "")))
+            if self.has_sp:
+                term = with_sp(term, self.options, lams_per_sp(parts, sample)[:1])
             return self.by.apply(term, sample) if self.by else [term]
 
 
-def plan_random(
-    label: str,
-    variables: tuple[Variable, ...],
-    by: By | None,
-    options: dict[str, Any],
-    schema: Table,
-) -> RandomPlan:
+def plan_random(plan: SmoothPlan, schema: Table) -> RandomPlan:
     """The categories are the groups. If there is none, the first variable holds numeric ids."""
-    if extra := [name for name in options if name not in ("bs", "k", "lam", "sp")]:  # k is idle
-        raise SplinefitError(f"a random effect takes lam=, sp= and by=, but not {extra[0]}=.")
+    options, variables = plan.options, plan.inputs
+    if extra := [own for own in options if own not in ("bs", "k", "lam", "sp", "id")]:  # k is idle
+        raise SplinefitError(f"a random effect takes lam=, sp=, id= and by=, but not {extra[0]}=.")
     for name in (name for name in ("lam", "sp") if options.get(name) in (0, (0,))):
         raise SplinefitError(f"with {name}=0 the effects are not random. Use C(...) instead.")
     is_group = [is_category(variable.expression, schema) for variable in variables]
+    if plan.function != "s":  # each margin is a factor
+        is_group = [True] * len(variables)
     is_guessed = len(variables) > 1 and not any(is_group)
     is_group[0] = is_group[0] or not any(is_group)
     inputs = tuple(
         Variable(variable.expression, "group" if group else "number")
         for variable, group in zip(variables, is_group, strict=True)
     )
-    return RandomPlan(label, inputs, by, options, is_guessed)
+    return RandomPlan(plan.label, inputs, plan.by, options, is_guessed, plan.has_sp)
 
 
 def tell_guessed_groups(plans: Sequence[RandomPlan]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError
 from splinefit.terms.constraints import diagonalise
@@ -15,7 +15,9 @@ from splinefit.terms.grouped.group_curves import GroupCurvesPlan, curves_phrase
 from splinefit.terms.grouped.random_effects import group_indicators
 from splinefit.terms.limits import require_size
 from splinefit.terms.parts import product_columns, product_matrix
-from splinefit.terms.penalties import Expanded, MatrixPenalty, Penalty, SearchRange
+from splinefit.terms.penalized.curves import require_one_penalty
+from splinefit.terms.penalized.given_sp import lams_per_sp, with_sp
+from splinefit.terms.penalties import Expanded, MatrixPenalty, Penalty, SearchRange, WeightedSum
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import make_penalty, per_margin
 from splinefit.terms.term import Naming, Term
@@ -42,7 +44,7 @@ class SumToZeroTerm(Term):
 
 
 @dataclass(frozen=True, eq=False)
-class LevelsPenalty(MatrixPenalty):
+class LevelsPenalty(WeightedSum, MatrixPenalty):
     """Each level's roughness times its own lambda, where the levels are `contrasts` of the curves.
 
     The first coefficients are `repeats` equally rough functions for each contrast. The last
@@ -53,18 +55,6 @@ class LevelsPenalty(MatrixPenalty):
     repeats: int
     n_free: int
     lams: Floats
-
-    @property
-    def given(self) -> Floats:
-        return self.lams
-
-    @property
-    def is_precision(self) -> Booleans:
-        return np.ones(len(self.lams), dtype=bool)
-
-    @property
-    def is_penalized(self) -> Booleans:
-        return np.any(self.components > 0, axis=0)
 
     @property
     def components(self) -> Floats:
@@ -113,7 +103,9 @@ class LevelsPenalty(MatrixPenalty):
 class SumToZeroPlan(GroupCurvesPlan):
     def _term(self, sample: Sample) -> Term:
         factors = [group_indicators(variable, sample) for variable in self.groups]
-        (curve,), sizes = self.curve.parts(sample), [factor.size for factor in factors]
+        rows, sizes = self.curve.rows(sample), [factor.size for factor in factors]
+        (curve,) = self.curve.parts(rows)
+        require_one_penalty(curve.basis, "a group's curve")
         size = curve.size * math.prod(size - 1 for size in sizes)
         require_size(size, 'Use a smaller k, or bs="fs" for many levels.')
         rotation, (roughness,) = diagonalise([curve.basis.penalty_root])
@@ -121,7 +113,7 @@ class SumToZeroPlan(GroupCurvesPlan):
         free = np.kron(orthonormal, rotation[:, is_free])
         rough, roughness = rotation[:, ~is_free], roughness[~is_free]
         penalty: Penalty | None
-        if self._shares_smoothness(sizes):
+        if is_shared := self._shares_smoothness(sizes):
             rough = np.kron(orthonormal, rough)
             diagonal = np.pad(np.tile(roughness, orthonormal.shape[1]), (0, free.shape[1]))
             penalty = make_penalty(diagonal[None], self.options, select=self.curve.settings.select)
@@ -129,10 +121,16 @@ class SumToZeroPlan(GroupCurvesPlan):
             unit, contrasts = np.median(roughness), _sum_contrasts(sizes)
             rough = np.kron(contrasts, rough * np.sqrt(unit / roughness))
             lams = self._lams(len(contrasts), has_free=bool(free.size))
+            # As in mgcv, the lambdas go through the levels of the last factor first.
+            contrasts = contrasts[np.arange(len(contrasts)).reshape(sizes[::-1]).T.ravel()]
             penalty = LevelsPenalty(contrasts * np.sqrt(unit), len(roughness), free.shape[1], lams)
         parts, transform = (curve, *factors), np.hstack([rough, free])
         means, description = sample.means(parts) @ transform, f"sum to zero, {curve.description}"
-        return SumToZeroTerm(self.label, description, parts, means, transform, penalty)
+        term = SumToZeroTerm(self.label, description, parts, means, transform, penalty)
+        if not self.curve.has_sp:
+            return term
+        units = lams_per_sp([curve], rows).repeat(1 if is_shared else math.prod(sizes))
+        return with_sp(term, self.options, units)
 
     def _shares_smoothness(self, sizes: Sequence[int]) -> bool:
         """Two levels are mirror images, so only the sum of their lambdas could matter."""
@@ -140,7 +138,7 @@ class SumToZeroPlan(GroupCurvesPlan):
         if isinstance(lam, tuple):
             return False
         is_asked = lam is not None or "id" in self.options or self.options.get("fx")
-        return bool(is_asked) or max(sizes) == 2
+        return bool(is_asked) or (max(sizes) == 2 and not self.curve.has_sp)
 
     def _lams(self, n_levels: int, *, has_free: bool) -> Floats:
         if n_levels > MOST_SEPARATE_LEVELS:
