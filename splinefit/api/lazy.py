@@ -1,6 +1,7 @@
 """Results for each row of a Dask DataFrame, which are worked out only when they are computed."""
 
 import functools
+import inspect
 import sys
 import warnings
 from collections.abc import Callable
@@ -46,7 +47,7 @@ def by_partition(method: Method) -> Method:
         of_partition = functools.partial(method, bare, **options)
         meta = of_partition(data._meta)  # so that bad options and columns are refused at once
         names = list(columns_of(fit._model.design.variables))
-        if options.get("interval") == "prediction":  # cbind(yes, no) gives the trials
+        if "weights" in inspect.signature(method).parameters:  # cbind(yes, no) gives the trials
             names += columns_of(fit._model.response.variables)
         given = weights_expression(weights, data, None) if isinstance(weights, str) else None
         for expression in filter(None, (given, fit._model.specification.weights)):

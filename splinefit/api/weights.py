@@ -36,6 +36,11 @@ def interval_weights(
     require_distribution(model.family)
     if scale == "link":
         raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
+    return new_precisions(model, data, weights)
+
+
+def new_precisions(model: _Model, data: object, weights: object) -> Floats:
+    """What divides the variance of each new observation."""
     response = model.response
     if weights is None and len(response.outcomes) == 2:
         parts = _without_cancelling(outcome.expression for outcome in response.outcomes)

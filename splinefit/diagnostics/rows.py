@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows, each
@@ -16,12 +16,12 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.linalg import Factorization, row_dots
+from splinefit.prediction.centiles import normal_scores
 from splinefit.prediction.predictive import has_distribution
 from splinefit.prediction.residuals import RESIDUALS, fitted_link, serial_residuals
 from splinefit.terms.parts import is_large
 from splinefit.terms.variables import Variable
 
-_FAR_TAIL = 1e-10
 _SPARSE = 0.1
 """The variance of a count below which one event makes a Pearson residual of 3."""
 _OWN_STREAM = 7_140_253
@@ -260,16 +260,8 @@ def _quantile_residuals(
     likelihood: Likelihood, scale: float, y: Floats, eta: Floats, precisions: Floats, *, seed: int
 ) -> Floats:
     """Dunn and Smyth (1996): the normal quantile of a draw between P(Y < y) and P(Y <= y)."""
-    arguments = y, eta, precisions, scale
-    below, at_most = likelihood.probability_below(*arguments), likelihood.cdf(*arguments)
     draws = np.random.default_rng([seed, _OWN_STREAM]).random(len(y))
-    probability = below + draws * (at_most - below)
-    residuals = special.ndtri(np.clip(probability, _FAR_TAIL, 1 - _FAR_TAIL))
-    # Far out, the probability has no digits left, and the deviance residual is close to the truth.
-    far = np.minimum(probability, 1 - probability) < _FAR_TAIL
-    sizes = np.sqrt(likelihood.deviance_rows(y[far], eta[:, far], precisions[far]) / scale)
-    residuals[far] = np.copysign(np.maximum(sizes, np.abs(residuals[far])), residuals[far])
-    return residuals
+    return normal_scores(likelihood, scale, y, eta, precisions, draws)
 
 
 def quantile_bins(values: Floats, count: int) -> Integers:

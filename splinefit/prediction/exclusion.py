@@ -39,7 +39,7 @@ def _named(model: FittedModel, name: object) -> list[_Part]:
     if len(model.specification.formulas) < len(predictors) and model.family.takes_classes:
         return [part for own in predictors for part in _within(own, name)]
     using = [own for own in predictors if name in columns_of(own.variables)]
-    return [part for own in using or [model.predictor] for part in _within(own, name)]
+    return [part for own in using or [predictors[model.parameter]] for part in _within(own, name)]
 
 
 def _within(predictor: Predictor, name: str) -> list[_Part]:

@@ -1,13 +1,13 @@
 """The distribution of a new observation: the family's, averaged over the error of its mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import special
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError
@@ -15,6 +15,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
+from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 _RATIOS = (0.05, 0.25, 1.0, 4.0)
@@ -58,10 +59,15 @@ class Predictive:
         if self.likelihood.is_linear:
             margin = critical_value(level, self.df) * self._linear_spread()
             return self.eta[0] - margin, self.eta[0] + margin
-        return (
-            self._of_mixtures(lambda mixture, _: mixture.quantile((1 - level) / 2)),
-            self._of_mixtures(lambda mixture, _: mixture.quantile((1 + level) / 2)),
-        )
+        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+
+    def quantile(self, p: float) -> Floats:
+        """This and `probability` take the scale as known."""
+        return self._of_mixtures(lambda mixture, _: mixture.quantile(p))
+
+    def probability(self, y: Floats) -> Floats:
+        """Of a lower response, with half that of an equal one."""
+        return self._of_mixtures(lambda mixture, rows: mixture.probability(y[rows]))
 
     def log_density(self, y: Floats) -> Floats:
         if not self.likelihood.is_linear:
@@ -84,7 +90,7 @@ class Predictive:
             likelihood.bulk(self.eta + own, self.weights, self.scale)[0] for own in (-step, step)
         ]
         grades = np.searchsorted(_RATIOS, np.abs(moved - mean).max(axis=0) / 3 / spread)
-        is_usable = (self.weights > 0) & self._is_valid(self.eta)
+        is_usable = (self.weights > 0) & is_valid(likelihood, self.eta)
         results = np.full(len(mean), np.nan)
         for grade, n_nodes in enumerate(_NODES):
             nodes, shares = _product_rule(n_nodes, len(self.eta))
@@ -105,15 +111,17 @@ class Predictive:
                 np.sqrt(self.covariance[k, k, rows]) / _GREATEST_LEVELLING_ERROR, 1
             )
         errors = np.einsum("abn,bj->ajn", root, nodes)
-        is_valid = self._is_valid(centre[:, None] + errors)
-        shares = shares[:, None] * is_valid
-        eta, shares = centre[:, None] + errors * is_valid, shares / shares.sum(axis=0)
+        has_mean = is_valid(self.likelihood, centre[:, None] + errors)
+        shares = shares[:, None] * has_mean
+        eta, shares = centre[:, None] + errors * has_mean, shares / shares.sum(axis=0)
         return _Mixture(self.likelihood, self.scale, centre, eta, shares, self.weights[rows])
 
-    def _is_valid(self, eta: Floats) -> np.ndarray:
-        likelihood, mean = self.likelihood, self.likelihood.mean(eta)
-        in_range = likelihood.family.in_range(mean.ravel()).reshape(mean.shape)
-        return in_range & np.isfinite(mean) & (eta[0] > likelihood.link.lowest_eta)
+
+def is_valid(likelihood: Likelihood, eta: Floats) -> Booleans:
+    """Whether each column of `eta` has a distribution."""
+    mean = likelihood.mean(eta)
+    in_range = likelihood.family.in_range(mean.ravel()).reshape(mean.shape)
+    return in_range & np.isfinite(mean) & (eta[0] > likelihood.link.lowest_eta)
 
 
 def _upper_root(covariance: Floats) -> Floats:
@@ -165,6 +173,11 @@ class _Mixture:
     def cdf(self, y: Floats, rows: Integers) -> Floats:
         return np.sum(self._at_nodes(self.likelihood.cdf, y, rows) * self.shares[:, rows], axis=0)
 
+    def probability(self, y: Floats) -> Floats:
+        rows = np.arange(len(y))
+        below = self._at_nodes(self.likelihood.probability_below, y, rows)
+        return (np.sum(below * self.shares, axis=0) + self.cdf(y, rows)) / 2
+
     def log_density(self, y: Floats) -> Floats:
         at_nodes = self._at_nodes(self.likelihood.log_density, y, np.arange(len(y)))
         return special.logsumexp(at_nodes, axis=0, b=self.shares)
@@ -176,6 +189,8 @@ class _Mixture:
 
     def quantile(self, p: float) -> Floats:
         likelihood, weights = self.likelihood, self.weights
+        if likelihood.family.takes_trials and (weights == 1).all():  # it is 0 or 1
+            return 1.0 * (self.cdf(np.zeros(len(weights)), np.arange(len(weights))) < p)
         centre, own = likelihood.bulk(self.centre, weights, self.scale)
         shift = np.sum(self.shares * np.abs(self.centres - centre), axis=0)
         spread = np.hypot(own, np.minimum(shift, 10 * own))
@@ -194,11 +209,25 @@ def new_group_variables(model: FittedModel) -> tuple[Variable, ...]:
     return tuple(variable for part in parts for variable in part.variables)
 
 
-def new_group_variance(model: FittedModel, predictor: Predictor, frame: Table) -> Floats:
-    """Of the random effects of groups that the fit has not seen, or that `predictor` leaves out."""
-    variance = np.zeros(frame.n_rows)
+def new_group_root(model: FittedModel, term: Term, frame: Table) -> Floats:
+    """`Term.new_group_root` at the model's scale, in complete rows."""
+    sd = np.sqrt(model.scale)
+    fitted = model.penalty_parameters_of(term), model.coefficients_of(term) / sd
+    return sd * term.new_group_root(frame, *fitted)
+
+
+def new_groups(
+    model: FittedModel, predictor: Predictor, frame: Table
+) -> Iterator[tuple[Term, Booleans]]:
+    """For each random effect, the rows whose groups the fit has not seen, or are left out."""
     for term in (t for t in model.about(predictor.parameter).predictor.terms if t.is_random):
-        is_new = term.is_new(frame) if term in predictor.all_terms else True
-        fitted = model.penalty_parameters_of(term), model.coefficients_of(term) / model.scale**0.5
-        variance += is_new * term.new_group_variance(frame, *fitted)
-    return model.scale * variance
+        is_in = term in predictor.all_terms
+        yield term, term.is_new(frame) if is_in else np.ones(frame.n_rows, dtype=bool)
+
+
+def new_group_variance(model: FittedModel, predictor: Predictor, frame: Table) -> Floats:
+    variance = np.zeros(frame.n_rows)
+    for term, is_new in new_groups(model, predictor, frame):
+        if is_new.any():
+            variance[is_new] += np.sum(new_group_root(model, term, frame.take(is_new)) ** 2, axis=0)
+    return variance

@@ -38,19 +38,23 @@ def scores(
 def scored_rows(model: FittedModel, frame: Table) -> Table:
     """Those that are complete and have weight."""
     frame = frame.take(frame.complete() & (weights_of(frame) > 0))
-    family, y = model.family, y_of(frame)
     if not frame.n_rows:
         raise SplinefitError(
             "No row has the response, every predictor and a weight above zero, so there is "
             "nothing to score. Check the data."
         )
+    require_in_range(model, frame)
+    return frame
+
+
+def require_in_range(model: FittedModel, frame: Table) -> None:
+    family, y = model.family, y_of(frame)
     if len(impossible := y[~family.in_range(y)]):
         raise SplinefitError(
             f"The response {model.response.label} must be {family.response_range} for the "
             f"{family.name} family, but is not in {counted(len(impossible), 'row')} (such as "
             f"{impossible[0]:.6g}). Correct or drop those rows."
         )
-    return frame
 
 
 def _means_over_rows(

@@ -179,14 +179,12 @@ class Term(ABC):
         """Whether each row's group is one that the fit did not see."""
         return product_local(self.group_parts, frame).values[0] == 0
 
-    def new_group_variance(
-        self, frame: Table, parameters: Floats, coefficients: Floats
-    ) -> Floats | float:
-        """In each row, of the effect of a group about which nothing is known, at unit scale.
+    def new_group_root(self, frame: Table, parameters: Floats, coefficients: Floats) -> Floats:
+        """A new group's effect in each row is ``z @ root`` at unit scale, for standard normal z.
 
         The `parameters` are its penalty's, and its `coefficients` are at unit scale too.
         """
-        return 0.0
+        return np.empty((0, frame.n_rows))
 
     # Its columns.
 

@@ -1,5 +1,6 @@
 """The result of `gam`. Its methods are in a file for each of the user's tasks."""
 
+from splinefit.api.fit.distributions import DistributionMethods
 from splinefit.api.fit.lags import LagMethods
 from splinefit.api.fit.locations import LocationMethods
 from splinefit.api.fit.ratings import RatingMethods
@@ -13,6 +14,7 @@ class Fit(
     Saveable,
     ReportMethods,
     ValidationMethods,
+    DistributionMethods,
     SelectionMethods,
     LagMethods,
     LocationMethods,

@@ -19,15 +19,13 @@ from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.plots.terms import term_recipe
 from splinefit.prediction import partial_effects, predictions
-from splinefit.prediction.draws import link_draws
+from splinefit.prediction.draws import MOST_DRAWS, link_draws
 from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
-
-_MOST_DRAWS = 10_000_000
 
 
 class PredictionMethods(FitResults):
@@ -255,7 +253,7 @@ class PredictionMethods(FitResults):
             On the index of `data`, with a column a draw.
         """
         require_choice("scale", scale, SCALES)
-        size = whole_number("size", size, 1, _MOST_DRAWS)
+        size = whole_number("size", size, 1, MOST_DRAWS)
         model = widened(
             self._model.answering(parameter, scale),
             Band(smoothing_uncertainty=smoothing_uncertainty),

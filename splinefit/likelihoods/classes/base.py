@@ -134,6 +134,11 @@ class ClassLikelihood(Likelihood):
     def deviance_rows(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         return -2 * self.log_likelihood(y, eta, weights, 1.0)
 
+    def bulk(self, eta: Floats, weights: Floats, scale: float) -> tuple[Floats, Floats]:
+        probabilities, codes = self.probabilities(eta), np.arange(self.n_classes)
+        mean = codes @ probabilities
+        return mean, np.sqrt(np.sum((codes[:, None] - mean) ** 2 * probabilities, axis=0))
+
     def quantile(self, p: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
         passed = np.cumsum(self.probabilities(eta), axis=0)[:-1] < p
         return np.where(np.isnan(eta).any(axis=0), np.nan, passed.sum(axis=0))

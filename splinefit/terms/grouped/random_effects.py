@@ -136,14 +136,12 @@ class RandomTerm(Term):
         precision = self.penalty.matrix(parameters).value
         return float(information.mean() / np.linalg.eigvalsh(precision)[-1])
 
-    def new_group_variance(
-        self, frame: Table, parameters: Floats, coefficients: Floats
-    ) -> Floats | float:
-        covariance = self.covariance(parameters)
+    def new_group_root(self, frame: Table, parameters: Floats, coefficients: Floats) -> Floats:
+        variances, axes = np.linalg.eigh(self.covariance(parameters))
+        root = (axes * np.sqrt(np.maximum(variances, 0))).T
         if not self.effect_parts:
-            return float(covariance[0, 0])
-        effects = product_local(self.effect_parts, frame).values
-        return np.einsum("an,ab,bn->n", effects, covariance, effects)
+            return root * np.ones(frame.n_rows)
+        return root @ product_local(self.effect_parts, frame).values
 
     def phrase(self, edf: list[float], label_of: Naming) -> str:
         groups = joined([label_of(variable.label) for variable in self.group_variables])

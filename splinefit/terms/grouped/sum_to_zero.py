@@ -31,13 +31,13 @@ class SumToZeroTerm(Term):
 
     is_random = True
 
-    def new_group_variance(self, frame: Table, parameters: Floats, coefficients: Floats) -> Floats:
-        """The levels have no prior, so this is the sample variance of their fitted departures."""
+    def new_group_root(self, frame: Table, parameters: Floats, coefficients: Floats) -> Floats:
+        """The levels have no prior, so a new one varies as their fitted departures do."""
         assert self.transform is not None
         effects = product_columns(self.effect_parts, frame)
         by_level = (self.transform @ coefficients).reshape(-1, len(effects))
         df = math.prod(part.size - 1 for part in self.group_parts)
-        return np.einsum("an,ab,bn->n", effects, by_level.T @ by_level / df, effects)
+        return np.linalg.qr(by_level, mode="r") @ effects / np.sqrt(df)
 
     def phrase(self, edf: list[float], label_of: Naming) -> str:
         return curves_phrase(self, "a sum-to-zero", edf, label_of)
