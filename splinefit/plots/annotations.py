@@ -27,9 +27,10 @@ _CORNERS = {"left": 0.03, "right": 0.98, "center": 0.5}
 
 def annotate(ax: Axes, table: pd.DataFrame, recipe: Recipe, groups: Sequence[Group]) -> Entries:
     """Call it once the panel has its scales. Returns the keys to what it adds."""
+    keys = _diagonal(ax, table, recipe) if recipe.diagonal else []
     if not is_curve(along(table, recipe), groups):
-        return []
-    keys = _significant_ranges(ax, table, recipe, groups) if recipe.marks_ranges else []
+        return keys
+    keys += _significant_ranges(ax, table, recipe, groups) if recipe.marks_ranges else []
     if recipe.histogram:
         _keep_clear(ax, below=_HISTOGRAM_HEIGHT)
         edges, shares = map(np.array, recipe.histogram)
@@ -39,6 +40,13 @@ def annotate(ax: Axes, table: pd.DataFrame, recipe: Recipe, groups: Sequence[Gro
     if recipe.remarks:
         _remarks(ax, table, recipe)
     return keys
+
+
+def _diagonal(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
+    x = coordinates(along(table, recipe))
+    ends = np.nanmin(x), np.nanmax(x)
+    (line,) = ax.plot(ends, ends, color=GREY, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1.5)
+    return [(line, "perfect calibration")]
 
 
 def _keep_clear(ax: Axes, *, below: float = 0.0, above: float = 0.0) -> None:

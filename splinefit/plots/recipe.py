@@ -62,6 +62,8 @@ class Recipe:
     """Lines to print in the panel, such as p-values."""
     marks_ranges: bool = False
     """Whether to mark where the band excludes the `reference`."""
+    diagonal: bool = False
+    """Whether to draw the line on which the estimate equals the first of `x`."""
 
     def for_model(self, model: AnyModel) -> "Recipe":
         """With the model's ``labels=`` for the columns in `x` and `by`."""

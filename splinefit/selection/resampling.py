@@ -48,7 +48,7 @@ def crossed(*factors: Integers) -> Integers:
     """Numbers the combinations in the order in which they occur, so that no name matters."""
     codes = np.zeros(len(factors[0]), dtype=np.int64)
     for factor in factors:
-        codes = pd.factorize(codes * (int(factor.max()) + 1) + factor)[0]
+        codes = pd.factorize(codes * (int(factor.max()) + 2) + factor)[0]
     return codes
 
 
@@ -56,6 +56,14 @@ def matched_by(model: FittedModel) -> tuple[Variable, ...]:
     """The ids of any matched sets. A Cox model's strata are not drawn, as a factor's are not."""
     follow_up = model.response.follow_up
     return follow_up.strata if follow_up and follow_up.stop is None else ()
+
+
+def id_variables(model: FittedModel) -> list[Variable]:
+    """All that `dependent_groups` may read."""
+    response = model.response
+    ids = response.cluster, response.strata, response.series.by if response.series else None
+    random = (variable for term in model.design.random for variable in term.group_variables)
+    return [*filter(None, ids), *matched_by(model), *random]
 
 
 def dependent_groups(model: FittedModel, frame: Table) -> Groups | None:

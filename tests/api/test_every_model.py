@@ -98,6 +98,9 @@ def arguments(folder):
         **{name: (("x",), {}) for name in ("curve", "contrast", "slopes", "peak")},
         **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
         "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
+        **{name: ((rows,), {}) for name in ("quantiles", "centiles")},
+        "centile_chart": (("x",), {}),
+        "simulate": ((rows,), {"size": 5, "coefficient_uncertainty": True}),
         "validate": ((), {"resamples": 1}),
         "crossing": (("x", 0.01), {"ref": 0.1, "scale": "link"}),
         "draws": ((rows,), {"size": 5}),
@@ -115,6 +118,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         refusing = (*refusing, "lag_effect", "cumulative_effect")
     if fit.link != "log" or fit._model.likelihood.couples_rows or fit._model.likelihood.predicted:
         refusing = (*refusing, "rating_table")
+    if fit._model.answering(None, "response").subject == "median":
+        refusing = (*refusing, "calibration")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
             assert getattr(fit, method) is not None or method == "correlation"

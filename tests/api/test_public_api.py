@@ -84,6 +84,8 @@ def tables():
         "significant_ranges": sf.significant_ranges(fit.slopes("weight")),
         "Diagnostics.table": line.check().table,
         "Fit.augment": line.augment(),
+        "Fit.calibration": fit.calibration(),
+        "Fit.centiles": fit.centiles(auto),
         "Fit.conf_int": fit.conf_int(),
         "Fit.contrast": fit.contrast("weight"),
         "Fit.convergence": fit.convergence(),

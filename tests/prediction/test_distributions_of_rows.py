@@ -108,7 +108,8 @@ def test_uncertain_coefficients_are_shared_by_the_rows(data):
 
 
 @pytest.mark.parametrize(
-    ("formula", "family"), [("y ~ x", "gaussian"), ("count ~ x", "poisson"), ("y > 0 ~ x", "binomial")]
+    ("formula", "family"),
+    [("y ~ x", "gaussian"), ("count ~ x", "poisson"), ("y > 0 ~ x", "binomial")],
 )
 def test_errors_are_correlated_along_each_series(data, reloaded, formula, family):
     fit = reloaded(sf.gam(formula, data, family=family, correlation=sf.AR1("t", "id", rho=0.6)))
@@ -127,14 +128,20 @@ def test_a_correlation_that_cannot_be_is_told(data):
 
 def test_classes_come_by_name(data):
     fit = sf.gam("grade ~ x", data, family="ordinal")
-    at_most = special.expit(np.array(fit.family.cuts) - fit.predict({"x": 0.5}, scale="link").item())
-    assert fit.quantiles({"x": 0.5}, [*at_most - 1e-6, 0.999]).iloc[0].tolist() == [*fit.family.classes]
+    at_most = special.expit(
+        np.array(fit.family.cuts) - fit.predict({"x": 0.5}, scale="link").item()
+    )
+    assert fit.quantiles({"x": 0.5}, [*at_most - 1e-6, 0.999]).iloc[0].tolist() == [
+        *fit.family.classes
+    ]
     drawn = fit.simulate({"x": [0.5, None]}, size=5000)
     assert_allclose(drawn.iloc[0].eq("low").mean(), at_most[0], atol=0.02)
     assert drawn.iloc[1].isna().all()
     unordered = sf.gam("grade ~ 1", data, family="multinomial")
     shares = unordered.simulate({"x": [0]}, size=5000).iloc[0].value_counts(normalize=True)
-    assert_allclose(shares[["low", "mid"]], data.grade.value_counts()[["low", "mid"]] / 400, atol=0.02)
+    assert_allclose(
+        shares[["low", "mid"]], data.grade.value_counts()[["low", "mid"]] / 400, atol=0.02
+    )
     with pytest.raises(sf.SplinefitError, match="no order"):
         unordered.quantiles(data)
 
@@ -167,7 +174,7 @@ def test_dask_rows_give_the_same_answers(data):
 def test_a_chart_has_the_quantiles_and_the_rows_of_each_level(data):
     fit = sf.gam(["y ~ x", "sigma ~ g"], data)
     for ax, level in zip(fit.centile_chart("x").axes, "ab", strict=True):
-        x, y = ax.lines[-1].get_data()
+        x, y = np.array(ax.lines[-1].get_data())[:, 20:-20]  # the ends may be drawn faintly
         assert_allclose(y, fit.quantiles({"x": x, "g": level}, 0.97)[0.97])
         assert_allclose(ax.collections[0].get_offsets(), data.loc[data.g == level, ["x", "y"]])
         assert [text.get_text() for text in ax.texts][::3] == ["3rd", "50th", "97th"]

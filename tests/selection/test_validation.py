@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import splinefit as sf
 
@@ -56,6 +57,40 @@ def test_scores_that_the_rows_do_not_determine_are_missing(cars):
     assert one_class[["c_index", *LINE]].isna().all()
     assert separated.c_index == 1
     assert separated[LINE].isna().all()
+
+
+def test_a_calibration_curve_finds_how_the_predictions_are_wrong():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 3000)
+    fit = sf.gam("y ~ x", {"x": x, "y": rng.random(3000) < special.expit(x)}, family="binomial")
+    held_out = {"x": x, "y": rng.random(3000) < special.expit(x + np.sin(2 * x))}
+    table = fit.calibration(held_out, band="simultaneous")
+    at = (special.logit(table.predicted) - fit.params.iloc[0]) / fit.params.iloc[1]
+    assert special.expit(at + np.sin(2 * at)).between(table.conf_low, table.conf_high).all()
+    assert table.predicted.between(table.conf_low, table.conf_high).mean() < 0.5
+    own = fit.calibration(band="simultaneous")
+    assert own.predicted.between(own.conf_low, own.conf_high).all()
+    x, y = sf.plot(table).axes[0].lines[-1].get_data()
+    assert_allclose([x, y], [table.predicted.iloc[[0, -1]]] * 2)
+
+
+def test_few_predictions_each_have_their_observed_mean(cars):
+    train, test = cars
+    table = sf.gam("cylinders ~ C(origin)", train, family="poisson").calibration(test)
+    means = pd.DataFrame([own.groupby("origin").cylinders.mean() for own in cars]).T.to_numpy()
+    assert_allclose(table[["predicted", "estimate"]], means[means[:, 0].argsort()], rtol=1e-6)
+    classes = sf.gam("origin ~ 1", train, family="multinomial").calibration(test)
+    assert classes["class"].tolist() == [1, 2, 3]
+    assert_allclose(classes.estimate, test.origin.value_counts(normalize=True).sort_index(), 1e-5)
+
+
+def test_the_band_of_new_groups_allows_for_them(people):
+    fit, new = sf.gam("y ~ 1 + (1 | id)", people), people.assign(id=people.id + 99)
+    want = people.groupby("id").y.mean().sem()
+    assert fit.calibration(new).std_error.item() == pytest.approx(want)
+    assert fit.calibration(random_effects=False).std_error.item() == pytest.approx(want)
+    with pytest.warns(sf.FitWarning, match="too narrow"):
+        fit.calibration(people[["y"]], random_effects=False)
 
 
 def test_the_optimism_is_that_of_rms(cars, r_values):

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
+from splinefit.api.calibration import calibration_table
 from splinefit.api.columns_at_hand import named_column
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import require_complete
@@ -61,6 +62,38 @@ class ValidationMethods(FitResults):
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
         found = scores(model, *observed_rows(model, data, weights, random_effects), level)
         return pd.DataFrame(found, index=pd.Index([model.specification.text], name="formula"))
+
+    @public
+    def calibration(
+        self,
+        data: Any = None,
+        *,
+        level: float = 0.95,
+        band: str = "pointwise",
+        weights: Any = None,
+        random_effects: bool = True,
+    ) -> pd.DataFrame:
+        """The mean response at each predicted value, as a smooth curve with its band.
+
+        Parameters
+        ----------
+        data : DataFrame or dict of columns, optional
+            Held-out rows. By default the training rows, which flatter the fit.
+        level, band
+            As for `predictions`.
+        weights, random_effects
+            As for `score`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``predicted``, then the ``estimate`` of what was observed there, with ``std_error``,
+            ``conf_low`` and ``conf_high``. Each ``class`` of a response has its own curve.
+            `splinefit.plot` draws it against the line of perfect calibration.
+        """
+        asked = Band(level, band, smoothing_uncertainty=band == "simultaneous")
+        with collecting_notes():
+            return calibration_table(self._model, data, weights, random_effects, asked)
 
     @public
     def validate(
