@@ -56,6 +56,7 @@ nav:
       - questions.md
       - diagnostics.md
       - selection.md
+      - validation.md
   - Workflow:
       - saving.md
       - scikit-learn.md
@@ -64,6 +65,7 @@ nav:
       - analysis.md
       - bikeshare.md
       - longitudinal.md
+      - growth-chart.md
       - isl-lab.md
       - isl-comparisons.md
       - esl.md

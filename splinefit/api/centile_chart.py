@@ -55,7 +55,7 @@ def centile_panels(
         t.is_along_variables for t in grid.terms if t.parts
     )
     y = None if kept is None or is_held else y_of(kept[1])
-    observed = observed_rows(model, model.design.variables, table[shown], recipe, y, rug=True)
+    observed = observed_rows(model, model.design.variables, table[shown], recipe, y, rug=y is None)
     classes = model.family.classes if isinstance(model.family, ClassFamily) else ()
     return CentileChart(table, recipe, names, observed, classes)
 

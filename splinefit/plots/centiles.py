@@ -14,14 +14,15 @@ from splinefit.plots.canvas import COLOURS, as_text, footer, one_at_a_time, pane
 from splinefit.plots.effects import Entries, along, finish, group_rows, groups_of, with_gaps
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.recipe import Recipe, extrapolated_rows
-from splinefit.plots.scales import place
+from splinefit.plots.scales import coordinates, place
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_INCHES = (4.4, 3.8)
-_POINTS_A_NAME = 8.5
+_INCHES_ALONE, _INCHES = (5.6, 4.4), (4.2, 3.8)
+_NAME_WIDTH, _NAME_HEIGHT = 34.0, 8.5
+"""In points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class CentileChart:
 def plot_centiles(chart: CentileChart, ax: Any) -> Figure:
     table, recipe = chart.table, chart.recipe
     groups = group_rows(table, recipe.by)
-    figure, axes = panels(len(groups), ax, inches=_INCHES)
+    figure, axes = panels(len(groups), ax, inches=_INCHES if len(groups) > 1 else _INCHES_ALONE)
     keys: Entries = []
     for (name, rows), own in zip(groups, axes, strict=True):
         heading = f"{recipe.label_of(*recipe.by)} = {name}" if name else ""
@@ -80,19 +81,22 @@ def _draw(ax: Axes, chart: CentileChart) -> Entries:
 
 
 def _name_curves(ax: Axes, chart: CentileChart) -> None:
-    """In the right margin. Names that would overlap move apart, away from the middle one."""
+    """In a margin at the right. Names that would overlap move apart, away from the middle one."""
     ends = chart.table[list(chart.probabilities)].dropna()
     if ends.empty:
         return
-    low, high = ax.get_ylim()
-    room = _POINTS_A_NAME * ax.figure.dpi / 72 / ax.bbox.height
-    steps, middle = room * np.arange(ends.shape[1]), ends.shape[1] // 2
-    heights = (ends.iloc[-1].to_numpy() - low) / (high - low) - steps
-    heights[middle:] = np.maximum.accumulate(heights[middle:])
-    heights[middle::-1] = np.minimum.accumulate(heights[middle::-1])
-    for p, height in zip(chart.probabilities.values(), heights + steps, strict=True):
-        style: dict[str, Any] = {"va": "center", "size": "x-small", "color": COLOURS[0]}
-        ax.text(0.97, height, _ordinal(100 * p), transform=ax.transAxes, **style)
+    (low, high), (left, _) = ax.get_ylim(), ax.get_xlim()
+    width, height = np.array([_NAME_WIDTH, _NAME_HEIGHT]) * ax.figure.dpi / 72 / ax.bbox.size
+    end, width = np.nanmax(coordinates(along(chart.table, chart.recipe))), min(width, 0.5)
+    ax.set_xlim(left, left + (end - left) / (1 - width))
+    steps, middle = height * np.arange(ends.shape[1]), ends.shape[1] // 2
+    bases = (ends.iloc[-1].to_numpy() - low) / (high - low) - steps
+    bases[middle:] = np.maximum.accumulate(bases[middle:])
+    bases[middle::-1] = np.minimum.accumulate(bases[middle::-1])
+    places = np.clip(bases, height / 2, 1 - steps[-1] - height / 2) + steps
+    style: dict[str, Any] = {"va": "center", "size": "x-small", "color": COLOURS[0]}
+    for p, y in zip(chart.probabilities.values(), places, strict=True):
+        ax.text(1.01 - width, y, _ordinal(100 * p), transform=ax.transAxes, **style)
 
 
 def _ordinal(number: float) -> str:

@@ -54,7 +54,9 @@ class Panel:
     def is_full(self) -> bool:
         """Whether its edges are in use too, so that its legend always goes below it."""
         recipe = self.recipe
-        is_annotated = bool(recipe.histogram or recipe.remarks or recipe.marks_ranges)
+        is_annotated = bool(
+            recipe.histogram or recipe.remarks or recipe.marks_ranges or recipe.diagonal
+        )
         return self.is_surface or recipe.kind in ("forest", "rating") or is_annotated
 
     @property
