@@ -88,7 +88,7 @@ def _name_curves(ax: Axes, chart: CentileChart) -> None:
     (low, high), (left, _) = ax.get_ylim(), ax.get_xlim()
     width, height = np.array([_NAME_WIDTH, _NAME_HEIGHT]) * ax.figure.dpi / 72 / ax.bbox.size
     end, width = np.nanmax(coordinates(along(chart.table, chart.recipe))), min(width, 0.5)
-    ax.set_xlim(left, left + (end - left) / (1 - width))
+    ax.set_xlim(left, float(left + (end - left) / (1 - width)))
     steps, middle = height * np.arange(ends.shape[1]), ends.shape[1] // 2
     bases = (ends.iloc[-1].to_numpy() - low) / (high - low) - steps
     bases[middle:] = np.maximum.accumulate(bases[middle:])

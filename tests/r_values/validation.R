@@ -12,10 +12,13 @@ held_out <- val.prob(predict(fit, test, type = "fitted"), test$foreign, pl = FAL
 counts <- glm(cylinders ~ weight + year, poisson, train)
 line <- glm(test$cylinders ~ predict(counts, test), poisson)
 
-set.seed(1)
-validated <- function(fit) {
-  table <- validate(fit, B = 4000)
-  list(apparent = as.list(table[, "index.orig"]), optimism = as.list(table[, "optimism"]))
+# With the rows of each resample, which the same seed gives again.
+validated <- function(fit, B = 10) {
+  set.seed(1)
+  table <- validate(fit, B = B)
+  set.seed(1)
+  list(apparent = as.list(table[, "index.orig"]), optimism = as.list(table[, "optimism"]),
+       rows = t(replicate(B, sample(nrow(train), replace = TRUE))))
 }
 write_values(list(
   held_out = as.list(held_out[c("C (ROC)", "Brier", "Intercept", "Slope")]),

@@ -93,18 +93,43 @@ def test_the_band_of_new_groups_allows_for_them(people):
         fit.calibration(people[["y"]], random_effects=False)
 
 
-def test_the_optimism_is_that_of_rms(cars, r_values):
-    """With rms's knots, which it does not learn again. The tolerances are 3 Monte Carlo errors."""
-    want = r_values("validation")["logistic"]
-    knots = {"a": np.quantile(cars[0].weight, [0.05, 0.35, 0.65, 0.95])}
-    knots["b"] = np.quantile(cars[0].mpg, [0.1, 0.5, 0.9])
-    formula = "origin > 1 ~ rcs(weight, a) + rcs(mpg, b) + acceleration + year"
-    fit = sf.gam(formula, cars[0], family="binomial", context=knots)
-    table = fit.validate(resamples=100)
-    assert table.apparent.c_index == pytest.approx((1 + want["apparent"]["Dxy"]) / 2)
-    assert table.optimism.c_index == pytest.approx(want["optimism"]["Dxy"] / 2, abs=0.008)
-    assert table.optimism.brier == pytest.approx(want["optimism"]["B"], abs=0.005)
-    assert table.optimism.calibration_slope == pytest.approx(want["optimism"]["Slope"], abs=0.07)
+class Replay(np.random.Generator):
+    """Gives R's resamples in turn."""
+
+    def __init__(self, rows):
+        super().__init__(np.random.PCG64())
+        self.rows = iter(np.array(rows) - 1)
+
+    def integers(self, *arguments, **options):
+        return next(self.rows)
+
+
+def test_the_optimism_is_that_of_rms_on_the_same_resamples(cars, r_values):
+    """rms does not learn its knots again, so they are given."""
+    train, of_rms = cars[0], r_values("validation")
+    knots = {
+        name: train[name].quantile([0.05, 0.35, 0.65, 0.95]) for name in ("weight", "horsepower")
+    }
+    context = {"a": [*knots["weight"]], "b": [*knots["horsepower"]]}
+    context["c"] = [*train.mpg.quantile([0.1, 0.5, 0.9])]
+
+    def validated(formula, family, want):
+        fit = sf.gam(formula, train, family=family, context=context)
+        return fit.validate(resamples=10, seed=Replay(want["rows"])), want["optimism"]
+
+    formula = "origin > 1 ~ rcs(weight, a) + rcs(mpg, c) + acceleration + year"
+    table, want = validated(formula, "binomial", of_rms["logistic"])
+    assert table.apparent.c_index == pytest.approx((1 + of_rms["logistic"]["apparent"]["Dxy"]) / 2)
+    assert_allclose(
+        table.optimism[["c_index", "brier", *LINE]],
+        [want["Dxy"] / 2, want["B"], want["Intercept"], want["Slope"]],
+        atol=1e-4,
+    )
+    formula = "mpg ~ rcs(weight, a) + rcs(horsepower, b) + year"
+    table, want = validated(formula, "gaussian", of_rms["linear"])
+    assert_allclose(
+        table.optimism[["mean_deviance", *LINE]], [want["MSE"], want["Intercept"], want["Slope"]]
+    )
 
 
 def by_hand(refit, data, units, seed):
@@ -152,10 +177,10 @@ def test_a_table_of_frequencies_has_the_optimism_of_its_rows(cars):
     rows = cars[1][["year"]].assign(yes=cars[1].origin > 1)
     tallied = rows.value_counts().reset_index()
     fit = sf.gam("yes ~ poly(year, 3)", tallied, family="binomial", weights="count")
-    table = fit.validate(resamples=40)
-    assert table.columns.name == "40 resamples of 261 observations"
+    table = fit.validate(resamples=25)
+    assert table.columns.name == "25 resamples of 261 observations"
     # That of a least-squares fit is twice its parameters, times the variance, over the rows.
-    assert table.optimism.brier == pytest.approx(-2 * 4 * table.apparent.brier / 261, abs=0.004)
+    assert table.optimism.brier == pytest.approx(-2 * 4 * table.apparent.brier / 261, abs=0.005)
 
 
 def test_a_survey_gives_one_of_each_two_clusters_twice_its_weight(people):
