@@ -107,12 +107,20 @@ def points(
     colour: Any = COLOURS[0],
     **style: Any,
 ) -> Any:
-    """Estimates on their intervals. Returns the line of markers, for a legend."""
+    """Estimates on their intervals, with an arrow for a missing limit. Returns their markers."""
     size = 4.2 if np.size(x) <= 30 else 2.5
     if interval is not None:
+        low, high = np.array(interval, dtype=float)
+        is_open = (np.isnan(low) != np.isnan(high)) & ~np.isnan(np.asarray(y, dtype=float))
+        for end, arrow in ((low, 11), (high, 10)):  # carets that point down and up
+            if (own := is_open & np.isnan(end)).any():
+                end[own] = np.asarray(y)[own]
+                ax.plot(
+                    np.asarray(x)[own], end[own], color=colour, marker=arrow, markersize=9, ls=""
+                )
         ax.vlines(
             x,
-            *_drawable(interval),
+            *_drawable((low, high)),
             color=colour,
             linewidth=size / 3.5,
             zorder=3,

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _BARS = 0.22
 """Of the panel's height."""
+_OTHERS = "other bands"
 _WIDE = 10
 """An interval this many times the median width does not decide the limits."""
 
@@ -29,26 +30,32 @@ def variables_in(table: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[pd.DataF
     if rated.empty:
         raise SplinefitError("The table has only the base rate, so there is nothing to draw.")
     for name, rows in rated.groupby("variable", sort=False):
-        bands = pd.Categorical(rows["band"], rows["band"].unique())
-        yield rows.assign(band=bands), replace(recipe, by=[], x_label=recipe.label_of(str(name)))
+        label, parts = recipe.label_of(str(name)), {"band": rows["band"]}
+        if (cells := rows["band"].str.partition(" : "))[1].astype(bool).all() and ":" in str(name):
+            parts = {"band": cells[0], _OTHERS: cells[2]}  # the first variable runs across
+        ordered = {key: pd.Categorical(own, own.unique()) for key, own in parts.items()}
+        own = replace(recipe, by=list(parts)[1:], x_label=label, labels={_OTHERS: ""})
+        yield rows.assign(**ordered), own
 
 
-def draw_rating(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
-    """Returns the keys."""
-    keys = draw_effect(ax, table, recipe)[2]
+def draw_rating(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> tuple[Entries, Entries]:
+    """Returns the entries of any other variables' bands, and the keys."""
+    _, entries, keys = draw_effect(ax, table, recipe)
     low, high = _log_limits(table)
     if "exposure" in table:
-        heights = _BARS * table["exposure"] / table["exposure"].max()
+        heights = table.groupby("band", observed=True)["exposure"].sum()
         style: dict[str, Any] = {
             "transform": ax.get_xaxis_transform(),
             "color": GREY,
             "alpha": 0.35,
         }
-        keys.append((ax.bar(table["band"].cat.codes, heights, **style), "exposure"))
+        keys.append(
+            (ax.bar(range(len(heights)), _BARS * heights / heights.max(), **style), "exposure")
+        )
         low -= (high - low) * _BARS / (1 - _BARS)
     ax.set_ylim(np.exp(low), np.exp(high))
     finish(ax, table, recipe)
-    return keys
+    return entries, keys
 
 
 def _log_limits(table: pd.DataFrame) -> tuple[float, float]:

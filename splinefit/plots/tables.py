@@ -57,7 +57,7 @@ class Panel:
         is_annotated = bool(
             recipe.histogram or recipe.remarks or recipe.marks_ranges or recipe.diagonal
         )
-        return self.is_surface or recipe.kind in ("forest", "rating") or is_annotated
+        return self.is_surface or recipe.kind == "forest" or is_annotated
 
     @property
     def is_crowded(self) -> bool:
@@ -186,7 +186,7 @@ def _draw_flat(ax: Axes, panel: Panel) -> tuple[Entries, Entries]:
     if recipe.kind == "forest":
         return [], draw_forest(ax, table, recipe)
     if recipe.kind == "rating":
-        return [], draw_rating(ax, table, recipe)
+        return draw_rating(ax, table, recipe)
     if recipe.kind == "ranked":
         return [], draw_ranked(ax, table, recipe)
     if recipe.kind == "areas":

@@ -103,6 +103,7 @@ def arguments(folder):
         "simulate": ((rows,), {"size": 5, "coefficient_uncertainty": True}),
         "validate": ((), {"resamples": 1}),
         "crossing": (("x", 0.01), {"ref": 0.1, "scale": "link"}),
+        "subgroups": (("x",), {"by": "g"}),
         "draws": ((rows,), {"size": 5}),
         "difference": (("x",), {"by": "g"}),
         "report": ((folder / "report.md",), {}),

@@ -104,6 +104,7 @@ def tables():
         "Fit.rating_table": sf.gam("mpg ~ weight", auto, link="log").rating_table(),
         "Fit.score": fit.score(auto),
         "Fit.slopes": fit.slopes("weight"),
+        "Fit.subgroups": sf.gam("mpg ~ weight * origin", auto).subgroups("weight", by="origin"),
         "Fit.tidy": line.tidy(),
         "Fit.validate": line.validate(resamples=1),
         "LoessFit.path": loess.path(),

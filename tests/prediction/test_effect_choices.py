@@ -74,6 +74,34 @@ def test_subgroups_have_tests_of_the_interaction(fit, r_values):
         fit.effects(by="year")
 
 
+def test_subgroups_take_each_column_in_turn(fit, r_values):
+    r = r_values("averages")
+    with pytest.warns(sf.FitWarning, match="No term lets the effect of age depend on education"):
+        table = fit.subgroups("age", 50, 30, by=["jobclass", "education"], scale="response")
+    assert_as_in_r(rows_of(table, "(overall)"), r["difference"])
+    assert_as_in_r(rows_of(table, "jobclass"), r["subgroups"])
+    assert_allclose(rows_of(table, "jobclass")["p_interaction"], r["p_curves"], rtol=1e-5)
+    assert rows_of(table, "education")["given"].tolist() == sorted(set(WAGE.education))
+    assert sf.plot(table).axes[0].get_title() == "Effect of age"
+    with pytest.raises(sf.SplinefitError, match="other than age"):
+        fit.subgroups("age", by="age")
+
+
+def test_a_variable_in_two_formulas_is_tested_in_both():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=400)
+    d = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(1 + x)) * (rng.random(400) > 0.5 - 0.4 * x)})
+    both = sf.gam(["y ~ x", "zero ~ x"], d, family="zero_inflated_poisson")
+    slopes, row = both.params.filter(like="x"), both.effects(average=True).iloc[0]
+    wald = slopes @ np.linalg.solve(both.cov_params().loc[slopes.index, slopes.index], slopes)
+    assert row["df"] == 2
+    assert np.log(row["p_overall"]) == pytest.approx(-wald / 2)
+    risen = both.predict(d.assign(x=d.x.quantile(0.75))) / both.predict(
+        d.assign(x=d.x.quantile(0.25))
+    )
+    assert row["estimate"] == pytest.approx(risen[0])
+
+
 def test_curves_that_differ_only_between_the_compared_values_interact():
     rng = np.random.default_rng(0)
     d = pd.DataFrame({"x": rng.uniform(-1, 1, 300), "g": rng.choice(["a", "b"], 300)})

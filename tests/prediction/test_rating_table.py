@@ -33,7 +33,14 @@ def test_bins_and_levels_multiply_to_the_predictions(policies):
     assert_allclose(
         factors.iloc[0] * ages * cells * brokers * policies.years, fit.predict(policies)
     )
+    cells = sf.plot(table).axes[1]
+    assert [text.get_text() for text in cells.get_legend().get_texts()] == ["diesel", "petrol"]
     assert "broker" not in set(fit.rating_table(exclude="broker")["variable"])
+
+
+def test_a_value_that_most_rows_share_has_a_band_of_its_own(policies):
+    table = counts("older", policies.assign(older=policies.age.clip(50))).rating_table()
+    assert table["band"][1] == "[50, 51)"
 
 
 def test_levels_have_the_intervals_of_their_coefficients(policies):

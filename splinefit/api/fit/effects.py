@@ -1,6 +1,7 @@
 """A fit as the table for a paper."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,13 +9,16 @@ import pandas as pd
 from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.effects import by_variable, effects_table, steps_of, subgroups_of
+from splinefit.api.questions.effects import (
+    choices_of,
+    effects_table,
+    subgroups_table,
+    variable_in_table,
+)
 from splinefit.api.questions.figures import as_forest
 from splinefit.api.questions.populations import Averaging
-from splinefit.bases.options import flag
-from splinefit.errors import collecting_notes, require_choice
-from splinefit.inference.intervals import SCALES, require_level
-from splinefit.prediction.contrasts import Measure, has_natural_ratios
+from splinefit.errors import collecting_notes
+from splinefit.plots.recipe import recipe_of
 from splinefit.prediction.effects.table import EffectChoices
 from splinefit.reports.measures import measure_name
 from splinefit.reports.methods import describe_methods
@@ -78,20 +82,70 @@ class EffectMethods(FitResults):
             ``attrs["effect"]`` says what the estimates are.
         """
         model = self._model.answering(parameter, scale, average is not False)
-        level = require_level(level)
-        require_choice("scale", scale, SCALES)
-        if exponentiate is None:
-            exponentiate = scale == "link" and has_natural_ratios(model)
         averaging = Averaging(average, weights)
-        measure = Measure(model, scale, flag("exponentiate", exponentiate), bool(averaging))
-        effect = measure_name(measure)
-        options = {"at": at, "ref": ref, "given": given}
         with collecting_notes():
-            at, ref, given = (by_variable(model, name, value) for name, value in options.items())
-            by, steps = subgroups_of(model, by, given), steps_of(model, per, at)
-            population = averaging.population(model, ()) if averaging else None
-            choices = EffectChoices(at, ref, given, measure, level, by, steps, population)
+            choices = choices_of(
+                model, at, ref, per, by, given, averaging, scale, exponentiate, level
+            )
             table = effects_table(model, choices)
-        table.attrs["effect"] = effect
-        table.attrs["methods"] = describe_methods(model, choices, version=__version__)
-        return as_forest(table, are_ratios=bool(exponentiate), level=level)
+        return _described(table, choices)
+
+    @public
+    def subgroups(
+        self,
+        variable: str,
+        at: Any = None,
+        ref: Any = None,
+        *,
+        by: Any,
+        per: Any = None,
+        given: Mapping[str, Any] | None = None,
+        average: Any = True,
+        weights: Any = None,
+        scale: str = "link",
+        exponentiate: bool | None = None,
+        level: float = 0.95,
+        parameter: str | None = None,
+    ) -> pd.DataFrame:
+        """One variable's effect overall, and in the subgroups of each of some columns in turn.
+
+        Parameters
+        ----------
+        variable : str
+            Such as a trial's treatment. The formula needs its interaction with each of `by`.
+        at, ref : optional
+            Its values to compare, and their reference. The defaults are those of `effects`.
+        by : str, list of str or dict
+            The columns, with their values as for `curve`.
+        per : number or "sd", optional
+            The step to compare, as for `effects`.
+        average : bool or DataFrame, default True
+            As for `effects`, so that by default each effect is over its subgroup's own rows.
+        given, weights, scale, exponentiate, level, parameter
+            As for `effects`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As for `effects`, but ``variable`` is the column that makes the subgroups, or
+            "(overall)", and ``given`` is its level. Its only tests are ``p_interaction`` and ``p_heterogeneity``.
+            `splinefit.plot` draws its forest plot.
+        """
+        model = self._model.answering(parameter, scale, average is not False)
+        name, averaging = variable_in_table(model, variable), Averaging(average, weights)
+        at, ref, per = (None if own is None else {name: own} for own in (at, ref, per))
+        with collecting_notes():
+            choices = choices_of(
+                model, at, ref, per, by, given, averaging, scale, exponentiate, level
+            )
+            choices = replace(choices, only=name)
+            table = subgroups_table(model, choices)
+        table = _described(table, choices)
+        return replace(recipe_of(table), title=f"Effect of {model.label_of(name)}").attach(table)
+
+
+def _described(table: pd.DataFrame, choices: EffectChoices) -> pd.DataFrame:
+    measure = choices.measure
+    table.attrs["effect"] = measure_name(measure)
+    table.attrs["methods"] = describe_methods(measure.model, choices, version=__version__)
+    return as_forest(table, are_ratios=bool(measure.exponentiate), level=choices.level)

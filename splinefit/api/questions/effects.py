@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import named_groups, read, read_one
 from splinefit.api.tables import free_names, value_text
-from splinefit.bases.options import is_number
+from splinefit.bases.options import flag, is_number
 from splinefit.data.columns import Column, Dates, Numbers
 from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
-from splinefit.errors import SplinefitError, suggestion, warn
+from splinefit.errors import SplinefitError, require_choice, suggestion, warn
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.intervals import SCALES, require_level
+from splinefit.prediction.contrasts import Measure, has_natural_ratios
 from splinefit.prediction.effects.comparisons import quartiles
 from splinefit.prediction.effects.steps import Step, standard_deviation
 from splinefit.prediction.effects.table import (
@@ -34,8 +37,42 @@ from splinefit.summaries.knots import knots_of_column
 from splinefit.terms.variables import columns_of
 
 _RESULTS = ["estimate", "std_error", "conf_low", "conf_high", "p_value"]
+_OVERALL = "(overall)"
 _SUBGROUP_TESTS = ["p_interaction", "p_heterogeneity"]
 _COLUMNS = ["variable", "contrast", "given", *_RESULTS, "df", "p_overall", "p_nonlinear"]
+
+
+def choices_of(
+    model: FittedModel,
+    at: Any,
+    ref: Any,
+    per: Any,
+    by: Any,
+    given: Any,
+    averaging: Averaging,
+    scale: str,
+    exponentiate: bool | None,
+    level: float,
+) -> EffectChoices:
+    """Check and read the user's arguments."""
+    level = require_level(level)
+    require_choice("scale", scale, SCALES)
+    if exponentiate is None:
+        exponentiate = scale == "link" and has_natural_ratios(model)
+    measure = Measure(model, scale, flag("exponentiate", exponentiate), bool(averaging))
+    _ = measure.ratio  # which refuses one that has no meaning
+    options = {"at": at, "ref": ref, "given": given}
+    at, ref, given = (by_variable(model, name, value) for name, value in options.items())
+    by, steps = subgroups_of(model, by, given), steps_of(model, per, at)
+    population = averaging.population(model, ()) if averaging else None
+    return EffectChoices(at, ref, given, measure, level, by, steps, population)
+
+
+def variable_in_table(model: FittedModel, name: object) -> str:
+    names = _variables(model)
+    if not (isinstance(name, str) and name in names):
+        raise SplinefitError(f"The model has no effect of {name!r}. {suggestion(name, names)}")
+    return name
 
 
 def by_variable(model: FittedModel, option: str, values: object) -> dict[str, Column]:
@@ -121,7 +158,7 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
         for row in _rows(model, effect, subgroups)
     ]
     tested = {(own.name,) for own in variables if not np.isnan(own.tests.df)}
-    for term in model.predictor.terms:
+    for term in () if choices.only else model.predictor.terms:
         if is_indivisible(term) and not term.is_random and term.data_columns not in tested:
             labels = {"variable": term.label, "contrast": "", "given": ""}
             rows.append({**labels, **asdict(tests_of_term(model, term))})
@@ -135,13 +172,31 @@ def effects_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
     return table.assign(label=table["variable"].map(model.label_of)) if has_labels else table
 
 
+def subgroups_table(model: FittedModel, choices: EffectChoices) -> pd.DataFrame:
+    """The effect of one variable overall, and then by each of the columns `by` in turn."""
+    if not choices.by or choices.only in choices.by:
+        raise SplinefitError(f"by= takes one or more columns other than {choices.only}.")
+    parts = [
+        effects_table(model, replace(choices, by=by)).assign(variable=name)
+        for name, by in [(_OVERALL, {}), *((n, {n: own}) for n, own in choices.by.items())]
+    ]
+    table = pd.concat(parts, ignore_index=True)[[*_COLUMNS[:3], *_RESULTS, *_SUBGROUP_TESTS]]
+    labels = table["variable"].map(model.label_of)
+    pairs = zip(table["given"], labels, strict=True)
+    table["given"] = [given.removeprefix(f"{label} = ") for given, label in pairs]
+    return table.assign(label=labels) if model.specification.labels else table
+
+
 def _warn_of_no_interaction(model: FittedModel, choices: EffectChoices) -> None:
     joint = [term for term in contrasted_terms(model) if len(term.data_columns) > 1]
+    joint = [term for term in joint if choices.only in ("", *term.data_columns)]
+    effect, x = (
+        (f"the effect of {choices.only}", choices.only) if choices.only else ("an effect", "x")
+    )
     for name in (name for name in choices.by if not interacts(joint, name)):
         warn(
-            f"No term lets an effect depend on {name}, so its subgroups have the same effects on "
-            f"the link scale, and there is no interaction to test. Add a term such as x:{name} or "
-            f"s(x, by={name})."
+            f"No term lets {effect} depend on {name}, so its subgroups have the same effects on "
+            f"the link scale, and there is no interaction to test. Add a term such as {x}:{name}."
         )
 
 

@@ -51,7 +51,8 @@ class AveragedGrid(ReferenceGrid):
 
     @property
     def averaged_over(self) -> str:
-        return self.population.description
+        within = " and ".join(map(self.model.label_of, self.setting.subgroups))
+        return self.population.description + f", within each {within}" * bool(within)
 
     @property
     def trial(self) -> "AveragedGrid":

@@ -58,6 +58,8 @@ class EffectChoices:
     by: Mapping[str, Column]
     steps: Mapping[str, Step]
     population: Population | None
+    only: str = ""
+    """The one variable of the table, if it is not to have all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,8 @@ def effects_of(model: FittedModel, choices: EffectChoices) -> Iterator[VariableE
     has_offsets = measure.scale == "response" and not measure.is_averaged
     whole = ReferenceGrid.of(model, terms_for(model, ()), (), offsets=has_offsets)
     for name in (name for name in model.specification.columns if name in names):
+        if choices.only not in ("", name):
+            continue
         own = [term for term in terms if name in term.data_columns]
         effects = list(_effects(whole, name, own, choices))
         found = VariableEffects(name, effects, tests_of_variable(model, name, own))

@@ -79,12 +79,13 @@ def tests_of_variable(model: FittedModel, name: str, terms: Sequence[Term]) -> V
         return VariableTests()
     own = model.design.positions(terms)
     active = model.posterior.active[own]
-    first, second, third = (stacked_columns(tuple(terms), frame)[active] for frame in frames)
+    first, second, third = (_columns(model, terms, frame)[active] for frame in frames)
     lengths = np.linalg.norm(second - first, axis=1)
     changes = _Hypothesis.of(second - first, lengths)
     df, p_overall = _joint_test(model, terms, own[active], changes)
     if along is None:
         return VariableTests(df, p_overall)
+    along = np.tile(along, first.shape[1] // along.shape[1])
     # Three points are on a line if this determinant is zero.
     rise, run = (third - first, second - first), (along[2] - along[0], along[1] - along[0])
     bends = _Hypothesis.of((rise[0] * run[1] - rise[1] * run[0]) / np.ptp(along), lengths)
@@ -114,9 +115,16 @@ def interaction_test(
     complete = np.logical_and.reduce([frame.complete() for frame in frames])
     own = model.design.positions(terms)
     active = model.posterior.active[own]
-    a, b, c, d = (stacked_columns(tuple(terms), frame.take(complete))[active] for frame in frames)
+    a, b, c, d = (_columns(model, terms, frame.take(complete))[active] for frame in frames)
     null = _Hypothesis.of((d - c) - (b - a), np.linalg.norm(b - a, axis=1))
     return _joint_test(model, terms, own[active], null)[1]
+
+
+def _columns(model: FittedModel, terms: Sequence[Term], frame: Table) -> Floats:
+    """The frame once for each linear predictor, so that one's effect cannot cancel another's."""
+    owners = np.repeat([model.design.predictor_of(t) for t in terms], [t.size for t in terms])
+    columns = stacked_columns(tuple(terms), frame)
+    return np.hstack([columns * (owners == k)[:, None] for k in np.unique(owners)])
 
 
 def _probes(

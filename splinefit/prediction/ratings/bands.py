@@ -39,8 +39,14 @@ class Bands:
 
     @classmethod
     def of_equal_counts(cls, axis: Axis, count: int) -> "Bands":
-        """Nearly, since each cut is rounded to a fraction of the narrower band beside it."""
-        edges = np.unique(stored(axis.marginal.quantiles(np.linspace(0, 1, count + 1))))
+        """Nearly, since each cut is rounded to a fraction of the narrower band beside it.
+
+        A value that would fill a band, such as the zero of most rows, has one to itself.
+        """
+        known = np.unique(stored(axis.marginal.values))
+        quantiles = stored(axis.marginal.quantiles(np.linspace(0, 1, count + 1)))
+        after = np.searchsorted(known, quantiles[1:][np.diff(quantiles) == 0], side="right")
+        edges = np.union1d(quantiles, known[after[after < len(known)]])
         widths = np.diff(edges)
         digits = -np.floor(np.log10(np.minimum(widths[1:], widths[:-1]) / 2)).astype(int)
         if not (stored(axis.marginal.values) % 1).any() or not isinstance(axis.typical(), Numbers):
