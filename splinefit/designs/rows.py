@@ -84,7 +84,13 @@ class DenseRows:
 
 
 def _paired(columns: Floats, later: Integers, own: Floats, before: Floats) -> Floats:
-    return columns.take(later, axis=1) * own + columns.take(later - 1, axis=1) * before
+    if len(later) and later[0] > 0 and later[-1] - later[0] == len(later) - 1:  # one series
+        now, earlier = columns[:, later[0] : later[-1] + 1], columns[:, later[0] - 1 : later[-1]]
+    else:
+        now, earlier = columns.take(later, axis=1), columns.take(later - 1, axis=1)
+    if (own == 1).all() and (before == -1).all():
+        return now - earlier
+    return now * own + earlier * before
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,16 +15,16 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.plausible_smoothness import shortfall_root
-from splinefit.linalg import BlockDiagonal
+from splinefit.linalg import BlockDiagonal, Symmetric
 
 _WEAK_PRECISION = 0.1
 """Of a prior on each log lambda, which keeps the second-order term finite where REML is flat."""
 
 
-def upper_edf(model: FittedModel) -> Floats:
+def upper_edf(model: FittedModel, VSV: Symmetric | None = None) -> Floats:
     """The diagonal of 2F - FF, where F = I - VS has the columns' edf on its own (Wood 2013)."""
     found = model.posterior
-    VSV = found.factorization.inverse.sandwich(found.penalty)
+    VSV = VSV or found.factorization.inverse.sandwich(found.penalty)
     return found.active - VSV.diagonal_of_product(found.penalty)
 
 
@@ -39,10 +39,11 @@ def corrected_df(model: FittedModel) -> float:
     moves = found.factorization.solve(pulls.T)
     # X'WX is H - S, and H @ moves is the pulls.
     spread = (pulls @ moves - moves.T @ (S @ moves)) / model.scale
-    bends = V.pair_traces(V.minus(V.sandwich(S)), penalties) / 4
+    VSV = V.sandwich(S)
+    bends = V.pair_traces(V.minus(VSV), penalties) / 4
     first, second = _parameter_root(model, 0.0), _root_of_precisions(model)
     extra = np.trace(first.T @ spread @ first) + np.trace(second.T @ bends @ second)
-    most = float(upper_edf(model).sum()) + sum(t.nonparametric_df for t in model.design.terms)
+    most = float(upper_edf(model, VSV).sum()) + sum(t.nonparametric_df for t in model.design.terms)
     return min(edf + float(extra), max(most, edf))
 
 

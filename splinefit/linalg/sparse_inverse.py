@@ -76,8 +76,15 @@ class SparseInverse(WithGroups):
         )
 
     def minus(self, other: "SparseInverse") -> "SparseInverse":
-        negated = (own._replace(left=-own.left) for own in other.triples)
-        return SparseInverse(self.groups - other.groups, (*self.triples, *negated), self.pattern)
+        triples = list(self.triples)
+        for own in other.triples:
+            alike = [t.left is own.left and t.right is own.right for t in triples]
+            if any(alike):
+                at = alike.index(True)
+                triples[at] = own._replace(core=triples[at].core - own.core)
+            else:
+                triples.append(own._replace(left=-own.left))
+        return SparseInverse(self.groups - other.groups, tuple(triples), self.pattern)
 
     def sandwich(self, S: BlockDiagonal) -> "SparseInverse":
         filled, whole = self.groups @ GroupBlocks(S.on_groups(self.groups)), S.as_sparse()

@@ -6,10 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
+from splinefit.compiled import LOADING, Kernel
 
 _BLAS_SPEED = 12
 """About how many dense multiplications take the time of a sparse one."""
 _CELLS_AT_A_TIME = 2_000_000
+
+_Compressed = tuple[Integers, Integers, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +84,13 @@ def sparse_forms(
     left: sparse.csr_array, matrix: Floats, right: sparse.csr_array, i: Integers, j: Integers
 ) -> Floats:
     """The entries ``[i, j]`` of ``left @ matrix @ right.T``, from just the terms that they sum."""
+    forms = np.zeros(len(i))
+    if LOADING.is_repaid:
+        i, j, matrix = np.array(i, np.int64), np.array(j, np.int64), np.ascontiguousarray(matrix)
+        _sum_forms.compiled(_arrays(left), matrix, _arrays(right), i, j, forms)
+        return forms
     n_terms = np.diff(left.indptr)[i].astype(np.int64) * np.diff(right.indptr)[j]
     ends = np.flatnonzero(np.diff(np.cumsum(n_terms) // _CELLS_AT_A_TIME)) + 1
-    forms = np.zeros(len(i))
     for own in np.split(np.arange(len(i)), ends):
         outer = right[j[own]].tocoo()
         inner = left[i[own][outer.row]].tocoo()
@@ -91,3 +98,21 @@ def sparse_forms(
         sums = outer.data * np.bincount(inner.row, terms, outer.nnz)
         forms[own] = np.bincount(outer.row, sums, len(own))
     return forms
+
+
+def _arrays(rows: sparse.csr_array) -> _Compressed:
+    """In one set of types, so that the loop is compiled once."""
+    return rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), rows.data.astype(float)
+
+
+@Kernel
+def _sum_forms(
+    left: _Compressed, matrix: Floats, right: _Compressed, i: Integers, j: Integers, forms: Floats
+) -> None:
+    (left_starts, rows, left_values), (right_starts, columns, right_values) = left, right
+    for entry in range(len(forms)):
+        for a in range(left_starts[i[entry]], left_starts[i[entry] + 1]):
+            row, total = matrix[rows[a]], 0.0
+            for b in range(right_starts[j[entry]], right_starts[j[entry] + 1]):
+                total += row[columns[b]] * right_values[b]
+            forms[entry] += left_values[a] * total

@@ -96,9 +96,25 @@ class _WorkingRows:
     def by_gap(self, gaps: Floats) -> tuple[_Squares, ...]:
         """Of the rows, then of the differences and of the sums at each gap."""
         stretch = self.piece.stretch
+        every = self.alone(stretch.is_own.astype(float))
+        if len(gaps) == 1:
+            differences = self.paired(stretch.later, 1.0, -1.0)
+            return every, differences, self._sums(every, differences)
         pairs = (stretch.later[self.piece.gaps == gap] for gap in gaps)
         combined = (self.paired(later, 1.0, sign) for later in pairs for sign in (-1.0, 1.0))
-        return self.alone(stretch.is_own.astype(float)), *combined
+        return every, *combined
+
+    def _sums(self, every: _Squares, differences: _Squares) -> _Squares:
+        """By (a + b)^2 = 2 a^2 + 2 b^2 - (a - b)^2, where most rows are in two pairs."""
+        stretch = self.piece.stretch
+        excess = 2.0 * stretch.is_own
+        excess[stretch.later] -= 1
+        excess[stretch.later - 1] -= 1
+        sums = every.scaled(4) + differences.scaled(-1)
+        for sign in (-1, 1):
+            ends = np.flatnonzero(sign * excess > 0)
+            sums += self.paired(ends, np.sqrt(2 * np.abs(excess[ends])), 0.0).scaled(-sign)
+        return sums
 
 
 class SerialPasses:
