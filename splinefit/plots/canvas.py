@@ -28,6 +28,8 @@ _PANEL_INCHES = (3.3, 2.8)
 """Text of 10 points is still 7 with one panel in 85 mm, and 6.5 with three in 170."""
 _MOST_PANELS = 60
 _LETTERS_AN_INCH = 13
+_COLUMN_LETTERS = 44
+"""Across a journal's column. A panel's keys fit that, in case the figure is narrowed to it."""
 _BESIDE, _BELOW = "legend beside", "legend below"
 _MOST_BELOW = 10
 _GLUED = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
@@ -225,7 +227,7 @@ def legend(
         if title:  # a heading would take a line, and would seem to cover the other keys too
             named = [(artist, f"{title}: {name}") for artist, name in entries[:1]]
             entries, title = [*named, *entries[1:]], ""
-        columns = _columns_within(room(ax)[0], entries)
+        columns = _columns_within(min(room(ax)[0], _COLUMN_LETTERS) - 6, entries)
     key = ax.legend(
         [artist for artist, _ in entries],
         [" "] * len(entries),
@@ -236,6 +238,7 @@ def legend(
         edgecolor="none",
         framealpha=0.7,
         ncols=columns,
+        columnspacing=1.2,
         **{"loc": "best", **position},
     )
     key.set_gid(_BESIDE if beside else _BELOW if below else "legend")
@@ -245,12 +248,14 @@ def legend(
 def footer(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """A key under all the panels, with each text once."""
     distinct = [(artist, name) for name, artist in {n: a for a, n in entries}.items()]
+    letters = figure.get_figwidth() * _LETTERS_AN_INCH if figure.axes[1:] else _COLUMN_LETTERS
     if distinct:
         key = figure.legend(
             [artist for artist, _ in distinct],
             [" "] * len(distinct),
             loc="outside lower center",
-            ncols=_columns_within(figure.get_figwidth() * _LETTERS_AN_INCH, distinct),
+            ncols=_columns_within(letters, distinct),
+            columnspacing=1.2,
             fontsize="small",
             frameon=False,
         )
@@ -259,8 +264,11 @@ def footer(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
 
 def _columns_within(letters: float, entries: Sequence[tuple[Any, str]]) -> int:
     """Of a legend in the small font, whose keys each take about six letters."""
-    widest = min(max(len(name) for _, name in entries), 40) + 6
-    return int(np.clip(1.35 * letters // widest, 1, 4))
+    widths = np.array([min(len(name), 40) + 6 for _, name in entries])
+    for columns in range(min(len(entries), 4), 1, -1):
+        if sum(part.max() for part in np.array_split(widths, columns)) <= 1.25 * letters:
+            return columns
+    return 1
 
 
 def _name_entries(key: Any, entries: Sequence[tuple[Any, str]]) -> None:

@@ -30,6 +30,7 @@ _NOTICEABLE = 0.02
 # Groups differ in more than colour, for print in grey.
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1)), (0, (9, 2)), (0, (2.5, 2.5)))
 SHAPES = "os^Dv"
+_PREDICTION: dict[str, Any] = {"linewidth": 1.1, "linestyle": ":"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +125,8 @@ def _curves(
         line = marks.curve(ax, x[rows], coordinates(part[recipe.y]), band, **style)
         entries.append((line, group.name))
         for end in interval_of(part, "pred") or ():
-            edge = marks.curve(ax, x[rows], end, colour=group.colour, linewidth=0.8, linestyle=":")
-            keys = [(edge, "prediction interval")]
+            edge = marks.curve(ax, x[rows], end, colour=group.colour, **_PREDICTION)
+            keys = [(edge, _prediction_name(recipe))]
     if has_bands and recipe.band:
         key = marks.band_key(GREY if len(groups) > 1 else groups[0].colour)
         keys.insert(0, (key, f"{recipe.band} band"))
@@ -144,10 +145,18 @@ def _points(
         rows = group.rows & ~faint
         dots = marks.points(ax, x[rows], y[rows], interval_of(table[rows]), **style)
         entries.append((dots, group.name))
+        if limits := interval_of(table[group.rows], "pred"):
+            lines = ax.vlines(x[group.rows], *limits, color=group.colour, **_PREDICTION)
+            keys = [(lines, _prediction_name(recipe))]
     if interval_of(table) is not None and recipe.band:
         key = marks.interval_key(GREY if len(groups) > 1 else groups[0].colour)
-        keys.append((key, f"{recipe.band} interval"))
+        keys.insert(0, (key, f"{recipe.band} interval"))
     return entries, keys
+
+
+def _prediction_name(recipe: Recipe) -> str:
+    """It has the band's level, but is always pointwise."""
+    return f"{recipe.band.partition(' ')[0]} prediction interval".strip()
 
 
 def dodges(x: Floats, groups: Sequence[Group]) -> Floats:

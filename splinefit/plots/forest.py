@@ -26,6 +26,9 @@ _INCHES_A_LINE = 0.19
 _INCHES_ACROSS = 4.5
 _MOST_LINES = 200
 _INDENT_POINTS = 6
+_NAME_LETTERS, _HEADING_LETTERS = 20, 42
+"""Longer text is folded, so that the plot still fits a journal's column."""
+_TESTS = {"p_interaction": "Interaction", "p_heterogeneity": "Heterogeneity"}
 _WIDE = 10
 """An interval this many times the median width does not decide the limits."""
 
@@ -36,22 +39,32 @@ class _Line:
 
     text: str
     row: int | None = None
-    remark: str = ""
+    is_remark: bool = False
+
+    @property
+    def folded(self) -> str:
+        return as_text(self.text, _HEADING_LETTERS if self.row is None else _NAME_LETTERS)
+
+    @property
+    def height(self) -> float:
+        return 1 + 0.75 * self.folded.count("\n")
 
 
 def forest_inches(table: pd.DataFrame) -> tuple[float, float]:
-    return _INCHES_ACROSS, 1.0 + _INCHES_A_LINE * len(_lines(table))
+    return _INCHES_ACROSS, 1.0 + _INCHES_A_LINE * sum(line.height for line in _lines(table))
 
 
 def draw_forest(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     """Returns the entries of the models, if there are several."""
     lines, groups = _lines(table), groups_of(ax, table, recipe.by)
-    places = {line.row: place for place, line in enumerate(lines) if line.row is not None}
-    y = np.array([places.get(row, np.nan) for row in range(len(table))])
+    heights = np.array([line.height for line in lines])
+    places = np.cumsum(heights) - heights / 2
+    by_row = dict(zip((line.row for line in lines), places, strict=True))
+    y = np.array([by_row.get(row, np.nan) for row in range(len(table))])
     ends = table[["estimate", "conf_low", "conf_high"]].to_numpy(dtype=float)
     if recipe.log_y:
         ax.set_xscale("log")
-    ax.set(xlim=_limits(ends[np.isfinite(y)], recipe), ylim=(len(lines) - 0.4, -0.6))
+    ax.set(xlim=_limits(ends[np.isfinite(y)], recipe), ylim=(heights.sum() + 0.1, -0.1))
     entries = [
         (_draw_estimates(ax, y, ends, group, shape), group.name)
         for group, shape in zip(groups, itertools.cycle(SHAPES))
@@ -59,7 +72,7 @@ def draw_forest(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     ax.axvline(recipe.reference or 0, color=GREY, linewidth=0.7, linestyle=(0, (4, 3)), zorder=1)
     letters = room(ax)[0]
     label(ax, x=f"{recipe.y_label} ({recipe.band} interval)", title=recipe.title)
-    taken = _write_lines(ax, lines, ends, letters)
+    taken = _write_lines(ax, dict(zip(places, lines, strict=True)), ends)
     _ticks(ax, recipe, max(round(letters * (1 - taken) / 6), 3))
     return entries if recipe.by else []
 
@@ -80,26 +93,46 @@ def _lines(table: pd.DataFrame) -> list[_Line]:
 def _lines_of_variable(rows: pd.DataFrame) -> Iterator[_Line]:
     """What all its rows share stands in its heading."""
     first, contrasts = rows.iloc[0], list(rows["contrast"])
-    name = first["label"] if isinstance(first.get("label"), str) else first["variable"]
-    givens = list(rows["given"])
-    if len(set(givens)) > 1 and len(set(contrasts)) == 1:
-        name, contrasts = f"{name}: {contrasts[0]}", [""] * len(rows)
-    elif len(set(contrasts)) > 1 and (against := _shared_reference(contrasts)):
+    plain = first["label"] if isinstance(first.get("label"), str) else first["variable"]
+    name, givens = plain, list(rows["given"])
+    if against := _shared_reference(contrasts):
         name, contrasts = name + against, [own.removesuffix(against) for own in contrasts]
     if len(set(givens)) == 1 and givens[0]:
         name, givens = f"{name}, at {givens[0]}", [""] * len(rows)
+    elif len(set(givens)) > 1:
+        if len(set(contrasts)) == 1:
+            name, contrasts = f"{plain}: {first['contrast']}", [""] * len(rows)
+        if column := _shared_column(givens):
+            name = f"{name}, by {column}"
+            givens = [own.removeprefix(f"{column} = ") for own in givens]
     yield _Line(name)
     texts = pd.Series([", ".join(filter(None, p)) for p in zip(contrasts, givens, strict=True)])
     for text, own in pd.Series(rows.index).groupby(texts, sort=False):  # a line for each model
         yield from (_Line(str(text) * (i == 0), row) for i, row in enumerate(own))
-    tests = rows["p_interaction"].dropna().unique() if "p_interaction" in rows else []
-    if len(tests) == 1:
-        yield _Line("", remark=f"Interaction {p_statement(tests[0])}")
+    yield from (_Line(text, is_remark=True) for text in _tests(rows))
+
+
+def _tests(rows: pd.DataFrame) -> list[str]:
+    """Those of the subgroups. For a line or two levels they are one test."""
+    found: dict[str, str] = {}
+    for column, name in _TESTS.items():
+        if column in rows and len(values := rows[column].dropna().unique()) == 1:
+            found.setdefault(p_statement(values[0]), name)
+    return [f"{name} {statement}" for statement, name in found.items()]
 
 
 def _shared_reference(contrasts: list[str]) -> str:
+    """Such as " vs placebo", unless there is one contrast that fits its line."""
+    if len(set(contrasts)) == 1 and len(contrasts[0]) <= _NAME_LETTERS:
+        return ""
     ending = "".join(contrasts[0].rpartition(" vs ")[1:])
     return ending if all(own.endswith(ending) and own != ending for own in contrasts) else ""
+
+
+def _shared_column(givens: list[str]) -> str:
+    column = givens[0].partition(" = ")[0]
+    is_shared = all(own.startswith(f"{column} = ") and own.count(" = ") == 1 for own in givens)
+    return column if is_shared else ""
 
 
 def _limits(ends: Any, recipe: Recipe) -> tuple[float, float]:
@@ -127,10 +160,10 @@ def _draw_estimates(ax: Axes, y: Any, ends: Any, group: Group, shape: str) -> An
     return marks.points(ax, x, y, colour=group.colour, marker=shape, markersize=4.5)
 
 
-def _write_lines(ax: Axes, lines: list[_Line], ends: Any, letters: int) -> float:
+def _write_lines(ax: Axes, lines: dict[float, _Line], ends: Any) -> float:
     """Names down the left and numbers down the right. Returns the share of the width they take."""
-    rows = {place: line for place, line in enumerate(lines) if line.row is not None}
-    names = [as_text(line.text, max(letters * 2 // 5, 18), lines=1) for line in rows.values()]
+    rows = {place: line for place, line in lines.items() if line.row is not None}
+    names = [line.folded for line in rows.values()]
     ax.set_yticks(list(rows), names, fontsize="small", horizontalalignment="left")
     ax.spines[["left", "top", "right"]].set_visible(False)
     left = _widest_points(ax, ax.get_yticklabels()) + 6
@@ -146,12 +179,11 @@ def _write_lines(ax: Axes, lines: list[_Line], ends: Any, letters: int) -> float
         for place, line in rows.items()
     ]
     blank = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
-    for place, line in enumerate(lines):
-        if line.remark:
-            ax.annotate(line.remark, (0, place), (-left, 0), style="italic", bbox=blank, **at_edge)
-        elif line.row is None:
-            text, shift = as_text(line.text, letters * 6 // 5, lines=1), -left - _INDENT_POINTS
-            ax.annotate(text, (0, place), (shift, 0), weight="bold", bbox=blank, **at_edge)
+    for place, line in lines.items():
+        if line.row is None:
+            shift = -left if line.is_remark else -left - _INDENT_POINTS
+            style: Any = {"style": "italic"} if line.is_remark else {"weight": "bold"}
+            ax.annotate(line.folded, (0, place), (shift, 0), bbox=blank, **style, **at_edge)
     return (left + _widest_points(ax, numbers)) / (72 * ax.bbox.width / ax.figure.dpi)
 
 
@@ -161,6 +193,8 @@ def _widest_points(ax: Axes, texts: list[Any]) -> float:
 
 def _numbers(ends: Any) -> str:
     estimate, interval = estimate_texts(*ends)
+    if ends[1] >= 0:  # a dash beside a minus sign would be misread
+        interval = interval.replace(" to ", "\N{EN DASH}")
     return f"{estimate} ({interval})" if estimate else "not estimable"
 
 

@@ -46,7 +46,9 @@ def cut_to_the_bulk(
     usual = widths <= _WIDE * np.median(widths[widths > 0])
     in_view = estimates if is_continuous(along(table, recipe)) else estimates[usual]
     bulk = np.r_[in_view, ends[:, usual].ravel(), usual_dots]
-    bulk, whole = bulk[np.isfinite(bulk)], np.r_[ends.ravel(), dots]
+    bulk = np.r_[bulk, np.array(interval_of(table[usual], "pred") or ()).ravel()]
+    bulk = bulk[np.isfinite(bulk)]
+    whole = np.r_[ends.ravel(), dots, bulk]
     if not len(bulk) or np.nanmax(whole) - np.nanmin(whole) <= _FLATTENED * np.ptp(bulk):
         return []
     room = np.ptp(bulk) or 1.0

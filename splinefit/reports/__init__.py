@@ -1,1 +1,1 @@
-"""Reports of a fit as HTML, Markdown and LaTeX."""
+"""Reports of a fit as HTML, Markdown, LaTeX and Word."""

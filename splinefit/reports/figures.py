@@ -1,4 +1,4 @@
-"""A report's figures, as the bytes of SVG or PDF files."""
+"""A report's figures, as the bytes of SVG, PDF or PNG files."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ def figure_bytes(picture: Picture, kind: str, creator: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # one for each letter
         figure = picture.draw()
         with _file_settings():
-            figure.savefig(file, format=kind, dpi=150, metadata={"Creator": creator, **undated})
+            dpi = 300 if kind == "png" else 150  # which journals ask of a bitmap
+            figure.savefig(file, format=kind, dpi=dpi, metadata={"Creator": creator, **undated})
     if kind == "svg":  # XML cannot hold control codes
         return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
     if _lacks_letters(figure):

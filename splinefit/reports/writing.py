@@ -14,6 +14,7 @@ from splinefit.replacing import replace_files
 from splinefit.reports import escaping
 from splinefit.reports.content import Report
 from splinefit.reports.figures import figure_bytes
+from splinefit.reports.word import require_word, word_bytes
 from splinefit.summaries.document import Section
 
 
@@ -29,6 +30,7 @@ _HTML = _Format("report.html", escaping.as_html, "svg", embeds=True)
 _MARKDOWN = _Format("report.md", escaping.as_markdown, "svg")
 _LATEX = _Format("report.tex", escaping.as_latex, "pdf")
 _FORMATS = {".html": _HTML, ".htm": _HTML, ".md": _MARKDOWN, ".markdown": _MARKDOWN, ".tex": _LATEX}
+_WORD = ".docx"
 _LETTERS_A_LINE = 104
 
 
@@ -36,17 +38,33 @@ def checked_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise SplinefitError(f'path must name a file, such as "report.html", not {path!r}.')
     target = Path(path).expanduser()
-    if target.suffix.lower() not in _FORMATS:
+    suffixes = [*_FORMATS, _WORD]
+    if target.suffix.lower() not in suffixes:
         raise SplinefitError(
-            f"The suffix of {target.name!r} chooses the format. Use one of {listing(_FORMATS)}."
+            f"The suffix of {target.name!r} chooses the format. Use one of {listing(suffixes)}."
         )
     if target.is_dir() or not target.parent.is_dir():
         raise SplinefitError(f"{str(target)!r} is not a file in a folder that exists. Choose one.")
+    if target.suffix.lower() == _WORD:
+        require_word()
     return target
 
 
 def write_report(report: Report, target: Path) -> None:
     """If any step fails, an earlier report and its figures stay as they were."""
+    is_word = target.suffix.lower() == _WORD
+    files = _word_files(report, target) if is_word else _text_files(report, target)
+    for path in filter(Path.exists, files):
+        path.open("r+b").close()  # fails if it is read-only, which renaming would not respect
+    replace_files(files)
+
+
+def _word_files(report: Report, target: Path) -> dict[Path, bytes]:
+    drawings = {own.name: figure_bytes(own, "png", "splinefit") for own in report.pictures}
+    return {target: word_bytes(report, drawings)}
+
+
+def _text_files(report: Report, target: Path) -> dict[Path, bytes]:
     form = _FORMATS[target.suffix.lower()]
     mark = "splinefit-" + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
     sources, files = {}, {}
@@ -59,10 +77,7 @@ def write_report(report: Report, target: Path) -> None:
         else:
             path = _figure_path(target, picture.name, form.figures, mark)
             sources[picture.name], files[path] = path.name, drawing
-    files[target] = _rendered(report, form, sources).encode()
-    for path in filter(Path.exists, files):
-        path.open("r+b").close()  # fails if it is read-only, which renaming would not respect
-    replace_files(files)
+    return {**files, target: _rendered(report, form, sources).encode()}
 
 
 def _figure_path(target: Path, name: str, kind: str, mark: str) -> Path:

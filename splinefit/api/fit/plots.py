@@ -11,6 +11,7 @@ from splinefit.api.arguments import public
 from splinefit.api.fit.curves import CurveMethods
 from splinefit.api.fit.predictions import PredictionMethods
 from splinefit.api.questions.curves import curve_table
+from splinefit.api.questions.figures import with_prediction_limits
 from splinefit.api.questions.question import ask
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Integers
@@ -48,6 +49,7 @@ class _Choices:
     band: Band
     residuals: bool
     rug: bool
+    has_new_observations: bool = False
 
     @property
     def band_options(self) -> dict[str, Any]:
@@ -71,6 +73,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
         overlay: bool = False,
         residuals: bool = False,
         rug: bool = True,
+        interval: str = "confidence",
         level: float = 0.95,
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
@@ -102,6 +105,9 @@ class PlotMethods(CurveMethods, PredictionMethods):
             Whether to add the partial residuals, where a term is a curve or a factor.
         rug : bool, default True
             Whether to mark where the training rows lie.
+        interval : {"confidence", "prediction"}
+            "prediction" adds to a fitted curve the limits of a new observation, from a new group
+            if there are random effects.
         level, band, smoothing_uncertainty
             As for `curve`.
         parameter : str, optional
@@ -115,9 +121,9 @@ class PlotMethods(CurveMethods, PredictionMethods):
         require_choice("kind", kind, KINDS)
         for name, value in {"overlay": overlay, "residuals": residuals, "rug": rug}.items():
             flag(name, value)
-        choices = _Choices(
-            band_for(self._model, level, band, smoothing_uncertainty), residuals, rug
-        )
+        require_choice("interval", interval, ("confidence", "prediction"))
+        asked = band_for(self._model, level, band, smoothing_uncertainty)
+        choices = _Choices(asked, residuals, rug, interval == "prediction")
         model = self._model.answering(parameter, scale)
         if scale == "response":
             chosen = _chosen_terms(
@@ -133,6 +139,10 @@ class PlotMethods(CurveMethods, PredictionMethods):
         model = self._model.answering(parameter, "response")
         if terms is None and ax is None and _is_one_curve(model):
             panels.append(self._mean_panel(model, predictors_of(model.predictor.terms), choices))
+        elif choices.has_new_observations:
+            raise SplinefitError(
+                'A new observation is on the response scale. Add scale="response".'
+            )
         return plot_panels(panels, ax, kind)
 
     def _fitted_panel(self) -> Panel:
@@ -203,7 +213,10 @@ class PlotMethods(CurveMethods, PredictionMethods):
             at, by[others[0].name] = (
                 to_pandas(axis.grid(_SURFACE_POINTS)) for axis in (first, others[0])
             )
-        table = curve_table(ask(model, first.name, at, by, None, choices.band), "response")
+        question = ask(model, first.name, at, by, None, choices.band)
+        table = curve_table(question, "response")
+        if choices.has_new_observations:
+            table = with_prediction_limits(table, question)
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
         panel = mean_panel(model, table, 1 + is_surface, choices.rug)

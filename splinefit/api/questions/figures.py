@@ -5,15 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from splinefit.api.inputs import new_rows
 from splinefit.api.questions.question import Question
+from splinefit.api.weights import interval_weights
 from splinefit.data.columns import Column
-from splinefit.designs.marginals import stored
+from splinefit.data.frames import to_pandas
+from splinefit.designs.marginals import is_factor, stored
+from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.plots.effects import FEWEST_FOR_A_CURVE
 from splinefit.plots.histograms import histogram_of
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.prediction.effects.variable_tests import tests_of_variable
+from splinefit.prediction.held_values import held_values, values_of
+from splinefit.prediction.prediction_tables import prediction_columns
+from splinefit.prediction.predictive import new_group_variables
 from splinefit.summaries.numbers import p_statement
+from splinefit.terms.variables import columns_of
 
 
 def as_forest(table: pd.DataFrame, *, are_ratios: bool, level: float) -> pd.DataFrame:
@@ -32,6 +41,39 @@ def as_forest(table: pd.DataFrame, *, are_ratios: bool, level: float) -> pd.Data
 def marking_ranges(table: pd.DataFrame) -> pd.DataFrame:
     """Its figure marks the ranges that `significant_ranges` gives."""
     return replace(recipe_of(table), marks_ranges=True).attach(table)
+
+
+def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFrame:
+    """A curve's table, with the limits of a new observation in each of its rows."""
+    model, level = question.model, question.band.level
+    _require_one_spread(model)
+    # Other parameters and random slopes may use columns that the curve does not.
+    others = [v for own in model.design.predictors for v in own.of_population().variables]
+    variables = [*others, *new_group_variables(model)]
+    held = {
+        name: is_factor(name, model.marginals[name], variables)
+        for name in columns_of(variables)
+        if name not in question.rows.columns
+    }
+    values = held_values(model, values_of(question.rows), len(table), held)
+    columns = {name: model.marginals[name].like(own) for name, own in values.items()}
+    data = {name: to_pandas(own) for name, own in {**question.rows.columns, **columns}.items()}
+    weights = interval_weights(model, data, "prediction", "response", 1)
+    rows = new_rows(model, data, random_effects=False, observed=True)
+    found = prediction_columns(model, *rows, Band(level), "response", weights)
+    return table.assign(pred_low=found["pred_low"], pred_high=found["pred_high"])
+
+
+def _require_one_spread(model: FittedModel) -> None:
+    response = model.response
+    if model.parameter:
+        raise SplinefitError("A new observation is of the response. Leave out parameter=.")
+    if model.family.takes_trials or (response.weights and not response.weights_repeat_rows):
+        what = "number of trials" if model.family.takes_trials else "weight"
+        raise SplinefitError(
+            f"The spread of a new observation depends on its {what}, so the curve has no one "
+            'prediction band. Use predictions(data, interval="prediction", weights=...).'
+        )
 
 
 def about_reference(
