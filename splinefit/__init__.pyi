@@ -9,6 +9,7 @@ from .api.gam import gam
 from .api.load import load
 from .api.plot import plot
 from .api.questions.ranges import significant_ranges
+from .api.report import report
 from .api.sampling import Survey
 from .api.smoothers.loess import LoessFit, loess
 from .api.smoothers.spline import SplineFit, smooth_spline
@@ -48,6 +49,7 @@ __all__ = [
     "load",
     "loess",
     "plot",
+    "report",
     "significant_ranges",
     "smooth_spline",
     "wavelet_smooth",

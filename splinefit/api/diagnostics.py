@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from splinefit.api.arguments import public
+from splinefit.designs.specification import Specification
 from splinefit.diagnostics.examination import Examination
 from splinefit.diagnostics.views import residual_views
 from splinefit.errors import warn
 from splinefit.plots.diagnostics import plot_diagnostics
 from splinefit.summaries.checks import checks_document
+from splinefit.summaries.document import Document
 from splinefit.summaries.html import as_html
 from splinefit.summaries.text import as_text
 
@@ -28,6 +30,11 @@ class Diagnostics:
 
     _examination: Examination
     _index: pd.Index[Any] | None
+    _specification: Specification
+
+    @property
+    def _document(self) -> Document:
+        return checks_document(self._examination, self._specification.term_label_of)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -89,7 +96,7 @@ class Diagnostics:
         return plot_diagnostics(views, ax)
 
     def __repr__(self) -> str:
-        return as_text(checks_document(self._examination))
+        return as_text(self._document)
 
     def _repr_html_(self) -> str:
-        return as_html(checks_document(self._examination))
+        return as_html(self._document)

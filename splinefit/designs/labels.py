@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 _WORDS = re.compile(
-    r"""`(?P<quoted>[^`]*)`|"[^"]*"|'[^']*'"""
+    r"""`(?P<quoted>[^`]*)`|"[^"]*"|'[^']*'|\[[^\[\]]*\]"""  # a text or a level is no column
     r"|(?P<word>\w[\w.]*)(?P<no_column>\(|=(?!=))?"  # a function or an option
 )
 _UNIT = re.compile(r"(?<=\S) (\([^()]*\)|\[[^\[\]]*\])$")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from splinefit.designs.labels import labelled
+from splinefit.designs.labels import labelled, without_units
 from splinefit.designs.series import Autoregression
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula, Name
@@ -59,6 +59,10 @@ class Specification:
     def label_of(self, name: str) -> str:
         """A column or an expression, as plots and printed tables name it."""
         return labelled(name, self.labels, self.columns) if self.labels else name
+
+    def term_label_of(self, label: str) -> str:
+        """That of a term or a coefficient, with the labels of its columns less their units."""
+        return labelled(label, without_units(self.labels), self.columns) if self.labels else label
 
     @property
     def formula(self) -> Formula:

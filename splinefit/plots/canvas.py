@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import numpy as np
 
 from splinefit.errors import SplinefitError, counted
+from splinefit.summaries.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -140,7 +141,7 @@ def _leave_notebook_queue(figure: Figure, **_: object) -> dict[str, Any]:
 
 def as_text(value: object, width: int | None = None, *, lines: int = 3) -> str:
     """Text that is never read as mathematics, folded to `width` letters and cut after `lines`."""
-    text = str(value)
+    text = "\n".join(map(printable, str(value).split("\n")))
     if width is not None:
         glued = text.replace(" = ", _GLUED).splitlines()  # a name stays beside its value
         folded = [part.replace(_GLUED, " = ") for line in glued for part in _folded(line, width)]

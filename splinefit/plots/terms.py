@@ -138,7 +138,7 @@ def overlaid(model: FittedModel, title: str, levels: Mapping[Term, Panel]) -> Pa
     names = {name: f"{name} ({size})" for name, size in names.items()}
     table[level] = table[level].cat.rename_categories(names)
     recipe = replace(
-        first.recipe, by=[*first.recipe.by, level], title=wording.term_name(model, title)
+        first.recipe, by=[*first.recipe.by, level], title=model.specification.term_label_of(title)
     )
     seen = [part.observed for part in parts if part.observed is not None]
     if not seen:

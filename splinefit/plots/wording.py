@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any, TypeAlias
 
 from splinefit.data.columns import Column, Dates
-from splinefit.designs.labels import labelled, without_units
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.prediction.smoothers.model import SmoothedModel
@@ -94,13 +93,7 @@ def coefficient_label(model: FittedModel, term: Term, name: str) -> str:
 
 def term_title(model: FittedModel, term: Term) -> str:
     size = size_text(model.edf_of(term), not term.is_parametric)
-    return f"{term_name(model, term.label)}, {size}"
-
-
-def term_name(model: FittedModel, label: str) -> str:
-    """With the labels of its columns, less their units, which the axes have."""
-    asked = model.specification
-    return labelled(label, without_units(asked.labels), asked.columns)
+    return f"{model.specification.term_label_of(term.label)}, {size}"
 
 
 def size_text(edf: float, is_smooth: bool = True) -> str:

@@ -1,5 +1,6 @@
 """The paragraph of a paper that says how a model was fitted."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -7,11 +8,11 @@ from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.wording import outcome
-from splinefit.prediction.effects.table import EffectChoices
+from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
 from splinefit.reports.measures import effect_sentences
 from splinefit.selection.stepwise import SelectedModel
 from splinefit.summaries.correlation import correlation_sentences
-from splinefit.summaries.gam import links_text
+from splinefit.summaries.gam import fitting_name, links_text
 from splinefit.summaries.knots import knot_sentences
 from splinefit.summaries.survival import event_sentences, model_phrase
 from splinefit.terms.phrases import joined
@@ -22,6 +23,7 @@ _CRITERIA = {
     "GCV": "generalized cross-validation (GCV)",
     "UBRE": "the unbiased risk estimator (UBRE)",
 }
+_SURNAMES = re.compile(r"\b(gaussian|poisson|student|tweedie)\b")
 
 
 def describe_methods(model: FittedModel, choices: EffectChoices, *, version: str) -> str:
@@ -29,7 +31,8 @@ def describe_methods(model: FittedModel, choices: EffectChoices, *, version: str
         _model(model),
         *event_sentences(model),
         *_terms(model),
-        *knot_sentences(model.design, model.design.terms),
+        *knot_sentences(model, model.design.terms, every=True),
+        *_fitting(model),
         *_smoothness(model),
         *correlation_sentences(model, choices.level),
         *_selection(model),
@@ -45,7 +48,8 @@ def _model(model: FittedModel) -> str:
     subject = model.label_of(response.label)
     if response.event is not None:
         subject += f" (the event being {response.event})"
-    how = f"with the {family.description} family and the {links_text(model)}"
+    name = _SURNAMES.sub(lambda found: found[0].capitalize(), family.description)
+    how = f"with the {name} family and the {links_text(model)}"
     if response.follow_up:
         how = model_phrase(model)
         subject = f"the time to {outcome(model)}" if response.follow_up.stop else subject
@@ -80,10 +84,18 @@ def _terms(model: FittedModel) -> Iterator[str]:
         yield f"{subject} had {joined(items or [nothing], ';' if items[2:] else ',')}."
 
 
+def _fitting(model: FittedModel) -> Iterator[str]:
+    if model.correlation and not model.has_likelihood:
+        return  # the sentences on a working correlation say it
+    is_weighted = model.response.weights is not None and not model.family.takes_trials
+    is_weighted |= model.specification.sampling.is_survey
+    how = f"{'penalized ' * model.is_penalized}{'weighted ' * is_weighted}{fitting_name(model)}"
+    local = ", with backfitting for the local regressions" * model.is_backfitted
+    yield f"It was fitted by {how}{local}."
+
+
 def _smoothness(model: FittedModel) -> Iterator[str]:
     found, specification = model.posterior, model.specification
-    if model.is_backfitted:
-        yield "Local regressions were fitted by backfitting."
     if not found.is_estimated.any():
         return
     slices = found.penalties.slices
@@ -94,7 +106,10 @@ def _smoothness(model: FittedModel) -> Iterator[str]:
     has_smooths, has_random = not all(is_variance), any(is_variance)
     what = joined(["smoothing parameters"] * has_smooths + ["random-effect variances"] * has_random)
     what = what if found.is_estimated.all() else f"other {what}"
-    text = f"The {what} were chosen by {_CRITERIA[model.statistics.criterion[0]]}"
+    criterion = model.statistics.criterion[0]
+    text = f"The {what} were chosen by {_CRITERIA[criterion]}"
+    if criterion.endswith("ML") and not (model.likelihood.is_linear or model.correlation):
+        text += " in Laplace's approximation"
     if specification.selection.gamma != 1:
         text += f", with gamma = {specification.selection.gamma:g}"
     if model.statistics.design_effects:
@@ -123,13 +138,26 @@ def _inference(model: FittedModel, choices: EffectChoices) -> Iterator[str]:
         kind = f"intervals are {model.covariance.description}. They"
         source += f" on {model.test_df:,.0f} df" if model.test_df else ""
     text = f"The {100 * level:g}% pointwise {kind} use {source}"
-    if band_for(model, level, "pointwise", None).smoothing_uncertainty:
-        yield f"{text} and allow for the uncertainty of the smoothness."
+    has_smooths = any(term.is_smooth or term.curves for term in model.design.terms if term.penalty)
+    tuning = "the smoothness" if has_smooths or not model.design.random else "the variances"
+    if is_penalized and band_for(model, level, "pointwise", None).smoothing_uncertainty:
+        yield f"{text} and allow for the uncertainty of {tuning}."
     else:
-        yield text + (" and take the smoothness as known." if is_penalized else ".")
+        yield text + (f" and take {tuning} as known." if is_penalized else ".")
+    if model.has_shapes:
+        yield "They come from the covariance that the fit would have without its constraints."
     if model.design.random and choices.population is None:
         yield "Effects are conditional on the random effects, and not averaged over them."
-    if is_penalized or model.is_backfitted:
-        yield "The p-values are approximate."
-    else:
-        yield "The p-values are from Wald tests."
+    yield _tests(model)
+
+
+def _tests(model: FittedModel) -> str:
+    smooths = [t for t in contrasted_terms(model) if t.is_penalized.any() or not t.has_basis]
+    if not smooths:
+        return "The p-values are from Wald tests."
+    if any(not term.has_basis or term.given_df is not None or term.has_shape for term in smooths):
+        return "The p-values of the smooths are approximate."
+    return (
+        "The p-values of the smooths are approximate: those of a single term follow Wood (2013), "
+        "and those of non-linearity or of several terms are from score tests."
+    )

@@ -12,8 +12,8 @@ _MARGIN_INCHES = 1.0
 _TEXT_INCHES = 6.5
 _TALLEST_INCHES = 8.0
 _TABLE_POINTS = 9
-_INCHES_A_LETTER = 0.066
-_PADDING_LETTERS = 3
+_INCHES_A_LETTER = 0.058
+_PADDING_LETTERS = 4
 _NARROWEST_LETTERS = 14
 _MOST_KEPT_TOGETHER = 25
 
@@ -52,6 +52,7 @@ def _blank(title: str) -> Any:
     page.left_margin = page.right_margin = Inches(_MARGIN_INCHES)
     for name in ("Title", "Heading 1", "Heading 2", "Caption"):
         styles[name].font.color.rgb = RGBColor(0, 0, 0)
+    styles["Normal"].font.name = "Times New Roman"  # by which the columns are measured
     styles["Caption"].font.bold = False
     styles["Caption"].paragraph_format.space_before = Pt(4)
     cells = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)

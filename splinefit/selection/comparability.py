@@ -25,6 +25,10 @@ def require_comparable(pair: str, first: FittedModel, second: FittedModel) -> No
     """Refuse fits whose deviances cannot be subtracted. The order of the rows does not matter."""
     _require_same_family(pair, first, second)
     _require_nested_correlations(pair, first, second)
+    require_same_observations(pair, first, second)
+
+
+def require_same_observations(pair: str, first: FittedModel, second: FittedModel) -> None:
     counts = first.statistics.n_rows, second.statistics.n_rows
     if counts[0] != counts[1]:
         raise SplinefitError(

@@ -1,6 +1,7 @@
 """The account of a fit's checks."""
 
 import math
+from collections.abc import Callable
 
 from splinefit.diagnostics.examination import Examination
 from splinefit.diagnostics.verdicts import Verdict
@@ -19,7 +20,7 @@ _MEASURES = {
 }
 
 
-def checks_document(examination: Examination) -> Document:
+def checks_document(examination: Examination, name_of: Callable[[str], str]) -> Document:
     """A paragraph for each check that fired, then a line for each fault or check that passed."""
     by_check: dict[str, list[Verdict]] = {}
     for verdict in examination.verdicts:
@@ -34,7 +35,7 @@ def checks_document(examination: Examination) -> Document:
         captions.append("Where all the terms passed a check, the one that came nearest is shown.")
     title = f"{len(facts) or 'None'} of {len(by_check)} checks fired"
     table = Section("Checks", header, rows, tuple(captions), n_labels=4)
-    return Document(title, facts, (table,), examination.notes)
+    return Document(title, facts, (table.renamed(name_of, column=1),), examination.notes)
 
 
 def _advice(verdicts: list[Verdict]) -> str:

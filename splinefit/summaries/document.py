@@ -1,6 +1,7 @@
 """The content of a summary, with every number already written as text."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,10 @@ class Section:
     captions: tuple[str, ...] = ()
     """Sentences under the table that say how to read it."""
     n_labels: int = 1
+
+    def renamed(self, name_of: Callable[[str], str], column: int = 0) -> "Section":
+        rows = ((*row[:column], name_of(row[column]), *row[column + 1 :]) for row in self.rows)
+        return replace(self, rows=tuple(rows))
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,13 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
         _coefficients(model, tables),
         _random_effects(model, tables),
     )
-    notes = model.notes
+    notes, name_of = model.notes, model.specification.term_label_of
     if is_exact(model):
         notes += ("The fit is exact, which leaves no residual to test the terms against.",)
     return Document(
         _title(model),
         tuple(_facts(model, tables.level)),
-        tuple(section for section in sections if section.rows),
+        tuple(section.renamed(name_of) for section in sections if section.rows),
         notes,
     )
 
@@ -79,14 +79,17 @@ def links_text(model: FittedModel) -> str:
     return joined([f"{link.name} link for {parameter}" for link, parameter in pairs])
 
 
-def _method(model: FittedModel) -> str:
-    found, selection = model.posterior, model.specification.selection
+def fitting_name(model: FittedModel) -> str:
+    """What the coefficients maximize, apart from any penalty."""
     if model.likelihood.is_linear:
-        fitting = "generalized least squares" if model.correlation else "least squares"
-    elif model.likelihood.couples_rows:
-        fitting = survival.coupled(model).method
-    else:
-        fitting = "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
+        return "generalized least squares" if model.correlation else "least squares"
+    if model.likelihood.couples_rows:
+        return survival.coupled(model).method
+    return "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
+
+
+def _method(model: FittedModel) -> str:
+    found, selection, fitting = model.posterior, model.specification.selection, fitting_name(model)
     if model.is_backfitted:
         fitting += " with backfitting"
     if not model.is_penalized:
@@ -171,7 +174,7 @@ def _term_captions(model: FittedModel, term_rows: Sequence[TermRow]) -> Iterator
     if model.is_robust and any(row.edf > 1e-9 and not row.test.ref_df for row in term_rows):
         yield "A term has no test if the sample cannot estimate the variance of all its parts."
     yield from (caption for row in term_rows for caption in row.term.captions)
-    yield from knot_sentences(model.design, (row.term for row in term_rows))
+    yield from knot_sentences(model, (row.term for row in term_rows))
     for row in term_rows:
         if abs(row.edf) < 1e-9 and not (row.test.ref_df or is_exact(model)):
             yield f"{row.term.label} is aliased with other terms, so it has no test."

@@ -188,7 +188,7 @@ def test_methods_describe_a_penalized_fit(curves):
         "cubic regression basis of dimension 7",
         "natural spline basis of degree 3, 3 df",
         "random intercept for id (40 levels)",
-        "(ML), with gamma = 1.4",
+        "(ML) in Laplace's approximation, with gamma = 1.4",
         "odds ratio",
         "90% pointwise intervals from the Bayesian covariance use the normal",
     ):

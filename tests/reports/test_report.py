@@ -63,10 +63,10 @@ def test_html_is_one_page_in_which_names_stay_text(fit, tmp_path):
     ):
         assert text.replace("\n", "\\n") in page.text
     prefix = "data:image/svg+xml;base64,"
-    terms, _ = (
+    forest, terms, _ = (
         ElementTree.fromstring(base64.b64decode(s.removeprefix(prefix))) for s in page.links
     )
-    assert "年齢" in "".join(terms.itertext())
+    assert all("年齢" in "".join(figure.itertext()) for figure in (forest, terms))
 
 
 def test_markdown_keeps_its_tables_whole(fit, tmp_path):
@@ -117,13 +117,13 @@ def test_a_report_replaces_only_its_own_figures(bare, tmp_path):
     assert bare.report(tmp_path / "a.md").read_bytes() == first
     bare.report(tmp_path / "a!.md")
     assert (tmp_path / "a-terms1.svg").read_text() == "mine"
-    assert len(list(tmp_path.glob("*.svg"))) == 3
+    assert len(list(tmp_path.glob("*.svg"))) == 5
 
 
 def test_a_report_without_rows_says_what_it_leaves_out(bare, tmp_path):
     page = Page(bare.report(str(tmp_path / "a.HTML")))
     assert "left out, as the model was saved without its rows" in page.text
-    assert len(page.links) == 1
+    assert len(page.links) == 2  # the curve of contrasts, and the term
 
 
 @pytest.mark.parametrize("name", ["a.pdf", "a", "missing/a.html"])

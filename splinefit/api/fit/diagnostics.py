@@ -48,7 +48,9 @@ class DiagnosticMethods(FitResults):
 
         times = named_column("time", time, self._model, index, self._data)
         groups = named_column("by", by, self._model, index, self._data)
-        return Diagnostics(examine(self._model, names_of, times, groups), index)
+        return Diagnostics(
+            examine(self._model, names_of, times, groups), index, self._model.specification
+        )
 
     @public
     def convergence(self) -> pd.DataFrame:

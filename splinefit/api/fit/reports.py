@@ -4,19 +4,43 @@ import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.fit.diagnostics import DiagnosticMethods
 from splinefit.api.fit.effects import EffectMethods
 from splinefit.api.fit.plots import PlotMethods
 from splinefit.api.fit.summaries import SummaryMethods
+from splinefit.api.questions.reported import (
+    Options,
+    curve_options,
+    curved_variables,
+    shared_out,
+    tabled_variables,
+)
+from splinefit.fitting.model import FittedModel
 from splinefit.plots.canvas import one_at_a_time
-from splinefit.reports.content import Picture, compose
+from splinefit.plots.recipe import recipe_of
+from splinefit.plots.tables import Panel, plot_panels, table_panel
+from splinefit.plots.wording import outcome
+from splinefit.reports.content import Findings, Picture, compose
+from splinefit.reports.tables import effect_title, effects_section
 from splinefit.reports.writing import checked_path, write_report
+from splinefit.summaries.counts import count_facts
 
 _PANELS_A_FIGURE = 6
 _MOST_PANELS = 60
+_FOREST_ROWS = range(3, 41)
+
+
+class _Effects(NamedTuple):
+    """Those of one parameter."""
+
+    model: FittedModel
+    options: Options
+    effects: pd.DataFrame
 
 
 class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethods):
@@ -29,7 +53,12 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
         title: str | None = None,
         at: Mapping[str, Any] | None = None,
         ref: Mapping[str, Any] | None = None,
+        per: Any = None,
+        by: Any = None,
         given: Mapping[str, Any] | None = None,
+        average: Any = False,
+        weights: Any = None,
+        scale: str = "link",
         exponentiate: bool | None = None,
         level: float = 0.95,
     ) -> Path:
@@ -38,10 +67,11 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
         Parameters
         ----------
         path : str or path
-            ``.html`` gives one self-contained page. ``.md`` and ``.tex`` give Markdown and LaTeX,
-            with their figures beside them. No file is replaced but `path` and its own figures.
+            ``.html`` gives one self-contained page, and ``.docx`` a Word document, which needs the
+            extra ``word``. ``.md`` and ``.tex`` give Markdown and LaTeX, with their figures beside
+            them. No file is replaced but `path` and its own figures.
         title : str, optional
-        at, ref, given, exponentiate, level
+        at, ref, per, by, given, average, weights, scale, exponentiate, level
             As for `effects`.
 
         Returns
@@ -49,31 +79,75 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
         pathlib.Path
         """
         target = checked_path(path)
-        effects = self.effects(at, ref, given=given, exponentiate=exponentiate, level=level)
+        values = {"at": at, "ref": ref, "per": per, "by": by, "given": given}
+        measure = {"average": average, "weights": weights, "scale": scale}
+        options = {**values, **measure, "exponentiate": exponentiate, "level": level}
+        tables = self._reported_effects(options)
         diagnostics = self.check()
-        content = compose(
-            title=f"Model of {self._model.label_of(self._model.response.label)}"
-            if title is None
-            else str(title),
-            summary=self.summary(level=level)._document,
-            effects=effects,
-            level=level,
+        found = Findings(
+            counts=list(count_facts(self._model)),
+            methods=tables[0].effects.attrs["methods"],
+            effects=[effects_section(own.effects, level) for own in tables if len(own.effects)],
+            effect_pictures=[picture for own in tables for picture in self._effect_pictures(own)],
             term_pictures=self._term_pictures(level),
-            examination=diagnostics._examination,
+            checks=diagnostics._document,
+            obstacle=diagnostics._examination.obstacle,
             draw_residuals=diagnostics.plot,
+            validation=None,
         )
-        write_report(content, target)
+        title = f"Model of {outcome(self._model)}" if title is None else str(title)
+        write_report(compose(title, self.summary(level=level)._document, found), target)
         return target
 
+    def _reported_effects(self, options: Options) -> list[_Effects]:
+        """Of each parameter that has a formula. The later ones are on their own usual scales."""
+        parameters = self._model.likelihood.parameters
+        models = [self._model.about(parameter) for parameter in parameters]
+        found = []
+        for model, own in zip(models, shared_out(options, models), strict=True):
+            if model.parameter:
+                own = {**own, "exponentiate": None, "parameter": parameters[model.parameter]}
+            if not model.parameter or tabled_variables(model):
+                found.append(_Effects(model, own, self.effects(**own)))
+        return found
+
+    def _effect_pictures(self, table: _Effects) -> list[Picture]:
+        """A forest plot, and the curves of which the table has only a point or two."""
+        model, options, effects = table
+        tag = f"-{model.parameter + 1}" * bool(model.parameter)
+        options = {**options, "exponentiate": recipe_of(effects).log_y}
+        curves = [
+            table_panel(self.contrast(name, **curve_options(model, name, options)))
+            for name in curved_variables(model)[:_MOST_PANELS]
+        ]
+        caption = (
+            f"{effect_title(effects)} along each curve, against the value at the diamond, with "
+            f"{100 * options['level']:g}% pointwise intervals. The histogram is of the rows."
+        )
+        return forest_pictures(table_panel(effects) if len(effects) else None, tag) + [
+            Picture(f"curves{i + 1}{tag}", caption, partial(plot_panels, group))
+            for i, group in enumerate(_a_page_each(curves))
+        ]
+
     def _term_pictures(self, level: float) -> list[Picture]:
-        """A few terms a figure, so that each fits a page."""
         labels = [term.label for term in self._model.design.terms]
         caption = f"Partial effects on the link scale, with {100 * level:g}% pointwise intervals."
         shown = labels[:_MOST_PANELS]
         if len(shown) < len(labels):
             caption += f" Only the first {len(shown)} of {len(labels):,} terms are drawn."
-        groups = [shown[i : i + _PANELS_A_FIGURE] for i in range(0, len(shown), _PANELS_A_FIGURE)]
         return [
             Picture(f"terms{i + 1}", caption, partial(self.plot, group, level=level))
-            for i, group in enumerate(groups)
+            for i, group in enumerate(_a_page_each(shown))
         ]
+
+
+def _a_page_each(panels: list[Any]) -> list[list[Any]]:
+    return [panels[i : i + _PANELS_A_FIGURE] for i in range(0, len(panels), _PANELS_A_FIGURE)]
+
+
+def forest_pictures(panel: Panel | None, tag: str = "") -> list[Picture]:
+    """None for a contrast or two, which the table shows as well, or for too many for a page."""
+    if panel is None or (panel.table["contrast"] != "").sum() not in _FOREST_ROWS:
+        return []
+    caption = f"{panel.recipe.y_label} for each contrast of the table."
+    return [Picture(f"forest{tag}", caption, partial(plot_panels, [panel]))]

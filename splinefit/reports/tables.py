@@ -1,0 +1,135 @@
+"""A report's tables of effects: of one model, and of several side by side."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from splinefit.summaries.document import Section
+from splinefit.summaries.numbers import df_text, estimate_texts, journal_p
+
+Row = dict[Any, Any]
+
+_TESTS = {
+    "p_overall": ("p overall", "p overall tests the variable in all the terms that use it."),
+    "p_nonlinear": (
+        "p non-linear",
+        "p non-linear tests that its effect is a straight line on the link scale.",
+    ),
+    "p_interaction": (
+        "p interaction",
+        "p interaction tests that its effect on the link scale is the same in all the subgroups.",
+    ),
+    "p_heterogeneity": (
+        "p equal",
+        "p equal tests that the estimates shown for the subgroups are the same.",
+    ),
+}
+_MOST_WITH_INTERVALS_BESIDE = 3
+"""With more models, an interval stands under its estimate, so that the table fits a page."""
+
+
+def effect_title(effects: pd.DataFrame) -> str:
+    name: str = effects.attrs["effect"]
+    return name[0].upper() + name[1:]
+
+
+def effects_section(effects: pd.DataFrame, level: float) -> Section:
+    """A variable's name and tests stand in its first row only."""
+    tests, rows = _tests_in([effects]), []
+    for _, own in itertools.groupby(effects.to_dict("records"), lambda row: row["variable"]):
+        for i, row in enumerate(own):
+            shown = [_name(row), df_text(row["df"]), *(journal_p(row[test]) for test in tests)]
+            name, *numbers = [""] * len(shown) if i else shown
+            rows.append((name, _contrast(row), *_estimate(row), *numbers))
+    header = ("Variable", "Contrast", "Estimate", f"{100 * level:g}% interval", "df")
+    return Section(
+        effect_title(effects),
+        (*header, *(_TESTS[test][0] for test in tests)),
+        tuple(rows),
+        tuple(_captions([effects])),
+        n_labels=2,
+    )
+
+
+def side_by_side(
+    effects: Mapping[str, pd.DataFrame],
+    facts: Mapping[str, Mapping[str, str]],
+    level: float,
+    captions: Sequence[str],
+) -> Section:
+    """A column for each model. `facts` has, by model, the lines for the foot of the table."""
+    tables = list(effects.values())
+    records = [table.to_dict("records") for table in tables]
+    titles = [effect_title(table) for table in tables]
+    is_one_measure = len(set(titles)) == 1
+    rows = [] if is_one_measure else [("Estimate", "", *titles)]
+    names = {row["variable"]: _name(row) for own in reversed(records) for row in own}
+    for variable in dict.fromkeys(row["variable"] for own in records for row in own):
+        its_rows = [[row for row in own if row["variable"] == variable] for own in records]
+        lines = [*_estimate_lines(its_rows), *_test_lines(its_rows)]
+        rows += [(names[variable] * (i == 0), *line) for i, line in enumerate(lines)]
+    for fact in dict.fromkeys(fact for own in facts.values() for fact in own):
+        rows.append((fact, "", *(facts.get(name, {}).get(fact, "") for name in effects)))
+    return Section(
+        f"{titles[0] if is_one_measure else 'Effects'} ({100 * level:g}% interval)",
+        ("Variable", "Contrast", *effects),
+        tuple(rows),
+        (*_captions(tables), *captions),
+        n_labels=2,
+    )
+
+
+def _estimate_lines(by_model: list[list[Row]]) -> Iterator[tuple[str, ...]]:
+    """Estimates share a line only if they are of the same contrast."""
+    found = [_by_contrast(rows) for rows in by_model]
+    for key in dict.fromkeys(key for own in found for key in own):
+        texts = [_estimate(own[key]) if key in own else ("", "") for own in found]
+        estimates = [estimate for estimate, _ in texts]
+        intervals = [interval and f"({interval})" for _, interval in texts]
+        if len(by_model) <= _MOST_WITH_INTERVALS_BESIDE:
+            yield key[0], *(" ".join(own).strip() for own in zip(estimates, intervals, strict=True))
+        else:
+            yield from ((key[0], *estimates), ("", *intervals))
+
+
+def _by_contrast(rows: list[Row]) -> dict[tuple[str, int], Row]:
+    """Numbered, since two contrasts may read alike once they are rounded."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for row in (row for row in rows if row["contrast"]):
+        seen[_contrast(row)] += 1
+        found[_contrast(row), seen[_contrast(row)]] = row
+    return found
+
+
+def _test_lines(by_model: list[list[Row]]) -> Iterator[tuple[str, ...]]:
+    for test, (name, _) in _TESTS.items():
+        texts = [journal_p(own[0][test]) if own and test in own[0] else "" for own in by_model]
+        if any(texts):
+            yield name, *texts
+
+
+def _name(row: Row) -> str:
+    return str(row.get("label", row["variable"]))
+
+
+def _contrast(row: Row) -> str:
+    return str(row["contrast"]) + (f", at {row['given']}" if row["given"] else "")
+
+
+def _estimate(row: Row) -> tuple[str, str]:
+    estimate, interval = estimate_texts(row["estimate"], row["conf_low"], row["conf_high"])
+    return estimate or "not estimable" * bool(row["contrast"]), interval
+
+
+def _tests_in(tables: Sequence[pd.DataFrame]) -> list[str]:
+    return [t for t in _TESTS if any(t in own and own[t].notna().any() for own in tables)]
+
+
+def _captions(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
+    yield from (_TESTS[test][1] for test in _tests_in(tables))
+    if any((own["estimate"].isna() & (own["contrast"] != "")).any() for own in tables):
+        yield "A contrast is not estimable where the outcomes are separated or a term is aliased."
