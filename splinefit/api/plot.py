@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def plot(
     table: pd.DataFrame | Mapping[Any, Any], *, ax: Any = None, kind: str = "contour"
 ) -> "Figure":
-    """Draw a result table, such as a contrast, slopes or the errors of cross-validation.
+    """Draw a result table, such as a contrast, slopes, effects or the errors of cross-validation.
 
     Parameters
     ----------

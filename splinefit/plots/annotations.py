@@ -35,10 +35,10 @@ def annotate(ax: Axes, table: pd.DataFrame, recipe: Recipe, groups: Sequence[Gro
         _keep_clear(ax, below=_HISTOGRAM_HEIGHT)
         edges, shares = map(np.array, recipe.histogram)
         draw_histogram(ax, (edges, shares), _HISTOGRAM_HEIGHT)
-    if recipe.compared_with is not None and recipe.reference is not None:
-        _reference_point(ax, recipe.compared_with, recipe.reference)
     if recipe.remarks:
         _remarks(ax, table, recipe)
+    if recipe.compared_with is not None and recipe.reference is not None:
+        _reference_point(ax, recipe.compared_with, recipe.reference)  # the limits are now final
     return keys
 
 

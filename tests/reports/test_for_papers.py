@@ -52,6 +52,15 @@ def test_word_has_the_tables_the_figures_and_text_that_stays_text(data, tmp_path
     assert [path.name for path in tmp_path.iterdir()] == ["a.docx"]
 
 
+def test_validation_is_added_on_request(fits, tmp_path):
+    fit = fits["Crude"]
+    rows = markdown_rows(fit.report(tmp_path / "a.md", validate=4))
+    found = fit.validate(resamples=4).loc["c_index"]
+    assert ["Concordance (c-index)", *(f"{value:z.3f}" for value in found)] in rows
+    with pytest.raises(sf.SplinefitError, match="validate= takes"):
+        fit.report(tmp_path / "a.md", validate="yes")
+
+
 def test_word_without_its_library_names_the_extra(fits, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "docx", None)
     with pytest.raises(ModuleNotFoundError, match="extra 'word'"):

@@ -13,6 +13,7 @@ from splinefit.api.fit.diagnostics import DiagnosticMethods
 from splinefit.api.fit.effects import EffectMethods
 from splinefit.api.fit.plots import PlotMethods
 from splinefit.api.fit.summaries import SummaryMethods
+from splinefit.api.fit.validation import MOST_RESAMPLES, ValidationMethods
 from splinefit.api.questions.reported import (
     Options,
     curve_options,
@@ -20,13 +21,16 @@ from splinefit.api.questions.reported import (
     shared_out,
     tabled_variables,
 )
+from splinefit.bases.options import is_number, whole_number
+from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.plots.canvas import one_at_a_time
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel, plot_panels, table_panel
 from splinefit.plots.wording import outcome
-from splinefit.reports.content import Findings, Picture, compose
+from splinefit.reports.content import Chapter, Findings, Picture, compose
 from splinefit.reports.tables import effect_title, effects_section
+from splinefit.reports.validation import validation_chapter
 from splinefit.reports.writing import checked_path, write_report
 from splinefit.summaries.counts import count_facts
 
@@ -43,7 +47,9 @@ class _Effects(NamedTuple):
     effects: pd.DataFrame
 
 
-class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethods):
+class ReportMethods(
+    DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethods, ValidationMethods
+):
     @public
     @one_at_a_time
     def report(
@@ -61,6 +67,7 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
         scale: str = "link",
         exponentiate: bool | None = None,
         level: float = 0.95,
+        validate: Any = False,
     ) -> Path:
         """Write the model, its `effects`, figures, diagnostics, notes and versions to a file.
 
@@ -72,7 +79,10 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
             them. No file is replaced but `path` and its own figures.
         title : str, optional
         at, ref, per, by, given, average, weights, scale, exponentiate, level
-            As for `effects`.
+            As for `effects`. The curves follow them too.
+        validate : bool, int or DataFrame, default False
+            Whether to add the scores of `validate`, which refits the model 200 times. Or give
+            another number of resamples, or the table that it returned.
 
         Returns
         -------
@@ -93,16 +103,29 @@ class ReportMethods(DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethod
             checks=diagnostics._document,
             obstacle=diagnostics._examination.obstacle,
             draw_residuals=diagnostics.plot,
-            validation=None,
+            validation=self._validation(validate, level),
         )
         title = f"Model of {outcome(self._model)}" if title is None else str(title)
         write_report(compose(title, self.summary(level=level)._document, found), target)
         return target
 
+    def _validation(self, asked: Any, level: float) -> Chapter | None:
+        if pd.api.types.is_bool(asked):
+            return validation_chapter(self.validate(level=level)) if asked else None
+        if is_number(asked):
+            resamples = whole_number("validate", asked, 1, MOST_RESAMPLES)
+            return validation_chapter(self.validate(resamples=resamples, level=level))
+        if isinstance(asked, pd.DataFrame) and list(asked) == ["apparent", "optimism", "corrected"]:
+            return validation_chapter(asked)
+        raise SplinefitError(
+            "validate= takes True, a number of resamples, or the table from fit.validate()."
+        )
+
     def _reported_effects(self, options: Options) -> list[_Effects]:
         """Of each parameter that has a formula. The later ones are on their own usual scales."""
         parameters = self._model.likelihood.parameters
-        models = [self._model.about(parameter) for parameter in parameters]
+        first = self._model.answering(None, options["scale"], options["average"] is not False)
+        models = [first, *map(self._model.about, parameters[1:])]
         found = []
         for model, own in zip(models, shared_out(options, models), strict=True):
             if model.parameter:

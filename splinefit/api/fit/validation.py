@@ -22,7 +22,7 @@ from splinefit.selection.optimism import PURPOSE, counted_frame, counted_rows, o
 from splinefit.selection.resampling import Bootstrap, Groups, crossed
 from splinefit.selection.stepwise import Origin
 
-_MOST_RESAMPLES = 100_000
+MOST_RESAMPLES = 100_000
 
 
 class ValidationMethods(FitResults):
@@ -126,7 +126,7 @@ class ValidationMethods(FitResults):
         FitWarning
             If some resamples cannot be fitted, or cannot predict some rows. It counts them.
         """
-        size, rng = whole_number("resamples", resamples, 1, _MOST_RESAMPLES), generator(seed)
+        size, rng = whole_number("resamples", resamples, 1, MOST_RESAMPLES), generator(seed)
         model, level = self._model, require_level(level)
         with collecting_notes():
             bootstrap = Bootstrap.of(model, counted_frame(model), self._given_groups(groups))
