@@ -23,6 +23,7 @@ from splinefit.data.levels import as_labels
 from splinefit.data.source import InMemory, in_memory, refuse_dask
 from splinefit.designs.response import weights_of
 from splinefit.designs.specification import Specification
+from splinefit.designs.survival.choice import with_own_likelihood
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
@@ -33,6 +34,8 @@ from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection import folds as folding
 from splinefit.selection.common_rows import CommonRows, with_formula
+from splinefit.selection.comparability import require_same_sets
+from splinefit.selection.risk_set_folds import fold_scores, whole_sets
 from splinefit.terms.variables import as_times
 
 
@@ -84,7 +87,9 @@ def cross_validate(
         Indexed by formula, for `plot` to draw. ``edf`` is that of the fit to all the rows.
         ``error`` is the weighted mean deviance of held-out rows, which for the gaussian family is
         the mean squared error, and ``std_error`` is its standard error. ``best`` marks the least
-        error, and ``one_se`` the least edf whose error is within one standard error of it.
+        error, and ``one_se`` the least edf whose error is within one standard error of it. For a
+        Cox or conditional logistic model the deviance is what the held-out rows add to that of the
+        partial likelihood, and there is their ``concordance`` too.
 
     Warns
     -----
@@ -113,18 +118,23 @@ def cross_validate(
             smooth_settings(select, knots),
             correlation=autoregression(correlation, data, context),
         )
-        specifications = [with_formula(shared, formula, parsed) for formula in parsed]
+        specifications = [with_own_likelihood(with_formula(shared, own, parsed)) for own in parsed]
         names = [name for each in specifications for name in each.columns]
         rows = CommonRows.of(
             specifications, InMemory(training_table(data, names, weights)), fit_model
         )
         models = [_fit_whole(rows, each) for each in specifications]
+        for other in models[1:]:
+            require_same_sets("The formulas", models[0], other)
+        is_coupled = models[0].likelihood.couples_rows
 
         frame = folding.observed_frame(models[0])
         counts = weights_of(frame) > 0
         used = np.flatnonzero(in_memory(rows.rows, folding.PURPOSE).kept)[counts]
         if time is not None and n_folds is not None:
             fold_of = folding.forward_folds(_times(time, data, used), n_folds)
+        elif is_coupled and groups is None and (sets := whole_sets(models[0], frame)) is not None:
+            fold_of = folding.assign_folds(sets[counts], n_folds, rng, "matched set")
         else:
             noun = "row" if groups is None else "group"
             fold_of = folding.assign_folds(_units(groups, data, used), n_folds, rng, noun)
@@ -134,12 +144,18 @@ def cross_validate(
         )
 
         scored, scoring = folding.scored_rows(results, fold_of), folding.scoring_model(models)
-        frame, fold_of = frame.take(counts).take(scored), fold_of[scored]
-        errors, std_errors = np.transpose(
-            [folding.mean_deviance(scoring, frame, each.eta[scored], fold_of) for each in results]
-        )
+        if is_coupled:
+            found: Any = [
+                fold_scores(model, each.trials, fold_of, scored, forward=forward)
+                for model, each in zip(models, results, strict=True)
+            ]
+        else:
+            frame, fold_of = frame.take(counts).take(scored), fold_of[scored]
+            found = [folding.mean_deviance(scoring, frame, e.eta[scored], fold_of) for e in results]
+        errors, std_errors, *concordance = np.transpose(found)
         folding.warn_of_folds([formula.text for formula in parsed], results, errors)
-        return _table(models, errors, std_errors, scoring)
+        table = _table(models, errors, std_errors, scoring)
+        return table.assign(concordance=concordance[0]) if concordance else table
 
 
 def _fold_count(folds: object) -> int | None:

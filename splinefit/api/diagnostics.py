@@ -10,9 +10,11 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.designs.specification import Specification
 from splinefit.diagnostics.examination import Examination
+from splinefit.diagnostics.survival.examination import ExaminedEvents
 from splinefit.diagnostics.views import residual_views
 from splinefit.errors import warn
 from splinefit.plots.diagnostics import plot_diagnostics
+from splinefit.plots.survival import plot_event_checks
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.document import Document
 from splinefit.summaries.html import as_html
@@ -79,12 +81,13 @@ class Diagnostics:
 
         They are quantile residuals, randomised with a fixed seed if the response is discrete. A
         quasi family has no distribution, so it has Pearson's. Binomial fits and classes add a
-        calibration plot.
+        calibration plot. A Cox model has each term's effect against time, for up to ten terms,
+        and then its deviance residuals and influence.
 
         Parameters
         ----------
         ax : sequence of matplotlib Axes, optional
-            Four, or five with a calibration plot.
+            Four, or five with a calibration plot. A Cox model needs two, and one for each term.
 
         Returns
         -------
@@ -92,6 +95,8 @@ class Diagnostics:
         """
         rows, influence = self._examination.residuals_for("a plot of the residuals")
         labels = self._influential_labels().tolist()
+        if isinstance(rows, ExaminedEvents):
+            return plot_event_checks(rows, labels, ax)
         views = residual_views(rows, influence, labels, self._examination.correlogram)
         return plot_diagnostics(views, ax)
 

@@ -21,6 +21,7 @@ from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source
 from splinefit.designs.design import Design, Predictor, variables_of
 from splinefit.designs.specification import GIVEN_WEIGHTS
+from splinefit.designs.survival.episodes import varying_columns, with_varying_columns
 from splinefit.errors import SplinefitError, counted, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import parse_expression
@@ -138,7 +139,12 @@ def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
 def new_responses(model: FittedModel, data: Any) -> Table:
     """The response in rows that were not fitted, weighted only by any trials."""
     outcomes = model.response.outcomes
+    if (follow_up := model.response.follow_up) is not None:
+        outcomes += follow_up.variables
     frame = make_frame(outcomes, model.design.read(data, columns_of(outcomes)))
+    if names := varying_columns(model.design, model.response):
+        table = model.design.read(data, names)
+        frame = with_varying_columns(model.design, model.response, table, frame)
     return replace(model.response, weights=None).observe(frame)
 
 

@@ -16,6 +16,7 @@ from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Expression, label_of
+from splinefit.prediction.estimability import within_sets
 from splinefit.prediction.prediction_tables import with_precisions
 from splinefit.prediction.predictive import require_distribution
 from splinefit.prediction.smoothers.model import SmoothedModel
@@ -105,7 +106,7 @@ def observed_rows(
     trials = weights_of(observed)
     weighting = trials * prior_weights(model, data, weights)
     precisions = trials if model.response.weights_repeat_rows else weighting
-    frame, predictors = new_rows(model, data, random_effects, observed=True)
+    frame, predictors = new_rows(within_sets(model), data, random_effects, observed=True)
     frame = Table({**observed.columns, **frame.columns}, frame.n_rows)
     return with_precisions(reweighted(frame, weighting), precisions), predictors
 

@@ -1,4 +1,4 @@
-"""Data sets of *An Introduction to Statistical Learning*, and Gapminder's. See ``NOTICE``."""
+"""Data sets of *An Introduction to Statistical Learning*, and a few others. See ``NOTICE``."""
 
 from importlib.resources import as_file, files
 
@@ -8,7 +8,7 @@ from splinefit.errors import require_choice
 
 __all__ = ["load"]
 
-_NAMES = ("auto", "bikeshare", "boston", "college", "gapminder", "wage")
+_NAMES = ("auto", "bikeshare", "boston", "college", "gapminder", "nhefs", "wage")
 
 
 def load(name: str) -> pd.DataFrame:
@@ -16,7 +16,7 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"wage", "auto", "boston", "college", "bikeshare", "gapminder"}
+    name : {"wage", "auto", "boston", "college", "bikeshare", "gapminder", "nhefs"}
         In any case, so the book's ``"Wage"`` works too.
 
     Returns
@@ -28,7 +28,7 @@ def load(name: str) -> pd.DataFrame:
     ----------
     James, Witten, Hastie, Tibshirani and Taylor (2023), *An Introduction to Statistical Learning,
     with Applications in Python*, and its package ISLP. Gapminder.org, in the excerpt by Jennifer
-    Bryan.
+    Bryan. The US National Center for Health Statistics, in the excerpt by Hernán and Robins.
     """
     name = str(name).lower()
     require_choice("name", name, _NAMES)

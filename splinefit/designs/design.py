@@ -87,6 +87,8 @@ class Design:
     """The least and greatest training value of each numeric column that some curve bends."""
     given_grouping: Grouping | None = None
     """A saved model's, since its coefficients are laid out by it."""
+    strata: tuple[Variable, ...] = ()
+    """A Cox model's. They have no coefficients, but a row's baseline hazard depends on them."""
 
     @cached_property
     def listed(self) -> tuple[Term, ...]:
@@ -198,7 +200,7 @@ class Design:
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        return distinct([*variables_of(self.all_terms), *self.offsets])
+        return distinct([*variables_of(self.all_terms), *self.offsets, *self.strata])
 
     def predictor_of(self, term: Term) -> int:
         return next(k for k, predictor in enumerate(self.predictors) if term in predictor.all_terms)

@@ -16,6 +16,7 @@ from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.proportional_odds import check_proportional_odds
 from splinefit.diagnostics.rows import FittedRows, fitted_rows
 from splinefit.diagnostics.series import Named, possible_series
+from splinefit.diagnostics.survival.examination import ExaminedEvents, checks_of_rows
 from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -36,12 +37,12 @@ class Examination:
     """`rows` and `influence` are None if there is an `obstacle` to examining the residuals."""
 
     outcomes: tuple[Outcome, ...]
-    rows: FittedRows | None = None
+    rows: FittedRows | ExaminedEvents | None = None
     influence: Influence | None = None
     correlogram: Correlogram | None = None
     obstacle: str = ""
 
-    def residuals_for(self, purpose: str) -> tuple[FittedRows, Influence]:
+    def residuals_for(self, purpose: str) -> tuple[FittedRows | ExaminedEvents, Influence]:
         if self.rows is None or self.influence is None:
             raise SplinefitError(
                 f"Residuals are needed for {purpose}, but {self.obstacle}. "
@@ -85,8 +86,20 @@ def examine(
         ]
         if model.family.known_scale is not None and not model.family.takes_classes:
             checks.insert(1, spread.OVERDISPERSION)
+        checks = checks_of_rows(model) if model.likelihood.couples_rows else checks
         skipped = (Skipped(check, reason) for check in checks)
         return Examination((*first, *last, *skipped), obstacle=reason)
+    if model.likelihood.couples_rows:
+        if time or by:
+            raise SplinefitError(
+                "time= and by= order the residuals of a series, and this model compares its rows "
+                "in sets. Leave them out."
+            )
+        events = ExaminedEvents.of(model)
+        outliers = influence.check_influence(
+            events.influence, lambda own: names_of(events.positions[own])
+        )
+        return Examination((*first, *events.outcomes(), outliers, *last), events, events.influence)
     rows = fitted_rows(model, "the checks of residuals")
     views, series = by_predictor(rows), possible_series(rows, time, by)
     dependences = [autocorrelation.measure_dependence(own, series) for own in views]

@@ -46,9 +46,12 @@ def measure_influence(rows: FittedRows) -> Influence:
         deviances = squares
     falls = (deviances + squares * rows.leverage / slack) / scales * (np.mean(repeats) / repeats)
     p_values = special.fdtrc(1, df, falls)
-    is_outlier = (p_values * rows.count < FALSE_ALARMS) & (shifts > MATERIAL_SHIFT)
-    n_shared = max(rows.shared_leverage.sum(), 1)
-    is_dominant = (p_values < _SURPRISING) & (shifts**2 > n_shared)
+    return flag_rows(shifts, p_values, rows.shared_leverage.sum())
+
+
+def flag_rows(shifts: Floats, p_values: Floats, edf: float) -> Influence:
+    is_outlier = (p_values * len(shifts) < FALSE_ALARMS) & (shifts > MATERIAL_SHIFT)
+    is_dominant = (p_values < _SURPRISING) & (shifts**2 > max(edf, 1))
     flagged = np.flatnonzero(is_outlier | is_dominant)
     return Influence(shifts, p_values, flagged[np.argsort(-shifts[flagged], kind="stable")])
 

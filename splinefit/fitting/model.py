@@ -12,6 +12,7 @@ from splinefit.designs.response import Response
 from splinefit.designs.specification import Specification
 from splinefit.errors import Finding, SplinefitError
 from splinefit.fitting.backfitting.local_scoring import Iteration
+from splinefit.fitting.coupled.baseline import Baseline
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.serial.correlation import SerialCorrelation, has_likelihood
 from splinefit.fitting.statistics import FitStatistics
@@ -43,6 +44,7 @@ class FittedModel:
     """What some of the `notes` tell of."""
     kept_marginals: Mapping[str, Marginal] | None = None
     kept_cross_tables: tuple[CrossTable, ...] = ()
+    kept_baseline: Baseline | None = None
     parameter: int = 0
     """The one whose `predictor` and `link` a question is about."""
     correlation: SerialCorrelation | None = None

@@ -29,6 +29,8 @@ class EventStatistics:
     time_at_risk: float
     """NaN for matched sets."""
     concordance: float
+    absorbed: tuple[int, ...] = ()
+    """The columns of the null space that move eta, but alike in all the rows of each set."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,17 @@ def has_times(formula: Formula) -> bool:
     return formula.response is not None and is_call(formula.response.expression, SURV)
 
 
+def time_of(formula: Formula) -> Expression | None:
+    """The time at which each row's follow-up ends, if the response is ``Surv()``."""
+    call = formula.response.expression if formula.response else None
+    if not (isinstance(call, Call) and call.function == SURV):
+        return None
+    named = dict(call.options)
+    free = (name for name in ("time", "time2", "event") if name not in named)
+    named |= dict(zip(free, call.arguments, strict=False))
+    return named.get("time2" if {"time2", "event"} <= named.keys() else "time")
+
+
 def is_strata(term: FormulaTerm) -> bool:
     """Whether it is ``strata()`` alone. In an interaction, that stands for a factor."""
     return all(is_call(factor.expression, STRATA) for factor in term.factors)

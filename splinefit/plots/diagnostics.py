@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from splinefit.diagnostics.influence import MATERIAL_SHIFT
+from splinefit.arrays import Integers
+from splinefit.diagnostics.influence import MATERIAL_SHIFT, Influence
 from splinefit.diagnostics.views import Autocorrelations, Calibration, ResidualViews
 from splinefit.plots import marks
 from splinefit.plots.canvas import COLOURS, as_text, label, legend, one_at_a_time, panels
@@ -30,7 +31,7 @@ def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
     _quantiles(axes[0], views)
     _against_fitted(axes[1], views)
     _correlations(axes[2], views.correlations)
-    _influence(axes[3], views)
+    draw_influence(axes[3], views.positions, views.influence, views.flagged_names)
     if views.calibration is not None:
         _calibration(axes[4], views.calibration)
     return figure
@@ -81,12 +82,15 @@ def _correlations(ax: Axes, found: Autocorrelations) -> None:
     legend(ax, keys)
 
 
-def _influence(ax: Axes, views: ResidualViews) -> None:
-    positions, shifts, flagged = views.positions, views.influence.shifts, views.influence.flagged
+def draw_influence(
+    ax: Axes, positions: Integers, influence: Influence, names: list[object]
+) -> None:
+    """`names` are those of the flagged rows."""
+    shifts, flagged = influence.shifts, influence.flagged
     marks.scatter(ax, positions, shifts)
     marks.points(ax, positions[flagged], shifts[flagged], colour=_ACCENT)
     marks.reference(ax, MATERIAL_SHIFT)
-    for row, name in zip(flagged[:_MOST_NAMED], views.flagged_names, strict=False):
+    for row, name in zip(flagged[:_MOST_NAMED], names, strict=False):
         side = -1 if positions[row] > positions[-1] / 2 else 1
         ax.annotate(
             as_text(name, 24, lines=1),

@@ -122,6 +122,8 @@ def _curves(
             "linestyle": group.dashes,
             "faint": extrapolated_rows(part, recipe),
         }
+        if recipe.is_stepped:
+            style["drawstyle"] = "steps-post"
         line = marks.curve(ax, x[rows], coordinates(part[recipe.y]), band, **style)
         entries.append((line, group.name))
         for end in interval_of(part, "pred") or ():

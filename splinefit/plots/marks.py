@@ -64,13 +64,14 @@ def _curve(
     opacity: float,
     style: dict[str, Any],
 ) -> Any:
+    drawstyle = style.get("drawstyle", "steps-mid" if is_steps else "default")
     if interval is not None:
         band: dict[str, Any] = {
             "alpha": opacity * _BAND_OPACITY,
-            "step": "mid" if is_steps else None,
+            "step": drawstyle.partition("-")[2] or None,
         }
         ax.fill_between(x, *_drawable(interval), color=colour, linewidth=0, zorder=2, **band)
-    usual = {"color": colour, "linewidth": 1.6, "drawstyle": "steps-mid" if is_steps else "default"}
+    usual = {"color": colour, "linewidth": 1.6, "drawstyle": drawstyle}
     fading = {"alpha": opacity} if opacity < 1 else {}
     return ax.plot(x, y, **{**usual, **fading, "zorder": 3, **style})[0]
 

@@ -60,6 +60,8 @@ class Recipe:
     """Of the training rows along the first of `x`: the bins' edges, and their shares."""
     remarks: list[str] = field(default_factory=list)
     """Lines to print in the panel, such as p-values."""
+    is_stepped: bool = False
+    """Whether a curve keeps each height until the next point, as survival does."""
     marks_ranges: bool = False
     """Whether to mark where the band excludes the `reference`."""
     diagonal: bool = False

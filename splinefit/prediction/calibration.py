@@ -31,13 +31,13 @@ def calibration_line(
             deviance, scores, information = likelihood.working(y, moved, weights, observed=False)
             return deviance, columns @ scores[0], (columns * information[0, 0]) @ columns.T
 
-        shift, tilt = _likeliest(derivatives, 2, spread)
+        shift, tilt = likeliest(derivatives, 2, spread)
         intercept, slope = shift - tilt * centre / spread, 1 + tilt / spread
     return {"calibration_intercept": intercept, "calibration_slope": slope}
 
 
 @np.errstate(all="ignore")
-def _likeliest(derivatives: Derivatives, size: int, unit: float) -> Floats:
+def likeliest(derivatives: Derivatives, size: int, unit: float) -> Floats:
     """By Fisher's scoring from zero. `unit` is a size for the coefficients."""
     moves = np.zeros(size)
     deviance, gradient, information = derivatives(moves)

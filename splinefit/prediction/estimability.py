@@ -6,6 +6,7 @@ zero, and so on the order of the terms and the names of the levels.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -57,6 +58,15 @@ def only_estimable(model: FittedModel, predictors: Sequence[Predictor], frame: T
     warn_of_inestimable(int(np.sum(~estimable)))
     mark = Numbers(np.where(estimable, 0.0, np.nan))
     return Table({**frame.columns, _ESTIMABLE: mark}, frame.n_rows)
+
+
+def within_sets(model: FittedModel) -> FittedModel:
+    """For comparing rows within their sets, where what the baseline or matching absorbs cancels."""
+    events, null_space = model.statistics.events, model.posterior.null_space
+    if events is None or null_space is None or not events.absorbed:
+        return model
+    left = np.delete(null_space, events.absorbed, axis=1)
+    return replace(model, posterior=replace(model.posterior, null_space=left))
 
 
 def has_partial_effect(model: FittedModel, term: Term, frame: Table) -> Booleans:

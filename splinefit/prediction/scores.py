@@ -14,6 +14,7 @@ from splinefit.prediction.calibration import calibration_line
 from splinefit.prediction.prediction_tables import predictive_of
 from splinefit.prediction.predictions import by_chunks, linear_predictor, link_estimates
 from splinefit.prediction.predictive import has_distribution
+from splinefit.prediction.survival.scores import event_scores
 
 _OF_ROWS = ("rmse", "mae", "mean_deviance", "log_score", "coverage", "width")
 _SAME = 1e-12
@@ -25,6 +26,8 @@ def scores(
 ) -> dict[str, float]:
     """Over the complete rows that have weight, of a frame that is observed and has precisions."""
     frame = scored_rows(model, frame)
+    if model.likelihood.couples_rows:
+        return event_scores(model, frame, predictors)
     y, weights = y_of(frame), weights_of(frame)
     eta = np.array([linear_predictor(model, frame, own) for own in predictors])
     found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}

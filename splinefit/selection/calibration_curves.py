@@ -58,6 +58,11 @@ def regressions(
 ) -> Iterator[Regression]:
     """One, or one for each class against the rest. The rows are complete and have weight."""
     likelihood, y, weights = model.likelihood, y_of(frame), weights_of(frame)
+    if likelihood.couples_rows:
+        raise SplinefitError(
+            f"The {model.family.name} family predicts only how rows compare, which no mean of the "
+            "responses estimates. See the calibration_slope of score()."
+        )
     eta = np.array([linear_predictor(model, frame, own) for own in predictors])
     subject = model.answering(None, "response").subject
     if isinstance(likelihood, ClassLikelihood):

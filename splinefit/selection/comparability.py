@@ -24,6 +24,7 @@ _SAME_ROWS = (
 def require_comparable(pair: str, first: FittedModel, second: FittedModel) -> None:
     """Refuse fits whose deviances cannot be subtracted. The order of the rows does not matter."""
     _require_same_family(pair, first, second)
+    require_same_sets(pair, first, second)
     _require_nested_correlations(pair, first, second)
     require_same_observations(pair, first, second)
 
@@ -80,6 +81,21 @@ def _require_same_family(pair: str, first: FittedModel, second: FittedModel) -> 
             f"{pair} differ in family or link: {ours}, and {theirs}. Give them the same family, "
             "or compare them by AIC or cross_validate."
         )
+
+
+def require_same_sets(pair: str, first: FittedModel, second: FittedModel) -> None:
+    """Other times, strata or ties make another partial likelihood."""
+    ours, theirs = first.response.follow_up, second.response.follow_up
+    if ours is None and theirs is None:
+        return
+    labels = [own and {variable.label for variable in own.variables} for own in (ours, theirs)]
+    if labels[0] != labels[1]:
+        raise SplinefitError(
+            f"{pair} have different times or strata(), so they compare each event with different "
+            "rows, and their likelihoods cannot be compared. Give them the same."
+        )
+    if first.family != second.family:
+        raise SplinefitError(f"{pair} treat ties differently. Give them the same family=.")
 
 
 def _require_nested_correlations(pair: str, first: FittedModel, second: FittedModel) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
+from splinefit.linalg import sums_by
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
 from splinefit.selection.common_rows import CommonRows, only_columns
@@ -73,6 +74,8 @@ class HeldOut:
     eta: Floats
     causes: tuple[str, ...] = ()
     n_unsettled: int = 0
+    trials: tuple[FittedModel, ...] = ()
+    """The fit without each fold, if the likelihood couples the rows."""
 
 
 def held_out(
@@ -121,6 +124,7 @@ def _refitted(
     specification = timed_by_position(rows.with_response(model.specification))
     table = only_columns(specification.columns, table)
     eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
+    trials = []
     for fold in range(int(folds.max()) + 1):
         is_held, is_fitted = folds == fold, folds < fold if forward else folds != fold
         try:
@@ -134,8 +138,9 @@ def _refitted(
             ) from None
         causes += unseen
         n_unsettled += not trial.converged
+        trials += [replace(trial, training=None)] * trial.likelihood.couples_rows
         advance()
-    return HeldOut(eta, tuple(causes), n_unsettled)
+    return HeldOut(eta, tuple(causes), n_unsettled, tuple(trials))
 
 
 def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
@@ -169,10 +174,13 @@ def mean_deviance(
     """The weighted mean, and its standard error from the spread of the folds' own means."""
     weights = weights_of(frame)
     deviances = likelihood.deviance_rows(y_of(frame), eta[None], weights)
-    error = float(deviances.sum() / weights.sum())
-    if not math.isfinite(error):
+    count = int(folds.max()) + 1
+    return mean_over_folds(sums_by(folds, deviances, count), sums_by(folds, weights, count))
+
+
+def mean_over_folds(totals: Floats, sizes: Floats) -> tuple[float, float]:
+    if not math.isfinite(error := float(totals.sum() / sizes.sum())):
         return math.inf, math.nan
-    sizes, totals = np.bincount(folds, weights), np.bincount(folds, deviances)
     sizes, totals = sizes[sizes > 0], totals[sizes > 0]
     variance = np.average((totals / sizes - error) ** 2, weights=sizes)
     return error, math.sqrt(variance / (len(sizes) - 1))

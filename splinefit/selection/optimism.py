@@ -16,6 +16,7 @@ from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.response import weights_of, with_weight
 from splinefit.designs.specification import GIVEN_WEIGHTS, Specification
+from splinefit.designs.survival.episodes import training_frame, with_varying_columns
 from splinefit.errors import SplinefitError, collecting_notes, counted, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.survival import is_strata
@@ -36,7 +37,8 @@ _CLUSTER, _SERIES = "(cluster)", "(series)"
 
 def counted_frame(model: FittedModel) -> Table:
     """The training rows that have weight."""
-    return with_weight(in_memory(model.rows_for(PURPOSE).frames, PURPOSE))
+    in_memory((training := model.rows_for(PURPOSE)).frames, PURPOSE)
+    return with_weight(training_frame(model.design, model.response, training))
 
 
 def counted_rows(model: FittedModel) -> Integers:
@@ -140,6 +142,7 @@ class _Refits:
         response = replace(trial.response, weight_unit=1.0)
         observed = make_frame(response.variables, self._original.take(known))
         frame = response.observe(Table({**frame.columns, **observed.columns}, frame.n_rows))
+        frame = with_varying_columns(trial.design, response, self._original.take(known), frame)
         own, tested = (_scores_in(trial, rows, level) for rows in (counted_frame(trial), frame))
         troubles.n_unsettled += not trial.converged
         troubles.causes.update(causes)

@@ -13,7 +13,7 @@ from splinefit.designs.training import Evaluated
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Constant, Expression, Name
-from splinefit.prediction.estimability import estimable_rows
+from splinefit.prediction.estimability import estimable_rows, within_sets
 from splinefit.terms.variables import make_frame
 
 _POSITION = "(position)"
@@ -37,7 +37,8 @@ def timed_by_position(specification: Specification) -> Specification:
 def predictable(model: FittedModel, table: Table) -> tuple[Booleans, Table, list[str]]:
     """The rows that the model can predict, their frame, and what stands in the way of the rest."""
     known, causes = np.ones(table.n_rows, dtype=bool), []
-    variables = [replace(v, expression=_open_ended(v.expression)) for v in model.design.variables]
+    used = (v for v in model.design.variables if v not in model.design.strata)
+    variables = [replace(v, expression=_open_ended(v.expression)) for v in used]
     for variable in variables:
         if variable.role == "category" and variable.levels is not None:
             labels = as_labels(evaluate(variable.expression, table))
@@ -47,7 +48,7 @@ def predictable(model: FittedModel, table: Table) -> tuple[Booleans, Table, list
             ]
             known &= ~is_new
     frame = make_frame(variables, table.take(known))
-    estimable = estimable_rows(model, model.design.predictors, frame)
+    estimable = estimable_rows(within_sets(model), model.design.predictors, frame)
     known[known] = estimable
     causes += ["a combination of values"] * (not estimable.all())
     return known, frame.take(estimable), causes

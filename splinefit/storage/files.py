@@ -14,6 +14,7 @@ from splinefit.data.source import in_memory
 from splinefit.designs.learn import Training
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
+from splinefit.prediction.survival.hazards import baseline_of, has_times
 from splinefit.storage import format_1
 from splinefit.storage.archive import FORMAT, read_archive, write_archive
 from splinefit.storage.faults import DamageError, RefusalError, require
@@ -34,7 +35,8 @@ def write_model(
         in_memory(_training(model).rows, _ROWS)
     else:
         if isinstance(model, FittedModel):
-            model = replace(model, kept_cross_tables=model.cross_tables)
+            baseline = baseline_of(model) if has_times(model) else None
+            model = replace(model, kept_cross_tables=model.cross_tables, kept_baseline=baseline)
         model, index = replace(model, training=None, kept_marginals=model.marginals), None
     variables = (*model.design.variables, *model.response.variables)
     trials = tuple(trials_of(variables, model.marginals, model.design.kinds))

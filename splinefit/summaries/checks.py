@@ -14,6 +14,7 @@ _MEASURES = {
     "overdispersion": "variance ratio {:.2f}",
     "changing variance": "SD ratio {:.2f}",
     "proportional odds": "odds ratios differ {:.3g}-fold",
+    "proportional hazards": "drift {:.2f}",
     "autocorrelation": "{:z.2f}",
     "influential rows": "shift {:.2f} SE",
     "concurvity": "{:.0%} mimicked",

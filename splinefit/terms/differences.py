@@ -7,6 +7,7 @@ from splinefit.data.columns import Labels, Table
 from splinefit.errors import note, warn
 from splinefit.formula import columns_used, label_of
 from splinefit.formula.spelling import written_name
+from splinefit.formula.survival import time_of
 from splinefit.formula.syntax import Call, Constant, Expression, Factor, Formula, FormulaTerm, Name
 
 _SMOOTHS = ("s", "te", "ti", "t2")
@@ -21,6 +22,8 @@ def with_differences(formula: Formula, earlier: Sequence[FormulaTerm] = ()) -> F
 
     def marked(factor: Factor) -> Factor:
         is_difference = _is_made_ordered(_by(factor)) and _has_plain_smooth(factor, formula)
+        # A Cox model's baseline hazard is its plain smooth of time.
+        is_difference |= _by(factor) is not None and _smoothed(factor) == {time_of(formula)}
         return replace(factor, is_difference=meanings.get(factor.label, is_difference))
 
     terms = (FormulaTerm(tuple(map(marked, term.factors))) for term in formula.terms)

@@ -55,6 +55,16 @@ MODELS = {
     "areas": ('y ~ s(x, k=6) + g + s(site, bs="mrf", xt=nb)', {"context": {"nb": RING}}, ()),
     "shape": ('y ~ s(x, k=6, shape="increasing") + g', {}, ("smoother",)),
     "sum to zero": ('y ~ s(x, k=6) + g + s(factor(time), x, bs="sz", k=4)', {}, ()),
+    "cox": (
+        "Surv(exp(-y), w < 1.7) ~ s(x, k=6) + g + strata(time) + (1 | site)",
+        {},
+        ("smoother",),
+    ),
+    "matched sets": (
+        "y > 0.5 ~ s(x, k=6) + g + strata(site)",
+        {"family": "binomial"},
+        ("smoother",),
+    ),
     "clusters": ("y ~ s(x, k=6) + g", {"cluster": "id"}, ()),
     "HC3": ("count ~ s(x, k=6) + g", {"family": "poisson", "cov_type": "HC3"}, ()),
     "survey": (
@@ -69,6 +79,8 @@ MODELS = {
         ("smoother", "step"),
     ),
 }
+IN_SETS = ("cox", "matched sets")
+"""They have no distribution of a row, and need all the rows in memory."""
 
 
 @functools.cache
@@ -121,6 +133,11 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         refusing = (*refusing, "rating_table")
     if fit._model.answering(None, "response").subject == "median":
         refusing = (*refusing, "calibration")
+    if name != "cox":
+        refusing = (*refusing, "survival")
+    if name in IN_SETS:
+        needed["predictions"][1].pop("interval")
+        refusing = (*refusing, "calibration", "quantiles", "simulate", "centiles", "centile_chart")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
             assert getattr(fit, method) is not None or method == "correlation"
@@ -152,12 +169,14 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
     fit = fitted(name)
     loaded = reloaded(fit)
     assert str(loaded.summary()) == str(fit.summary())
-    for options in ({"interval": "prediction"}, {"band": "simultaneous"}):
+    for options in ({"interval": "prediction"}, {"band": "simultaneous"})[name in IN_SETS :]:
         assert_allclose(loaded.predictions(data(), **options), fit.predictions(data(), **options))
     assert_allclose(reloaded(fit, rows=True).refit().params, fit.params, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("local", "lags")])
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name not in ("local", "lags", *IN_SETS)]
+)
 def test_a_dask_frame_gives_the_same_fit(name):
     import dask.dataframe as dd
 

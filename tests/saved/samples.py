@@ -131,6 +131,7 @@ FITS = {
     "beta": gam("I(size / (1 + size)) ~ x", family="beta"),
     "student_t": gam("size ~ x", family="student_t"),
     "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox("breslow")),
+    "cox_clusters": gam("Surv(count, flag) ~ x + count:z", cluster="t %/% 2"),
     "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
     "quasi": gam("size ~ x", family=sf.Quasi("log", "mu^2")),
     "own_code": gam("size ~ damped(x, rate=2)", family=InverseGaussian(), context=CONTEXT),
@@ -150,6 +151,9 @@ def values_of(fit, new, *, rows):
         found["std_error"] = fit.predictions(new)["std_error"]
     if isinstance(fit, sf.Fit):
         found |= {"params": fit.params, "edf": fit.edf, "deviance": [fit.deviance]}
+    if isinstance(getattr(fit, "family", None), sf.Cox):
+        curves = fit.survival(new, [1, 2])
+        found |= {"survival": curves["estimate"], "survival_error": curves["std_error"]}
     if rows:
         found["residuals"] = fit.residuals()
     return {name: np.asarray(values, float).tolist() for name, values in found.items()}

@@ -7,6 +7,7 @@ from splinefit.api.fit.ratings import RatingMethods
 from splinefit.api.fit.reports import ReportMethods
 from splinefit.api.fit.saving import Saveable
 from splinefit.api.fit.selection import SelectionMethods
+from splinefit.api.fit.survival import SurvivalMethods
 from splinefit.api.fit.validation import ValidationMethods
 
 
@@ -19,6 +20,7 @@ class Fit(
     LagMethods,
     LocationMethods,
     RatingMethods,
+    SurvivalMethods,
 ):
     """A fitted model, which never changes. `splinefit.gam` makes it."""
 

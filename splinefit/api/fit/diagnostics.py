@@ -21,9 +21,10 @@ class DiagnosticMethods(FitResults):
         """Look for the faults that make a fit misleading, and say what to do about each.
 
         The checks are of convergence, separation, basis size (``k``), overdispersion, changing
-        variance, proportional odds, autocorrelation, influential rows and concurvity. One fires if
-        its fault is both beyond chance and large enough to matter. A model without its rows in
-        memory gets those that need none, and a note of the rest.
+        variance, autocorrelation, influential rows and concurvity; and where they apply, of
+        proportional odds and proportional hazards. One fires only if its fault is both beyond
+        chance and large enough to matter. A model without its rows in memory gets those that need
+        none, and a note of the rest.
 
         Parameters
         ----------

@@ -19,9 +19,10 @@ from splinefit.data.frames import column_names, row_index, to_pandas
 from splinefit.data.matrices import Matrix, side_by_side
 from splinefit.data.series import only_column
 from splinefit.data.source import in_memory
-from splinefit.designs.response import y_of
+from splinefit.designs.response import weights_of, y_of
 from splinefit.diagnostics.influence import cooks_distances
 from splinefit.diagnostics.rows import fitted_rows
+from splinefit.diagnostics.survival.events import event_columns
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import (
@@ -180,7 +181,8 @@ class SummaryMethods(PredictionMethods):
         pandas.DataFrame
             It gains the columns of `predictions`, and ``residual``, which is the response less the
             ``estimate``, if the response is there. The training rows also gain ``leverage`` and
-            ``cooks_distance``. A new column whose name is taken gains a ``_``.
+            ``cooks_distance``. A new column whose name is taken gains a ``_``. A Cox model's
+            ``residual`` is the martingale residual, of the training rows alone.
         """
         model = self._model
         if data is None:
@@ -195,7 +197,8 @@ class SummaryMethods(PredictionMethods):
             frame = _as_pandas(data)
             predicted = self.predictions(data, level=level)
             added = {name: predicted[name].to_numpy() for name in predicted.columns}
-            if set(columns_of(model.response.outcomes)) <= set(column_names(data)):
+            has_response = set(columns_of(model.response.outcomes)) <= set(column_names(data))
+            if has_response and not model.likelihood.couples_rows:
                 added["residual"] = y_of(new_responses(model, data)) - added["estimate"]
         free = free_names(added, map(str, frame.columns))
         return frame.assign(**{free[name]: values for name, values in added.items()})
@@ -237,15 +240,18 @@ def _training_values(model: FittedModel, level: float) -> Columns:
     model = model.answering(None, "response")
     on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
     columns = on_response_scale(on_link, model.link)
-    columns["residual"] = y_of(frame) - columns["estimate"]
-    rows = fitted_rows(model.about(None), "augment()")
+    if model.likelihood.couples_rows:
+        columns |= event_columns(model)
+    else:
+        rows, has_weight = fitted_rows(model.about(None), "augment()"), weights_of(frame) > 0
+        columns["residual"] = y_of(frame) - columns["estimate"]
+        for name, own in {
+            "leverage": rows.leverage,
+            "cooks_distance": cooks_distances(rows),
+        }.items():
+            columns[name] = np.zeros(frame.n_rows)  # a row of no weight has no influence
+            columns[name][has_weight] = own
     values = {name: np.full(len(kept), np.nan) for name in columns}
     for name, column in columns.items():
         values[name][kept] = column
-    for name, column in {
-        "leverage": rows.leverage,
-        "cooks_distance": cooks_distances(rows),
-    }.items():
-        values[name] = np.where(kept, 0.0, np.nan)  # a row of no weight has no influence
-        values[name][rows.positions] = column
     return values

@@ -57,7 +57,9 @@ class ValidationMethods(FitResults):
             lower is better; and the ``coverage`` and mean ``width`` of the prediction intervals.
             A binomial fit has the ``c_index``, or area under the ROC curve, and the ``brier``
             score. Last come ``calibration_intercept`` and ``calibration_slope``, of the response's
-            regression on the linear predictor. They are ideally 0 and 1.
+            regression on the linear predictor. They are ideally 0 and 1. A Cox or conditional
+            logistic model has ``nobs``, the ``mean_deviance`` of the partial likelihood within
+            these rows, their ``concordance`` and the ``calibration_slope``.
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
         found = scores(model, *observed_rows(model, data, weights, random_effects), level)

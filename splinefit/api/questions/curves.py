@@ -11,7 +11,7 @@ from splinefit.api.tables import value_text
 from splinefit.bases.options import flag
 from splinefit.data.columns import Column
 from splinefit.data.frames import to_pandas
-from splinefit.errors import require_choice
+from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import (
     SCALES,
@@ -22,6 +22,7 @@ from splinefit.plots import wording
 from splinefit.prediction.contrasts import Measure, default_reference
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import warn_of_levels
+from splinefit.prediction.survival.hazards import varying_time
 
 
 def curve_table(question: Question, scale: str) -> pd.DataFrame:
@@ -55,6 +56,11 @@ def comparison_table(
     require_choice("scale", scale, SCALES)
     flag("exponentiate", exponentiate)
     model = question.model
+    if name == varying_time(model):
+        raise SplinefitError(
+            f"The baseline hazard takes any effect of {name} itself, so two times cannot be "
+            f'compared. For the hazard ratio of x over time, use difference("{name}", by="x").'
+        )
     measure = Measure(model, scale, exponentiate, bool(question.reference_grid.averaged_over))
     label = comparison_label(measure, name, reference)
     question = replace(question, compared=name).changing_with(name, measure.working_scale)

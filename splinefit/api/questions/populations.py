@@ -55,14 +55,20 @@ class Averaging:
     def _is_flag(self) -> bool:
         return isinstance(self.rows, bool | np.bool_)
 
+    @property
+    def is_of_training(self) -> bool:
+        return self._is_flag and bool(self.rows)
+
     def __bool__(self) -> bool:
         return not self._is_flag or bool(self.rows)
 
-    def population(self, model: FittedModel, imposed: Collection[str]) -> Population:
-        """Its rows need not have the columns whose values are `imposed`."""
+    def population(
+        self, model: FittedModel, imposed: Collection[str], also: Collection[str] = ()
+    ) -> Population:
+        """Its rows need not have the columns whose values are `imposed`. They `also` need these."""
         if self._is_flag:
             return Population.of_training(model, self._training_weights(model))
-        return _given(model, under_own_names(self.rows), self.weights, imposed)
+        return _given(model, under_own_names(self.rows), self.weights, imposed, also)
 
     def _training_weights(self, model: FittedModel) -> Variable | None:
         weights, names = self.weights, model.specification.columns
@@ -76,9 +82,12 @@ class Averaging:
         )
 
 
-def _given(model: FittedModel, data: Any, weights: Any, imposed: Collection[str]) -> Population:
+def _given(
+    model: FittedModel, data: Any, weights: Any, imposed: Collection[str], also: Collection[str]
+) -> Population:
     present = column_names(data)
     names, absent = _needed([model.predictor], present, imposed)
+    names += tuple(name for name in also if name not in (*names, *imposed))
     weighting = _weighting(model, data, weights)
     read = partial(_read, model.design, model.marginals, names, weighting)
     parts: Source[Any] = InMemory(data)

@@ -150,18 +150,23 @@ class Question:
         return pd.DataFrame({**before, **results, **after, **last}), names
 
     def title(self, rows: Table) -> str:
-        fixed = [name for name in self._held if len(np.unique(stored(rows[name]))) == 1]
-        held = [f"{self.model.label_of(n)} = {value_text(rows[n].take(slice(1)))}" for n in fixed]
-        if population := self.reference_grid.averaged_over:
-            return f"Averaged over {population}" + f", at {', '.join(held)}" * bool(held)
-        if len(held) > _MOST_HELD_IN_TITLE:
-            return f"With {len(held)} other variables held fixed"
-        return f"At {', '.join(held)}" if held else ""
+        return held_title(self.model, rows, self._held, self.reference_grid.averaged_over)
 
     @property
     def _held(self) -> list[str]:
         varying = {self.axis.name, *self.groups}
         return [name for name in self.reference_grid.shown if name not in varying]
+
+
+def held_title(model: FittedModel, rows: Table, names: Sequence[str], population: str) -> str:
+    """It gives those of these columns that have one value, and any rows that are averaged over."""
+    fixed = [name for name in names if len(np.unique(stored(rows[name]))) == 1]
+    held = [f"{model.label_of(n)} = {value_text(rows[n].take(slice(1)))}" for n in fixed]
+    if population:
+        return f"Averaged over {population}" + f", at {', '.join(held)}" * bool(held)
+    if len(held) > _MOST_HELD_IN_TITLE:
+        return f"With {len(held)} other variables held fixed"
+    return f"At {', '.join(held)}" if held else ""
 
 
 def _unless_none(rows: Table, kept: Booleans) -> Table:

@@ -31,6 +31,7 @@ from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _MOST_INTERVALS, _LEAST_INTERVALS = 100, 10
 _MOST_EPISODES = 2_000_000
+_COLUMN = "(column) "  # no variable's key starts so
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,27 +46,22 @@ class Episodes:
     has_weight: Booleans
 
     @classmethod
-    def of(cls, design: Design, response: Response, table: Table, frame: Table) -> "Episodes":
-        """`table` holds the user's columns of the observed `frame`'s rows."""
+    def of(cls, design: Design, response: Response, frame: Table) -> "Episodes":
+        """`frame` is observed, and is `with_varying_columns`."""
         follow_up, has_weight = response.follow_up, weights_of(frame) > 0
         assert follow_up is not None
-        if not has_weight.all():
-            table, frame = table.take(has_weight), frame.take(has_weight)
+        frame = frame if has_weight.all() else frame.take(has_weight)
         if follow_up.interval_ends is None:
             return cls(frame, frame, np.arange(frame.n_rows), has_weight)
         first, end = _runs(follow_up.interval_ends, frame, _event_times(frame))
         rows = np.repeat(np.arange(frame.n_rows), end - first)
         intervals = np.arange(len(rows)) + (end - np.cumsum(end - first))[rows]
-        cut = at_intervals(design, follow_up, table.take(rows), frame.take(rows), intervals)
+        cut = _at_intervals(design, follow_up, frame.take(rows), intervals)
         return cls(_within(cut, follow_up.interval_ends, intervals), frame, rows, has_weight)
 
     @classmethod
     def in_training(cls, design: Design, response: Response, training: Training) -> "Episodes":
-        part, frame = in_memory(training.rows, PURPOSE), in_memory(training.frames, PURPOSE)
-        assert response.follow_up is not None
-        names = columns_of(varying_with_time(design, response.follow_up))
-        table = Table({name: part.column_kept(name) for name in names}, frame.n_rows)
-        return cls.of(design, response, table, frame)
+        return cls.of(design, response, training_frame(design, response, training))
 
     def by_row(self, values: Floats) -> Floats:
         """Their sums over each row's episodes."""
@@ -84,17 +80,33 @@ def time_column(follow_up: FollowUp) -> str | None:
 
 def varying_with_time(design: Design, follow_up: FollowUp) -> list[Variable]:
     name = time_column(follow_up)
-    return [variable for variable in design.variables if name in variable.columns]
+    return [variable for variable in design.predictors[0].variables if name in variable.columns]
 
 
-def at_intervals(
-    design: Design, follow_up: FollowUp, table: Table, frame: Table, intervals: Integers
-) -> Table:
-    """`frame`, with the variables that vary with time as they are in each row's interval."""
+def varying_columns(design: Design, response: Response) -> tuple[str, ...]:
+    """The user's columns from which each episode makes its variables anew."""
+    return columns_of(varying_with_time(design, response.follow_up) if response.follow_up else ())
+
+
+def with_varying_columns(design: Design, response: Response, table: Table, frame: Table) -> Table:
+    """`table` has the same rows as `frame`."""
+    kept = {_COLUMN + name: table[name] for name in varying_columns(design, response)}
+    return Table({**frame.columns, **kept}, frame.n_rows)
+
+
+def training_frame(design: Design, response: Response, training: Training) -> Table:
+    part, frame = in_memory(training.rows, PURPOSE), in_memory(training.frames, PURPOSE)
+    columns = {name: part.column_kept(name) for name in varying_columns(design, response)}
+    return with_varying_columns(design, response, Table(columns, frame.n_rows), frame)
+
+
+def _at_intervals(design: Design, follow_up: FollowUp, frame: Table, intervals: Integers) -> Table:
+    """With the variables that vary with time as they are in each row's interval."""
     assert follow_up.interval_times is not None
-    times = {str(time_column(follow_up)): Numbers(follow_up.interval_times[intervals])}
-    table = Table({**table.columns, **times}, frame.n_rows)
-    moved = make_frame(varying_with_time(design, follow_up), table)
+    variables = varying_with_time(design, follow_up)
+    columns = {name: frame[_COLUMN + name] for name in columns_of(variables)}
+    columns[str(time_column(follow_up))] = Numbers(follow_up.interval_times[intervals])
+    moved = make_frame(variables, Table(columns, frame.n_rows))
     return Table({**frame.columns, **moved.columns}, frame.n_rows)
 
 
@@ -134,6 +146,11 @@ def _check_uses_of_time(design: Design, follow_up: FollowUp) -> None:
     name, label = time_column(follow_up), follow_up.stop.label
     known = set(follow_up.start.columns if follow_up.start else ())
     used = set(follow_up.stop.columns) - known
+    if used and used <= set(columns_of(follow_up.strata)):
+        raise SplinefitError(
+            f"strata() uses the time {label}, which gives away the outcome. For strata that change "
+            "with time, give each period a row of its own, with Surv(start, stop, event)."
+        )
     for term in design.terms:
         if term.data_columns == (name,):
             raise SplinefitError(

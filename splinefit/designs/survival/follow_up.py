@@ -6,7 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Dates, Labels, Numbers, Table
-from splinefit.data.levels import as_labels, level_text, occurring
+from splinefit.data.levels import as_labels, codes_in, level_text, occurring
 from splinefit.errors import SplinefitError, about, counted, listing
 from splinefit.formula import bind, columns_used, evaluate, label_of
 from splinefit.formula.survival import has_times, strata_of
@@ -73,6 +73,12 @@ def combined_codes(factors: list[Integers]) -> Integers:
         pairs = np.unique(combined * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
         combined = np.where((combined < 0) | (codes < 0), -1, pairs)
     return combined
+
+
+def level_codes(strata: tuple[Variable, ...], frame: Table) -> Integers:
+    """A column for each of these, whose levels are learned. -1 is for a missing value."""
+    codes = [codes_in(frame[own.key], own.levels or (), own.label) for own in strata]
+    return np.array(codes, np.intp).reshape(len(strata), frame.n_rows).T
 
 
 def times_of(frame: Table, name: str) -> Floats | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.data.columns import Table
+from splinefit.data.levels import levels_of
 from splinefit.data.source import Source, in_memory
 from splinefit.designs.design import Design
 from splinefit.designs.grouping import Grouping, total_size
@@ -13,6 +14,7 @@ from splinefit.designs.survival.episodes import learn_intervals
 from splinefit.designs.survival.follow_up import PURPOSE, strata_codes
 from splinefit.errors import SplinefitError, about, counted, listing, note, warn
 from splinefit.terms.limits import MOST_FRAILTIES, require_size
+from splinefit.terms.variables import Variable
 
 
 def with_sets(design: Design, response: Response, frames: Source[Table]) -> tuple[Design, Response]:
@@ -25,8 +27,13 @@ def with_sets(design: Design, response: Response, frames: Source[Table]) -> tupl
         _check_matched_sets(response, frame)
     else:
         _warn_of_empty_strata(response, frame)
+        design = replace(design, strata=tuple(_learned(own, frames) for own in follow_up.strata))
     response = replace(response, follow_up=learn_intervals(design, follow_up, frame))
     return replace(design, given_grouping=Grouping()), response
+
+
+def _learned(strata: Variable, frames: Source[Table]) -> Variable:
+    return replace(strata, levels=levels_of(frames.map(lambda frame: frame[strata.key])))
 
 
 def _check_terms(design: Design) -> None:
@@ -50,8 +57,8 @@ def _warn_of_empty_strata(response: Response, frame: Table) -> None:
         names = response.follow_up.stratum_names(frame.take(empty))
         warn(
             f"There are no events where {response.follow_up.strata_label} is {listing(names)}. "
-            "Such a stratum says nothing of the hazard ratios, and has no survival curve. Merge it "
-            "with another."
+            "Such a stratum says nothing of the hazard ratios, and its survival curve stays at 1. "
+            "Merge it with another."
         )
 
 

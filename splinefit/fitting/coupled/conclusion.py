@@ -7,6 +7,7 @@ from splinefit.designs.response import Response
 from splinefit.designs.survival.episodes import Episodes, outcomes_of
 from splinefit.errors import Finding, warn
 from splinefit.fitting.coupled.loss import CoupledLoss
+from splinefit.fitting.coupled.matrix import columns_times
 from splinefit.fitting.posterior import Posterior
 from splinefit.fitting.separation import HELD_BY_RIDGE, warn_of_levels
 from splinefit.fitting.solver import Solution
@@ -41,15 +42,18 @@ def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
         n_certain=n_certain,
         criterion=reported_criterion(solution),
         design_effects=solution.design_effects,
-        events=_event_statistics(loss, coefficients, episodes),
+        events=_event_statistics(loss, coefficients, episodes, solution.null_space),
     )
 
 
 def _event_statistics(
-    loss: CoupledLoss, coefficients: Floats, episodes: Episodes
+    loss: CoupledLoss, coefficients: Floats, episodes: Episodes, null_space: Floats
 ) -> EventStatistics:
     events, _, strata, start, stop = outcomes_of(episodes.whole)
+    design, frame = loss.passes.layout.design, episodes.frame
+    moves = (np.abs(columns_times(design, frame, own)).max() for own in null_space.T)
     return EventStatistics(
+        absorbed=tuple(j for j, move in enumerate(moves) if move > 1),
         n_events=int(events.sum()),
         n_strata=int(np.count_nonzero(np.bincount(strata))),
         time_at_risk=np.nan

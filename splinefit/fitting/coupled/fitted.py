@@ -1,5 +1,6 @@
 """A coupled likelihood at its fit: what residuals, sandwiches and the baseline are made from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,6 +56,18 @@ class FittedSets:
 
         return np.sum(list(matrix.in_blocks(of_block, np.arange(len(root)))), axis=0)
 
+    def along_root(self, work: Callable[[Floats], Floats], length: int) -> Floats:
+        """A row of `work` for each column of the matrix times a root of the covariance."""
+        matrix, root = self.matrix, self.factorization.root.shared.T
+        results = np.empty((len(root), length))
+
+        def fill(own: Integers) -> None:
+            for j, column in zip(own, matrix.times(root[own]), strict=True):
+                results[j] = work(column)
+
+        list(matrix.in_blocks(fill, np.arange(len(root))))
+        return results
+
     def membership(self, units: Units) -> tuple[sparse.csr_array, Integers]:
         """Which episodes are in each independent unit, and the units' sampling strata.
 
@@ -83,9 +96,7 @@ class FittedSets:
         scores = self.unit_scores(members)
         if is_jackknifed:
             scores += self._own_pull(members, self.factorization.solve(scores.T))
-        scores *= np.sqrt(units.factors)[strata, None]
-        sums = np.array([np.bincount(strata, own, len(units.sizes)) for own in scores.T])
-        return scores.T @ scores - units.is_centred * (sums / units.sizes) @ sums.T
+        return covariance_of_totals(scores, strata, units)
 
     def _own_pull(self, members: sparse.csr_array, moves: Floats) -> Floats:
         """Each unit's information times its own move, with each episode at its mean risk set."""
@@ -99,3 +110,10 @@ class FittedSets:
             lambda x: members @ (found.times(x) * shifts), every, members.shape[0]
         )
         return pulls.T
+
+
+def covariance_of_totals(values: Floats, strata: Integers, units: Units) -> Floats:
+    """Of the columns of `values`, which has a row a unit, and which this overwrites."""
+    values *= np.sqrt(units.factors)[strata, None]
+    sums = np.array([np.bincount(strata, own, len(units.sizes)) for own in values.T])
+    return values.T @ values - units.is_centred * (sums / units.sizes) @ sums.T

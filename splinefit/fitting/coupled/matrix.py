@@ -116,3 +116,9 @@ class WholeMatrix:
         sums[~self.is_random] = [np.sum(weights * column**2) for column in self.dense]
         sums[self.is_random] = self.random.power(2) @ weights
         return sums
+
+
+def columns_times(design: Design, frame: Table, coefficients: Floats) -> Floats:
+    """With the aliased parametric columns, which the fitter's coordinates leave out."""
+    pairs = ((term, coefficients[design.slices[term.label]]) for term in design.all_terms)
+    return sum((term.times(frame, own) for term, own in pairs if own.any()), np.zeros(frame.n_rows))

@@ -32,8 +32,8 @@ def concordance(coupling: Coupling, eta: Floats) -> float:
     ranks = _ranks(eta)[np.append(joining, leaving)]
     order = np.argsort(steps * len(eta) - ranks)  # within a step, none has a lower one before it
     steps, ranks, changes, asking = steps[order], ranks[order], changes[order], asking[order]
-    lower, order = _lower_before(ranks, changes, asking)
-    steps, ranks, changes, asking = steps[order], ranks[order], changes[order], asking[order]
+    lower, at = _lower_before(ranks, changes, asking)
+    steps, ranks, changes, asking = steps[at], ranks[at], changes[at], asking[at]
     is_new_rank = np.diff(ranks, prepend=-1) != 0
     is_new_step = is_new_rank | (np.diff(steps, prepend=-1) != 0)
     tied = _before(np.cumsum(is_new_step), changes) - _before(np.cumsum(is_new_rank), changes)

@@ -7,14 +7,14 @@ The likelihood has a *term* for each event time, or by Efron's rule for each eve
 tied events takes l / d of all of them out of its risk set.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.likelihoods.survival.coupled import Outcomes
 from splinefit.linalg import sums_by
 
@@ -185,6 +185,28 @@ class Risks:
         sets = self.sets
         means = sets.by_time(self.means(column)) / sets.n_terms
         return column[sets.events] - means[sets.event_times]
+
+    def scaled(self, factors: Floats) -> Callable[[Floats], Floats]:
+        """`times`, with each event time's part of W multiplied by its factor."""
+        amounts = self.sets.term_weights * self.sets.by_term(factors)
+        expected = self.spread(amounts)
+        return lambda column: expected * column - self.spread(amounts * self.means(column))
+
+    @cached_property
+    def rates(self) -> Floats:
+        """What an event of each term adds to the hazard of a row whose eta is zero."""
+        return self.sets.by_term(np.exp(-self.log_units)) / self.sums
+
+    def hazard_shares(self, chosen: Booleans) -> Floats:
+        """Each row's influence on that hazard's sum over the `chosen` event times."""
+        sets = self.sets
+        rates = self.rates * sets.by_term(chosen.astype(float))
+        shares, of_events = (
+            -self.spread(sets.term_weights * rates),
+            sets.by_time(rates) / sets.n_terms,
+        )
+        shares[sets.events] += sets.outcomes.weights[sets.events] * of_events[sets.event_times]
+        return shares
 
     @cached_property
     def _curvatures(self) -> list[Floats]:

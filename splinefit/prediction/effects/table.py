@@ -38,6 +38,7 @@ from splinefit.prediction.reference_grid import (
     terms_for,
     with_column,
 )
+from splinefit.prediction.survival.hazards import typical_times, varying_time
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -101,7 +102,7 @@ def contrasted_terms(model: FittedModel) -> list[Term]:
 def effects_of(model: FittedModel, choices: EffectChoices) -> Iterator[VariableEffects]:
     """In the order of the formula."""
     terms, measure = contrasted_terms(model), choices.measure
-    names = columns_of(variables_of(terms))
+    names = set(columns_of(variables_of(terms))) - {varying_time(model)}
     # An offset stays fixed even if it shares a variable, so that ratios are of rates.
     has_offsets = measure.scale == "response" and not measure.is_averaged
     whole = ReferenceGrid.of(model, terms_for(model, ()), (), offsets=has_offsets)
@@ -216,6 +217,8 @@ def _levels(grid: ReferenceGrid, axis: Axis, compared: Axis) -> Column | None:
     """Of a factor, or of a number that the terms use only in bins."""
     if axis.is_discrete:
         return axis.marginal.values
+    if axis.name == varying_time(grid.model):
+        return axis.marginal.like(typical_times(grid.model))
     some = compared.groups().take(slice(_MOST_STRATA))
     rows = grid.rows(cross({compared.name: some}), along=compared.name)
     for pieces in (Pieces.along(grid, row, axis) for row in _each(rows)):

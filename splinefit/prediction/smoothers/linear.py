@@ -229,6 +229,11 @@ class ModelMap:
                 "A model with lo() terms is fitted by backfitting, which never forms its smoother. "
                 "Study that of loess() for each term."
             )
+        if model.likelihood.couples_rows:
+            raise SplinefitError(
+                "A model that compares its rows in sets has no smoother matrix of them. Use edf or "
+                "leverage."
+            )
         if model.has_shapes:
             raise SplinefitError("A fit with shape= is no linear smoother. Study one without it.")
         if len(model.design.predictors) > 1:

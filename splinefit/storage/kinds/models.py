@@ -27,6 +27,7 @@ from splinefit.storage.kinds.classes import require_classes
 from splinefit.storage.kinds.formulas import EXPRESSION
 from splinefit.storage.kinds.likelihoods import describe_likelihood
 from splinefit.storage.kinds.posteriors import build_posterior
+from splinefit.storage.kinds.survival import check_survival
 from splinefit.storage.records import Record
 from splinefit.storage.schema import KINDS, declare
 from splinefit.terms.smooth_options import SmoothSettings
@@ -161,6 +162,7 @@ def _describe_gam(model: FittedModel) -> dict[str, Any]:
         "stepwise": search,
         "correlation": model.correlation,
         "cross_tables": model.kept_cross_tables,
+        "baseline": model.kept_baseline,
     }
 
 
@@ -184,6 +186,7 @@ def _build_gam(saved: Any) -> FittedModel:
         "training": saved.rows,
         "correlation": saved.correlation,
         "kept_cross_tables": saved.cross_tables,
+        "kept_baseline": saved.baseline,
     }
     serial = saved.correlation, saved.specification.correlation, saved.response.series
     require(len({own is None for own in serial}) == 1, "the correlation")
@@ -196,6 +199,7 @@ def _build_gam(saved: Any) -> FittedModel:
 
 def _check_gam(model: FittedModel) -> None:
     _check_columns(model, model.training)
+    check_survival(model)
     for table in model.kept_cross_tables:
         require(set(table.low) <= set(columns_of(model.design.variables)), "a cross table's names")
         for name, codes in table.low.items():
@@ -251,6 +255,7 @@ declare(
     correlation=e.optional(e.one("serial correlation")),
     rows=e.optional(e.one("rows")),
     cross_tables=e.optional(e.many(e.one("cross table")), ()),
+    baseline=e.optional(e.one("baseline hazard")),
     build=_build_gam,
     check=_check_gam,
 )

@@ -267,7 +267,7 @@ def _describe_design(design: Design) -> dict[str, Any]:
 
 def _build_design(saved: Any) -> Design:
     require(saved.predictors and all(own.all_terms for own in saved.predictors), "the terms")
-    design = Design(saved.predictors, saved.kinds, saved.ranges)
+    design = Design(saved.predictors, saved.kinds, saved.ranges, strata=saved.strata)
     grouping = (
         _largest_alone(design)
         if saved.eliminated is None
@@ -309,6 +309,7 @@ declare(
     ranges=e.by_name(e.pair(e.NUMBER, e.NUMBER)),
     eliminated=e.optional(e.many(e.TEXT)),
     crossed=e.optional(e.many(e.TEXT), ()),
+    strata=e.optional(VARIABLES, ()),
     describe=_describe_design,
     build=_build_design,
     check=_check_design,

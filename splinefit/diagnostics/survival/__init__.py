@@ -1,0 +1,1 @@
+"""The checks of a model whose rows are compared in sets."""
