@@ -75,10 +75,7 @@ def fit_penalized(
 def _step(current: Expansion, gradient: Floats, H: Factorization, cone: Cone | None) -> Floats:
     """To the least value of the quadratic."""
     step = H.solve(gradient)
-    if cone is None:
-        return step
-    root = H.root.shared
-    return step + root @ cone.about(current.coefficients + step, root).nearest_to_zero
+    return step if cone is None else step + cone.move_into(current.coefficients + step, H.root)
 
 
 def with_expected_information(loss: Loss, fit: PenalizedFit, active: Booleans) -> PenalizedFit:

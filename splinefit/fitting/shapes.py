@@ -63,8 +63,7 @@ def with_shapes(objective: Objective, trial: Trial) -> Trial:
     cone, loss, free = objective.penalties.cone, objective.loss, trial.fit
     if cone is None or (cone.rows @ free.coefficients[cone.at] >= 0).all():
         return trial
-    root = free.factorization.root.shared
-    nearest = free.coefficients + root @ cone.about(free.coefficients, root).nearest_to_zero
+    nearest = free.coefficients + cone.move_into(free.coefficients, free.factorization.root)
     for share in (1.0, 0.5, 0.1, 0.0):  # a flatter curve has the shape too
         nearest[cone.at] *= share
         if math.isfinite((start := loss.expand(nearest)).deviance):
@@ -81,8 +80,8 @@ def edf_lost(fit: PenalizedFit, cone: Cone | None, A: Bordered, whole: Factoriza
     """
     if cone is None:
         return np.zeros(len(fit.coefficients))
-    root = whole.root.shared
-    held = root @ cone.about(_without_shapes(fit, whole), root).binding
+    standard = cone.about(_without_shapes(fit, whole), whole.root.rows(cone.at))
+    held = whole.root.times(standard.binding)
     return row_dots(held, A @ held)
 
 

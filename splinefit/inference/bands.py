@@ -63,7 +63,7 @@ def posterior_draws(
     stretch = _scale_draws(rng, model.test_df, size)
     noise *= stretch
     if cone := shape_cone(model.design, model.likelihood):
-        root = model.covariance.rows(slice(None))
+        root = model.covariance.rows(cone.at)
         noise = cone.about(model.posterior.coefficients, root).nearest(noise)
     drawn = estimates.errors(noise, group_noise * stretch)
     drawn += estimates.values[:, None]

@@ -9,7 +9,7 @@ algebra.
 
 from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker
 from splinefit.linalg.bordered import Bordered
-from splinefit.linalg.cone import Cone, StandardCone
+from splinefit.linalg.cone import Cone
 from splinefit.linalg.crossed import CrossedBordered
 from splinefit.linalg.factorization import Factorization
 from splinefit.linalg.group_blocks import GroupBlocks
@@ -36,7 +36,6 @@ __all__ = [
     "Kronecker",
     "Root",
     "SparseRoot",
-    "StandardCone",
     "Symmetric",
     "covariance_root",
     "row_dots",

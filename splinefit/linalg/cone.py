@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
+from splinefit.linalg.roots import Root
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +16,13 @@ class Cone:
     at: Integers
     rows: Floats
 
+    def move_into(self, centre: Floats, root: Root) -> Floats:
+        """The shortest move from `centre` into the cone, in the metric of a root's inverse."""
+        return root.times(self.about(centre, root.rows(self.at)).nearest_to_zero)
+
     def about(self, centre: Floats, root: Floats) -> "StandardCone":
-        """The z for which ``centre + root @ z`` is in the cone."""
-        axes, R = np.linalg.qr(root[self.at].T)
+        """The z for which ``centre[at] + root @ z`` is in the cone."""
+        axes, R = np.linalg.qr(root.T)
         normals = self.rows @ R.T
         normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
         return StandardCone(axes, normals, -np.linalg.lstsq(R.T, centre[self.at], rcond=None)[0])
