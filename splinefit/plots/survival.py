@@ -11,7 +11,7 @@ from splinefit.plots import marks
 from splinefit.plots.canvas import COLOURS, footer, label, one_at_a_time, panels
 from splinefit.plots.diagnostics import draw_influence
 from splinefit.plots.effects import Entries
-from splinefit.plots.wording import term_name
+from splinefit.summaries.numbers import p_statement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,12 +44,12 @@ def _over_time(ax: Axes, effect: EffectOverTime, events: ExaminedEvents) -> Entr
     # The residuals are far wider than any drift, so the axis is that of the band.
     ends = np.array([min(low.min(), effect.fitted), max(high.max(), effect.fitted)])
     ax.set_ylim(ends + np.array([-0.5, 0.5]) * np.ptp(ends))
-    p_value = "p < 0.001" if effect.p_value < 0.001 else f"p = {effect.p_value:.2g}"
+    name = events.model.specification.term_label_of(effect.term)
     label(
         ax,
         x=events.time_label,
         y="Multiple of the fitted effect" if effect.is_multiple else "Log hazard ratio",
-        title=f"{term_name(events.model, effect.term)}, {p_value}",
+        title=f"{name}, {p_statement(effect.p_value)}",
     )
     band = marks.band_key(_ACCENT), "95% pointwise band"
     return [(line, "Effect at each time"), band, (fitted, "If proportional")]
