@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 import sys
 import warnings
 from collections.abc import Callable
@@ -14,16 +15,17 @@ import pandas as pd
 from splinefit.api.inputs import weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
-from splinefit.data.frames import is_dask
+from splinefit.data.frames import is_dask, read_table
+from splinefit.data.lagging import Clock
 from splinefit.data.messages import at_least, capture, uncounted
-from splinefit.data.partitions import Partitioned, only_columns
+from splinefit.data.partitions import Partitioned, Partitions, only_columns
 from splinefit.data.source import refuse_dask
 from splinefit.data.tasks import Step, Task
 from splinefit.designs.histories import entries_of
 from splinefit.designs.learn import Training
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.formula import columns_used
-from splinefit.formula.entries import NOT_ON_DASK
+from splinefit.formula.entries import by_clock
 from splinefit.terms.variables import columns_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -36,8 +38,6 @@ def by_partition(method: Method) -> Method:
     def lazy_or_not(fit: Any, data: Any, **options: Any) -> Any:
         if not is_dask(data):
             return method(fit, data, **options)
-        if any(entry.clock for entry in entries_of(fit._model.design.all_terms)):
-            raise SplinefitError(NOT_ON_DASK)
         if options.get("band") == "simultaneous":
             refuse_dask("a simultaneous band")
         weights = options.get("weights")
@@ -52,9 +52,33 @@ def by_partition(method: Method) -> Method:
         given = weights_expression(weights, data, None) if isinstance(weights, str) else None
         for expression in filter(None, (given, fit._model.specification.weights)):
             names += columns_used(expression)
-        return _mapped(only_columns(data, names), of_partition, meta)
+        lags = by_clock(entries_of(fit._model.design.all_terms))
+        frame = only_columns(data, [*names, *(name for clock in lags for name in clock.columns)])
+        if len(lags) > 1:
+            refuse_dask("lags() with different time= or by=")
+        for clock, entries in lags.items():
+            carried = _carried(frame, clock, max(entry.at for entry in entries))
+            of_partition = functools.partial(_after, carried, clock, of_partition)
+        return _mapped(frame, of_partition, meta)
 
     return cast(Method, lazy_or_not)
+
+
+def _carried(frame: Any, clock: Clock, longest: int) -> pd.DataFrame:
+    """The rows that are lags of another partition's. Finding them takes a pass."""
+    parts = Partitioned[pd.DataFrame](Partitions(frame)).reduce(
+        lambda part: [part.iloc[clock.ends(read_table(part, clock.columns), longest)]], operator.add
+    )
+    ends, pieces = pd.concat(parts), np.arange(len(parts)).repeat(list(map(len, parts)))
+    return ends.iloc[clock.followed(read_table(ends, clock.columns), pieces)]
+
+
+def _after(
+    carried: pd.DataFrame, clock: Clock, work: Callable[[pd.DataFrame], Any], part: pd.DataFrame
+) -> Any:
+    both = pd.concat([carried, part])
+    rows = clock.unrepeated(read_table(both, clock.columns), len(carried))
+    return work(both.iloc[rows]).iloc[-len(part) :]
 
 
 def by_training_row(training: Training, compute: Callable[[Table], Floats], name: str) -> Any:

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Table
-from splinefit.data.levels import as_labels
+from splinefit.data.columns import Column, Dates, Labels, Numbers, Table
+from splinefit.data.levels import as_labels, codes_in
 from splinefit.data.series import to_pandas
+from splinefit.data.source import InMemory, Source
 from splinefit.data.time_steps import Neighbours, Step, learn_step
 from splinefit.errors import SplinefitError
 
@@ -35,19 +38,31 @@ class Clock:
         """Such as "day - 3, city"."""
         return f"{self.time or '(row)'} - {lag}" + (f", {self.by}" if self.by else "")
 
-    def learned(self, table: Table) -> "Clock":
+    def learned(self, source: Source[Table]) -> "Clock":
         """With the step of these rows."""
         if self.time is None:
             return self
-        rows, follows = self._in_order(table)
-        follows &= np.diff(numbers_of(table[self.time], self.time)[rows]) > 0
-        if not follows.any():
+        pairs = [source.map(self._distinct_neighbours)]
+        if not isinstance(source, InMemory):
+            ends, pieces = self._ends_of(source, 1, ())
+            rows, _, is_seam = self._seams(ends, pieces)
+            pairs.append(InMemory(self._neighbours(ends, rows, is_seam)))
+        if not any(own.reduce(lambda part: len(part.later), add) for own in pairs):
             raise SplinefitError(
                 f"no series has two different values of {self.time}. Check time= and by=."
             )
-        pairs = self._neighbours(table, rows, follows)
-        step = learn_step(lambda summarise, merge: summarise(pairs), counts_rows=False)
+        step = learn_step(
+            lambda summarise, merge: reduce(merge, (own.reduce(summarise, merge) for own in pairs)),
+            counts_rows=False,
+        )
         return replace(self, unit=step.unit, size=step.size)
+
+    def _distinct_neighbours(self, table: Table) -> Neighbours:
+        rows, follows = self._in_order(table)
+        return self._neighbours(table, rows, follows & (np.diff(self._times(table)[rows]) > 0))
+
+    def _times(self, table: Table) -> Floats:
+        return numbers_of(table[str(self.time)], str(self.time))
 
     def earlier_rows(self, table: Table, lags: Sequence[int]) -> list[Integers]:
         """For each lag, the position of the row that is so many steps before each row, or -1."""
@@ -62,6 +77,75 @@ class Clock:
             earlier[rows] = np.where(ticks[places] == ticks - lag, rows[places], -1)
             found.append(earlier)
         return found
+
+    # A partition's lags may be among the last rows of each series in the earlier partitions.
+
+    def carried(self, source: Source[Table], longest: int, names: Sequence[str]) -> Table:
+        """The rows that other partitions need, with these columns and the clock's."""
+        ends, pieces = self._ends_of(source, longest, names)
+        return ends.take(self.followed(ends, pieces))
+
+    def _ends_of(
+        self, source: Source[Table], count: int, names: Sequence[str]
+    ) -> tuple[Table, Integers]:
+        def of_part(table: Table) -> list[Table]:
+            own = Table({name: table[name] for name in (*self.columns, *names)}, table.n_rows)
+            return [own.take(self.ends(own, count))]
+
+        parts = source.reduce(of_part, add)
+        return self.stacked(parts), np.arange(len(parts)).repeat([own.n_rows for own in parts])
+
+    def ends(self, table: Table, count: int) -> Integers:
+        """The first row of each series, and its last `count`."""
+        if self.time is None:
+            raise SplinefitError("On Dask, lags() needs time=, to join up the partitions. Add it.")
+        rows, follows = self._in_order(table)
+        series = np.append(0, np.cumsum(~follows))[: len(rows)]
+        to_last = np.searchsorted(series, series, side="right") - np.arange(len(rows))
+        return rows[np.append(True, ~follows)[: len(rows)] | (to_last <= count)]
+
+    def followed(self, ends: Table, pieces: Integers) -> Integers:
+        """Those of the `ends` whose series goes on in another of the `pieces`."""
+        rows, runs, is_seam = self._seams(ends, pieces)
+        return rows[np.isin(runs, runs[:-1][is_seam])]
+
+    def _seams(self, ends: Table, pieces: Integers) -> tuple[Integers, Integers, np.ndarray]:
+        """The rows in order, their runs in one series and piece, and where a series changes piece."""
+        rows, follows = self._in_order(ends)
+        is_seam = follows & (np.diff(pieces[rows]) != 0)
+        series, runs = (
+            np.append(0, np.cumsum(own))[: len(rows)] for own in (~follows, ~follows | is_seam)
+        )
+        is_mixed = len(np.unique([series, pieces[rows]], axis=1).T) < len(np.unique(runs))
+        if is_mixed or (np.diff(self._times(ends)[rows])[is_seam] == 0).any():
+            raise SplinefitError(
+                f"For lags() on Dask, the partitions must not overlap in {self.time} within a "
+                f"series. Use .sort_values({self.time!r}), and by= if there are several series."
+            )
+        return rows, runs, is_seam
+
+    def unrepeated(self, table: Table, n_carried: int) -> Integers:
+        """All the rows, but those of the first `n_carried` that are also among the others."""
+        rows, follows = self._in_order(table)
+        repeated = rows[:-1][follows & (np.diff(self._times(table)[rows]) == 0)]
+        return np.delete(np.arange(table.n_rows), repeated[repeated < n_carried])
+
+    def stacked(self, tables: Sequence[Table]) -> Table:
+        """With the columns of the first."""
+        columns: dict[str, Column] = {}
+        for name, first in tables[0].columns.items():
+            if name == self.by:
+                parts = [as_labels(own[name]) for own in tables]
+                levels = tuple(dict.fromkeys(level for own in parts for level in own.levels))
+                columns[name] = Labels(
+                    np.concatenate([codes_in(own, levels, name) for own in parts]), levels
+                )
+            else:
+                values = np.concatenate([numbers_of(own[name], name) for own in tables])
+                columns[name] = (
+                    replace(first, values=values) if isinstance(first, Dates) else Numbers(values)
+                )
+        return Table(columns, sum(own.n_rows for own in tables))
 
     def _in_order(self, table: Table) -> tuple[Integers, np.ndarray]:
         """The rows with a time and a series, and whether each next one is of the same series."""

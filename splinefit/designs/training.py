@@ -12,7 +12,7 @@ from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.source import Source
 from splinefit.errors import Finding, SplinefitError, counted, listing, note
 from splinefit.formula import freeze, parse_formula
-from splinefit.formula.entries import entries_in, with_pasts
+from splinefit.formula.entries import carried_rows, entries_in, with_pasts
 from splinefit.formula.parser import note_prefix
 from splinefit.formula.syntax import Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.terms import parse_parameter_formula
@@ -120,11 +120,11 @@ def choose_rows(
 ) -> tuple[Source[Evaluated], int, int]:
     """Evaluate `variables`, and count the rows that are kept and that are dropped."""
     variables = distinct(variables)
-
     entries = entries_in(variable.expression for variable in variables)
+    carried = carried_rows(entries, tables)
 
     def evaluate(table: Table) -> Evaluated:
-        table = with_pasts(entries, table)
+        table = with_pasts(entries, table, carried)
         frame = make_frame(variables, table)
         return Evaluated(table, frame, frame.complete())
 

@@ -15,23 +15,24 @@ import numpy as np
 from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
-from splinefit.data.chunks import each
+from splinefit.diagnostics.cell_scores import (
+    CHECK,
+    fitted_covariances,
+    least_material_share,
+    missed_pattern,
+)
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.series import Series
 from splinefit.diagnostics.spectrum import is_missed_curve
+from splinefit.diagnostics.summed_basis import check_sums
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.linalg import sums_by
 from splinefit.terms.phrases import joined
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
-CHECK = "basis size"
 _MOST_CELLS = 512
 _LEAST_ROWS_A_CELL = 4
-_MATERIAL = 0.01
-"""Of the residual or of the explained variance, whichever is less."""
-_NEVER_MATERIAL = 5e-4
-"""Of the residual variance."""
 _LEAST_EVENTS_A_CELL = 16
 _FOR_FORECASTS = (
     " But to forecast, keep the trend stiff, since its last wiggle is carried forward: give "
@@ -57,6 +58,9 @@ class _Cells:
 
     def sums(self, values: Floats) -> Floats:
         return sums_by(self.codes, values, self.count)
+
+    def indicators(self, n_rows: int) -> sparse.csc_array:
+        return sparse.csc_array((self.loadings, (self.codes, self.members)), (self.count, n_rows))
 
     def steps(self, residuals: Floats) -> Floats:
         """What a mean for each cell would fit of the members' residuals."""
@@ -97,7 +101,7 @@ def check_basis_sizes(
             grids.append(cells)
         else:
             outcomes.append(Skipped(CHECK, f"{term.label} has too few rows or too many variables"))
-    fitted = _fitted_covariances(rows, grids)
+    fitted = fitted_covariances(rows, [cells.indicators(rows.count) for cells in grids])
     misfits = [_misfit(rows, *pair, whitened) for pair in zip(grids, fitted, strict=True)]
     faults = _own_faults(rows, misfits)
     in_time = [own for own in faults if clock and clock.time in own.cells.term.data_columns]
@@ -111,16 +115,17 @@ def check_basis_sizes(
     for misfit in misfits:
         verdict = Verdict(CHECK, misfit.cells.term.label, misfit.share, misfit.p_value)
         if misfit in faults:
-            finding = (
-                f"{verdict.term} misses a pattern that holds {misfit.share:.1%} of the residual "
-                "variance."
-            )
+            finding = missed_pattern(verdict.term, misfit.share)
             term = misfit.cells.term
             remedy = term.more_flexible(_larger(rows, misfit.cells))
             if misfit in in_time:
                 remedy += _FOR_FORECASTS
             verdict = replace(verdict, finding=finding, remedy=remedy)
         outcomes.append(verdict)
+    left = (rows.pearson if whitened is None else whitened).copy()
+    for fault in faults:  # so that a sum does not echo them
+        left[fault.cells.members] -= fault.cells.steps(left)
+    outcomes += check_sums(rows, left, is_whitened=whitened is not None)
     total = rows.trust @ rows.pearson**2
     shares = [float(np.sum(fault.cells.steps(rows.pearson) ** 2) / total) for fault in faults]
     return outcomes, {
@@ -168,34 +173,6 @@ def _finest_cells(rows: FittedRows, term: Term, variables: tuple[Variable, ...])
     codes = np.ravel_multi_index(bins, (side,) * len(variables))
     loadings = (multiplier * np.sqrt(rows.information))[members]
     return _Cells(term, variables, members, loadings, codes, side)
-
-
-def _fitted_covariances(rows: FittedRows, grids: Sequence[_Cells]) -> list[Floats]:
-    """Z'HZ for each grid's cells Z and the hat matrix H: the variance that the fit has taken."""
-    if not grids or rows.model.is_backfitted:  # they have no such H, and zero errs towards quiet
-        return [np.zeros((cells.count, cells.count)) for cells in grids]
-    by_cell = [
-        sparse.csc_array((cells.loadings, (cells.codes, cells.members)), (cells.count, rows.count))
-        for cells in grids
-    ]
-
-    def of_chunk(chosen: Integers) -> tuple[Floats, sparse.csr_array | None]:
-        found, chunk = rows.hat_root(chosen), slice(chosen[0], chosen[-1] + 1)
-        sums = np.vstack([Z[:, chunk] @ found.root for Z in by_cell])
-        return sums, found.groups and found.groups.own
-
-    shared, groups = np.zeros(1), []
-    for sums, own in each(of_chunk, rows.chunks()):
-        shared = shared + sums
-        groups.append(own)
-    ends = np.cumsum([cells.count for cells in grids])
-    covariances: list[Floats] = [root @ root.T for root in np.split(shared, ends[:-1])]
-    if groups[0] is not None:
-        memberships = sparse.vstack(groups)
-        for Z, covariance in zip(by_cell, covariances, strict=True):
-            root = Z @ memberships
-            covariance += (root @ root.T).toarray()
-    return covariances
 
 
 def _misfit(rows: FittedRows, cells: _Cells, fitted: Floats, whitened: Floats | None) -> _Misfit:
@@ -253,10 +230,7 @@ def _score_test(
 
 def _own_faults(rows: FittedRows, misfits: Sequence[_Misfit]) -> list[_Misfit]:
     """Those that are beyond chance, large enough to matter, and no echo of another term's."""
-    effects = rows.eta[0] - rows.offset
-    explained = rows.information @ (effects - np.average(effects, weights=rows.information)) ** 2
-    ratio = float(explained / (rows.trust @ rows.pearson**2))
-    least = max(_MATERIAL * min(ratio, 1), _NEVER_MATERIAL)
+    least = least_material_share(rows)
     faults: list[_Misfit] = []
     left = rows.pearson.copy()
     for misfit in sorted(misfits, key=lambda misfit: (len(misfit.cells.variables), -misfit.share)):

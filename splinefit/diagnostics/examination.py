@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Integers
 from splinefit.data.source import InMemory
-from splinefit.diagnostics import autocorrelation, basis_size, influence, spread
+from splinefit.diagnostics import autocorrelation, basis_size, cell_scores, influence, spread
 from splinefit.diagnostics.autocorrelation import Dependence
 from splinefit.diagnostics.classes import by_predictor, greatest_influence
 from splinefit.diagnostics.concurvity import check_concurvity
@@ -79,7 +79,7 @@ def examine(
     last = check_concurvity(model)
     if reason := _obstacle(model):
         checks = [
-            basis_size.CHECK,
+            cell_scores.CHECK,
             spread.CHANGING_VARIANCE,
             autocorrelation.CHECK,
             influence.CHECK,

@@ -1,7 +1,7 @@
 """Expressions for one entry of a row: a column of a matrix, or a lag of a series."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -22,11 +22,6 @@ LAGS = "lags"
 _CLOCK = "<clock>"
 _MOST_LAGS = 1000
 _OF_SMOOTH = ("k", "bs", "m", "knots", "lam", "sp", "fx", "id", "pc")
-NOT_ON_DASK = (
-    "lags() needs all the rows in memory, since a row's past may lie in another partition. Use "
-    ".compute(), or put each lag in a column and write te(cbind(x0, x1, x2), 0:2) or "
-    "s(0:2, by=cbind(x0, x1, x2))."
-)
 
 
 @dataclass(frozen=True)
@@ -70,19 +65,45 @@ def entries_in(expressions: Iterable[Expression]) -> list[Entry]:
     return list(dict.fromkeys(map(Entry.of, calls)))
 
 
-def with_pasts(entries: Iterable[Entry], table: Table) -> Table:
-    """With these lags, found among its rows. A fold keeps those that its rows came with."""
-    wanted, columns = defaultdict(list), dict(table.columns)
-    for entry in entries:
-        if entry.clock and entry.suffix not in getattr(table[entry.name], "past", ()):
-            wanted[entry.clock].append(entry)
+def with_pasts(
+    entries: Iterable[Entry], table: Table, carried: Mapping[Clock, Table] | None = None
+) -> Table:
+    """With these lags, found among its rows and any that are `carried` from other partitions.
+
+    A fold keeps those that its rows came with.
+    """
+    columns = dict(table.columns)
+    wanted = by_clock(e for e in entries if e.suffix not in getattr(table[e.name], "past", ()))
     for clock, own in wanted.items():
-        for entry, rows in zip(own, clock.earlier_rows(table, [e.at for e in own]), strict=True):
-            column = columns[entry.name]
+        known = table
+        if carried:
+            known = clock.stacked([carried[clock], table])
+            known = known.take(clock.unrepeated(known, carried[clock].n_rows))
+        for entry, rows in zip(own, clock.earlier_rows(known, [e.at for e in own]), strict=True):
+            column, series = columns[entry.name], numbers_of(known[entry.name], entry.name)
+            lagged = np.append(series, np.nan)[rows[known.n_rows - table.n_rows :]]
+            past = {**getattr(column, "past", {}), entry.suffix: lagged}
             values = numbers_of(column, entry.name)
-            past = {**getattr(column, "past", {}), entry.suffix: np.append(values, np.nan)[rows]}
             columns[entry.name] = Lagged(values, getattr(column, "exact", None), past=past)
     return Table(columns, table.n_rows) if wanted else table
+
+
+def by_clock(entries: Iterable[Entry]) -> dict[Clock, list[Entry]]:
+    """The lags among them."""
+    lags = defaultdict(list)
+    for entry in entries:
+        if entry.clock:
+            lags[entry.clock].append(entry)
+    return lags
+
+
+def carried_rows(entries: Iterable[Entry], source: Source[Table]) -> dict[Clock, Table]:
+    if isinstance(source, InMemory):
+        return {}
+    return {
+        clock: clock.carried(source, max(e.at for e in own), [e.name for e in own])
+        for clock, own in by_clock(entries).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -116,21 +137,20 @@ def frozen_lags(call: Call, source: Source[Table]) -> Call:
     if any(lags_in(series)):
         raise SplinefitError("lags() cannot be inside lags(). Add up the lags instead.")
     _check_lags(flattened(lags.value))
-    if not isinstance(source, InMemory):
-        raise SplinefitError(NOT_ON_DASK)
+    schema = source.reduce(lambda table: table.take(slice(0)), lambda first, _: first)
     time, by = (_column_named(option, given.pop(option, None)) for option in ("time", "by"))
     clock = Clock(time, by)
     for name in (*columns_used(series), *clock.columns):
-        refuse_matrix(source.whole[name], name)
+        refuse_matrix(schema[name], name)
     for name in columns_used(series):
-        if not isinstance(source.whole[name], Numbers):
+        if not isinstance(schema[name], Numbers):
             raise SplinefitError(f"{name} must be numbers here. Convert it with .astype(float).")
     if clock.time is None:
         note(
             "Without time=, lags() counts rows, in the order of the data. Give time= if they may "
             "be out of order or have gaps."
         )
-    learned = Constant(tuple(asdict(clock.learned(source.whole)).values()))
+    learned = Constant(tuple(asdict(clock.learned(source)).values()))
     return replace(call, arguments=(series, lags), options=(*given.items(), (_CLOCK, learned)))
 
 

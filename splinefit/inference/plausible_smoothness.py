@@ -13,6 +13,7 @@ from splinefit.arrays import Floats
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.scores import Score, standardiser
 from splinefit.linalg import scale_rows
+from splinefit.terms.penalties import WeightedSum
 from splinefit.terms.term import Term
 
 _FACTORS = np.exp(np.arange(-600, 301) / 10)[:, None]
@@ -23,12 +24,16 @@ _NEGLIGIBLE = 1e-4  # as a share of the variance at the estimated lambda
 def shortfall_root(model: FittedModel, term: Term, counted: Floats) -> Floats:
     """A root of what that average adds to V, beyond what the columns of `counted` have added."""
     found, own = model.posterior, model.design.slices[term.label]
-    is_uncertain = found.is_estimated & found.penalties.roughness[:, own].any(axis=1)
+    if not isinstance(term.penalty, WeightedSum):
+        return counted[:, :0]
+    parameters, active = found.penalties.slices[term.label], found.active[own]
+    is_uncertain = found.is_estimated[parameters]
     if not is_uncertain.any():
         return counted[:, :0]
     score = Score.of(model, [term])
     information = score.information(model)
-    penalties = scale_rows(found.penalty_parameters, found.penalties.roughness[:, score.at])
+    matrices = np.array(term.penalty.matrices)[:, active][:, :, active]
+    penalties = found.penalty_parameters[parameters, None, None] * matrices
     spread = np.sqrt(model.statistics.design_effects.get(term.label, 1.0))
     allowed = linalg.solve_triangular(score.R, counted[score.at] / spread, trans="T")
     shortfall = -allowed @ allowed.T
@@ -49,22 +54,38 @@ def _added_error(
 
     Along the axes, the precision is diagonal at every factor t of the penalty: held + t * rough.
     """
-    acts = penalty > 0
-    held_matrix = information + np.diag(others)
-    # The axes are the same from any lambda, but lose their digits at an extreme one.
-    balance = np.median(np.abs(information.diagonal()[acts]) / penalty[acts])
-    W = standardiser(held_matrix + np.diag(balance * penalty))
-    _, sizes, turn = np.linalg.svd(scale_rows(np.sqrt(penalty), W)[acts], full_matrices=False)
-    axes, rough = W @ turn.T, sizes**2
-    held = np.maximum(np.sum(axes * (held_matrix @ axes), axis=0), 0)
+    axes, held, rough = _diagonalised(information + others, penalty, information.diagonal())
     informed = np.maximum(np.sum(axes * (information @ axes), axis=0), 0)
 
     variances, along = 1 / (held + _FACTORS * rough), score @ axes
     rises = (1 - _FACTORS) * rough * variances / (held + rough)
-    log_determinants = np.log(others[acts] + _FACTORS * penalty[acts]).sum(axis=1)
+    log_determinants = _log_determinants(others, penalty)
     log_likelihood = (rises @ along**2 + np.log(variances).sum(axis=1) + log_determinants) / 2
     edf_slopes = (_FACTORS * rough * variances**2) @ informed
     weights = np.exp(log_likelihood - log_likelihood.max()) * edf_slopes
     weights /= max(weights.sum(), 1e-300)  # they are all zero if the data say nothing of the term
     shifts = rises * along
     return axes, np.diag(weights @ rises) + shifts.T @ scale_rows(weights, shifts)
+
+
+def _diagonalised(matrix: Floats, penalty: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+    """Axes that span the penalty's range, and the diagonals of both matrices along them.
+
+    The axes are the same from any lambda, but lose their digits at an extreme one. So they are
+    found where the penalty is of these `sizes`.
+    """
+    W = standardiser(penalty)
+    root, acts = W.T @ penalty, penalty.diagonal() > 0
+    balance = np.median(np.abs(sizes[acts]) / penalty.diagonal()[acts]) or 1.0
+    W = standardiser(matrix + balance * penalty)
+    _, singular, turn = np.linalg.svd(root @ W, full_matrices=False)
+    axes = W @ turn.T
+    return axes, np.maximum(np.sum(axes * (matrix @ axes), axis=0), 0), singular**2
+
+
+def _log_determinants(others: Floats, penalty: Floats) -> Floats:
+    """Of their sum on its range, at each factor of the penalty, apart from a constant."""
+    held, rough = others.diagonal(), penalty.diagonal()
+    if np.count_nonzero(others + penalty) > np.count_nonzero(held + rough):
+        _, held, rough = _diagonalised(others, penalty, held)
+    return np.log(held[rough > 0] + _FACTORS * rough[rough > 0]).sum(axis=1)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import splinefit as sf
 
@@ -175,14 +176,28 @@ def test_a_saved_matrix_model_answers(reloaded):
     assert_allclose(reloaded(surface(), rows=True).refit().params, surface().params)
 
 
-def test_dask_takes_columns_and_refuses_lags():
+def test_dask_takes_columns_and_refuses_partitions_that_overlap_in_time():
     import dask.dataframe as dd
 
-    parts = dd.from_pandas(cities(), npartitions=3)
+    parts = dd.from_pandas(cities(), npartitions=3, sort=False)
     assert_allclose(sf.gam(BY_HAND, parts).predict(cities()), lagged().predict(cities()), atol=1e-5)
     for call in (lambda: sf.gam(LAGGED, parts), lambda: lagged().predict(parts)):
-        with pytest.raises(sf.SplinefitError, match="another partition"):
+        with pytest.raises(sf.SplinefitError, match="must not overlap in day"):
             call()
+    with pytest.raises(sf.SplinefitError, match="needs time="):
+        sf.gam("y ~ lags(x, 0:3)", parts)
+
+
+@pytest.mark.parametrize("order", [["day"], ["city", "day"]])
+def test_lags_cross_the_partitions_of_dask(order):
+    """Some partitions are shorter than the lags."""
+    import dask.dataframe as dd
+
+    rows = cities().sort_values(order).reset_index(drop=True)
+    parts = dd.from_pandas(rows, npartitions=1).repartition(divisions=[0, 51, 52, 55, 150, 236])
+    expected = lagged().predict(rows)
+    assert_allclose(sf.gam(LAGGED, parts).predict(rows), expected, atol=1e-5)
+    pd.testing.assert_series_equal(lagged().predict(parts).compute(), expected)
 
 
 def test_the_table_of_effects_has_the_cumulative_effect():
@@ -260,3 +275,40 @@ def test_bad_matrix_terms_are_refused(term, message):
 def test_bad_lags_are_refused(term, message):
     with pytest.raises(sf.SplinefitError, match=message):
         sf.gam(f"y ~ {term}", cities())
+
+
+def exposed(effect):
+    """500 days, with an effect that is a function of the exposure and the lag."""
+    rng = np.random.default_rng(3)
+    x = pd.Series(rng.normal(size=500))
+    y = sum(effect(x.shift(lag), lag) for lag in range(12)) + rng.normal(size=500)
+    return pd.DataFrame({"x": x, "y": y, "t": np.arange(500)})
+
+
+@pytest.mark.parametrize(
+    ("term", "effect", "small", "large"),
+    [
+        ("lags(x, 0:11, time=t, k=k)", lambda x, lag: x * np.cos(lag) / 2, 4, 10),
+        ("s(lags(x, 0:11, time=t), k=k)", lambda x, lag: np.sin(3 * x) / 3, 3, 12),
+        ("te(lags(x, 0:11, time=t), k=k)", lambda x, lag: x * np.cos(lag) / 2, [3, 3], [3, 10]),
+    ],
+)
+def test_check_finds_a_sum_whose_basis_is_too_small(term, effect, small, large):
+    stiff, ample = (
+        str(sf.gam(f"y ~ {term}", exposed(effect), context={"k": k}).check())
+        for k in (small, large)
+    )
+    assert "misses a pattern" in stiff
+    assert "k=" in stiff
+    assert "misses a pattern" not in ample
+
+
+def test_a_column_is_tested_across_its_own_term_and_its_lags():
+    data = exposed(lambda x, lag: x / 30)
+    fit = sf.gam("y ~ x + lags(x, 1:5, time=t, k=3, fx=TRUE)", data)
+    without = sf.gam("y ~ 1", data[11:])
+    f = (without.deviance - fit.deviance) / 4 / fit.scale
+    (row,) = fit.effects().itertuples()
+    assert row.p_overall == pytest.approx(special.fdtrc(4, fit.df_resid, f))
+    strong = sf.gam("y ~ s(x) + lags(x, 1:5, time=t)", exposed(lambda x, lag: x * (lag == 3)))
+    assert strong.effects()["p_overall"].item() < 1e-10

@@ -51,3 +51,15 @@ def test_fits_are_mgcvs(name, cars):
     assert np.max(np.abs(ours["estimate"] - r["link"]) / r["std_error"]) < r["within"]
     assert_allclose(ours["std_error"], r["std_error"], rtol=r["within"])
     assert fit.edf.sum() == pytest.approx(r["edf"], abs=3 * r["within"])
+
+
+def test_a_simultaneous_band_allows_for_the_smoothness_of_dense_penalties(cars):
+    """Three penalties are whole matrices. If the third is nil, two diagonal ones are the same."""
+    dense, diagonal = (
+        gam(terms, cars).curve("a", band="simultaneous")
+        for terms in (
+            's(w) + s(a, bs="bs", m=c(3, 2, 3, 1), sp=c(-1, 1e-8, 1e-8))',
+            's(w) + s(a, bs="bs", m=c(3, 2, 1), sp=c(-1, 1e-8))',
+        )
+    )
+    assert_allclose(dense["std_error"], diagonal["std_error"], rtol=2e-3)

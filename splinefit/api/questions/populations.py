@@ -13,14 +13,13 @@ from splinefit.data.chunks import add
 from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, is_dask, read_table
 from splinefit.data.partitions import Partitioned, Partitions, only_columns
-from splinefit.data.source import InMemory, Source
+from splinefit.data.source import InMemory, Source, refuse_dask
 from splinefit.designs.design import Design, Predictor, variables_of
 from splinefit.designs.histories import entries_of
 from splinefit.designs.marginals import Marginal
 from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.formula.entries import NOT_ON_DASK
 from splinefit.formula.syntax import Name
 from splinefit.prediction.averages.population import (
     Population,
@@ -93,7 +92,7 @@ def _given(
     parts: Source[Any] = InMemory(data)
     if is_dask(data):
         if any(entry.clock for entry in entries_of(model.design.all_terms)):
-            raise SplinefitError(NOT_ON_DASK)
+            refuse_dask("an average of lags() over other rows than the fit's")
         read(data._meta)  # so that a missing column is refused at once
         wanted = [*names, *(weighting.columns if isinstance(weighting, Variable) else ())]
         parts = Partitioned(Partitions(only_columns(data, wanted)))

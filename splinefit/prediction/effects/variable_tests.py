@@ -5,15 +5,17 @@ effect. Instead the differences that the column makes are tested, whatever terms
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Column, Table
+from splinefit.data.matrices import Lagged, Matrix
 from splinefit.designs.design import variables_of
+from splinefit.designs.histories import entries_of
 from splinefit.designs.layout import stacked_columns
-from splinefit.designs.marginals import stored
+from splinefit.designs.marginals import Marginal, stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
@@ -22,6 +24,7 @@ from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, te
 from splinefit.inference.variance_tests import departure_test
 from splinefit.linalg import triangle
 from splinefit.prediction.reference_grid import Axis
+from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
@@ -60,6 +63,12 @@ def is_indivisible(term: Term) -> bool:
     return any(len(part.variables) > 1 and not isinstance(part, Linear) for part in term.parts)
 
 
+def _has_no_probes(term: Term) -> bool:
+    """A sum can drop a variable, at all its lags, if the function that is summed can."""
+    one = replace(term, parts=term.summed.summand) if isinstance(term, SummedTerm) else term
+    return not term.has_basis or is_indivisible(one)
+
+
 def tests_of_term(model: FittedModel, term: Term) -> VariableTests:
     overall, nonlinear = term_test(model, term), nonlinearity_test(model, term)
     return VariableTests(model.edf_of(term), overall.p_value, nonlinear.p_value)
@@ -71,7 +80,7 @@ def tests_of_variable(model: FittedModel, name: str, terms: Sequence[Term]) -> V
     is_centred = model.predictor.has_intercept or terms[0].is_smooth
     if len(terms) == 1 and terms[0].data_columns == (name,) and is_centred:
         return tests_of_term(model, terms[0])
-    if is_exact(model) or any(not term.has_basis or is_indivisible(term) for term in terms):
+    if is_exact(model) or any(map(_has_no_probes, terms)):
         return VariableTests()
     try:
         frames, along = _probes(model, name, terms)
@@ -98,12 +107,14 @@ def interaction_test(
     model: FittedModel, name: str, by: Sequence[str], terms: Sequence[Term]
 ) -> float:
     """The p-value that the differences which a column makes do not depend on the columns `by`."""
-    if is_exact(model) or any(not term.has_basis or is_indivisible(term) for term in terms):
+    if is_exact(model) or any(map(_has_no_probes, terms)):
         return np.nan
     variables, rng = variables_of(terms), np.random.default_rng(0)
     axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
     count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
-    first, second = ({n: _drawn(axis, count, rng) for n, axis in axes.items()} for _ in range(2))
+    first, second = (
+        {other: _drawn(axis, terms, count, rng) for other, axis in axes.items()} for _ in range(2)
+    )
     corners = [
         Table(first | {other: second[other] for other in changed}, count)
         for changed in ([], [name], by, [name, *by])
@@ -137,20 +148,34 @@ def _probes(
     variables, rng = variables_of(terms), np.random.default_rng(0)
     axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
     count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
-    others = {other: _drawn(axis, count, rng) for other, axis in axes.items()}
-    tables = [Table({**others, name: _drawn(axes[name], count, rng)}, count) for _ in range(3)]
+    others = {other: _drawn(axis, terms, count, rng) for other, axis in axes.items()}
+    tables = [
+        Table({**others, name: _drawn(axes[name], terms, count, rng)}, count) for _ in range(3)
+    ]
     frames = [make_frame(variables, table) for table in tables]
     complete = np.logical_and.reduce([frame.complete() for frame in frames])
     frames = [frame.take(complete) for frame in frames]
-    if axes[name].is_discrete:
+    if axes[name].is_discrete or isinstance(tables[0][name], Lagged | Matrix):
         return frames, None
     if (inner := _only_expression(name, variables)) is not None:
         return frames, np.array([inner.values(frame) for frame in frames])
     return frames, np.array([stored(table[name])[complete] for table in tables])
 
 
-def _drawn(axis: Axis, count: int, rng: np.random.Generator) -> Column:
-    marginal = axis.marginal
+def _drawn(axis: Axis, terms: Sequence[Term], count: int, rng: np.random.Generator) -> Column:
+    """With a value of its own for each lag, or each column of a matrix."""
+    entries = [entry for entry in entries_of(terms) if entry.name == axis.name]
+    column = _values(axis.marginal, count, rng)
+    if not entries:
+        return column
+    drawn = {entry.suffix: stored(_values(axis.marginal, count, rng)) for entry in entries}
+    if entries[0].clock is None:
+        return Matrix.of(np.column_stack(list(drawn.values())))
+    past = {own.suffix: drawn[own.suffix] if own.at else stored(column) for own in entries}
+    return Lagged(stored(column), past=past)
+
+
+def _values(marginal: Marginal, count: int, rng: np.random.Generator) -> Column:
     if marginal.n_distinct == len(marginal.values):
         return marginal.values.take(rng.integers(marginal.n_distinct, size=count))
     return marginal.quantiles(rng.random(count))
