@@ -110,7 +110,7 @@ class Clock:
         return rows[np.isin(runs, runs[:-1][is_seam])]
 
     def _seams(self, ends: Table, pieces: Integers) -> tuple[Integers, Integers, np.ndarray]:
-        """The rows in order, their runs in one series and piece, and where a series changes piece."""
+        """The rows in order, their runs in a series and piece, and where one changes piece."""
         rows, follows = self._in_order(ends)
         is_seam = follows & (np.diff(pieces[rows]) != 0)
         series, runs = (

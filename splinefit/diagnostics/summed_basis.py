@@ -64,7 +64,7 @@ def _grids(
     loadings = np.tile(loadings, width) * (_stacked(rows, last) if term.multipliers else 1)
     members = np.tile(np.arange(rows.count), width)
     grids: dict[tuple[int, ...], sparse.csc_array] = {}
-    for side in 2 ** np.arange(2, 9):
+    for side in (4, 8, 16, 32, 64, 128, 256):
         shape = tuple(min(side, count) for count in counts.values())
         if shape in grids or not min(term.size, most / 4) < math.prod(shape) <= most:
             continue
@@ -72,7 +72,7 @@ def _grids(
             quantile_bins(own, side) if side < count else np.unique(own, return_inverse=True)[1]
             for own, count in zip(values.values(), counts.values(), strict=True)
         ]
-        places = np.ravel_multi_index(bins, shape), members
+        places = np.ravel_multi_index(tuple(bins), shape), members
         Z = sparse.csc_array((loadings, places), (math.prod(shape), rows.count))
         grids[shape] = Z if rows.whitening is None else sparse.csc_array(Z @ rows.whitening.T)
     return list(grids.values())

@@ -39,10 +39,6 @@ def _inequalities(design: Design, likelihood: Likelihood) -> dict[Term, Floats]:
 def require_whole_shapes(design: Design, likelihood: Likelihood, active: Booleans) -> None:
     """A shape is that of the mean only if no other term moves with the variable."""
     for term in _inequalities(design, likelihood):
-        if not design.has_bases:
-            raise SplinefitError(
-                f"{term.label}: backfitting cannot keep a shape. Use s() for lo()."
-            )
         if not active[design.slices[term.label]].all():
             raise SplinefitError(
                 f"{term.label}: its straight line is aliased with other terms, so it has no shape "

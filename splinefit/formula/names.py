@@ -24,7 +24,7 @@ _FIXED_NAMES = (
     *("s", "te", "ti", "lo", "ns", "bs", "poly", "piecewise", "truncated_power", "signal"),
     *("C", "cbind", "offset"),
 )
-TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs", "t2", "Surv", "strata")
+TERM_FUNCTIONS = (*_FIXED_NAMES, "polym", "rcs", "pol", "lsp", "t2", "Surv", "strata")
 _SIGNATURES = {
     **{name: function.signature for name, function in ROW_FUNCTIONS.items()},
     **{name: signature for name, (_, signature) in (LEARNERS | SEQUENCES).items()},
@@ -45,7 +45,7 @@ _OWN_SIGNATURES = {
 }
 _SYNONYMS = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
-    **dict.fromkeys(["as.factor", "ordered", "as.ordered"], "factor"),
+    **dict.fromkeys(["as.factor", "catg", "ordered", "as.ordered"], "factor"),
     **dict.fromkeys(["isnan", "isna"], "is.na"),
     **dict.fromkeys(["as.double", "float"], "as.numeric"),
     **dict.fromkeys(["power", "pow"], "^"),

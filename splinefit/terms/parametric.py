@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,13 @@ REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
     "bs": (b_spline, ("df", "knots", "degree", "intercept", "boundary_knots")),
     "ns": (natural_spline, ("df", "knots", "intercept", "boundary_knots")),
     "rcs": (restricted_cubic, ("knots",)),
+    "pol": (partial(polynomial, degree=2, raw=True), ("degree",)),
+    "lsp": (partial(truncated_power, degree=1), ("knots",)),
     "piecewise": (piecewise_polynomial, ("knots", "degree", "continuity")),
     "truncated_power": (truncated_power, ("knots", "degree", "natural")),
 }
 _ALIASES = {"Boundary.knots": "boundary_knots", "include_intercept": "intercept"}
-_OWN_ALIASES = {"rcs": {"parms": "knots"}}
+_OWN_ALIASES = {"rcs": {"parms": "knots"}, "lsp": {"parms": "knots"}, "pol": {"parms": "degree"}}
 
 
 class ParametricTerm(Term):

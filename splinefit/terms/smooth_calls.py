@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from splinefit.bases.options import is_number
@@ -11,7 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, listing, note, require_choice, warn
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
-from splinefit.formula.syntax import Call, Constant
+from splinefit.formula.syntax import Call, Constant, Expression
 from splinefit.terms.grouped.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
 from splinefit.terms.grouped.random_effects import RandomPlan, plan_random
 from splinefit.terms.grouped.sum_to_zero import SumToZeroPlan
@@ -60,7 +61,7 @@ def _basis(call: Call) -> object:
 
 def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[Variable, ...]]:
     further = () if _basis(call) in _FOR_EACH_GROUP else _OF_FUNCTION[call.function]
-    arguments, named = list(call.arguments), call.options
+    arguments, named = list(call.arguments), tuple(filterfalse(is_default_by, call.options))
     if call.function == "s" and len(arguments) == 2 and isinstance(arguments[1], Constant):
         named = (("df", arguments.pop()), *named)
     given = bind(Call(call.function, (), named), (), (*_OPTIONS, *further))
@@ -88,6 +89,12 @@ def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[V
         if call.function == "ti":
             note("as in mgcv, pc= is a constraint beside those of ti's margins, and costs one df.")
     return options, by, variables
+
+
+def is_default_by(option: tuple[str, Expression]) -> bool:
+    """mgcv's is ``by=NA``."""
+    name, given = option
+    return name == "by" and isinstance(given, Constant) and _is_na(given.value)
 
 
 def _without_na(value: Any) -> Any:

@@ -100,6 +100,19 @@ def family_as_fitted(one, family):
     return one.r_family
 
 
+def judged_at_their_sp(one, fit, theirs, details):
+    """If their smoothing parameters give us their fit, our own criterion can judge both optima."""
+    _, ours = fit._model.statistics.criterion
+    details += f", own criterion {ours:.7g} against {theirs['criterion']:.7g}"
+    if "sp=" in one.formula:
+        return "differ", details
+    again = fit.refit(sp=theirs["sp"])
+    if distance(again.predict(one.data, scale="link").to_numpy(), theirs) > AGREEMENT:
+        return "differ at the same smoothing", details
+    is_better = ours < again._model.statistics.criterion[1]
+    return "better optimum" if is_better else "worse optimum", details
+
+
 def judge(one, theirs, mgcv):
     """A verdict, and the details if it is not plain agreement."""
     context = {"nb": one.neighbours}
@@ -118,9 +131,8 @@ def judge(one, theirs, mgcv):
             details = f"{gap:.2f} se apart on their own; {from_all_points(one, ours, on_own, mgcv)}"
             return f"agree on the same knots, and ours are {quality}", details
     details = f"{gap:.2f} se apart, edf {fit.edf.sum():.2f} against {theirs['edf']:.2f}"
-    if re.search(r'\b(sp=|id=|t2\(|fs")', one.formula):  # our lambdas are not mgcv's, one for one
-        _, ours = fit._model.statistics.criterion
-        return "differ", f"{details}, own criterion {ours:.7g} against {theirs['criterion']:.7g}"
+    if re.search(r'\b(sp=|id=|np=|t2\(|fs")', one.formula):  # its lambdas do not convert
+        return judged_at_their_sp(one, fit, theirs, details)
     sp = list(fit.lam * penalty_sizes(fit) / theirs["sizes"])
     again = mgcv.refit(one, knots=knots, sp=sp, family=family_as_fitted(one, fit.family))
     if "error" in again or distance(ours, again) > AGREEMENT:

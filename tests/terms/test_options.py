@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,3 +64,59 @@ def test_a_simultaneous_band_allows_for_the_smoothness_of_dense_penalties(cars):
         )
     )
     assert_allclose(dense["std_error"], diagonal["std_error"], rtol=2e-3)
+
+
+def test_a_shape_holds_beside_a_local_regression(cars):
+    """If it does not bind, it changes nothing."""
+    free, shaped, wrong = (
+        gam(f'lo(year) + s(w, bs="ps", sp=10{shape})', cars)
+        for shape in ("", ', shape="decreasing"', ', shape="concave"')
+    )
+    assert shaped.converged and wrong.converged
+    assert_allclose(shaped.predict(cars), free.predict(cars), atol=2e-3)
+    assert_allclose(shaped.curve("year")["std_error"], free.curve("year")["std_error"], rtol=1e-3)
+    # The curve is convex, so the nearest concave one is a line.
+    assert_allclose(wrong.predict(cars), gam("lo(year) + w", cars).predict(cars), atol=2e-3)
+    rows = {"w": np.linspace(0, 25, 30), "year": np.full(30, 75)}
+    assert np.diff(wrong.draws(rows, size=20).to_numpy(), 2, axis=0).max() < 1e-8
+
+
+def test_refit_keeps_the_sp_of_each_term(cars):
+    fit = gam("s(w) + s(a)", cars, sp=[0.5, 2])
+    expected = gam("s(a, sp=2) + s(year)", cars).predict(cars)
+    assert_allclose(fit.refit(". ~ . - s(w) + s(year)", cars).predict(cars), expected, atol=1e-4)
+    with pytest.raises(sf.SplinefitError, match=r"1 for s\(w\), 1 for s\(a\)"):
+        fit.refit(sp=[1])
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "g + s(W, by=g, k=4) + ti(W, Lag, k=3)",
+        's(w, a, g, bs="fs", k=5)',
+        's(w, a, k=5) + s(w, a, g, bs="sz", k=5, id=1)',
+        'te(w, g, h, bs=c("cr", "re", "re"), k=3)',
+        's(w, a, bs="ad", k=5, sp=1:9) + s(area, bs="mrf", xt=list(penalty=bends))',
+    ],
+)
+def test_new_terms_are_saved_and_drawn(terms, cars, tmp_path):
+    fit = gam(terms, cars)
+    fit.save(tmp_path / "fit")
+    assert_allclose(sf.load(tmp_path / "fit").predict(cars), fit.predict(cars))
+    assert fit.plot().axes
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    ("pasted", "plain"),
+    [
+        ("s(w, by=NA, k=-1, m=NA, xt=NULL) + s(W, by=NA, k=4)", "s(w) + s(W, k=4)"),
+        ('s(w, bs="cr", m=1) + s(g, bs="re", m=1)', 's(w, bs="cr") + s(g, bs="re")'),
+        (
+            "pol(w) + pol(a, parms=3) + lsp(year, c(73, 78)) + catg(h)",
+            "w + I(w^2) + a + I(a^2) + I(a^3) + year + pmax(year - 73, 0) + pmax(year - 78, 0) + h",
+        ),
+    ],
+)
+def test_spellings_of_mgcv_and_rms(pasted, plain, cars):
+    assert_allclose(gam(pasted, cars).params, gam(plain, cars).params, rtol=1e-6)

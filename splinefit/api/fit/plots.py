@@ -170,7 +170,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
 
     def _group_curves_panel(self, model: FittedModel, term: Term, choices: _Choices) -> Panel:
         view, band = GroupCurvesView.of(model, term), choices.band
-        is_surface = len(term.curves) > 1
+        is_surface = sum(len(curve.variables) for curve in term.curves) > 1
         shown, values = view.of_groups(
             _some_groups(term, _MOST_SURFACES if is_surface else MOST_DRAWN)
         )

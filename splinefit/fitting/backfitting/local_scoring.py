@@ -140,6 +140,7 @@ def _makes_choices(design: Design, solution: Solution, likelihood: Likelihood) -
     """Whether the penalties or the shape depend on the remainders."""
     has_df = any(term.given_df for term in design.terms)
     is_estimated = solution.penalties.is_free.any() or likelihood.has_extra
+    is_estimated |= solution.penalties.cone is not None
     return bool(is_estimated or (has_df and not likelihood.is_linear))
 
 
@@ -162,6 +163,8 @@ class _LocalScoring:
         self.columns = Columns(layout, layout.rows(frame))
         self.history: list[Iteration] = []
         self._advance = advance
+        # Only the penalized fit can keep a shape, so here such terms are held.
+        self._may_move = ~design.marks([term for term in design.terms if term.has_shape])
         self._y, self._prior, self._offset = y_of(frame), weights_of(frame), design.offset(frame)[0]
         self._least_deviance = 1e-12 * first.loss.null_deviance
         self._noise = first.loss.noise
@@ -207,7 +210,9 @@ class _LocalScoring:
         problem = AdditiveFit(
             tuple(local.reweighted(weights) for local in smoothers),
             self.columns,
-            self.columns.factorization(weights, penalty, solution.penalties.active),
+            self.columns.factorization(
+                weights, penalty, solution.penalties.active & self._may_move
+            ),
             weights,
             self._advance,
         )

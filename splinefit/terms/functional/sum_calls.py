@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from splinefit.terms.options import is_category
 from splinefit.terms.parts import Linear, Part, product_columns
 from splinefit.terms.penalties import DensePenalty, DiagonalPenalty, Penalty
 from splinefit.terms.sample import Sample, range_of
-from splinefit.terms.smooth_calls import plan_smooth
+from splinefit.terms.smooth_calls import is_default_by, plan_smooth
 from splinefit.terms.smooth_options import By, SmoothSettings
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import Term
@@ -57,7 +58,7 @@ def plan_lags(call: Call, schema: Table, settings: SmoothSettings) -> "SumPlan":
 
 
 def plan_sum(call: Call, schema: Table, settings: SmoothSettings) -> "SumPlan":
-    options, inputs = dict(call.options), list(call.arguments)
+    options, inputs = dict(filterfalse(is_default_by, call.options)), list(call.arguments)
     for name in options.keys() & _NOT_FOR_SUMS:
         raise SplinefitError(f"a sum over lags or columns takes no {name}=. {_NOT_FOR_SUMS[name]}")
     by = [given] if (given := options.pop("by", Constant(None))) != Constant(None) else []

@@ -192,7 +192,8 @@ class RandomPlan:
 def plan_random(plan: SmoothPlan, schema: Table) -> RandomPlan:
     """The categories are the groups. If there is none, the first variable holds numeric ids."""
     options, variables = plan.options, plan.inputs
-    if extra := [own for own in options if own not in ("bs", "k", "lam", "sp", "id")]:  # k is idle
+    idle = ("bs", "k", "m")
+    if extra := [own for own in options if own not in (*idle, "lam", "sp", "id")]:
         raise SplinefitError(f"a random effect takes lam=, sp=, id= and by=, but not {extra[0]}=.")
     for name in (name for name in ("lam", "sp") if options.get(name) in (0, (0,))):
         raise SplinefitError(f"with {name}=0 the effects are not random. Use C(...) instead.")

@@ -120,6 +120,9 @@ class CurvesPlan:
             plain = self._basis(self._adapted, variable, x, options)
             assert isinstance(plain, PiecewiseBasis)
             return adaptive.adaptive(plain, m)
+        if name in _CUBIC and options.get("m") not in (None, 2):
+            note(f'as in mgcv, m has no effect on bs="{name}". It has on "tp", "ps" and "cp".')
+            options["m"] = None
         construct, x = SMOOTH_BASES[str(name)], without_rounding_ties(x)
         if options["knots"] is None:
             options["knots"] = self.settings.knots.get(variable.label)
@@ -187,9 +190,6 @@ class CurvesPlan:
         if name == "mrf":
             margin = centred(self._areas(variable, sample, options))
             return margin
-        if name in _CUBIC and options["m"] not in (None, 2):
-            note(f'as in mgcv, m has no effect on bs="{name}".')
-            options["m"] = None
         x = sample.distribution(variable)
         basis = self._basis(name, variable, x, options)
         require_one_penalty(basis, "a margin")
