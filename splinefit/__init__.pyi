@@ -18,6 +18,7 @@ from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
 from .api.summary import Summary
 from .errors import FitWarning, SplinefitError
 from .likelihoods import Family, NegativeBinomial, Quasi, Tweedie
+from .likelihoods.densities.declared import Likelihood
 from .likelihoods.survival.families import Cox
 
 __version__: str
@@ -31,6 +32,7 @@ __all__ = [
     "Family",
     "Fit",
     "FitWarning",
+    "Likelihood",
     "LoessFit",
     "NegativeBinomial",
     "Quasi",

@@ -28,7 +28,7 @@ from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
-from splinefit.likelihoods import Family, Likelihood, response_model
+from splinefit.likelihoods import FamilyOption, Likelihood, response_model
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.plots.recipe import Recipe
@@ -48,7 +48,7 @@ def cross_validate(
     groups: Any = None,
     time: Any = None,
     seed: Any = 0,
-    family: str | Family = "gaussian",
+    family: FamilyOption = "gaussian",
     link: str | None = None,
     weights: Any = None,
     method: str = "REML",

@@ -15,7 +15,7 @@ from splinefit.designs.parameter_formulas import matched
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import read_formulas
 from splinefit.errors import collecting_notes
-from splinefit.likelihoods import Family, response_model
+from splinefit.likelihoods import FamilyOption, response_model
 
 
 @public
@@ -23,7 +23,7 @@ def gam(
     formula: str | Sequence[str],
     data: Any,
     *,
-    family: str | Family = "gaussian",
+    family: FamilyOption = "gaussian",
     link: str | None = None,
     weights: Any = None,
     method: str = "REML",

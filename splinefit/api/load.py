@@ -25,9 +25,9 @@ def load(path: str | os.PathLike[str], *, context: Mapping[str, object] | None =
     ----------
     path : str or path
     context : dict, optional
-        Your own functions that the formula calls, by name, and an instance of your own family,
-        under its ``name``. A file holds no code, so it needs these again. They are tried against
-        values that were saved.
+        Your own functions that the formula calls, by name, and an instance of your own family or
+        likelihood, under its ``name``. A file holds no code, so it needs these again. They are
+        tried against values that were saved.
 
     Returns
     -------

@@ -27,12 +27,13 @@ from splinefit.fitting.extra_errors import with_extra_errors
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.separation import warn_of_no_spread, warn_of_separation
+from splinefit.fitting.separation import note_limits, warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
+from splinefit.likelihoods.densities.density import Density
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
 
@@ -79,6 +80,7 @@ def estimate(
         if remark := solution.loss.likelihood.family._shape_note:
             note(remark)
         warn_of_no_spread(response, solution)
+        note_limits(solution)
         look = warn_of_split_classes if likelihood.family.takes_classes else warn_of_separation
         look = warn_of_monotone_likelihood if episodes else look
         has_optimum = not look(response, solution, posterior, statistics)
@@ -124,7 +126,7 @@ def _require_method(specification: Specification, design: Design) -> None:
             f"GCV cannot estimate the shape of the {likelihood.family.name} family. Use "
             'method="REML", or give the shape.'
         )
-    if len(design.predictors) == 1:
+    if len(design.predictors) == 1 and not isinstance(likelihood, Density):
         return
     if specification.selection.method == "GCV":
         raise SplinefitError('GCV is for a model of the mean alone. Use method="REML" or "ML".')

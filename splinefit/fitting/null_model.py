@@ -14,6 +14,8 @@ from splinefit.designs.response import weights_of, y_of
 from splinefit.fitting.passes import Predicted
 from splinefit.likelihoods import Likelihood
 
+_SAMPLE_SIZE = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Totals:
@@ -38,8 +40,18 @@ class Totals:
 
         n_rows, weight, weighted = total(frames, sums)
         mean = weighted / weight
-        likelihood = likelihood.with_starting_extra(mean, average)
+        likelihood = likelihood.seeing(lambda: _sample(frames)).with_starting_extra(mean, average)
         return cls(n_rows, weight, mean, likelihood.constants(mean, average), likelihood)
+
+
+def _sample(frames: Source[Table]) -> Floats:
+    """Evenly spaced among the sorted responses, or nearly so if they come in parts."""
+
+    def thinned(y: Floats) -> Floats:
+        places = np.linspace(0, len(y) - 1, min(len(y), _SAMPLE_SIZE))
+        return np.sort(y)[places.round().astype(np.intp)]
+
+    return frames.reduce(lambda rows: thinned(y_of(rows)), lambda a, b: thinned(np.append(a, b)))
 
 
 def null_deviance(

@@ -7,7 +7,7 @@ from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.designs.design import Design
 from splinefit.designs.response import Response, y_of
-from splinefit.errors import Finding, counted, listing, warn
+from splinefit.errors import Finding, counted, listing, note, warn
 from splinefit.fitting.posterior import Posterior
 from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
@@ -42,6 +42,22 @@ def warn_of_separation(
 def is_unbounded(solution: Solution, posterior: Posterior) -> bool:
     variances = posterior.factorization.inverse.diagonal()
     return bool(np.sum(solution.loss.ridge * variances) > HELD_BY_RIDGE)
+
+
+def note_limits(solution: Solution) -> None:
+    """Of parameters whose likelihood levels off, which leaves a simpler distribution."""
+    likelihood, n_rows = solution.loss.likelihood, solution.totals.n_rows
+    if not (texts := likelihood.limits(solution.totals.constants[:, None])):
+        return
+    counts = solution.predicted().total(
+        lambda _, eta: np.array([own.sum() for own in likelihood.limits(eta).values()])
+    )
+    for text, count in zip(texts, counts, strict=True):
+        if count == n_rows:
+            note(f"{text.format(where='')}. Its own intervals and tests mean nothing.")
+        elif count:
+            where = f" in {counted(int(count), 'row')}"
+            note(f"{text.format(where=where)}. Its intervals there mean nothing.")
 
 
 def warn_of_no_spread(response: Response, solution: Solution) -> None:

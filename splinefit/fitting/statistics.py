@@ -15,6 +15,7 @@ from splinefit.fitting.serial.correlation import has_likelihood
 from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.classes import ClassLikelihood
+from splinefit.likelihoods.densities.density import Density
 
 NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
@@ -63,15 +64,19 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
 
     def scale_sums(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
         y, weights, mu = y_of(frame), weights_of(frame), likelihood.mean(eta)
-        ratio = (y - mu) / np.maximum(likelihood.variance(eta, mu), np.finfo(float).tiny)
-        pearson, is_certain = weights @ (ratio * (y - mu)), family.variance(mu) < least_variance
-        if isinstance(likelihood, ClassLikelihood):
+        is_certain, skew = family.variance(mu) < least_variance, 0.0
+        if isinstance(likelihood, ClassLikelihood | Density):
             pearson = (own := likelihood.pearson_residuals(y, eta, weights)) @ own
+        else:
+            ratio = (y - mu) / np.maximum(likelihood.variance(eta, mu), np.finfo(float).tiny)
+            pearson = weights @ (ratio * (y - mu))
+            skew = float(family.variance_derivatives(mu)[0] @ ratio)
+        if isinstance(likelihood, ClassLikelihood):
             is_certain = likelihood.is_certain(eta)
         return (
             float(likelihood.deviance_rows(y, eta, weights).sum()),
             float(pearson),
-            float(family.variance_derivatives(mu)[0] @ ratio),
+            skew,
             int(is_certain.sum()),
         )
 

@@ -5,12 +5,13 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.quasi import Quasi
-from splinefit.likelihoods.registry import response_model
+from splinefit.likelihoods.registry import FamilyOption, response_model
 from splinefit.likelihoods.tweedie import Tweedie
 
 __all__ = [
     "ExponentialFamily",
     "Family",
+    "FamilyOption",
     "Likelihood",
     "NegativeBinomial",
     "Quasi",

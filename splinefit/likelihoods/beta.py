@@ -92,7 +92,7 @@ class Beta(ExtendedFamily):
         a, b = phi * mean.event, phi * mean.no_event
         remainders = stirling_remainder(phi) - stirling_remainder(a) - stirling_remainder(b)
         ratios = (1 - a) * (mean.log_event - log_y) + (1 - b) * (mean.log_no_event - log_not_y)
-        return remainders + math.log(phi) + ratios
+        return remainders + np.log(phi) + ratios
 
     def _loss(self, y: Floats, eta: Floats, link: Link, order: int) -> list[Floats]:
         phi, mean = self._phi, link.probabilities(eta)

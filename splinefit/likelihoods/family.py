@@ -137,6 +137,10 @@ class Family(abc.ABC):
         """Whether the family defines `log_density`."""
         return type(self).log_density is not Family.log_density
 
+    @property
+    def _has_cdf(self) -> bool:
+        return type(self).cdf is not Family.cdf
+
     def log_density(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         """The log density of y, or the log probability where y has one."""
         raise self._no_distribution("density")
@@ -161,10 +165,11 @@ class Family(abc.ABC):
 
     def _no_distribution(self, missing: str) -> SplinefitError:
         return SplinefitError(
-            f"The {self.name} family gives a mean and a variance but no {missing}, which "
+            f"The {self.name} family gives {self._gives} but no {missing}, which "
             f"prediction intervals, log scores and quantile residuals need. {self._remedy}"
         )
 
+    _gives: ClassVar[str] = "a mean and a variance"
     _remedy: ClassVar[str] = (
         "Give it log_density and cdf methods, or use a family that has them, such as 'gamma'."
     )

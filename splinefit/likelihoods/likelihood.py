@@ -160,6 +160,10 @@ class Likelihood(ABC):
 
     # Where to start.
 
+    def seeing(self, sample: Callable[[], Floats]) -> Self:
+        """With what it learns of a few responses. `sample` makes a pass, and has the extremes."""
+        return self
+
     @abstractmethod
     def constants(self, mean: float, average: Average) -> Floats:
         """The linear predictors of a model with no terms, or nearly. `mean` is the response's."""
@@ -279,6 +283,10 @@ class Likelihood(ABC):
     def levelling(self) -> tuple[int, ...]:
         """The parameters in which the likelihood may level off, as in a t's degrees of freedom."""
         return ()
+
+    def limits(self, eta: Floats) -> dict[str, Booleans]:
+        """Whether a parameter is at a limit in each row, by a sentence that says so {where}."""
+        return {}
 
     def has_no_spread(self, eta: Floats) -> Booleans:
         """Whether a formula for the spread has taken it to zero in each row."""

@@ -13,7 +13,7 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 
-_LEAST_VARIANCE = 1e-12
+LEAST_VARIANCE = 1e-12
 """Of the response's own. A wider range of weights than this would leave no digits."""
 
 
@@ -73,7 +73,7 @@ class GaussianLocationScale(Likelihood):
         return np.array([self.glm.constant_eta(mean), math.log(variance) / 2])
 
     def about(self, constants: Floats) -> Self:
-        return replace(self, least_variance=_LEAST_VARIANCE * math.exp(2 * constants[1]))
+        return replace(self, least_variance=LEAST_VARIANCE * math.exp(2 * constants[1]))
 
     def starting_eta(self, y: Floats, weights: Floats, constants: Floats) -> Floats:
         return np.array([self.glm.starting_eta(y, weights), np.full_like(y, constants[1])])

@@ -6,8 +6,11 @@ from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.consistency import require_consistent
+from splinefit.likelihoods.densities import declared
 from splinefit.likelihoods.densities.box_cox import BoxCoxNormal, BoxCoxT
 from splinefit.likelihoods.densities.counts import ZeroInflatedNegativeBinomial, ZeroInflatedPoisson
+from splinefit.likelihoods.densities.density import DensityFamily
+from splinefit.likelihoods.densities.own import OwnFamily
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.family import Family
@@ -21,6 +24,9 @@ from splinefit.likelihoods.quasi import Quasi, quasi_of_call
 from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.survival.families import Cox
 from splinefit.likelihoods.tweedie import Tweedie
+
+FamilyOption = str | Family | declared.Likelihood
+"""What ``family=`` takes."""
 
 DENSITY_FAMILIES: dict[str, type[Family]] = {
     "zero_inflated_poisson": ZeroInflatedPoisson,
@@ -45,7 +51,7 @@ FAMILIES: dict[str, type[Family]] = {
 }
 
 
-def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
+def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
     """The model for a user's ``family=`` and ``link=``. No link means the family's default."""
     if link is None and isinstance(family, str):
         link = r_names.IMPLIED_LINKS.get(family)
@@ -60,7 +66,9 @@ def response_model(family: str | Family, link: str | None) -> ExponentialFamily:
     require_choice("link", link, family.links)
     if family.takes_classes:
         family = type(family)()  # the classes are learned anew
-    elif type(family) not in FAMILIES.values() and not isinstance(family, ExtendedFamily):
+    elif type(family) not in FAMILIES.values() and not isinstance(
+        family, ExtendedFamily | DensityFamily
+    ):
         require_consistent(family, LINKS[link])
     return ExponentialFamily(family, LINKS[link])
 
@@ -80,11 +88,14 @@ def _named_family(name: str) -> Family:
 
 
 def _checked_family(family: object) -> Family:
-    if isinstance(family, type) and issubclass(family, Family):
+    if isinstance(family, type) and issubclass(family, Family | declared.Likelihood):
         raise SplinefitError(f"family= was given a class. Pass an instance: {family.__name__}().")
+    if isinstance(family, declared.Likelihood):
+        declared.require_declared(family)
+        return OwnFamily(family)
     if not isinstance(family, Family):
         raise SplinefitError(
-            f"family= must be a splinefit.Family or one of {listing(FAMILIES)}, "
+            f"family= must be a splinefit.Family, a Likelihood or one of {listing(FAMILIES)}, "
             f"not an object of type {type(family).__name__}."
         )
     label = type(family).__name__

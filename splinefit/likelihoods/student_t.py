@@ -11,7 +11,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.likelihood import Average
 from splinefit.likelihoods.links import Link
-from splinefit.likelihoods.numerics import stirling_remainder
+from splinefit.likelihoods.numerics import log_t_at_centre
 
 LEAST_NU = 2.0
 """At or below it there is no variance."""
@@ -122,12 +122,8 @@ class StudentT(ExtendedFamily):
         return np.full_like(eta, (self._nu + 1) / (self._nu + 3) / self._sigma**2)
 
     @property
-    def _log_density_at_centre(self) -> float:
-        """With Stirling's terms cancelled by hand, so that it stays smooth for a large nu."""
-        half = self._nu / 2
-        remainders = float(stirling_remainder(half + 0.5) - stirling_remainder(half))
-        gammas = remainders + (half - 0.5) * math.log1p(0.5 / half) - 0.5
-        return gammas - math.log(2 * math.pi) / 2 - math.log(self._sigma)
+    def _log_density_at_centre(self) -> Floats:
+        return log_t_at_centre(np.array(self._nu)) - np.log(self._sigma)
 
     def log_density(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self._log_density_at_centre - self.unit_deviance(y, mu) / 2

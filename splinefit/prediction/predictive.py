@@ -30,13 +30,13 @@ _CELLS = 100_000
 
 
 def has_distribution(family: Family) -> bool:
-    return type(family).cdf is not Family.cdf
+    return family._has_cdf
 
 
 def require_distribution(family: Family) -> None:
     if not has_distribution(family):
         raise SplinefitError(
-            f"The {family.name} family gives a mean and a variance but no distribution, so it has "
+            f"The {family.name} family gives {family._gives} but no distribution, so it has "
             f"confidence intervals but no prediction intervals. {family._remedy}"
         )
 

@@ -15,7 +15,7 @@ from splinefit.arrays import Floats
 from splinefit.designs.specification import formula_columns
 from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted, listing, warn
-from splinefit.likelihoods import Family
+from splinefit.likelihoods import FamilyOption
 from splinefit.prediction.estimability import CAUSE, estimable_rows
 from splinefit.prediction.predictions import linear_predictor, new_frame
 from splinefit.sklearn.inputs import (
@@ -96,7 +96,7 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
         self,
         formula: str | None = None,
         *,
-        family: str | Family = "gaussian",
+        family: FamilyOption = "gaussian",
         link: str | None = None,
         method: str = "REML",
         select: bool = False,

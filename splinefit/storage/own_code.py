@@ -17,6 +17,9 @@ from splinefit.formula.evaluation import operand_of
 from splinefit.formula.operands import value_of
 from splinefit.formula.syntax import ContextCall, columns_used, walk
 from splinefit.likelihoods import Family
+from splinefit.likelihoods.densities import declared
+from splinefit.likelihoods.densities.own import OwnFamily
+from splinefit.likelihoods.links import LINKS
 from splinefit.storage.faults import RefusalError
 from splinefit.storage.records import Record
 from splinefit.terms.variables import Variable
@@ -44,6 +47,17 @@ def number_namesakes(records: Iterable[Record]) -> None:
 
 
 def describe_family(family: Family) -> Record:
+    if isinstance(family, OwnFamily):
+        record = Record(
+            "own density family",
+            name=family.name,
+            parameters=_parameters(family),
+            is_discrete=family.is_discrete,
+            is_positive=family.is_positive,
+            values=_density_values(family),
+        )
+        record.code = family
+        return record
     values = _family_values(family)
     record = Record("own family", name=family.name, free_shape=family.free_shape, values=values)
     record.code = family
@@ -55,6 +69,7 @@ def find_code(records: Iterable[Record], context: Mapping[str, object]) -> None:
     finders: dict[str, Callable[..., object]] = {
         "own function": _function_in,
         "own family": _family_in,
+        "own density family": _density_in,
     }
     own = [record for record in records if record.kind in finders]
     _require_context((record["name"] for record in own), context)
@@ -90,6 +105,35 @@ def _family_values(family: Family) -> Floats:
     mu = np.array([0.05, 0.3, 0.6, 0.9] + [2.5, 40.0] * (not family.takes_trials))
     traits = [family.known_scale or np.nan, family.has_likelihood, family.free_shape is None]
     return np.hstack([family.variance(mu), family.unit_deviance(mu[::-1], mu), traits], dtype=float)
+
+
+def _density_in(
+    context: Mapping[str, object], name: str, parameters: str, values: Floats, **support: bool
+) -> Family:
+    if not isinstance(definition := context[name], declared.Likelihood):
+        raise RefusalError(
+            f"context[{name!r}] must be an instance of your Likelihood, not {definition!r}."
+        )
+    declared.require_declared(definition)
+    family = OwnFamily(definition, **support)
+    if _parameters(family) != parameters or not _are_close(_density_values(family), values):
+        raise RefusalError(
+            f"context[{name!r}] differs from the likelihood that was fitted, in its log density, "
+            f"its mean or its parameters, which were {parameters}. Give that likelihood."
+        )
+    return family
+
+
+def _parameters(family: OwnFamily) -> str:
+    return ", ".join(f"{name} ({link})" for name, link in family.definition.parameters.items())
+
+
+def _density_values(family: OwnFamily) -> Floats:
+    """At predictors that every link takes. A cdf may be added later, as it changes no fit."""
+    density = family.likelihood(LINKS[family.links[0]])
+    y = _TRIAL_NUMBERS
+    eta = 0.3 + np.arange(len(y) * len(density.links)).reshape(len(y), -1).T % 7 / 11
+    return np.append(density.log_density(y, eta, np.ones(len(y)), 1.0), density.mean(eta))
 
 
 def _require_context(names: Iterable[str], context: Mapping[str, object]) -> None:

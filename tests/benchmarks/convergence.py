@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from differential import AGREEMENT, Mgcv, distance, penalty_sizes
 from problems import TERMS, Problem, predictors
-from scipy import special
+from scipy import special, stats
 
 import splinefit as sf
 
@@ -73,7 +73,95 @@ def skewed(rng, link, signal):
     return in_any_unit(rng, signal + rng.choice([0.01, 0.3, 1]) * noise / noise.std(), shifted=True)
 
 
+def normal_with_sigma(rng, link, signal, spread):
+    noise = rng.choice([0.003, 0.1, 0.5]) * np.exp(spread) * rng.normal(size=len(signal))
+    return in_any_unit(rng, signal + noise, shifted=True)
+
+
+def t_with_sigma(rng, link, signal, spread):
+    noise = np.exp(spread) * rng.standard_t(rng.choice([3, 6, 1e3]), len(signal))
+    return in_any_unit(rng, signal + rng.choice([0.003, 0.1, 0.5]) * noise, shifted=True)
+
+
+def gumbel(rng, link, signal, spread):
+    noise = rng.choice([0.003, 0.1, 0.5]) * np.exp(spread) * rng.gumbel(size=len(signal))
+    return in_any_unit(rng, signal + noise, shifted=True)
+
+
+def gamma_with_phi(rng, link, signal, spread):
+    shape = rng.choice([1, 5, 100]) * np.exp(-spread)
+    return in_any_unit(rng, rng.gamma(shape, np.exp(signal) / shape))
+
+
+def wald_with_phi(rng, link, signal, spread):
+    return in_any_unit(rng, rng.wald(np.exp(signal), rng.choice([2, 20, 500]) * np.exp(-spread)))
+
+
+def tweedie_with_phi(rng, link, signal, spread):
+    mean, power = np.exp(signal), rng.uniform(1.2, 1.8)
+    rate = mean ** (2 - power) / (rng.choice([0.3, 1, 2]) * np.exp(spread) * (2 - power))
+    shape = (2 - power) / (power - 1)
+    return in_any_unit(rng, rng.gamma(shape * rng.poisson(rate), mean / (shape * rate)))
+
+
+def beta_with_phi(rng, link, signal, spread):
+    mean = special.expit(1.5 * signal + rng.choice([-3, 0, 1]))
+    phi = rng.choice([3, 10, 100, 1e4]) * np.exp(spread)
+    return np.clip(rng.beta(phi * mean, phi * (1 - mean)), 1e-12, 1 - 1e-12)
+
+
+def counts_with_theta(rng, link, signal, spread):
+    theta = rng.choice([0.7, 3, 20]) * np.exp(spread)
+    return rng.poisson(rng.gamma(theta, rng.choice([2, 10, 1e3]) * np.exp(signal) / theta))
+
+
+def inflated(thetas):
+    def response(rng, link, signal, zeros):
+        theta = rng.choice(thetas)
+        counts = rng.poisson(rng.gamma(theta, rng.choice([2, 10, 1e3]) * np.exp(signal) / theta))
+        is_zero = rng.random(len(signal)) < special.expit(zeros + rng.choice([-3, -1, 0.5]))
+        return counts * ~is_zero
+
+    return response
+
+
+def box_cox(taus):
+    def response(rng, link, signal, spread):
+        sigma, nu = rng.choice([0.02, 0.1, 0.2]) * np.exp(spread / 2), rng.choice([-1, 0.1, 1])
+        tau, edge = rng.choice(taus), 1 / (sigma * abs(nu))
+        z = np.sign(nu) * special.stdtrit(tau, rng.uniform(special.stdtr(tau, -edge), 1))
+        return in_any_unit(rng, np.exp(signal / 2) * (1 + nu * sigma * z) ** (1 / nu))
+
+    return response
+
+
+class Gumbel(sf.Likelihood):
+    name = "gumbel"
+    parameters = {"mu": "identity", "sigma": "log"}  # noqa: RUF012
+
+    def log_density(self, y, mu, sigma):
+        return stats.gumbel_r.logpdf(y, mu, sigma)
+
+
+SMOOTH = ("s(x, k=6)",)
+
 FAMILIES = {
+    "gaussian+sigma": Row("gaussian", ["identity"], normal_with_sigma, "gaulss(b=0)", SMOOTH),
+    "gamma+phi": Row(
+        "gamma", ["log"], gamma_with_phi, "gammals(list('identity', 'identity'))", SMOOTH
+    ),
+    "inverse_gaussian+phi": Row("inverse_gaussian", ["log"], wald_with_phi, None, SMOOTH),
+    "tweedie+phi": Row("tweedie", ["log"], tweedie_with_phi, None, SMOOTH),
+    "negative_binomial+theta": Row("negative_binomial", ["log"], counts_with_theta, None, SMOOTH),
+    "beta+phi": Row("beta", ["logit"], beta_with_phi, None, SMOOTH),
+    "student_t+sigma": Row("student_t", ["identity"], t_with_sigma, None, SMOOTH),
+    "zero_inflated_poisson": Row("zero_inflated_poisson", ["log"], inflated([1e9]), None, SMOOTH),
+    "zero_inflated_negative_binomial": Row(
+        "zero_inflated_negative_binomial", ["log"], inflated([1, 4, 30]), None, SMOOTH
+    ),
+    "box_cox_normal": Row("box_cox_normal", ["log"], box_cox([1e9]), None, SMOOTH),
+    "box_cox_t": Row("box_cox_t", ["log"], box_cox([4, 10, 1e3]), None, SMOOTH),
+    "own": Row(Gumbel(), ["identity"], gumbel, "gumbls(list('identity', 'identity'))", SMOOTH),
     "beta": Row(
         "beta", ["logit", "logit", "probit", "cloglog"], beta, "betar(link='{link}', eps=1e-13)"
     ),

@@ -21,7 +21,7 @@ from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, listing, require_choice
 from splinefit.formula.syntax import FormulaTerm, response_of
 from splinefit.formula.writing import identity, with_terms
-from splinefit.likelihoods import Family, response_model
+from splinefit.likelihoods import FamilyOption, response_model
 from splinefit.plots.recipe import Recipe
 from splinefit.selection.common_rows import with_formulas
 from splinefit.selection.dropping import COLUMNS, drop_each
@@ -35,7 +35,7 @@ class SelectionMethods(FitResults):
         formula: str | Sequence[str] | None = None,
         data: Any = None,
         *,
-        family: str | Family | EllipsisType = ...,
+        family: FamilyOption | EllipsisType = ...,
         link: str | EllipsisType | None = ...,
         weights: Any = ...,
         method: str | EllipsisType = ...,

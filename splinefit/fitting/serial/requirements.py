@@ -7,6 +7,7 @@ from splinefit.designs.grouping import Grouping
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.errors import SplinefitError, about, listing
+from splinefit.likelihoods.densities.density import Density
 from splinefit.terms.limits import require_size
 
 
@@ -18,7 +19,7 @@ def require_correlatable(specification: Specification, design: Design) -> None:
             f"correlation= models how rows depend on each other, and "
             f"{specification.sampling.option} does without such a model. Use one of them."
         )
-    if len(design.predictors) > 1:
+    if len(design.predictors) > 1 or isinstance(specification.likelihood, Density):
         raise SplinefitError(
             "correlation= is for a model of the mean alone. Use one formula, and give weights= if "
             "the spread varies."

@@ -15,9 +15,11 @@ from scipy import special
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.likelihoods.densities.density import (
+    LIMIT,
     Density,
     DensityFamily,
     diagonal,
+    normal_scores,
     require_spread,
     weighted_mean,
 )
@@ -35,6 +37,7 @@ _NEGLIGIBLE_LOG = -40.0
 class BoxCoxNormalDensity(Density):
     parameters: ClassVar[tuple[str, ...]] = ("mu", "sigma", "nu")
     later_links: ClassVar[tuple[str, ...]] = ("log", "identity")
+    variance_power = 2.0
 
     # The distribution of z before it is cut off.
 
@@ -103,8 +106,7 @@ class BoxCoxNormalDensity(Density):
         """The normal scores, since y less its median does not average zero."""
         z, chances = self._z(y, eta)[0], self.cdf(y, eta, weights, 1.0)
         far = np.sign(z) * np.sqrt(self._z_deviance(z, eta))
-        is_far = np.minimum(chances, 1 - chances) < 1e-12
-        return np.sqrt(weights) * np.where(is_far, far, special.ndtri(chances))
+        return np.sqrt(weights) * normal_scores(chances, far)
 
     @np.errstate(all="ignore")
     def deviance_rows(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
@@ -138,6 +140,10 @@ class BoxCoxTDensity(BoxCoxNormalDensity):
     @property
     def levelling(self) -> tuple[int, ...]:
         return (3,)
+
+    def limits(self, eta: Floats) -> dict[str, Booleans]:
+        text = "tau is infinite in effect{where}: the tails are no heavier than box_cox_normal's"
+        return {text: eta[3] > LIMIT}
 
     def _z_deviance(self, z: Floats, eta: Floats) -> Floats:
         tau = np.exp(eta[3])

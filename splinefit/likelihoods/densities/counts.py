@@ -10,11 +10,22 @@ from scipy import special
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
-from splinefit.likelihoods.densities.density import Density, DensityFamily, diagonal, weighted_mean
+from splinefit.likelihoods.densities.density import (
+    LIMIT,
+    Density,
+    DensityFamily,
+    diagonal,
+    weighted_mean,
+)
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.likelihood import Average
 from splinefit.likelihoods.links import LINKS, Link
-from splinefit.likelihoods.numerics import count_at_most, count_below, stirling_remainder
+from splinefit.likelihoods.numerics import (
+    count_at_most,
+    count_below,
+    poisson_counts,
+    stirling_remainder,
+)
 from splinefit.likelihoods.quantities import Quantity
 
 _POISSON_FROM = 1e12
@@ -31,6 +42,17 @@ class Counts(Density):
     @property
     def levelling(self) -> tuple[int, ...]:
         return tuple(range(1, len(self.parameters)))
+
+    def limits(self, eta: Floats) -> dict[str, Booleans]:
+        found, at = {}, dict(zip(self.parameters, eta, strict=True))
+        if "zero" in at:
+            found["zero is 0 in effect{where}: the counts have no excess zeros"] = (
+                at["zero"] < -LIMIT
+            )
+        if "theta" in at:
+            text = "theta is infinite in effect{where}: the counts vary no more than Poisson counts"
+            found[text] = at["theta"] > LIMIT
+        return found
 
     @np.errstate(all="ignore")
     def log_density(self, y: Floats, eta: Floats, weights: Floats, scale: float) -> Floats:
@@ -73,7 +95,7 @@ class Counts(Density):
     def draw(self, rng: np.random.Generator, eta: Floats, weights: Floats, scale: float) -> Floats:
         mu, theta = self.link.mean(eta[0]), self._theta(eta)
         rate = weights * mu if theta is None else rng.gamma(weights * theta, mu / theta)
-        return rng.poisson(np.minimum(rate, 1e18)) / weights
+        return poisson_counts(rng, rate) / weights
 
     def variance(self, eta: Floats, mean: Floats) -> Floats:
         mu, theta = self.link.mean(eta[0]), self._theta(eta)

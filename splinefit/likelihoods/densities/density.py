@@ -3,18 +3,23 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.densities.differences import Stencil
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
+from splinefit.likelihoods.location_scale import LEAST_VARIANCE
+
+LIMIT = 13.0
+"""A log or a logit of this size is infinite in effect."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,15 @@ class Density(Likelihood):
 
     glm: ExponentialFamily
     """The family, and the link of its first parameter."""
+    least_log_variance: float = -math.inf
+    """A barrier there gives an optimum to rows that are fitted exactly."""
 
     has_own_units = True
     later_links: ClassVar[tuple[str, ...]] = ("log",)
     weights_are_precisions: ClassVar[bool] = False
     """Or else they repeat their rows."""
+    variance_power: ClassVar[float] = 0.0
+    """The variance is about in proportion to this power of the second parameter."""
 
     @property
     def family(self) -> Family:
@@ -43,6 +52,21 @@ class Density(Likelihood):
     @property
     def may_separate(self) -> bool:
         return True
+
+    def about(self, constants: Floats) -> Self:
+        if not self.variance_power:
+            return self
+        least = self.variance_power * constants[1] + math.log(LEAST_VARIANCE)
+        return replace(self, least_log_variance=least)
+
+    def has_no_spread(self, eta: Floats) -> Booleans:
+        return np.broadcast_to(self._barrier(eta) > 0.005, eta.shape[1:])
+
+    @np.errstate(over="ignore")
+    def _barrier(self, eta: Floats) -> Floats | float:
+        if self.least_log_variance == -math.inf:
+            return 0.0
+        return np.exp(self.least_log_variance - self.variance_power * eta[1]) / 2
 
     def values(self, eta: Floats) -> list[Floats]:
         """Of the parameters."""
@@ -57,8 +81,10 @@ class Density(Likelihood):
         rows = self._of_one(y, eta, weights)
         return self._repeats(weights) * np.where(np.isnan(rows), -np.inf, rows)
 
+    @np.errstate(all="ignore")
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        deviance = -2 * float(self.log_likelihood(y, eta, weights, 1.0).sum())
+        rows = self._of_one(y, eta, weights) - self._barrier(eta)
+        deviance = -2 * float(np.sum(self._repeats(weights) * rows))
         return deviance if math.isfinite(deviance) else math.inf
 
     @np.errstate(all="ignore")
@@ -101,7 +127,7 @@ class Density(Likelihood):
 
     def _stencil(self, y: Floats, eta: Floats, weights: Floats) -> Stencil:
         def function(points: Floats, rows: Integers | slice) -> Floats:
-            return self._of_one(y[rows], points, weights[rows])
+            return self._of_one(y[rows], points, weights[rows]) - self._barrier(points)
 
         return Stencil(function, eta, [not link.is_unitless for link in self.links])
 
@@ -144,6 +170,11 @@ class DensityFamily(Family):
             f"A mean alone does not determine the {self.name} distribution. Fit it with gam, and "
             "ask that fit for quantiles, residuals or a score."
         )
+
+
+def normal_scores(chances: Floats, far: Floats) -> Floats:
+    """`far` stands in where the `chances` have been rounded to 0 or 1."""
+    return np.where(np.minimum(chances, 1 - chances) < 1e-12, far, special.ndtri(chances))
 
 
 def diagonal(*entries: Floats | float) -> Floats:

@@ -18,6 +18,7 @@ class Dispersion(Density):
 
     parameters = ("mu", "phi")
     weights_are_precisions = True
+    variance_power = 1.0
 
     @property
     def _of_mean(self) -> GeneralizedLinear:

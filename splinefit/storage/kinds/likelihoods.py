@@ -80,6 +80,14 @@ for _name, _kind in DENSITY_FAMILIES.items():
     declare(f"{_name} family", _kind)
 declare("own family", name=e.TEXT, free_shape=_SHAPE, values=e.floats("n"))
 declare(
+    "own density family",
+    name=e.TEXT,
+    parameters=e.TEXT,
+    is_discrete=e.FLAG,
+    is_positive=e.FLAG,
+    values=e.floats("n"),
+)
+declare(
     "family likelihood",
     family=e.some("family"),
     link=e.TEXT,
