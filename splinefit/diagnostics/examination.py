@@ -18,6 +18,7 @@ from splinefit.diagnostics.rows import FittedRows, fitted_rows
 from splinefit.diagnostics.series import Named, possible_series
 from splinefit.diagnostics.survival.examination import ExaminedEvents, checks_of_rows
 from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
+from splinefit.diagnostics.zeros import check_zeros
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
@@ -110,7 +111,9 @@ def examine(
     correlogram = dependence.found if isinstance(dependence, Dependence) else None
     is_correlated = isinstance(order, Verdict) and (order.fired or order.allowance)
     spreads = spread.check_dispersion(rows)
-    if any(isinstance(outcome, Verdict) and outcome.fired for outcome in spreads):
+    is_overdispersed = any(isinstance(outcome, Verdict) and outcome.fired for outcome in spreads)
+    spreads += check_zeros(rows, is_overdispersed=is_overdispersed)
+    if is_overdispersed:
         spreads.append(Skipped(spread.CHANGING_VARIANCE, "overdispersion must be mended first"))
     else:
         spreads += spread.check_variance(rows, correlogram if is_correlated else None)

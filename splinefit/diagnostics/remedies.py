@@ -7,10 +7,12 @@ from splinefit.diagnostics.series import Series
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import label_of
 from splinefit.formula.syntax import Name
+from splinefit.likelihoods.parameters import later_parameters
 from splinefit.terms.variables import Variable
 
 _ROBUST = 'cov_type="HC3"'
 _LEAST_TO_SMOOTH = 10
+_SPREADS = {"sigma": "standard deviation", "phi": "dispersion", "theta": "overdispersion"}
 
 
 def for_serial_correlation(rows: FittedRows, series: Series, *, fades: bool) -> str:
@@ -48,7 +50,7 @@ def _proviso(rows: FittedRows) -> str:
     if rows.is_robust:
         return " in place of the robust covariance"
     if _has_sigma(rows.model):
-        return ", with weights= in place of the formula for sigma"
+        return f", with weights= in place of the formula for {_spread(rows.model)}"
     return ' with method="REML"' if rows.model.specification.selection.method == "GCV" else ""
 
 
@@ -103,10 +105,10 @@ def for_variance_with_mean(
     family = rows.model.family
     if family.takes_trials:
         return "Look for a missing term, or a random effect, that acts where the mean is extreme."
-    if family.is_discrete:  # a count's variance is set by its mean, and not by a weight
+    if family.is_discrete and not _has_sigma(rows.model):  # its mean sets a count's variance
         other = "negative_binomial" if rises and family.name != "negative binomial" else "tweedie"
         return f'Try family="{other}", whose variance follows the mean differently.'
-    if not _has_sigma(rows.model):
+    if not _has_sigma(rows.model) and family.name != "beta":
         if rises and rows.y.min() > 0 and family.name != "gamma":
             return 'Try family="gamma" with link="log", or model the log of the response.'
         if rows.y.min() >= 0 and family.name != "tweedie" and rises == (family.name != "gamma"):
@@ -122,7 +124,7 @@ def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) 
     model, name = rows.model, variable.label
     if model.family.takes_trials:
         return f"Look for a missing term, or a random effect, that acts where {name} is extreme."
-    if model.family.is_discrete:
+    if model.family.is_discrete and not _can_have_sigma(model, is_serial):
         missing = (
             f"Look for a missing term, an interaction or a random effect that involves {name}."
         )
@@ -136,12 +138,20 @@ def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) 
     if variable.role == "number":
         is_smooth = len(np.unique(variable.values(rows.frame))) >= _LEAST_TO_SMOOTH
         term = f"s({name})" if is_smooth else f"factor({name})"
+    spread = _spread(model)
     if not _has_sigma(model):
-        formulas = f'["{model.response.label} ~ ...", "sigma ~ {term}"]'
-        return f"Give the standard deviation a formula: {formulas}.{_or_robust(rows, is_serial)}"
-    if any(own.key == variable.key for own in model.design.predictors[1].variables):
-        return f"Let sigma follow {name} more closely: use {term} in its formula, or a larger k."
-    return f"Add {term} to the formula for sigma."
+        formulas = f'["{model.response.label} ~ ...", "{spread} ~ {term}"]'
+        what = _SPREADS[spread]
+        return f"Give the {what} a formula: {formulas}.{_or_robust(rows, is_serial)}"
+    if any(own.key == variable.key for own in model.about(spread).predictor.variables):
+        return f"Let {spread} follow {name} more closely: use {term} in its formula, or a larger k."
+    return f"Add {term} to the formula for {spread}."
+
+
+def _spread(model: FittedModel) -> str:
+    """The parameter that sets it, if that can have a formula."""
+    names = later_parameters(model.likelihood)
+    return next((name for name in names if name in _SPREADS), names[0] if names else "")
 
 
 def _has_sigma(model: FittedModel) -> bool:
@@ -149,8 +159,7 @@ def _has_sigma(model: FittedModel) -> bool:
 
 
 def _can_have_sigma(model: FittedModel, is_serial: bool) -> bool:
-    is_possible = model.family.name == "gaussian" and not (model.is_backfitted or is_serial)
-    return is_possible or _has_sigma(model)
+    return _has_sigma(model) or (bool(_spread(model)) and not (model.is_backfitted or is_serial))
 
 
 def _or_robust(rows: FittedRows, is_serial: bool) -> str:

@@ -13,6 +13,8 @@ from splinefit.diagnostics import remedies
 from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
+from splinefit.likelihoods.densities.counts import ZeroInflatedPoisson
+from splinefit.likelihoods.densities.density import Density
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
 from splinefit.terms.variables import Variable
@@ -30,6 +32,8 @@ _ONLY_EVENTS = "counts of 0 or 1 say nothing of their variance"
 def check_dispersion(rows: FittedRows) -> list[Outcome]:
     """A score test in the manner of Dean (1992), for a family whose variance is not estimated."""
     family = rows.model.family
+    if isinstance(rows.model.likelihood, Density):
+        return _check_inflated(rows) if family.name == ZeroInflatedPoisson.name else []
     if family.known_scale is None or family.free_shape is not None or rows.is_binary:
         return []
     if rows.are_events:
@@ -66,6 +70,30 @@ def check_dispersion(rows: FittedRows) -> list[Outcome]:
         "and curves too wiggly."
     )
     return [replace(verdict, finding=finding, remedy=remedies.for_overdispersion(rows))]
+
+
+def _check_inflated(rows: FittedRows) -> list[Outcome]:
+    """From the counts above zero, which are those of a truncated Poisson."""
+    counted, repeats = rows.y > 0, weights_of(rows.frame) / rows.precisions
+    count = (rows.y * rows.precisions)[counted]
+    rate = (rows.model.link.mean(rows.eta[0]) * rows.precisions)[counted]
+    mean = rate / -np.expm1(-rate)
+    variance = np.maximum(mean * (1 + rate - mean), 1e-300)
+    trust = np.minimum(variance, 1) * repeats[counted]
+    squares = (count - mean) ** 2 / variance
+    excess = trust * (squares - np.maximum(1 - rows.leverage[counted] / repeats[counted], 0))
+    p_value = float(special.ndtr(-excess.sum() / np.sqrt(np.sum(excess**2 / repeats[counted]))))
+    ratio = 1 + float(excess.sum() / trust.sum())
+    verdict = Verdict(OVERDISPERSION, "", ratio, p_value)
+    if not (p_value < FALSE_ALARMS and ratio >= _MATERIAL_DISPERSION):
+        return [verdict]
+    if rows.is_robust:
+        return [replace(verdict, allowance=_allowance("overdispersion"))]
+    finding = (
+        f"The counts above zero vary {ratio:.3g} times as much as Poisson counts, so standard "
+        "errors are too small and curves too wiggly."
+    )
+    return [replace(verdict, finding=finding, remedy='Use family="zero_inflated_negative_binomial".')]
 
 
 def _allowance(fault: str) -> str:

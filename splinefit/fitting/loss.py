@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.passes import Batch, Passes
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraMoves
@@ -18,6 +18,9 @@ RIDGE = 1e-10
 It moves an ordinary fit by about that share. Where a level has no events it gives the fit an
 optimum, at a probability near 1e-10, so that the other terms and their smoothness settle as usual.
 """
+
+_LEVELLING_RIDGE = 1e-8
+"""It stops such a parameter while its derivatives are still clear of rounding."""
 
 _EXACT_CURVATURE_FLOPS = 2e9
 
@@ -170,7 +173,15 @@ class ExactLoss:
             return self
         # A location or a spread has the response's units, in which zero means nothing.
         centre = start.coefficients if self.likelihood.has_own_units else 0.0
-        return replace(self, ridge=RIDGE * start.information.diagonal(), centre=centre)
+        ridge = np.where(self.levelling, _LEVELLING_RIDGE, RIDGE) * start.information.diagonal()
+        return replace(self, ridge=ridge, centre=centre)
+
+    @property
+    def levelling(self) -> Booleans:
+        """Marks the coefficients of the parameters in which the likelihood may level off."""
+        design = self.passes.layout.design
+        predictors = (design.predictors[k] for k in self.likelihood.levelling)
+        return design.marks([term for own in predictors for term in own.all_terms])
 
     def expected(self, expansion: Expansion) -> Expansion:
         """The same, with the expected information."""

@@ -23,7 +23,7 @@ from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.newton import Objective, Optimum
-from splinefit.fitting.search.smoothness import choose_smoothness
+from splinefit.fitting.search.levelling import choose_beside_levelling
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
@@ -119,7 +119,7 @@ class Solver:
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
             criterion = criterion_for(loss, penalties, self.selection, self.totals.n_rows)
-            optimum = choose_smoothness(
+            optimum = choose_beside_levelling(
                 Objective(loss, criterion, penalties, self.ranges), point, start
             )
             if optimum.objective is not None:

@@ -58,6 +58,16 @@ def _with_room_for(n_formulas: int, likelihood: Likelihood) -> Likelihood:
     return likelihood
 
 
+def later_parameters(likelihood: Likelihood) -> tuple[str, ...]:
+    """Those after the first that have a formula, or could have one."""
+    family = likelihood.family
+    if len(likelihood.parameters) > 1 or type(family) not in SEVERAL_PREDICTORS:
+        return likelihood.parameters[1:]
+    if isinstance(family, NegativeBinomial) and family.free_shape is None:
+        return ()
+    return likelihood_of(ExponentialFamily(family, likelihood.link), 2).parameters[1:]
+
+
 def position_of(parameter: object, parameters: Sequence[str]) -> int:
     """Of a parameter that the user names, among those that have a formula."""
     if not isinstance(parameter, str) or parameter not in parameters:

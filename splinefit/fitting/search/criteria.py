@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.loss import Loss
 from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit
@@ -43,6 +43,8 @@ class MarginalLikelihood:
     penalties: Penalties
     scale: ScaleProfile
     restricted: bool
+    maximised: Booleans | None = None
+    """Unpenalized coefficients that REML does not integrate out either."""
     counts_edf: ClassVar[bool] = False
 
     def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
@@ -72,9 +74,11 @@ class MarginalLikelihood:
 
     def factorization(self, fit: PenalizedFit) -> Factorization:
         """Of the coefficients that are integrated out."""
-        if self.restricted:
+        if self.restricted and self.maximised is None:
             return fit.factorization
         H = fit.optimum.information.plus(fit.penalty)
+        if self.maximised is not None:
+            return Factorization.of(H, self.penalties.active & ~self.maximised)
         return Factorization.of(H, self.penalties.is_penalized)
 
 

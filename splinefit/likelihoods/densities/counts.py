@@ -51,7 +51,7 @@ class Counts(Density):
             )
         if "theta" in at:
             text = "theta is infinite in effect{where}: the counts vary no more than Poisson counts"
-            found[text] = at["theta"] > LIMIT
+            found[text] = at["theta"] > LIMIT + np.log1p(self.link.mean(eta[0])) / 2
         return found
 
     @np.errstate(all="ignore")

@@ -18,7 +18,7 @@ from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.location_scale import LEAST_VARIANCE
 
-LIMIT = 13.0
+LIMIT = 11.0
 """A log or a logit of this size is infinite in effect."""
 
 
@@ -115,7 +115,9 @@ class Density(Likelihood):
     def rounding_error(
         self, null_deviance: float, n_rows: int, weight: float, mean: float
     ) -> float:
-        return 1e-10 * (n_rows if self.weights_are_precisions else weight)
+        """A location may be large beside the spread, and then loses digits."""
+        of_a_row = 1e-12 if self.link.is_unitless else 1e-10
+        return of_a_row * (n_rows if self.weights_are_precisions else weight)
 
     def _of_one(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """The log density of one of each row's repeats."""

@@ -4,16 +4,14 @@ Each row has its own step for each predictor, about a hundredth of the distance 
 density changes shape. So neither the units nor a nearby edge of the support costs accuracy: the
 first two derivatives have about eight digits, and the next two about three. The steps are powers
 of two, which leave the arguments exact even for a mean of 1e9 and a spread of 1.
-
-Mixed derivatives follow from those along a few lines (Griewank, Utke and Walther 2000).
 """
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
-from scipy import linalg
 
 from splinefit.arrays import Floats, Integers
 
@@ -23,6 +21,14 @@ Function = Callable[[Floats, Integers | slice], Floats]
 _MULTIPLES = np.array([-2.0, -1.0, 1.0, 2.0])
 _RULES = np.array([[1, -8, 8, -1], [-1, 16, 16, -1], [-6, 12, -12, 6], [12, -48, -48, 12]]) / 12
 """For the first four derivatives, from the values at `_MULTIPLES` less that at the centre."""
+_SHORTEST_RULES = (
+    {0: 1},
+    {-1: -0.5, 1: 0.5},
+    {-1: 1, 0: -2, 1: 1},
+    {-2: -0.5, -1: 1, 1: -1, 2: 0.5},
+    {-2: 1, -1: -4, 0: 6, 1: -4, 2: 1},
+)
+"""By the order of the derivative, the weight of each multiple."""
 
 _UNITLESS_STEP = 2.0**-7
 _LADDER = 2.0 ** np.arange(-90, 91, 3)
@@ -62,9 +68,10 @@ class Stencil:
         return first / steps, second / steps / steps[:, None]
 
     def third_and_fourth(self) -> tuple[Floats, Floats]:
-        steps, lines = self.steps(), _lines(len(self._eta))
-        along = self._along(lines, steps)
-        third, fourth = (_from_lines(len(steps), order) @ along[order - 1] for order in (3, 4))
+        steps = np.array([self._stretched(k) for k in range(len(self._eta))])
+        points, rules = _product_rules(len(steps))
+        rises = self._rises(points, steps)
+        third, fourth = (rule @ rises for rule in rules)
         cubes = steps * steps[:, None] * steps[:, None, None]
         return third / cubes, fourth / cubes / steps[:, None, None, None]
 
@@ -74,6 +81,14 @@ class Stencil:
             step = self._typical_step(k) if self._has_units[k] else _UNITLESS_STEP
             self._axes[k] = self._shrunk(k, np.full(len(self.values), step))
         return self._axes[k]
+
+    def _stretched(self, k: int) -> Floats:
+        """In a row of much more than the typical spread, a fourth difference would be rounding."""
+        step, differences = self._axis(k)
+        if not self._has_units[k]:
+            return step
+        excess = np.maximum(_excess(differences, self.values), 2.0**-5)
+        return self._shrunk(k, step * 2 ** np.maximum(np.floor(-np.log2(1.3 * excess)), 0))[0]
 
     def _typical_step(self, k: int) -> float:
         """The last one up a ladder before half of a few rows bend too much."""
@@ -92,11 +107,11 @@ class Stencil:
         line, rows = np.eye(len(self._eta))[[k]], np.arange(len(step))
         differences = found = self._along(line, step[None])[:, 0]
         for _ in range(_MOST_SHRINKINGS):
-            ratios = np.abs(found[1:]) / _GREATEST[:, None] / _size(self.values[rows])
-            is_long = ~(ratios <= 1).all(axis=0) & np.isfinite(self.values[rows])
+            excess = _excess(found, self.values[rows])
+            is_long = ~(excess <= 1) & np.isfinite(self.values[rows])
             if not len(rows := rows[is_long]):
                 break
-            excess = np.max(ratios[:, is_long] ** (1 / np.array([[2], [3], [4]])), axis=0)
+            excess = excess[is_long]
             halvings = np.where(np.isfinite(excess), np.ceil(np.log2(1.3 * excess)), 4)
             step[rows] /= 2 ** np.minimum(halvings, 8)
             differences[:, rows] = found = self._along(line, step[None], rows)[:, 0]
@@ -104,15 +119,26 @@ class Stencil:
 
     def _along(self, lines: Floats, steps: Floats, rows: Integers | None = None) -> Floats:
         """The four differences, by order, line and row."""
-        moves = (lines.T[:, None] * _MULTIPLES[:, None]).reshape(lines.shape[1], -1, 1)
+        moves = (lines.T[:, None] * _MULTIPLES[:, None]).reshape(lines.shape[1], -1)
+        rises = self._rises(moves, steps, rows).reshape(len(_MULTIPLES), -1)
+        return (_RULES @ rises).reshape(len(_RULES), len(lines), -1 if rises.size else 0)
+
+    def _rises(self, moves: Floats, steps: Floats, rows: Integers | None = None) -> Floats:
+        """From the centre, by point and row. `moves` has a column of multiples for each point."""
         count, size = len(self.values if rows is None else rows), _CELLS // moves.shape[1] + 1
         rises = np.empty((moves.shape[1], count))
         for start in range(0, count, size):
             block = slice(start, start + size)
             own = block if rows is None else rows[block]
-            points = self._eta[:, None, own] + moves * steps[:, None, own]
+            points = self._eta[:, None, own] + moves[:, :, None] * steps[:, None, own]
             rises[:, block] = self._function(points, own) - self.values[own]
-        return (_RULES @ rises.reshape(len(_MULTIPLES), -1)).reshape(len(_RULES), len(lines), count)
+        return rises
+
+
+def _excess(differences: Floats, values: Floats) -> Floats:
+    """The factor by which each row's step is too long."""
+    second, third, fourth = np.abs(differences[1:]) / _GREATEST[:, None] / _size(values)
+    return np.maximum(np.sqrt(np.maximum(second, np.sqrt(fourth))), np.cbrt(third))
 
 
 def _size(values: Floats) -> Floats:
@@ -120,26 +146,23 @@ def _size(values: Floats) -> Floats:
     return 1 + np.abs(values) / 10
 
 
-def _monomials(lines: Floats, order: int) -> tuple[Floats, Integers]:
-    """What each distinct derivative adds to that along each line, and each entry's derivative."""
-    entries = np.array(list(itertools.product(range(lines.shape[1]), repeat=order)))
-    distinct, which, repeats = np.unique(
-        np.sort(entries), axis=0, return_inverse=True, return_counts=True
-    )
-    return repeats * lines[:, distinct].prod(axis=2), which.ravel()
-
-
 @cache
-def _lines(size: int) -> Floats:
-    """As few as determine the fourth derivatives, and as far apart as a pivoted QR finds."""
-    grid = np.array(list(itertools.product([1.0, 0.5, 0.0, -0.5, -1.0], repeat=size)))
-    grid = grid[: len(grid) // 2]  # the rest point the other way
-    monomials = _monomials(grid, 4)[0]
-    return grid[linalg.qr(monomials.T, mode="r", pivoting=True)[1][: monomials.shape[1]]]
+def _product_rules(size: int) -> tuple[Floats, list[Floats]]:
+    """Points, and their weights in each third and fourth derivative.
 
-
-@cache
-def _from_lines(size: int, order: int) -> Floats:
-    """It turns the derivatives along `_lines` into all those of this order."""
-    monomials, which = _monomials(_lines(size), order)
-    return np.linalg.pinv(monomials)[which].reshape(*[size] * order, -1)
+    Each is a product of one rule for each predictor. So it is zero if the density does not depend
+    on one of them, and the error of a strong predictor never swamps a weak one.
+    """
+    points: dict[tuple[int, ...], int] = {}
+    entries = []
+    for order in (3, 4):
+        for index in itertools.product(range(size), repeat=order):
+            each = (_SHORTEST_RULES[index.count(k)].items() for k in range(size))
+            for pairs in itertools.product(*each):
+                moves, weights = zip(*pairs, strict=True)
+                if any(moves):
+                    entries.append((index, points.setdefault(moves, len(points)), math.prod(weights)))
+    rules = [np.zeros((*[size] * order, len(points))) for order in (3, 4)]
+    for index, point, weight in entries:
+        rules[len(index) - 3][(*index, point)] = weight
+    return np.array(list(points), dtype=float).T, rules

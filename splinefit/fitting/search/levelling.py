@@ -1,0 +1,55 @@
+"""Smoothness beside a parameter whose likelihood levels off, as a t's does in its df.
+
+As its estimate runs to the limit, its information vanishes. The log determinant in REML then falls
+without bound, although the integral that it approximates does not, and the search is drawn into
+that hole. So the parameter's unpenalized coefficients are first maximised over, as in ML. They are
+integrated out like the others only if the data turn out to determine them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from splinefit.arrays import Booleans, Floats
+from splinefit.fitting.loss import ExactLoss, Expansion
+from splinefit.fitting.passes import Batch
+from splinefit.linalg import Bordered
+from splinefit.fitting.search.criteria import MarginalLikelihood
+from splinefit.fitting.search.newton import Objective, Optimum
+from splinefit.fitting.search.smoothness import choose_smoothness, refine
+
+_GREATEST_ERROR = 0.75
+"""Of a log or a logit. At 1, the estimate is one standard error from its limit."""
+
+
+def choose_beside_levelling(objective: Objective, point: Floats, start: Expansion) -> Optimum:
+    """`choose_smoothness`, for any likelihood."""
+    loss, criterion = objective.loss, objective.criterion
+    if not (isinstance(loss, ExactLoss) and isinstance(criterion, MarginalLikelihood)):
+        return choose_smoothness(objective, point, start)
+    held = loss.levelling & objective.penalties.active & ~objective.penalties.is_penalized
+    if not (held.any() and criterion.restricted and point.size):
+        return choose_smoothness(objective, point, start)
+    first = choose_smoothness(
+        replace(objective, criterion=replace(criterion, maximised=held)), point, start
+    )
+    if _is_determined(first, held, loss):
+        try:
+            whole = refine(objective, first.trial)
+        except np.linalg.LinAlgError:
+            return first
+        if whole.converged and _is_determined(whole, held, loss):
+            return whole
+    return first
+
+
+def _is_determined(optimum: Optimum, held: Booleans, loss: ExactLoss) -> bool:
+    """The columns have their own scales, so each error is judged by its effect on a typical row."""
+    layout, variances = loss.passes.layout, optimum.trial.fit.factorization.inverse.diagonal()
+
+    def squares(batch: Batch) -> Bordered:
+        size = len(loss.likelihood.parameters)
+        return batch.rows.cross(np.eye(size)[:, :, None] * np.ones(len(batch.y)))
+
+    means = layout.cross_from_rows(loss.passes.total(squares)).diagonal() / loss.passes.n_rows
+    return bool((means * variances)[held].max() < _GREATEST_ERROR**2)
