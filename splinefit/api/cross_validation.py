@@ -1,13 +1,14 @@
 """`cross_validate`: the prediction error of each of several formulas."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import generator, public, selection, smooth_settings
+from splinefit.api.arguments import formula_texts, generator, public, selection, smooth_settings
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.inputs import given_column, require_complete, training_table, weights_expression
 from splinefit.api.pipeline import fit_model
@@ -21,19 +22,20 @@ from splinefit.data.frames import (
 )
 from splinefit.data.levels import as_labels
 from splinefit.data.source import InMemory, in_memory, refuse_dask
+from splinefit.designs.parameter_formulas import left_side, matched
 from splinefit.designs.response import weights_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.survival.choice import with_own_likelihood
-from splinefit.designs.training import read_formula
+from splinefit.designs.training import read_formulas
 from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
-from splinefit.likelihoods import FamilyOption, Likelihood, response_model
+from splinefit.likelihoods import ExponentialFamily, FamilyOption, Likelihood, response_model
 from splinefit.likelihoods.gaussian import Gaussian
-from splinefit.likelihoods.parameters import likelihood_of
+from splinefit.likelihoods.parameters import later_parameters, likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection import folds as folding
-from splinefit.selection.common_rows import CommonRows, with_formula
+from splinefit.selection.common_rows import CommonRows, with_formulas
 from splinefit.selection.comparability import require_same_sets
 from splinefit.selection.risk_set_folds import fold_scores, whole_sets
 from splinefit.terms.variables import as_times
@@ -41,7 +43,7 @@ from splinefit.terms.variables import as_times
 
 @public
 def cross_validate(
-    formulas: str | Iterable[str],
+    formulas: str | Iterable[str | Sequence[str]],
     data: Any,
     *,
     folds: int | str = 10,
@@ -63,7 +65,8 @@ def cross_validate(
     Parameters
     ----------
     formulas : str or list of str
-        With one response.
+        With one response. A model of several formulas is a list within the list. If there is one,
+        or the family has several parameters, every error is minus twice the log density.
     data : DataFrame or dict of columns
         A row with a missing value in any of the formulas is left out of them all.
     folds : int or "loo", default 10
@@ -109,16 +112,20 @@ def cross_validate(
         refuse_dask(folding.PURPOSE)
     with collecting_notes():
         _check_division(n_folds, groups, time, correlation)
-        parsed = _read_formulas(formulas, column_names(data), context)
+        asked = _read_models(formulas, response_model(family, link), column_names(data), context)
+        parsed = [formula for _, own in asked for formula in own]
         shared = Specification(
             (parsed[0],),
-            likelihood_of(response_model(family, link)),
+            asked[0][0],
             weights_expression(weights, data, context),
             selection(method, gamma),
             smooth_settings(select, knots),
             correlation=autoregression(correlation, data, context),
         )
-        specifications = [with_own_likelihood(with_formula(shared, own, parsed)) for own in parsed]
+        specifications = [
+            with_own_likelihood(with_formulas(replace(shared, likelihood=likelihood), own, parsed))
+            for likelihood, own in asked
+        ]
         names = [name for each in specifications for name in each.columns]
         rows = CommonRows.of(
             specifications, InMemory(training_table(data, names, weights)), fit_model
@@ -153,7 +160,7 @@ def cross_validate(
             frame, fold_of = frame.take(counts).take(scored), fold_of[scored]
             found = [folding.mean_deviance(scoring, frame, e.eta[scored], fold_of) for e in results]
         errors, std_errors, *concordance = np.transpose(found)
-        folding.warn_of_folds([formula.text for formula in parsed], results, errors)
+        folding.warn_of_folds([each.text for each in specifications], results, errors)
         table = _table(models, errors, std_errors, scoring)
         return table.assign(concordance=concordance[0]) if concordance else table
 
@@ -186,17 +193,29 @@ def _check_division(n_folds: int | None, groups: Any, time: Any, correlation: An
         )
 
 
-def _read_formulas(
-    formulas: Any, columns: Sequence[str], context: Mapping[str, object] | None
-) -> list[Formula]:
+def _read_models(
+    formulas: Any,
+    glm: ExponentialFamily,
+    columns: Sequence[str],
+    context: Mapping[str, object] | None,
+) -> list[tuple[Likelihood, tuple[Formula, ...]]]:
     if isinstance(formulas, Mapping):
         raise SplinefitError("formulas must be a list, not a dict. The formulas label the table.")
     is_several = isinstance(formulas, Iterable) and not isinstance(formulas, str)
-    texts = formulas if is_several else [formulas]
-    parsed = [read_formula(text, columns, context) for text in texts]
-    if not parsed:
+    models = [formula_texts(own) for own in (formulas if is_several else [formulas])]
+    if not models:
         raise SplinefitError('There are no formulas. Give one or a list, such as ["y ~ s(x)"].')
-    first, *others = map(response_of, parsed)
+    of_later = {None, *later_parameters(likelihood_of(glm))} - set(columns)
+    if any(len(own) == 1 and left_side(own[0]) in of_later for own in models[1:]):
+        raise SplinefitError(
+            "Each item of formulas is a whole model, with the response. Put one model's formulas "
+            'in a list of their own, as in ["y ~ s(x)", ["y ~ s(x)", "sigma ~ s(x)"]].'
+        )
+    parsed = [
+        (likelihood, tuple(read_formulas(texts, likelihood.parameters, columns, context)))
+        for likelihood, texts in (matched(own, glm) for own in models)
+    ]
+    first, *others = (response_of(own[0]) for _, own in parsed)
     for other in others:
         if other.expression != first.expression:
             raise SplinefitError(
@@ -234,7 +253,7 @@ def _complete_column(option: str, given: Any, data: Any, used: Integers) -> Colu
 
 
 def _table(
-    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: Likelihood
+    models: Sequence[FittedModel], errors: Floats, std_errors: Floats, scoring: Likelihood | None
 ) -> pd.DataFrame:
     edf = np.array([model.posterior.edf.sum() for model in models])
     positions, best = np.arange(len(models)), int(np.argmin(errors))
@@ -248,10 +267,10 @@ def _table(
             "best": (positions == best) & np.isfinite(errors),
             "one_se": (positions == simplest) & np.isfinite(errors),
         },
-        index=pd.Index([model.specification.formula.text for model in models], name="formula"),
+        index=pd.Index([model.specification.text for model in models], name="formula"),
     )
-    family = scoring.family
-    measure = f"mean deviance, {family.description}"
+    family = scoring and scoring.family
+    measure = f"mean deviance, {family.description}" if family else "mean of -2 log density"
     # A run of ever larger models is a curve. Any other list is read by its formulas.
     is_curve = len(edf) > 3 and bool((np.diff(edf) > 1e-6).all())
     return Recipe(

@@ -43,11 +43,11 @@ def gam(
     Parameters
     ----------
     formula : str or list of str
-        Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``. For the gaussian family, a list
-        such as ``["y ~ s(x)", "sigma ~ s(x)"]`` also models the log of the standard deviation.
+        Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``. A list such as
+        ``["y ~ s(x)", "sigma ~ s(x)"]`` also models other parameters of the distribution.
     data : DataFrame or dict of columns
         From pandas, polars, Arrow or Dask. Rows with a missing value are dropped and counted.
-    family : str or Family, default "gaussian"
+    family : str, Family or Likelihood, default "gaussian"
         "gaussian", "binomial", "poisson", "gamma", "quasipoisson", "quasibinomial",
         "negative_binomial", "tweedie", or an instance such as ``NegativeBinomial(theta=2)``.
     link : str, optional

@@ -93,7 +93,9 @@ def _check_inflated(rows: FittedRows) -> list[Outcome]:
         f"The counts above zero vary {ratio:.3g} times as much as Poisson counts, so standard "
         "errors are too small and curves too wiggly."
     )
-    return [replace(verdict, finding=finding, remedy='Use family="zero_inflated_negative_binomial".')]
+    return [
+        replace(verdict, finding=finding, remedy='Use family="zero_inflated_negative_binomial".')
+    ]
 
 
 def _allowance(fault: str) -> str:

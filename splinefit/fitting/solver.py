@@ -22,8 +22,8 @@ from splinefit.fitting.problem import problem_of_rows
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.search.extra_parameters import Joint
-from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.levelling import choose_beside_levelling
+from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood

@@ -14,6 +14,8 @@ from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.densities.density import Density
+from splinefit.likelihoods.location_scale import GaussianLocationScale
 from splinefit.linalg import sums_by
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
@@ -54,11 +56,18 @@ def observed_frame(model: FittedModel) -> Table:
     return in_memory(model.rows_for(PURPOSE).frames, PURPOSE)
 
 
-def scoring_model(models: Sequence[FittedModel]) -> Likelihood:
+def scoring_model(models: Sequence[FittedModel]) -> Likelihood | None:
     """Deviances at different shapes are in different units, so the best model's serves for all."""
+    if needs_densities(models):
+        return None
     if not models[0].likelihood.has_extra:
         return models[0].likelihood
     return min(models, key=information_criterion).likelihood
+
+
+def needs_densities(models: Sequence[FittedModel]) -> bool:
+    """A deviance measures the mean alone, and in units that a fitted spread would set."""
+    return any(isinstance(model.likelihood, Density | GaussianLocationScale) for model in models)
 
 
 def has_closed_form(model: FittedModel) -> bool:
@@ -93,13 +102,14 @@ def held_out(
     """
     part = in_memory(rows.rows, PURPOSE)
     table = part.only_kept(with_positions(models[0], part)).take(counts)
-    is_closed = [shortcut and has_closed_form(model) for model in models]
+    observed = observed_frame(models[0]).take(counts) if needs_densities(models) else None
+    is_closed = [shortcut and observed is None and has_closed_form(model) for model in models]
     n_fits = is_closed.count(False) * (int(folds.max()) + 1)
     with progress("Cross-validating", "fits", n_fits) as advance:
         return [
             _by_leverage(model, counts)
             if closed
-            else _refitted(model, rows, table, folds, advance, forward=forward)
+            else _refitted(model, rows, table, folds, advance, observed, forward=forward)
             for model, closed in zip(models, is_closed, strict=True)
         ]
 
@@ -118,9 +128,11 @@ def _refitted(
     table: Table,
     folds: Integers,
     advance: Callable[[], None],
+    observed: Table | None,
     *,
     forward: bool,
 ) -> HeldOut:
+    """With the `observed` responses, it gives their log densities in place of the predictor."""
     specification = timed_by_position(rows.with_response(model.specification))
     table = only_columns(specification.columns, table)
     eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
@@ -129,7 +141,12 @@ def _refitted(
         is_held, is_fitted = folds == fold, folds < fold if forward else folds != fold
         try:
             trial = rows.fit_model(specification, InMemory(table.take(is_fitted)), warn=False)
-            eta[is_held], unseen = _predict(trial, table.take(is_held))
+            if observed is None:
+                eta[is_held], unseen = _predict(trial, table.take(is_held))
+            else:
+                eta[is_held], unseen = _densities(
+                    trial, table.take(is_held), observed.take(is_held)
+                )
         except SplinefitError as error:
             raise SplinefitError(
                 f"{specification.formula.text} fits all the rows, but not those "
@@ -151,6 +168,17 @@ def _predict(model: FittedModel, table: Table) -> tuple[Floats, list[str]]:
     return eta, [f"{cause} in one fold only" for cause in causes]
 
 
+def _densities(model: FittedModel, table: Table, observed: Table) -> tuple[Floats, list[str]]:
+    """Their logs, at the fold's own estimates, and for each unit of a row's weight."""
+    known, frame, causes = predictable(model, table)
+    found, observed = np.full(table.n_rows, np.nan), observed.take(known)
+    precisions = model.response.precisions(observed)
+    at = y_of(observed), fitted_link(model, frame), precisions, model.scale
+    logs = model.likelihood.log_density(*at)
+    found[known] = np.where(np.isnan(logs), -np.inf, logs) / precisions
+    return found, [f"{cause} in one fold only" for cause in causes]
+
+
 def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
     """The rows that every model predicts. Errors over different rows could not be compared."""
     scored = np.isnan([result.eta for result in results]).sum(axis=0) == 0
@@ -169,11 +197,14 @@ def scored_rows(results: Sequence[HeldOut], folds: Integers) -> Booleans:
 
 
 def mean_deviance(
-    likelihood: Likelihood, frame: Table, eta: Floats, folds: Integers
+    likelihood: Likelihood | None, frame: Table, eta: Floats, folds: Integers
 ) -> tuple[float, float]:
     """The weighted mean, and its standard error from the spread of the folds' own means."""
     weights = weights_of(frame)
-    deviances = likelihood.deviance_rows(y_of(frame), eta[None], weights)
+    if likelihood is None:  # eta holds log densities
+        deviances: Floats = -2 * weights * eta
+    else:
+        deviances = likelihood.deviance_rows(y_of(frame), eta[None], weights)
     count = int(folds.max()) + 1
     return mean_over_folds(sums_by(folds, deviances, count), sums_by(folds, weights, count))
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from splinefit.api.arguments import formula_texts
 from splinefit.api.fit import Fit
 from splinefit.api.gam import gam
 from splinefit.arrays import Floats
@@ -34,15 +35,19 @@ class _GAM(BaseEstimator):  # type: ignore[misc]
         options |= self.get_params(deep=False)
         features = read_features(self, X, reset=True)
         check_consistent_length(*features.values(), y)
-        terms = right_side(options.pop("formula"), features)
+        formula = options.pop("formula")
+        first, *later = formula_texts(formula) if isinstance(formula, list | tuple) else [formula]
+        terms = right_side(first, features)
         with collecting_notes(warn=False):  # gam reads the formula again, and warns
-            self._used = formula_columns(read_formula(terms, list(features), options["context"]))
+            sides = [terms, *(text.partition("~")[2] or text for text in later)]
+            read = [read_formula(side, list(features), options["context"]) for side in sides]
+            self._used = tuple(name for own in read for name in formula_columns(own))
         require_complete(features, self._used)
         response = "y"
         while response in features or response in (options["context"] or ()):
             response += "_"
         data = {**features, response: y}
-        self.fit_ = gam(f"{response} ~ {terms}", data, weights=weights, **options)
+        self.fit_ = gam([f"{response} ~ {terms}", *later], data, weights=weights, **options)
 
     def _predict(self, X: Any, scale: str) -> Floats:
         features = read_features(self, X, reset=False)
@@ -78,11 +83,12 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
 
     Parameters
     ----------
-    formula : str, optional
+    formula : str or list of str, optional
         The right-hand side, such as ``"s(age) + education"``. An array's columns are named ``x0``,
         ``x1`` and so on. By default each numeric column has a smooth, or a straight line if it has
         fewer than five distinct values; text is a factor, and a constant is left out. On few rows
-        the smooths are made smaller, down to lines, to leave two rows for each coefficient.
+        the smooths are made smaller, down to lines, to leave two rows for each coefficient. A list
+        adds formulas for later parameters, as in ``["s(age)", "sigma ~ s(age)"]``.
     family, link, method, select, gamma, knots, context
         As for `splinefit.gam`.
 
@@ -94,7 +100,7 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
 
     def __init__(
         self,
-        formula: str | None = None,
+        formula: str | list[str] | None = None,
         *,
         family: FamilyOption = "gaussian",
         link: str | None = None,

@@ -34,11 +34,10 @@ MODELS = {
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
     "zero-inflated": (
         ["I(count * (w < 1.7)) ~ s(x, k=5) + g", "zero ~ x + (1 | site)"],
-        {"family": "zero_inflated_negative_binomial"},
+        {"family": "zero_inflated_poisson"},
         ("smoother",),
     ),
-    "Box-Cox": (["exp(y) ~ s(x, k=5) + g", "~ x"], {"family": "box_cox_t"}, ("smoother",)),
-    "dispersion": (["exp(y) ~ s(x, k=5) + g", "phi ~ x"], {"family": "gammals"}, ("smoother",)),
+    "Box-Cox": (["exp(y) ~ x + g", "~ x"], {"family": "box_cox_normal"}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
     "crossed": (

@@ -20,11 +20,19 @@ class InverseGaussian(sf.Family):
         return (y - mu) ** 2 / (y * mu**2)
 
 
+class Logistic(sf.Likelihood):
+    name = "logistic"
+    parameters = {"mu": "identity", "sigma": "log"}  # noqa: RUF012
+
+    def log_density(self, y, mu, sigma):
+        return -2 * np.log(2 * np.cosh((y - mu) / sigma / 2)) - np.log(sigma)
+
+
 def damped(x, rate=1.0):
     return np.exp(-rate * x)
 
 
-CONTEXT = {"damped": damped, "inverse gaussian": InverseGaussian()}
+CONTEXT = {"damped": damped, "inverse gaussian": InverseGaussian(), "logistic": Logistic()}
 
 
 @patch("splinefit.designs.grouping.ELIMINATED_FROM", 2)
@@ -134,6 +142,12 @@ FITS = {
     "cox_clusters": gam("Surv(count, flag) ~ x + count:z", cluster="t %/% 2"),
     "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
     "quasi": gam("size ~ x", family=sf.Quasi("log", "mu^2")),
+    "own_density": gam("y ~ x", family=Logistic()),
+    "t_with_sigma": gam(["y ~ x", "~ z"], family="student_t"),
+    "box_cox_normal": gam("size ~ x", family="box_cox_normal"),
+    "box_cox_t": gam("size ~ x", family="box_cox_t"),
+    "inflated_poisson": gam(["count ~ x", "~ z"], family="zero_inflated_poisson"),
+    "inflated_negative_binomial": gam("count ~ x", family="zero_inflated_negative_binomial"),
     "own_code": gam("size ~ damped(x, rate=2)", family=InverseGaussian(), context=CONTEXT),
     "smooth_spline": lambda data: sf.smooth_spline("count ~ x", data, family="poisson"),
     "loess": lambda data: sf.loess("y ~ x", data, span="GCV"),

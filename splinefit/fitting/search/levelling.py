@@ -13,10 +13,10 @@ import numpy as np
 from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.loss import ExactLoss, Expansion
 from splinefit.fitting.passes import Batch
-from splinefit.linalg import Bordered
 from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_smoothness, refine
+from splinefit.linalg import Bordered
 
 _GREATEST_ERROR = 0.75
 """Of a log or a logit. At 1, the estimate is one standard error from its limit."""

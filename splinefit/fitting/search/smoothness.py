@@ -46,7 +46,9 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
 
 def refine(objective: Objective, near: Trial) -> Optimum:
     """From the optimum of a criterion that is nearly the same, with no extra parameters."""
-    best = minimise(objective, objective.at(near.point, near.fit.last_pass), _TOLERANCE_ON_MANY_ROWS)
+    best = minimise(
+        objective, objective.at(near.point, near.fit.last_pass), _TOLERANCE_ON_MANY_ROWS
+    )
     return replace(best, trial=with_shapes(objective, best.trial))
 
 

@@ -161,7 +161,9 @@ def _product_rules(size: int) -> tuple[Floats, list[Floats]]:
             for pairs in itertools.product(*each):
                 moves, weights = zip(*pairs, strict=True)
                 if any(moves):
-                    entries.append((index, points.setdefault(moves, len(points)), math.prod(weights)))
+                    entries.append(
+                        (index, points.setdefault(moves, len(points)), math.prod(weights))
+                    )
     rules = [np.zeros((*[size] * order, len(points))) for order in (3, 4)]
     for index, point, weight in entries:
         rules[len(index) - 3][(*index, point)] = weight
