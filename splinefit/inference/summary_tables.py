@@ -1,10 +1,11 @@
 """The numbers of a summary. None of them needs the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Integers
+from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact, is_separated
 from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
@@ -37,6 +38,19 @@ class SummaryTables:
     is_separated: Booleans
     """Of each row of `coefficients`."""
     random_effects: Labelled
+
+    def of_predictor(self, predictor: Predictor) -> "SummaryTables":
+        """With just its terms and coefficients."""
+        names = {name for term in predictor.all_terms for name in term.column_names}
+        whole = self.coefficients
+        own = np.flatnonzero([label in names for label in whole.labels])
+        columns = {name: values[own] for name, values in whole.columns.items()}
+        return replace(
+            self,
+            terms=tuple(row for row in self.terms if row.term in predictor.all_terms),
+            coefficients=Labelled([whole.labels[j] for j in own], columns),
+            is_separated=self.is_separated[own],
+        )
 
 
 def summary_tables(model: FittedModel, level: float) -> SummaryTables:

@@ -12,6 +12,7 @@ _MEASURES = {
     "separation": "{:,.0f} rows certain",
     "basis size": "{:.1%} missed",
     "overdispersion": "variance ratio {:.2f}",
+    "excess zeros": "{:.3g} times as many",
     "changing variance": "SD ratio {:.2f}",
     "proportional odds": "odds ratios differ {:.3g}-fold",
     "proportional hazards": "drift {:.2f}",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,8 +25,7 @@ _EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}
 
 def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
     sections = (
-        _terms(model, tables.terms),
-        _coefficients(model, tables),
+        *_by_parameter(model, tables),
         _random_effects(model, tables),
     )
     notes, name_of = model.notes, model.specification.term_label_of
@@ -39,6 +39,24 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
     )
 
 
+def _by_parameter(model: FittedModel, tables: SummaryTables) -> Iterator[Section]:
+    """The terms and coefficients of each, with every caption given once."""
+    predictors, said = model.design.predictors, set[str]()
+    if len(predictors) == 1 or model.family.takes_classes:
+        yield from (_terms(model, tables.terms), _coefficients(model, tables))
+        return
+    for predictor, link in zip(predictors, model.likelihood.links, strict=True):
+        own, name = tables.of_predictor(predictor), predictor.parameter
+        scale = _EFFECTS.get(link.name, f"on the {link.name} scale")
+        for title, section in {
+            f"Terms for {name}": _terms(model, own.terms),
+            f"Coefficients for {name}" + f", {scale}" * bool(scale): _coefficients(model, own),
+        }.items():
+            captions = tuple(caption for caption in section.captions if caption not in said)
+            said.update(captions)
+            yield replace(section, title=title, captions=captions)
+
+
 def _title(model: FittedModel) -> str:
     is_additive = any(term.is_smooth or term.curves for term in model.design.terms)
     is_mixed = bool(model.design.random)
@@ -46,8 +64,9 @@ def _title(model: FittedModel) -> str:
         title = f"{'additive ' * is_additive}{survival.coupled(model).title}"
         return title[0].upper() + title[1:] + " with random effects" * is_mixed
     is_distributional = len(model.design.predictors) > 1
+    kind = "location-scale" if model.likelihood.parameters[1:] == ("sigma",) else "distributional"
     words = [
-        "location-scale" if is_distributional else "generalized" * (not model.likelihood.is_linear),
+        kind if is_distributional else "generalized" * (not model.likelihood.is_linear),
         "additive" if is_additive else "linear",
         "mixed model" if is_mixed else "model",
     ]

@@ -47,12 +47,11 @@ def test_differences_give_the_derivatives_in_any_unit(unit):
 
 @pytest.mark.parametrize(
     "family",
-    ["box_cox_normal", "box_cox_t", "gamma", "inverse_gaussian", "student_t", "negative_binomial"],
+    ["box_cox_normal", "box_cox_t", "gamma", "inverse_gaussian", "negative_binomial"],
 )
 def test_it_reaches_the_maximum_that_gamlss_does(family, data, r):
     response, theirs = "count" if family == "negative_binomial" else "size", r["gamlss"][family]
-    link = None if family == "student_t" else "log"
-    fit = sf.gam([f"{response} ~ x", "~ z"], data, family=family, link=link, method="ML")
+    fit = sf.gam([f"{response} ~ x", "~ z"], data, family=family, link="log")
     assert fit.llf == pytest.approx(theirs["llf"], abs=1e-4)
     assert_allclose(fit.predict(data[:4], parameter="mu"), theirs["mu"], rtol=1e-3)
     expected = np.transpose([theirs["median"], theirs["upper"]])
@@ -69,6 +68,17 @@ def test_beta_regression_with_a_precision(data):
         return -stats.beta.logpdf(data.share, mu * phi, (1 - mu) * phi).sum()
 
     assert_allclose(fit.params, optimize.minimize(loss, np.ones(4)).x, atol=1e-4)
+
+
+def test_a_t_with_a_formula_for_sigma(data):
+    fit, y = sf.gam(["log(size) ~ x", "~ z"], data, family="student_t", method="ML"), data["size"]
+
+    def loss(b):
+        at = b[4], b[0] + b[1] * data.x, np.exp(b[2] + b[3] * data.z)
+        return -stats.t.logpdf(np.log(y), *at).sum()
+
+    best = optimize.minimize(loss, [1, 1, -2, 0, 4]).x
+    assert_allclose([*fit.params, fit.family.nu], best, atol=3e-3)
 
 
 @pytest.mark.parametrize("family", [ZIP, ZINB])
@@ -131,6 +141,12 @@ def test_questions_are_about_the_whole_mean(inflated, data):
         inflated.contrast("z")
 
 
+def test_the_summary_has_sections_for_each_parameter(inflated):
+    text = str(inflated.summary())
+    titles = ["Terms for mu", "Terms for zero", "for zero, as log odds", "Coefficients for theta"]
+    assert sorted(titles, key=text.index) == titles
+
+
 def test_no_zeros_leave_the_poisson_fit(data):
     rows = data[data["count"] > 0]
     fit = sf.gam("count ~ s(x, k=5)", rows, family=ZIP)
@@ -159,16 +175,17 @@ def test_checks_name_these_models(data):
     assert "phi ~ s(z)" in remedies("wave ~ s(x) + z", family="gamma", link="log")
 
 
+@pytest.mark.filterwarnings("ignore:Beyond the training range")
 def test_cross_validation_compares_whole_distributions(data):
     models = ["log(wave) ~ x", ["log(wave) ~ x", "sigma ~ poly(z, 3)"]]
     table = sf.cross_validate(models, data, groups="t", folds="loo")
-    losses = []
-    for t in (1, 2, 3):
-        fit, held = sf.gam(models[1], data[data.t != t]), data[data.t == t]
-        at = fit.predict(held), fit.predict(held, parameter="sigma")
-        losses += list(-2 * stats.norm.logpdf(np.log(held.wave), *at))
-    assert table.error.iloc[1] == pytest.approx(np.mean(losses))
-    assert table.best.tolist() == [False, True]
+    for model, error in zip(models, table.error, strict=True):
+        losses = []
+        for t in (1, 2, 3):
+            fit, held = sf.gam(model, data[data.t != t]), data[data.t == t]
+            sigma = fit.scale**0.5 if model is models[0] else fit.predict(held, parameter="sigma")
+            losses += list(-2 * stats.norm.logpdf(np.log(held.wave), fit.predict(held), sigma))
+        assert error == pytest.approx(np.mean(losses))
 
 
 def test_the_regressor_takes_several_formulas(data):

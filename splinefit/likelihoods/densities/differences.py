@@ -164,7 +164,7 @@ def _product_rules(size: int) -> tuple[Floats, list[Floats]]:
                     entries.append(
                         (index, points.setdefault(moves, len(points)), math.prod(weights))
                     )
-    rules = [np.zeros((*[size] * order, len(points))) for order in (3, 4)]
+    rules: list[Floats] = [np.zeros((*[size] * order, len(points))) for order in (3, 4)]
     for index, point, weight in entries:
         rules[len(index) - 3][(*index, point)] = weight
     return np.array(list(points), dtype=float).T, rules
