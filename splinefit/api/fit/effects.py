@@ -128,8 +128,8 @@ class EffectMethods(FitResults):
         -------
         pandas.DataFrame
             As for `effects`, but ``variable`` is the column that makes the subgroups, or
-            "(overall)", and ``given`` is its level. Its only tests are ``p_interaction`` and ``p_heterogeneity``.
-            `splinefit.plot` draws its forest plot.
+            "(overall)", and ``given`` is its level. Its only tests are ``p_interaction`` and
+            ``p_heterogeneity``. `splinefit.plot` draws its forest plot.
         """
         model = self._model.answering(parameter, scale, average is not False)
         name, averaging = variable_in_table(model, variable), Averaging(average, weights)

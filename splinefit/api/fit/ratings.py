@@ -111,10 +111,10 @@ def _require_rates(model: FittedModel, terms: tuple[Term, ...]) -> None:
             f"A rating table multiplies rates, so it needs the log link, not {model.link.name}. "
             'Fit with link="log", or use effects().'
         )
-    if likelihood.couples_rows or likelihood.predicted is not None:
+    if likelihood.couples_rows or likelihood.predicted is not None or model.subject != "mean":
         raise SplinefitError(
-            f"The {model.family.description} family has no mean that is a product of its terms, "
-            "so it has no rating table. Use effects()."
+            f"With family={model.family.name!r} there is no mean that is a product of the terms, "
+            "and so no rating table. Use effects()."
         )
     if lagged := [term.label for term in terms if entries_of([term])]:
         raise SplinefitError(

@@ -62,10 +62,11 @@ def _of_value(
     x, rooms = np.append(places, grid), np.append(multiplier * errors, room(on_grid))
     x, firsts = np.unique(x, return_index=True)
     starts, ends = _stretches(lambda x: room(heights(x)), x, rooms[firsts])
+    if not len(starts):
+        starts = ends = np.array([nan])
     if not len(places):
         sides = {"above" if gap >= 0 else "below" for gap in gaps[~np.isnan(gaps)]}
-        low, high = (starts[0], ends[-1]) if len(starts) else (nan, nan)
-        yield Crossing(nan, low, high, sides.pop() if len(sides) == 1 else "")
+        yield Crossing(nan, starts[0], ends[-1], sides.pop() if len(sides) == 1 else "")
     own = np.maximum(np.searchsorted(starts, places, side="right") - 1, 0)
     is_elsewhere = len(np.unique(own)) < len(starts)
     for place, is_rising, error, i in zip(places, are_rising, errors, own, strict=True):
