@@ -87,6 +87,14 @@ def test_a_falling_link_keeps_the_direction_of_the_mean():
     assert fit.crossing("age", [110, 1])["direction"].tolist() == ["rising", "above"]
 
 
+def test_a_jump_over_the_value_has_no_standard_error():
+    fit = sf.gam("wage ~ age + I(age > 30)", WAGE)
+    found = fit.crossing("age", fit.curve("age", [30, 31])["estimate"].mean()).iloc[0]
+    assert found["estimate"] == pytest.approx(30)
+    assert np.isnan(found["std_error"])
+    assert found["note"] == "at a jump"
+
+
 def test_cycles_and_dates():
     rng, hours = np.random.default_rng(0), np.linspace(0, 24, 200, endpoint=False)
     d = pd.DataFrame({"h": hours, "y": np.sin(hours * np.pi / 12) + rng.normal(0, 0.3, 200)})

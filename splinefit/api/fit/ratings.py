@@ -195,5 +195,6 @@ def _band_texts(bands: Bands) -> list[str]:
     starts = [_text(marginal.like([start])) for start in bands.starts]
     if bands.are_values:
         return starts
-    last = f"[{starts[-1]}, {_text(marginal.values.take(slice(-1, None)))}]"
+    starts[0] = value_text(marginal.values)
+    last = f"[{starts[-1]}, {value_text(marginal.values.take(slice(-1, None)))}]"
     return [*(f"[{low}, {high})" for low, high in pairwise(starts)), last]

@@ -168,6 +168,8 @@ def _notes(crossing: Crossing, is_outside: bool) -> Iterator[str]:
         yield f"the curve stays {crossing.direction}" + ", but its band does not" * is_possible
     elif np.isinf([crossing.conf_low, crossing.conf_high]).any():
         yield "the interval runs past the edge: widen within="
+    if np.isnan(crossing.curve_error) and not np.isnan(crossing.estimate):
+        yield "at a jump"
     if crossing.is_possible_elsewhere:
         yield "the band also holds the value elsewhere"
     if is_outside:

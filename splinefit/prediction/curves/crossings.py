@@ -14,6 +14,8 @@ from splinefit.arrays import Floats
 from splinefit.inference.estimates import Estimates
 
 _ZOOMS, _STEPS = 3, 24
+_REACHED = 1e-6
+"""Of the curve's size. One that stays further from the value has jumped over it."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Crossing:
     direction: str
     """"rising" or "falling". With no crossing it is "above" or "below", or empty if unknown."""
     curve_error: float = nan
+    """The curve's standard error there, or NaN at a jump."""
     is_possible_elsewhere: bool = False
     """Whether the band also holds the value along a stretch that has no crossing."""
 
@@ -57,7 +60,7 @@ def _of_value(
 
     gaps = on_grid[0] - value
     places, are_rising = _roots(lambda x: heights(x)[0] - value, grid, gaps)
-    errors = heights(places)[1] if len(places) else places
+    reached, errors = heights(places) if len(places) else (places, places)
     # A narrow interval may lie wholly between two points of the grid.
     x, rooms = np.append(places, grid), np.append(multiplier * errors, room(on_grid))
     x, firsts = np.unique(x, return_index=True)
@@ -68,6 +71,8 @@ def _of_value(
         sides = {"above" if gap >= 0 else "below" for gap in gaps[~np.isnan(gaps)]}
         yield Crossing(nan, starts[0], ends[-1], sides.pop() if len(sides) == 1 else "")
     own = np.maximum(np.searchsorted(starts, places, side="right") - 1, 0)
+    is_jump = np.abs(reached - value) > _REACHED * np.abs(np.nan_to_num(gaps)).max(initial=0)
+    errors = np.where(is_jump, nan, errors)
     is_elsewhere = len(np.unique(own)) < len(starts)
     for place, is_rising, error, i in zip(places, are_rising, errors, own, strict=True):
         direction = "rising" if is_rising else "falling"
