@@ -17,7 +17,7 @@ from .api.smoothers.study import Smoother
 from .api.smoothers.wavelet import WaveletFit, wavelet_smooth
 from .api.summary import Summary
 from .errors import FitWarning, SplinefitError
-from .likelihoods import Family, NegativeBinomial, Quasi, Tweedie
+from .likelihoods import Family, NegativeBinomial, Quantile, Quasi, Tweedie
 from .likelihoods.densities.declared import Likelihood
 from .likelihoods.survival.families import Cox
 
@@ -35,6 +35,7 @@ __all__ = [
     "Likelihood",
     "LoessFit",
     "NegativeBinomial",
+    "Quantile",
     "Quasi",
     "Smoother",
     "SplineFit",

@@ -49,7 +49,10 @@ def gam(
         From pandas, polars, Arrow or Dask. Rows with a missing value are dropped and counted.
     family : str, Family or Likelihood, default "gaussian"
         "gaussian", "binomial", "poisson", "gamma", "quasipoisson", "quasibinomial",
-        "negative_binomial", "tweedie", or an instance such as ``NegativeBinomial(theta=2)``.
+        "negative_binomial", "tweedie", "inverse_gaussian", "beta", "student_t", "ordinal",
+        "multinomial", "zero_inflated_poisson", "zero_inflated_negative_binomial",
+        "box_cox_normal" or "box_cox_t"; R's name or call, such as "betar" or "Gamma(log)"; or an
+        instance such as ``NegativeBinomial(theta=2)`` or ``Quantile(0.9)``.
     link : str, optional
         By default, R's link for the family.
     weights : str or array-like, optional

@@ -8,6 +8,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.formula import label_of
 from splinefit.formula.syntax import Name
 from splinefit.likelihoods.parameters import later_parameters
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.terms.variables import Variable
 
 _ROBUST = 'cov_type="HC3"'
@@ -22,6 +23,10 @@ def for_serial_correlation(rows: FittedRows, series: Series, *, fades: bool) -> 
         if series.by.has_effects or (time and not by):
             return f"Add a term for the trend in {time or 'time'}, or for the last row's class."
         return f'If the rows come in groups, add (1 | {by or "id"}) or cluster="{by or "id"}".'
+    if isinstance(model.family, Quantile):  # nor can it
+        if by and not series.by.has_effects:
+            return f'Add (1 | {by}) or cluster="{by}".'
+        return "Add a term for any trend in time, and give cluster= blocks of neighbouring rows."
     if model.is_backfitted:
         return "Replace lo() by s(), which can have correlated errors, and check again."
     options = [f'{name}="{value}"' for name, value in (("time", time), ("by", by)) if value]

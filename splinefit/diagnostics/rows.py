@@ -13,8 +13,10 @@ from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.fitting.model import FittedModel
+from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.centiles import normal_scores
 from splinefit.prediction.predictive import has_distribution
@@ -160,6 +162,8 @@ class FittedRows:
     def is_binary(self) -> bool:
         """Whether each row is one outcome, which says nothing of its own variance."""
         family = self.model.family
+        if isinstance(family, Quantile):
+            return True
         return family.takes_classes or (family.takes_trials and bool((self.precisions == 1).all()))
 
     @property
@@ -229,9 +233,7 @@ def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
     kept, whole = in_memory(training.rows, purpose).kept, in_memory(training.frames, purpose)
     frame = with_weight(whole)
     eta = fitted_link(model, frame)
-    information = model.likelihood.working(
-        y_of(frame), eta, weights_of(frame), observed=False
-    ).weights[0, 0]
+    information = expected_working(model.design, model.likelihood, frame, eta).weights[0, 0]
     positions = np.flatnonzero(kept)[weights_of(whole) > 0]
     return FittedRows(model, frame, positions, eta, information, is_robust)
 

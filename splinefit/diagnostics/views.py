@@ -11,6 +11,7 @@ from splinefit.diagnostics.classes import pooled_events
 from splinefit.diagnostics.correlogram import Correlogram, plain_correlations
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
 
@@ -55,6 +56,8 @@ class ResidualViews:
     influence: Influence
     flagged_names: list[object]
     calibration: Calibration | None
+    quantile: float | None = None
+    """If the fit is of one, its p. The `calibration` is then of the share of rows below it."""
 
     @property
     def normal_quantiles(self) -> Floats:
@@ -76,7 +79,7 @@ def residual_views(
     rows: FittedRows, influence: Influence, names: list[object], correlogram: Correlogram | None
 ) -> ResidualViews:
     family, link = rows.model.family, rows.model.link.name
-    chosen = rows.sample(_MOST_DRAWN)
+    chosen, is_quantile = rows.sample(_MOST_DRAWN), isinstance(family, Quantile)
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
     kind = "Whitened" if rows.has_normal_innovations else kind
@@ -94,7 +97,8 @@ def residual_views(
         rows.positions,
         influence,
         names,
-        _calibration(rows) if family.takes_trials or family.takes_classes else None,
+        _calibration(rows) if family.takes_trials or family.takes_classes or is_quantile else None,
+        family.p if isinstance(family, Quantile) else None,
     )
 
 
@@ -113,6 +117,8 @@ def _calibration(rows: FittedRows) -> Calibration:
     mean, y, weights = rows.mean, rows.y, weights_of(rows.frame)
     if rows.model.family.takes_classes:
         mean, y, weights = pooled_events(rows)
+    elif isinstance(rows.model.family, Quantile):
+        y, weights = (y < mean).astype(float), weights * weights.sum() / (weights @ weights)
     bins = _bins(mean)
     observed = _means(bins, y, weights)
     pull = _Z**2 * rows.model.scale / np.bincount(bins, weights)

@@ -26,6 +26,7 @@ from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.extra_errors import with_extra_errors
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
+from splinefit.fitting.quantile.solver import require_quantile_options, solve_quantile
 from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.separation import note_limits, warn_of_no_spread, warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
@@ -34,6 +35,7 @@ from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
 from splinefit.likelihoods.densities.density import Density
+from splinefit.likelihoods.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
 
@@ -113,7 +115,11 @@ def _solve(
     if not design.has_bases:
         local = backfit(design, training.frames, likelihood, selection, advance)
         return local.solution, local
-    solution = solve(design, training.frames.map(with_weight), likelihood, selection, advance)
+    frames = training.frames.map(with_weight)
+    if isinstance(likelihood, QuantileLoss):
+        solution = solve_quantile(design, frames, likelihood.family, selection, advance)
+    else:
+        solution = solve(design, frames, likelihood, selection, advance)
     if units is not None and units.df is not None:
         solution = with_design_effects(solution, units, selection)
     return solution, None
@@ -121,6 +127,8 @@ def _solve(
 
 def _require_method(specification: Specification, design: Design) -> None:
     likelihood = specification.likelihood
+    if isinstance(likelihood, QuantileLoss):
+        require_quantile_options(specification, design)
     if specification.selection.method == "GCV" and likelihood.has_extra:
         raise SplinefitError(
             f"GCV cannot estimate the shape of the {likelihood.family.name} family. Use "

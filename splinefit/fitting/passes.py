@@ -1,9 +1,10 @@
 """Passes over the model matrix, which is never whole in memory unless it is small."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -51,6 +52,20 @@ class Chunk:
         return batch
 
 
+@dataclass(eq=False)
+class _Changed:
+    chunk: "Chunk | _Changed"
+    change: Callable[[Batch], Batch]
+    keep: bool
+    _kept: Batch | None = field(default=None, init=False)
+
+    def load(self) -> Batch:
+        batch = self._kept or self.change(self.chunk.load())
+        if self.keep:
+            self._kept = batch
+        return batch
+
+
 @dataclass(frozen=True, eq=False)
 class Predicted:
     """Frames beside their linear predictors, for passes that need no model matrix."""
@@ -84,9 +99,16 @@ class Passes:
         self._chunks = frames.map(
             lambda frame: [Chunk(part, layout, keep) for part in split(frame, layout.chunk_rows)]
         )
+        self._batches: Source[list[Any]] = self._chunks
+
+    def through(self, change: Callable[[Batch], Batch]) -> "Passes":
+        """With every batch changed. What is `predicted` is still for the rows as they were."""
+        changed, keep = copy.copy(self), self.keeps
+        changed._batches = self._batches.map(lambda own: [_Changed(c, change, keep) for c in own])
+        return changed
 
     def total(self, summarise: Callable[[Batch], Result]) -> Result:
-        result = total_over(self._chunks, lambda chunk: summarise(chunk.load()))
+        result = total_over(self._batches, lambda chunk: summarise(chunk.load()))
         self.advance()
         return result
 

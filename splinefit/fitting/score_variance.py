@@ -17,6 +17,7 @@ from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.sampling_units import Units
 from splinefit.fitting.coupled.fitted import FittedSets
+from splinefit.fitting.quantile.batches import expected_working
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import BlockDiagonal, Factorization
@@ -87,9 +88,7 @@ class Scores:
         columns = (self.whitening.T @ stacked_columns(design.all_terms, frame)).T
         marks = np.array([design.marks(own.all_terms) for own in design.predictors], dtype=float)
         eta = design.offset(frame) + (marks * self.coefficients) @ columns.T
-        _, scores, weights = self.likelihood.working(
-            y_of(frame), eta, weights_of(frame), observed=False
-        )
+        _, scores, weights = expected_working(design, self.likelihood, frame, eta)
         if not self.with_extra:
             return _Rows(columns, marks, scores, weights)
         extra = self.likelihood.extra_derivatives(y_of(frame), eta, weights_of(frame))

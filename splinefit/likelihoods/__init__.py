@@ -6,6 +6,7 @@ from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import FamilyOption, response_model
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.likelihoods.tweedie import Tweedie
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "FamilyOption",
     "Likelihood",
     "NegativeBinomial",
+    "Quantile",
     "Quasi",
     "Tweedie",
     "response_model",

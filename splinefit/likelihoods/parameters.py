@@ -19,6 +19,7 @@ from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.location_scale import GaussianLocationScale
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.smooth_quantile import Quantile, QuantileLoss
 from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.tweedie import Tweedie
 
@@ -38,9 +39,16 @@ def likelihood_of(glm: ExponentialFamily, n_formulas: int = 1) -> Likelihood:
         return glm.family.likelihood(n_formulas)
     if isinstance(glm.family, DensityFamily):
         return _with_room_for(n_formulas, glm.family.likelihood(glm.link))
+    if n_formulas == 1 and isinstance(glm.family, Quantile):
+        return QuantileLoss(glm)
     if n_formulas == 1:
         is_extended = isinstance(glm.family, ExtendedFamily)
         return ExtendedLikelihood(glm) if is_extended else GeneralizedLinear(glm)
+    if isinstance(glm.family, Quantile):
+        raise SplinefitError(
+            "A quantile takes one formula. Its terms are also used for the spread, which needs no "
+            "formula of its own."
+        )
     if type(glm.family) not in SEVERAL_PREDICTORS:
         raise SplinefitError(
             f"The {glm.family.name} family takes one formula, for its mean. Give one, or choose "

@@ -1,10 +1,9 @@
 """R's quasi family: a link and a variance function, with no distribution."""
 
-import re
 from dataclasses import dataclass
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.errors import SplinefitError, require_choice
+from splinefit.errors import require_choice
 from splinefit.likelihoods.binomial import QuasiBinomial
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.gamma import Gamma
@@ -97,18 +96,3 @@ class Quasi(Family):
 
     def _row_terms(self, y: Floats, eta: Floats, link: Link) -> tuple[Floats, Floats, Floats]:
         return self._like._row_terms(y, eta, link)
-
-
-def quasi_of_call(call: str) -> Quasi:
-    """From R's text, such as ``quasi(link = log, variance = "mu")``."""
-    inside = re.sub(r"""[\s"']""", "", call).removeprefix("quasi(").removesuffix(")")
-    arguments = [argument.rpartition("=") for argument in inside.split(",") if argument]
-    named = {name: value for name, _, value in arguments if name}
-    left = [name for name in ("link", "variance") if name not in named]
-    named.update(zip(left, (value for name, _, value in arguments if not name), strict=False))
-    if len(named) != len(arguments) or not named.keys() <= {"link", "variance"}:
-        raise SplinefitError(
-            f"family={call!r} takes only a link and a variance, as in "
-            "'quasi(link=log, variance=mu^2)'."
-        )
-    return Quasi(**named)

@@ -56,6 +56,8 @@ def own_name(name: str) -> str:
             f"R's {name} family is family=splinefit.{_FIXED_SHAPES[name]} here. "
             "With no argument, the shape is estimated."
         )
+    if name == "quantile":
+        raise SplinefitError("Say which quantile, as in family=splinefit.Quantile(0.9).")
     if name in _NEAREST:
         raise SplinefitError(f"R's family {name!r} is not supported. {_NEAREST[name]}")
     return _SPELLINGS.get(name, name)

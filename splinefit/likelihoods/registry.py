@@ -20,7 +20,9 @@ from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
-from splinefit.likelihoods.quasi import Quasi, quasi_of_call
+from splinefit.likelihoods.quasi import Quasi
+from splinefit.likelihoods.r_calls import read_call
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.survival.families import Cox
 from splinefit.likelihoods.tweedie import Tweedie
@@ -53,6 +55,9 @@ FAMILIES: dict[str, type[Family]] = {
 
 def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
     """The model for a user's ``family=`` and ``link=``. No link means the family's default."""
+    if isinstance(family, str) and "(" in family:
+        family, called = read_call(family)
+        link = called if link is None else link
     if link is None and isinstance(family, str):
         link = r_names.IMPLIED_LINKS.get(family)
     family = _named_family(family) if isinstance(family, str) else _checked_family(family)
@@ -67,20 +72,13 @@ def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
     if family.takes_classes:
         family = type(family)()  # the classes are learned anew
     elif type(family) not in FAMILIES.values() and not isinstance(
-        family, ExtendedFamily | DensityFamily
+        family, ExtendedFamily | DensityFamily | Quantile
     ):
         require_consistent(family, LINKS[link])
     return ExponentialFamily(family, LINKS[link])
 
 
 def _named_family(name: str) -> Family:
-    if name.startswith("quasi("):
-        return quasi_of_call(name)
-    if "(" in name:
-        raise SplinefitError(
-            f"family={name!r} is a call, and a name is needed: one of {listing(FAMILIES)}. Give "
-            "the link as link=, and a shape as in family=splinefit.NegativeBinomial(theta=2)."
-        )
     name = r_names.own_name(name)
     known = FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES | {"cox": Cox}
     require_choice("family", name, known)

@@ -23,16 +23,19 @@ _MOST_NAMED = 3
 
 @one_at_a_time
 def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
-    count = 4 if views.calibration is None else 5
+    count = 5 if views.calibration and not views.quantile else 4
     figure, axes = panels(
         count,
         ax,
     )
-    _quantiles(axes[0], views)
+    if views.calibration and views.quantile:
+        _shares_below(axes[0], views.calibration, views.quantile)
+    else:
+        _quantiles(axes[0], views)
     _against_fitted(axes[1], views)
     _correlations(axes[2], views.correlations)
     draw_influence(axes[3], views.positions, views.influence, views.flagged_names)
-    if views.calibration is not None:
+    if views.calibration and not views.quantile:
         _calibration(axes[4], views.calibration)
     return figure
 
@@ -45,6 +48,13 @@ def _quantiles(ax: Axes, views: ResidualViews) -> None:
     marks.scatter(ax, views.normal_quantiles, np.sort(views.residuals))
     _diagonal(ax, 0)
     label(ax, x="Normal quantile", y=views.residual_name, title="Distribution")
+
+
+def _shares_below(ax: Axes, found: Calibration, p: float) -> None:
+    ax.vlines(found.predicted, found.low, found.high, color=COLOURS[0])
+    ax.plot(found.predicted, found.observed, "o", color=COLOURS[0], markersize=4)
+    marks.reference(ax, p)
+    label(ax, x=f"Fitted {p:g} quantile", y="Share of rows below it", title="Calibration")
 
 
 def _against_fitted(ax: Axes, views: ResidualViews) -> None:

@@ -11,6 +11,7 @@ from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.designs.stretches import Stretch
 from splinefit.fitting.model import FittedModel
+from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import column_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.prediction.predictions import by_chunks, linear_predictor
@@ -120,9 +121,8 @@ def working_weights(model: FittedModel, frame: Table) -> Floats:
 def _scores_and_weights(model: FittedModel, frame: Table) -> Floats:
     found, counts, k = np.zeros((2, frame.n_rows)), weights_of(frame) > 0, model.parameter
     counted = frame.take(counts)
-    _, scores, weights = model.likelihood.working(
-        y_of(counted), fitted_link(model, counted), weights_of(counted), observed=False
-    )
+    eta = fitted_link(model, counted)
+    _, scores, weights = expected_working(model.design, model.likelihood, counted, eta)
     found[:, counts] = scores[k], weights[k, k]
     return found
 

@@ -10,6 +10,7 @@ from splinefit.designs.design import Predictor
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.prediction.calibration import calibration_line
 from splinefit.prediction.prediction_tables import predictive_of
 from splinefit.prediction.predictions import by_chunks, linear_predictor, link_estimates
@@ -35,6 +36,11 @@ def scores(
         found["c_index"] = _c_index(eta[0], weights * y, weights * (1 - y))
         chance = model.likelihood.mean(eta)
         found["brier"] = np.average(y * (1 - chance) ** 2 + (1 - y) * chance**2, weights=weights)
+    if isinstance(model.family, Quantile):
+        found["pinball_loss"] = float(
+            np.average(model.family.unit_deviance(y, eta[0]), weights=weights) / 2
+        )
+        found["share_below"] = np.average(y < eta[0], weights=weights)
     return found | calibration_line(model.likelihood, y, eta, weights)
 
 
@@ -65,7 +71,9 @@ def _means_over_rows(
 ) -> dict[str, float]:
     """The errors are weighted, and the rest count rows."""
     likelihood, family = model.likelihood, model.family
-    if not (family.has_likelihood and has_distribution(family)):
+    if not (family.has_likelihood and has_distribution(family)) and not isinstance(
+        family, Quantile
+    ):
         warn(
             f"The {family.name} family has no full distribution, so the scores that need one are "
             "NaN. Compare such fits by rmse, mae or mean_deviance."

@@ -7,6 +7,7 @@ from itertools import groupby
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.plots.wording import outcome
 from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
 from splinefit.reports.measures import effect_sentences
@@ -50,6 +51,9 @@ def _model(model: FittedModel) -> str:
         subject += f" (the event being {response.event})"
     name = _SURNAMES.sub(lambda found: found[0].capitalize(), family.description)
     how = f"with the {name} family and the {links_text(model)}"
+    if isinstance(family, Quantile):
+        subject = f"the {family.name} of {subject}"
+        how = "with no assumed distribution and calibrated bands (Fasiolo and others 2021)"
     if response.follow_up:
         how = model_phrase(model)
         subject = f"the time to {outcome(model)}" if response.follow_up.stop else subject

@@ -11,6 +11,7 @@ from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test
 from splinefit.inference.smoothing_uncertainty import corrected_df, upper_edf
+from splinefit.likelihoods.smooth_quantile import QuantileLoss
 
 _LEAST_DF = 0.5
 """On fewer df a chi-square is so skewed that a trifling gain in fit looks significant."""
@@ -23,6 +24,7 @@ def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
     # Deviances at different shapes, spreads or rhos have different zeros, unlike likelihoods.
     likelihoods = [model.likelihood for model in models]
     by_likelihood = any(own.has_extra or not own.is_deviance_comparable for own in likelihoods)
+    by_likelihood &= not isinstance(likelihoods[0], QuantileLoss)
     by_likelihood |= not _share_correlation(models)
     if by_likelihood:
         deviance = np.array([-2 * model.statistics.log_likelihood for model in models])
@@ -30,7 +32,8 @@ def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
         df_resid -= [own.known_scale is None for own in likelihoods]
     df, gain = -np.diff(df_resid, prepend=np.nan), -np.diff(deviance, prepend=np.nan)
     largest = models[int(np.argmin(df_resid))]
-    scale, scale_df = largest.scale, largest.test_df and float(df_resid.min())
+    scale = largest.family._stated_scale(largest.scale)
+    scale_df = largest.test_df and float(df_resid.min())
     if by_likelihood:
         scale, scale_df = 1.0, None
     tests = [NO_TEST]

@@ -8,6 +8,7 @@ from splinefit.formula.writing import with_terms
 from splinefit.inference.joint_tests import joint_test
 from splinefit.inference.significance import NO_TEST
 from splinefit.inference.smoothing_uncertainty import information_criterion
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.progress import progress
 from splinefit.selection.anova import analysis_of_deviance
 from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula
@@ -49,7 +50,8 @@ def _row(terms: list[Term], smaller: FittedModel, model: FittedModel) -> tuple[f
     is_serial = model.correlation and (
         not model.has_likelihood or (model.estimates_rho and len(terms) == 1)
     )
-    if model.is_robust or is_serial or all(term.is_penalized.all() for term in terms):
+    prefers_wald = model.is_robust or is_serial or isinstance(model.family, Quantile)
+    if prefers_wald or all(term.is_penalized.all() for term in terms):
         # With dependent rows, or at a variance of zero, the deviance is not chi-squared.
         is_one_term = len({term.label.removeprefix(term.prefix) for term in terms}) == 1
         test = joint_test(model, terms) if is_one_term else NO_TEST

@@ -11,6 +11,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.summaries import survival
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
@@ -63,6 +64,9 @@ def _title(model: FittedModel) -> str:
     if model.likelihood.couples_rows:
         title = f"{'additive ' * is_additive}{survival.coupled(model).title}"
         return title[0].upper() + title[1:] + " with random effects" * is_mixed
+    if isinstance(model.family, Quantile):
+        title = f"{'additive' if is_additive else 'linear'} quantile regression"
+        return title.capitalize() + " with random effects" * is_mixed
     is_distributional = len(model.design.predictors) > 1
     kind = "location-scale" if model.likelihood.parameters[1:] == ("sigma",) else "distributional"
     words = [
@@ -104,6 +108,8 @@ def fitting_name(model: FittedModel) -> str:
         return "generalized least squares" if model.correlation else "least squares"
     if model.likelihood.couples_rows:
         return survival.coupled(model).method
+    if isinstance(model.family, Quantile):
+        return "smoothed pinball loss"
     return "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
 
 
@@ -148,6 +154,9 @@ def _statistics(model: FittedModel) -> Iterator[str]:
     if model.likelihood.known_scale is None:
         sd = f" (residual sd {significant(math.sqrt(model.scale))})" * model.likelihood.is_linear
         yield f"scale {significant(model.scale)}{sd}"
+    elif isinstance(model.family, Quantile):
+        if model.response.weights is None:
+            yield f"mean pinball loss {significant(statistics.deviance / (2 * statistics.n_rows))}"
     elif (stated := model.family._stated_scale(model.scale)) != model.scale:
         yield f"scale {significant(stated)} (sigma {significant(math.sqrt(stated))})"
     yield from survival.concordance_text(model)

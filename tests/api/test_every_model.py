@@ -28,6 +28,11 @@ MODELS = {
     "counts": ("count ~ s(x, k=6) + g", {"family": "negative_binomial"}, ()),
     "beta": ("I(1 / (1 + exp(-y))) ~ s(x, k=6) + g + (1 | site)", {"family": "beta"}, ()),
     "student t": ("y ~ s(x, k=6) + g", {"family": "student_t", "cluster": "id"}, ()),
+    "quantile": (
+        "y ~ s(x, k=6) + g",
+        {"family": sf.Quantile(0.8)},
+        ("centile_chart", "centiles", "predictions", "quantiles", "simulate", "step"),
+    ),
     "inverse gaussian": ("exp(y / 4) ~ s(x, k=6) + g", {"family": "inverse_gaussian"}, ()),
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
@@ -168,7 +173,8 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
     fit = fitted(name)
     loaded = reloaded(fit)
     assert str(loaded.summary()) == str(fit.summary())
-    for options in ({"interval": "prediction"}, {"band": "simultaneous"})[name in IN_SETS :]:
+    has_no_interval = name in IN_SETS or name == "quantile"
+    for options in ({"interval": "prediction"}, {"band": "simultaneous"})[has_no_interval:]:
         assert_allclose(loaded.predictions(data(), **options), fit.predictions(data(), **options))
     assert_allclose(reloaded(fit, rows=True).refit().params, fit.params, atol=1e-8)
 

@@ -68,6 +68,16 @@ def positive(rng, link, signal):
     return in_any_unit(rng, rng.gamma(shape, np.exp(signal) / shape))
 
 
+def clumped(rng, link, signal):
+    theta, mean = rng.choice([0.3, 3, 1e6]), np.exp(signal) * rng.choice([1, 10, 1000])
+    return rng.poisson(rng.gamma(theta, mean / theta))
+
+
+def claims(rng, link, signal):
+    shape, rate = rng.choice([0.3, 1, 5]), np.exp(signal / 2) * rng.choice([0.5, 3, 30])
+    return in_any_unit(rng, rng.gamma(shape * rng.poisson(rate), np.exp(signal / 2)))
+
+
 def skewed(rng, link, signal):
     noise = rng.gamma(rng.choice([1, 3, 30]), size=len(signal)) * np.exp(signal / 2)
     return in_any_unit(rng, signal + rng.choice([0.01, 0.3, 1]) * noise / noise.std(), shifted=True)
@@ -175,6 +185,10 @@ FAMILIES = {
         "inverse.gaussian('{link}')",
     ),
     "quasi": Row("quasi(variance=mu^2)", ["log"], positive, "quasi('{link}', 'mu^2')"),
+    "negative_binomial": Row("negative_binomial", ["log"], clumped, "nb(link='{link}')"),
+    "tweedie": Row("tweedie", ["log"], claims, "tw(link='{link}')"),
+    "median": Row(sf.Quantile(0.5), [None], skewed),
+    "quantile": Row(sf.Quantile(0.95), [None], skewed),
 }
 
 

@@ -111,6 +111,42 @@ def test_a_bad_response_is_refused(family, y, message):
         sf.gam("y ~ x", pd.DataFrame({"y": y, "x": range(4)}), family=family)
 
 
-def test_gammals_implies_the_log_link():
-    assert response_model("gammals", None) == response_model("gamma", "log")
-    assert response_model("gaulss", None) == response_model("gaussian", None)
+@pytest.mark.parametrize(
+    ("in_r", "family", "link"),
+    [
+        ("gammals", "gamma", "log"),
+        ("gammals()", "gamma", "log"),
+        ("gaulss", "gaussian", None),
+        ("gaulss(b = 0)", "gaussian", None),
+        ('mgcv::betar(link = "probit")', "beta", "probit"),
+        ("scat(min.df=2)", "student_t", None),
+        ("ocat(R = 5)", "ordinal", None),
+        ("multinom(2)", "multinomial", None),
+        ("Gamma(log)", "gamma", "log"),
+        ("nb(theta=NULL)", "negative_binomial", None),
+        ("negbin(2)", sf.NegativeBinomial(theta=2), None),
+        ("nb(-3, sqrt)", sf.NegativeBinomial(theta=3, estimated=True), "sqrt"),
+        ("Tweedie(1.25, power(0))", sf.Tweedie(power=1.25), "log"),
+        ('quasi(variance = "mu(1-mu)", logit)', sf.Quasi("logit", "mu(1-mu)"), None),
+    ],
+)
+def test_a_family_is_read_as_r_writes_it(in_r, family, link):
+    assert response_model(in_r, None) == response_model(family, link)
+
+
+@pytest.mark.parametrize(
+    ("in_r", "message"),
+    [
+        ("ziP", "hurdle.*zero_inflated_poisson"),
+        ("ziP(b=0)", "hurdle"),
+        ("gaulss(b=0.01)", "b is always 0"),
+        ("betar(theta=3)", "estimated"),
+        ("betar(eps=1e-8)", "takes only"),
+        ("negbin()", "NegativeBinomial"),
+        ("nb(theta=k)", "number"),
+        ("poisson(", "neither"),
+    ],
+)
+def test_what_r_offers_beyond_that_is_refused(in_r, message):
+    with pytest.raises(sf.SplinefitError, match=message):
+        response_model(in_r, None)

@@ -141,6 +141,7 @@ FITS = {
     "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox("breslow")),
     "cox_clusters": gam("Surv(count, flag) ~ x + count:z", cluster="t %/% 2"),
     "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
+    "quantile": gam("size ~ x", family=sf.Quantile(0.7)),
     "quasi": gam("size ~ x", family=sf.Quasi("log", "mu^2")),
     "own_density": gam("y ~ x", family=Logistic()),
     "t_with_sigma": gam(["y ~ x", "~ z"], family="student_t"),

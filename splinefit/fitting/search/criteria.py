@@ -12,7 +12,7 @@ from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import Profiled, ScaleProfile
 from splinefit.fitting.search.sensitivity import Sensitivity
-from splinefit.linalg import Factorization, Symmetric
+from splinefit.linalg import Bordered, Factorization, Symmetric
 
 METHODS = ("REML", "ML", "GCV")
 
@@ -45,6 +45,8 @@ class MarginalLikelihood:
     restricted: bool
     maximised: Booleans | None = None
     """Unpenalized coefficients that REML does not integrate out either."""
+    information: Bordered | None = None
+    """If given, it takes the place of the observed information."""
     counts_edf: ClassVar[bool] = False
 
     def value(self, loss: Loss, fit: PenalizedFit, values: Floats) -> float:
@@ -74,12 +76,15 @@ class MarginalLikelihood:
 
     def factorization(self, fit: PenalizedFit) -> Factorization:
         """Of the coefficients that are integrated out."""
-        if self.restricted and self.maximised is None:
+        if self.restricted and self.maximised is None and self.information is None:
             return fit.factorization
-        H = fit.optimum.information.plus(fit.penalty)
+        H, penalties = (
+            (self.information or fit.optimum.information).plus(fit.penalty),
+            self.penalties,
+        )
         if self.maximised is not None:
-            return Factorization.of(H, self.penalties.active & ~self.maximised)
-        return Factorization.of(H, self.penalties.is_penalized)
+            return Factorization.of(H, penalties.active & ~self.maximised)
+        return Factorization.of(H, penalties.active if self.restricted else penalties.is_penalized)
 
 
 @dataclass(frozen=True, eq=False)

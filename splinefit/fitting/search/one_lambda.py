@@ -24,7 +24,7 @@ def heights_along(
     parameter = int(np.flatnonzero(penalties.is_free)[j])
     own = np.flatnonzero(penalties.roughness[parameter])
     is_small = penalties.is_diagonal(parameter) and 0 < len(own) <= _MOST_ROWS
-    if not (is_small and isinstance(criterion, MarginalLikelihood)):
+    if not (is_small and isinstance(criterion, MarginalLikelihood)) or criterion.information:
         return None
     values, roughness = penalties.values(here.point), penalties.roughness[parameter, own]
     old, new = values[parameter] * roughness, np.exp(log_lams)[:, None] * roughness

@@ -15,6 +15,7 @@ from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
 from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import DENSITY_FAMILIES, FAMILIES
+from splinefit.likelihoods.smooth_quantile import Quantile, Tuning
 from splinefit.likelihoods.student_t import LEAST_NU, StudentT
 from splinefit.likelihoods.survival.families import ConditionalLikelihood, PartialLikelihood
 from splinefit.likelihoods.tweedie import Tweedie
@@ -32,7 +33,10 @@ def describe_likelihood(likelihood: Likelihood) -> Record:
         return Record("partial likelihood", ties=likelihood.cox.ties)
     if isinstance(likelihood, ConditionalLikelihood):
         return Record("conditional likelihood")
-    is_ours = type(family) in (FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES).values()
+    is_ours = (
+        type(family) is Quantile
+        or type(family) in (FAMILIES | CLASS_FAMILIES | DENSITY_FAMILIES).values()
+    )
     return Record(
         "family likelihood",
         family=family if is_ours else describe_family(family),
@@ -75,6 +79,24 @@ declare(
     link=e.TEXT.held_as("_link"),
     variance=e.TEXT.held_as("_variance"),
     build=lambda saved: Quasi(saved.link, saved.variance),
+)
+declare(
+    "quantile tuning",
+    Tuning,
+    level=e.NUMBER,
+    bandwidth=e.NUMBER,
+    density=e.NUMBER,
+    rate=e.NUMBER,
+    mean_spread=e.NUMBER,
+    log_spread=e.finite("n"),
+    check=lambda own: require(min(own.bandwidth, own.density, own.rate) > 0, "the loss"),
+)
+declare(
+    "quantile family",
+    Quantile,
+    p=e.NUMBER,
+    tuning=e.optional(e.one("quantile tuning")).held_as("_tuning"),
+    build=lambda saved: Quantile(saved.p)._tuned(saved.tuning),
 )
 for _name, _kind in DENSITY_FAMILIES.items():
     declare(f"{_name} family", _kind)

@@ -18,6 +18,7 @@ from splinefit.fitting.search.criteria import METHODS
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
 from splinefit.likelihoods.classes import ClassFamily
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel
@@ -200,6 +201,9 @@ def _build_gam(saved: Any) -> FittedModel:
 def _check_gam(model: FittedModel) -> None:
     _check_columns(model, model.training)
     check_survival(model)
+    if isinstance(model.family, Quantile):
+        tuning = model.family._tuning
+        require(tuning is not None and len(tuning.log_spread) == model.design.size, "the spread")
     for table in model.kept_cross_tables:
         require(set(table.low) <= set(columns_of(model.design.variables)), "a cross table's names")
         for name, codes in table.low.items():

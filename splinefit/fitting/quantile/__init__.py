@@ -1,0 +1,1 @@
+"""Fitting a quantile, whose loss is first tuned to the data."""
