@@ -44,6 +44,7 @@ nav:
       - terms.md
       - shapes.md
       - families.md
+      - distributions.md
       - dependent-rows.md
       - lags.md
       - time-series.md

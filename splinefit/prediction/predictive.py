@@ -89,7 +89,10 @@ class Predictive:
         moved = [
             likelihood.bulk(self.eta + own, self.weights, self.scale)[0] for own in (-step, step)
         ]
-        grades = np.searchsorted(_RATIOS, np.abs(moved - mean).max(axis=0) / 3 / spread)
+        ratios = np.abs(moved - mean).max(axis=0) / 3 / spread
+        if not likelihood.family._has_cdf:  # its spread may not be known
+            ratios = np.where(np.isnan(spread), _RATIOS[2], ratios)
+        grades = np.searchsorted(_RATIOS, ratios)
         is_usable = (self.weights > 0) & is_valid(likelihood, self.eta)
         results = np.full(len(mean), np.nan)
         for grade, n_nodes in enumerate(_NODES):

@@ -57,6 +57,9 @@ def test_a_gaussian_matches_the_built_in_one(response, data):
         a, b = (fit.predictions(data, parameter=name) for fit in (ours, theirs))
         assert_allclose((a.estimate - b.estimate) / b.std_error, 0, atol=2e-3)
         assert_allclose(a.std_error, b.std_error, rtol=1e-3)
+    with pytest.warns(sf.FitWarning, match="no full distribution"):
+        score = ours.score(data).log_score.iloc[0]
+    assert score == pytest.approx(theirs.score(data).log_score.iloc[0], abs=1e-3)
     with pytest.raises(sf.SplinefitError, match="method cdf"):
         ours.quantiles(data)
 

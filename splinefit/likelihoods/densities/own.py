@@ -209,6 +209,8 @@ class OwnDensity(Density):
 
     def bulk(self, eta: Floats, weights: Floats, scale: float) -> tuple[Floats, Floats]:
         """From the quartiles."""
+        if not self.family._has_cdf:
+            return self.mean(eta), np.full(eta.shape[1:], np.nan)
         shape, eta = eta.shape[1:], eta.reshape(len(eta), -1)
         ones = np.ones(eta.shape[1])
         low, high = (self.quantile(p * ones, eta, ones, scale).reshape(shape) for p in (0.25, 0.75))
@@ -216,6 +218,4 @@ class OwnDensity(Density):
 
     def variance(self, eta: Floats, mean: Floats) -> Floats:
         """That of a normal with the same quartiles."""
-        if not self.family._has_cdf:
-            return np.full_like(mean, np.nan)
         return self.bulk(eta, np.ones_like(mean), 1.0)[1] ** 2
