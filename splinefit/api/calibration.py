@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.pipeline import fit_model
+from splinefit.api.questions.survival import survival_table
+from splinefit.api.questions.survival_subjects import Subjects
 from splinefit.api.tables import described
 from splinefit.api.weights import observed_rows
-from splinefit.data.columns import Table
+from splinefit.arrays import Floats
+from splinefit.data.checks import numbers_of
+from splinefit.data.columns import Numbers, Table
 from splinefit.data.frames import column_names
 from splinefit.data.source import in_memory
 from splinefit.designs.design import Predictor
@@ -23,47 +27,110 @@ from splinefit.plots import wording
 from splinefit.plots.histograms import histogram_of_rows
 from splinefit.plots.recipe import Recipe
 from splinefit.prediction.scores import scored_rows
-from splinefit.selection.calibration_curves import calibration_curve, regressions
+from splinefit.prediction.survival.measures import Measure
+from splinefit.selection.calibration_curves import (
+    Curve,
+    Regression,
+    fit_curve,
+    regression_of_risk,
+    regressions,
+)
 from splinefit.selection.resampling import Groups, dependent_groups, id_variables
 from splinefit.terms.variables import columns_of
 
 _PURPOSE = "a calibration curve without data="
+_HAZARD = "(hazard)"  # no variable's key can be this
 
 
 def calibration_table(
-    model: FittedModel, data: Any, weights: Any, random_effects: bool, band: Band
+    model: FittedModel, data: Any, weights: Any, random_effects: bool, band: Band, time: Any
 ) -> pd.DataFrame:
+    _check_time(model, time)
     table, frame, predictors = _rows(model, data, weights, random_effects)
+    if time is not None:
+        hazards = _at_time(model, predictors[0], table, time, "cumulative_hazard", Band())
+        time = float(hazards["time"].iloc[0])
+        frame = _with_hazards(frame, hazards["estimate"].to_numpy(), time)
     table = table.take(frame.complete() & (weights_of(frame) > 0))
     frame = scored_rows(model, frame)
-    groups = _groups(model, table, frame, predictors)
-    found, sampling = list(regressions(model, frame, predictors)), model.specification.sampling
-    curves = [pd.DataFrame(calibration_curve(r, sampling, groups, band, fit_model)) for r in found]
-    family, name = model.family, model.label_of(model.response.outcomes[0].label)
-    recipe = Recipe("effect", ["predicted"], "", band=band.label, diagonal=True)
-    if isinstance(family, ClassFamily):
-        answer = pd.concat(curves, ignore_index=True)
-        codes = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
-        classes: Any = pd.Index(family.classes)
-        answer.insert(0, "class", pd.Series(pd.Categorical.from_codes(codes, classes)))
-        recipe, subject = replace(recipe, by=["class"], labels={"class": name}), "probability"
+    if time is None:
+        found = list(regressions(model, frame, predictors))
     else:
-        (answer,), subject = curves, wording.mean_label(model)
-        subject = subject.replace("Probability of", "probability of", family.takes_trials)
+        found = [regression_of_risk(model, frame, numbers_of(frame[_HAZARD], _HAZARD), time)]
+    groups, sampling = _groups(model, table, frame, predictors), model.specification.sampling
+    curves = [_observed(fit_curve(own, sampling, groups, fit_model), band, time) for own in found]
+    answer = pd.concat(curves, ignore_index=True)
+    if isinstance(model.family, ClassFamily):
+        codes = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
+        classes: Any = pd.Index(model.family.classes)
+        answer.insert(0, "class", pd.Series(pd.Categorical.from_codes(codes, classes)))
+    return described(answer, _recipe(model, found, band, time))
+
+
+def _check_time(model: FittedModel, time: Any) -> None:
+    follow_up = model.response.follow_up
+    if follow_up and (follow_up.start or not follow_up.stop):
+        raise SplinefitError(
+            "A row of matched sets, or of (start, stop] times, has no risk of its own to compare "
+            "with. Use the calibration_slope of score()."
+        )
+    if follow_up and (time is None or np.ndim(time)):
+        raise SplinefitError("A Cox model predicts a risk by some time. Give one, as in time=365.")
+    if time is not None and not follow_up:
+        raise SplinefitError("time= is for a Cox model. Leave it out.")
+
+
+def _at_time(
+    model: FittedModel, predictor: Predictor, table: Table, time: Any, measure: str, band: Band
+) -> pd.DataFrame:
+    return survival_table(
+        model, Subjects(predictor, table, [], []), time, Measure(measure, ""), band
+    )
+
+
+def _with_hazards(frame: Table, hazards: Floats, time: float) -> Table:
+    """Before its stratum's first event a row has none, and is left out."""
+    if not (hazards > 0).any():
+        raise SplinefitError(
+            f"time={time:g} is before the fit's first event, or past its follow-up. Give another."
+        )
+    column = Numbers(np.where(hazards > 0, hazards, np.nan))
+    return Table({**frame.columns, _HAZARD: column}, frame.n_rows)
+
+
+def _observed(curve: Curve, band: Band, time: float | None) -> pd.DataFrame:
+    if time is None:
+        return pd.DataFrame({"predicted": curve.predicted, **curve.means(band)})
+    risks = _at_time(curve.model, curve.model.predictor, curve.points, time, "risk", band)
+    names = "estimate", "std_error", "conf_low", "conf_high"
+    return pd.DataFrame({"predicted": curve.predicted, **{name: risks[name] for name in names}})
+
+
+def _recipe(
+    model: FittedModel, found: Sequence[Regression], band: Band, time: float | None
+) -> Recipe:
+    recipe = Recipe("effect", ["predicted"], "", band=band.label, diagonal=True)
+    if model.family.takes_classes:
+        name, subject = model.label_of(model.response.outcomes[0].label), "probability"
+        recipe = replace(recipe, by=["class"], labels={"class": name})
+    else:
+        subject = "probability of " * model.family.takes_trials + wording.outcome(model)
         histogram = histogram_of_rows(found[0].link.mean(found[0].eta))
         recipe = replace(recipe, histogram=[own.tolist() for own in histogram])
-    recipe = replace(recipe, x_label=f"Predicted {subject}", y_label=f"Observed {subject}")
-    return described(answer, recipe)
+    if time is not None:
+        subject = f"risk of {subject} by {time:.6g}"
+    return replace(recipe, x_label=f"Predicted {subject}", y_label=f"Observed {subject}")
 
 
 def _rows(
     model: FittedModel, data: Any, weights: Any, random_effects: bool
 ) -> tuple[Table, Table, list[Predictor]]:
-    """Any columns of ids, the observed frame, and the linear predictors."""
+    """The user's columns, the observed frame, and the linear predictors."""
     if data is not None:
-        names = [name for name in columns_of(id_variables(model)) if name in column_names(data)]
         observed = observed_rows(model, data, weights, random_effects)
-        return model.design.read(data, names, held=True), *observed
+        variables = [*id_variables(model), *model.design.variables, *model.design.strata]
+        names = [name for name in columns_of(variables) if name in column_names(data)]
+        return model.design.read(data, names), *observed
     if weights is not None:
         raise SplinefitError("weights= is for the rows of data=. The training rows keep their own.")
     training = model.rows_for(_PURPOSE)

@@ -4,18 +4,19 @@ Austin and Steyerberg (2014, Statistics in Medicine 33, 517-535).
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.data.columns import Column, Numbers, Table
+from splinefit.data.columns import Numbers, Table
 from splinefit.data.source import InMemory
 from splinefit.designs.design import Predictor
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Sampling, Specification
+from splinefit.designs.survival.episodes import outcomes_of
 from splinefit.designs.training import read_formula
-from splinefit.errors import SplinefitError, counted, warn
+from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Name
 from splinefit.inference.bands import Band
@@ -23,7 +24,7 @@ from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.likelihoods import Likelihood, response_model
 from splinefit.likelihoods.classes.base import ClassLikelihood
-from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.prediction.predictions import linear_predictor
@@ -47,10 +48,12 @@ class Regression:
     weights: Floats
     is_robust: bool = False
     """Whether the likelihood is only a working one."""
+    times: Floats | None = None
+    """Of a Cox model, to which each row was followed. Then `eta` is a log cumulative hazard."""
 
     @property
     def link(self) -> Link:
-        return self.likelihood.link
+        return self.likelihood.link if self.times is None else LINKS["cloglog"]
 
 
 def regressions(
@@ -82,52 +85,79 @@ def regressions(
         )
 
 
+def regression_of_risk(
+    model: FittedModel, frame: Table, hazards: Floats, time: float
+) -> Regression:
+    """Austin, Harrell and van Klaveren (2020, Statistics in Medicine 39, 2714-2742).
+
+    Follow-up is cut at `time`, so that the hazards need be proportional only until then.
+    """
+    stops = outcomes_of(frame).stop
+    assert stops is not None
+    events, times = y_of(frame) * (stops <= time), np.minimum(stops, time)
+    eta, weights = np.log(hazards), weights_of(frame)
+    return Regression(model.specification.likelihood, events, eta, weights, times=times)
+
+
 def _named(family: str) -> Likelihood:
     return likelihood_of(response_model(family, None))
 
 
-def calibration_curve(
-    regression: Regression, sampling: Sampling, groups: Groups | None, band: Band, fit_model: Fitter
-) -> Columns:
-    """Over the range of the predictions. The band allows for any `groups`, and for `sampling`."""
-    link, eta = regression.link, regression.eta
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A fitted `Regression`, and the `points` on it that stand for the `predicted` values."""
+
+    model: FittedModel
+    points: Table
+    predicted: Floats
+
+    def means(self, band: Band) -> Columns:
+        model = widened(self.model, band)
+        frame = make_frame(model.design.variables, self.points)
+        return prediction_columns(model, frame, [model.predictor], band, "response", None)
+
+
+def fit_curve(
+    regression: Regression, sampling: Sampling, groups: Groups | None, fit_model: Fitter
+) -> Curve:
+    """Its covariance allows for any `groups`, and for the `sampling` of the model's own rows."""
+    term, x, grid, predicted = _along_predictions(regression.eta, regression.link)
+    values = {"x": x, "y": regression.y, "w": regression.weights}
+    if groups:
+        values["group"] = groups.codes.astype(float)
+    if regression.times is not None:
+        values["time"] = regression.times
+    response = "y" if regression.times is None else "Surv(time, y)"
+    cov_type = "HC1" * (regression.is_robust or bool(sampling.cov_type))
+    asked = Specification(
+        (read_formula(f"{response} ~ {term}", list(values)),),
+        regression.likelihood,
+        Name("w"),
+        sampling=Sampling(cov_type, Name("group") if groups else None, None, sampling.is_survey),
+    )
+    table = Table({name: Numbers(own) for name, own in values.items()}, len(x))
+    try:
+        model = fit_model(asked, InMemory(table), warn=False)
+    except SplinefitError as error:
+        raise SplinefitError(f"These rows cannot give a calibration curve. {error}") from None
+    if not model.converged or any(own.topic == "separation" for own in model.findings):
+        warn("Some predictions have only one outcome near them, so the curve's band is unreliable.")
+    order = np.argsort(predicted)
+    return Curve(model, Table({"x": Numbers(grid[order])}, len(grid)), predicted[order])
+
+
+def _along_predictions(eta: Floats, link: Link) -> tuple[str, Floats, Floats, Floats]:
+    """A term in x, each row's x, the values of x to show, and the predictions that those are."""
     if len(eta) < _FEWEST_ROWS:
         raise SplinefitError(
             f"A calibration curve needs {_FEWEST_ROWS} complete rows, and the data have "
-            f"{counted(len(eta), 'such row')}. Use score(), or give more."
+            f"{len(eta)}. Use score(), or give more."
         )
     unit = max(float(np.abs(eta).max()), np.finfo(float).tiny)
-    _, first, codes = np.unique(np.round(eta / unit, 10), return_index=True, return_inverse=True)
-    if is_curve := len(first) >= _FEWEST_FOR_A_CURVE:
-        low, high = link.mean(eta[first[[0, -1]]])
-        inner = np.linspace(low, high, _POINTS)[1:-1]
-        at = np.concatenate([eta[first[:1]], link.link(inner), eta[first[-1:]]])
-        x, grid, term = eta, at, "s(x)"
-    else:
-        at, x, grid = eta[first], codes.astype(float), np.arange(float(len(first)))
-        term = "C(x)" if len(first) > 1 else "1"
-    columns: dict[str, Column] = {"x": Numbers(x), "y": Numbers(regression.y)}
-    columns["w"] = Numbers(regression.weights)
-    if groups:
-        columns["group"] = Numbers(groups.codes.astype(float))
-    is_robust = regression.is_robust or bool(sampling.cov_type)
-    sampling = Sampling(
-        "HC1" * is_robust, Name("group") if groups else None, None, sampling.is_survey
-    )
-    formula = read_formula(f"y ~ {term}", list(columns))
-    asked = Specification((formula,), regression.likelihood, Name("w"), sampling=sampling)
-    try:
-        curve = fit_model(asked, InMemory(Table(columns, len(eta))), warn=False)
-    except SplinefitError as error:
-        raise SplinefitError(
-            f"The calibration curve cannot be fitted to these rows. {error}"
-        ) from None
-    if not curve.converged or any(own.topic == "separation" for own in curve.findings):
-        warn("Some predictions have only one outcome near them, so the curve's band is unreliable.")
-    band = replace(band, smoothing_uncertainty=band.smoothing_uncertainty and is_curve)
-    frame = make_frame(curve.design.variables, Table({"x": Numbers(grid)}, len(grid)))
-    found = prediction_columns(
-        widened(curve, band), frame, [curve.predictor], band, "response", None
-    )
-    order = np.argsort(predicted := link.mean(at))
-    return {name: own[order] for name, own in {"predicted": predicted, **found}.items()}
+    _, first, codes = np.unique(np.round(eta / unit, 12), return_index=True, return_inverse=True)
+    if len(first) < _FEWEST_FOR_A_CURVE:
+        term, levels = "C(x)" if len(first) > 1 else "1", np.arange(float(len(first)))
+        return term, codes.astype(float), levels, link.mean(eta[first])
+    low, high = link.mean(ends := eta[first[[0, -1]]])
+    predicted = np.linspace(low, high, _POINTS)
+    return "s(x)", eta, np.concatenate([ends[:1], link.link(predicted[1:-1]), ends[1:]]), predicted

@@ -37,7 +37,7 @@ def beside_truth(formula, size, n_sets):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sf.FitWarning)
-    n_sets = int(sys.argv[1]) if sys.argv[1:] else 30
+    n_sets = int(sys.argv[1]) if sys.argv[1:] else 20
     for formula, size in [
         ("y ~ rcs(x, 5) + rcs(z, 4) + rcs(noise, 4)", 1),
         ("y ~ s(x) + s(z) + s(noise)", 1),

@@ -93,6 +93,35 @@ def test_the_band_of_new_groups_allows_for_them(people):
         fit.calibration(people[["y"]], random_effects=False)
 
 
+def test_a_cox_model_is_calibrated_against_censored_times():
+    rng = np.random.default_rng(0)
+
+    def followed(power):
+        x, site, end = rng.uniform(-1, 1, 1500), rng.integers(2, size=1500), rng.uniform(0, 3, 1500)
+        time = rng.exponential(1 / (np.exp(x + site) / 2) ** power)
+        return pd.DataFrame({"x": x, "site": site, "time": np.fmin(time, end), "dead": time < end})
+
+    fit = sf.gam("Surv(time, dead) ~ x + strata(site)", followed(1))
+    table = fit.calibration(followed(0.5), time=1, band="simultaneous")
+    truth = 1 - np.exp(-np.sqrt(-np.log(1 - table.predicted)))
+    assert_allclose(table.estimate, truth, atol=0.05)
+    own = fit.calibration(time=1)
+    assert_allclose(own.estimate, own.predicted, atol=0.03)
+    for time, message in [(None, "time=365"), (0, "before the fit's first event")]:
+        with pytest.raises(sf.SplinefitError, match=message):
+            fit.calibration(time=time)
+
+
+def test_matched_sets_are_drawn_whole(people):
+    def refit(rows):
+        return sf.gam("z > 0.5 ~ x + t + strata(id)", rows, family="binomial")
+
+    table = refit(people).validate(resamples=1, seed=2)
+    assert_allclose(table.optimism, by_hand(refit, people, people.id, seed=2), atol=1e-7)
+    with pytest.raises(sf.SplinefitError, match="splits some matched sets"):
+        refit(people).validate(groups=range(120))
+
+
 class Replay(np.random.Generator):
     """Gives R's resamples in turn."""
 

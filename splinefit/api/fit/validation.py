@@ -71,6 +71,7 @@ class ValidationMethods(FitResults):
         self,
         data: Any = None,
         *,
+        time: Any = None,
         level: float = 0.95,
         band: str = "pointwise",
         weights: Any = None,
@@ -82,6 +83,8 @@ class ValidationMethods(FitResults):
         ----------
         data : DataFrame or dict of columns, optional
             Held-out rows. By default the training rows, which flatter the fit.
+        time : number or duration, optional
+            For a Cox model, the time by which its risks are predicted.
         level, band
             As for `predictions`.
         weights, random_effects
@@ -96,7 +99,7 @@ class ValidationMethods(FitResults):
         """
         asked = Band(level, band, smoothing_uncertainty=band == "simultaneous")
         with collecting_notes():
-            return calibration_table(self._model, data, weights, random_effects, asked)
+            return calibration_table(self._model, data, weights, random_effects, asked, time)
 
     @public
     def validate(
