@@ -92,7 +92,7 @@ def cross_validate(
         the mean squared error, and ``std_error`` is its standard error. ``best`` marks the least
         error, and ``one_se`` the least edf whose error is within one standard error of it. For a
         Cox or conditional logistic model the deviance is what the held-out rows add to that of the
-        partial likelihood, and there is their ``concordance`` too.
+        partial likelihood, and there is their concordance too, as ``c_index``.
 
     Warns
     -----
@@ -162,7 +162,7 @@ def cross_validate(
         errors, std_errors, *concordance = np.transpose(found)
         folding.warn_of_folds([each.text for each in specifications], results, errors)
         table = _table(models, errors, std_errors, scoring)
-        return table.assign(concordance=concordance[0]) if concordance else table
+        return table.assign(c_index=concordance[0]) if concordance else table
 
 
 def _fold_count(folds: object) -> int | None:

@@ -168,6 +168,21 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
     plt.close("all")
 
 
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name not in IN_SETS and "quantiles" not in MODELS[name][2]]
+)
+def test_simulated_responses_follow_the_quantiles_in_old_and_new_groups(name):
+    fit, rows = fitted(name), data()[:20]
+    for random_effects in (True, False):
+        upper = fit.quantiles(rows, 0.8, random_effects=random_effects).dropna()
+        drawn = fit.simulate(rows, size=600, random_effects=random_effects).loc[upper.index]
+        if fit.family.takes_classes:
+            codes = {label: code for code, label in enumerate(fit.family.classes)}
+            upper, drawn = upper.map(codes.get), drawn.map(codes.get)
+        gaps = drawn.to_numpy() - upper.to_numpy()
+        assert np.mean(gaps < 0) - 0.035 < 0.8 < np.mean(gaps <= 0) + 0.035
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_gives_the_same_answers(name, reloaded):
     fit = fitted(name)

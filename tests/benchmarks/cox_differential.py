@@ -69,7 +69,7 @@ def answers(data, problem):
         "bse": fit.bse,
         "llf": fit.llf,
         "clustered": fit.refit(cluster="id", data=data).bse,
-        "concordance": fit.score(data)["concordance"],
+        "concordance": fit.score(data)["c_index"],
         "martingale": fit.residuals("martingale"),
         "deviance": fit.residuals("deviance"),
         "schoenfeld": np.sort(fit.residuals("schoenfeld"), axis=0).T.ravel(),

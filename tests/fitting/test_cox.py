@@ -82,7 +82,7 @@ def test_a_term_of_the_time_is_evaluated_at_each_event(r):
     fit = sf.gam("Surv(months, death) ~ age + bmi + bmi:log(months)", D[:150])
     assert_estimates(fit, r["varying"])
     assert "is evaluated at each event time" in str(fit.summary())
-    assert fit.score(D[:150])["concordance"].item() == pytest.approx(r["varying"]["concordance"])
+    assert fit.score(D[:150])["c_index"].item() == pytest.approx(r["varying"]["concordance"])
     assert set(fit.effects()["variable"]) == {"age", "bmi"}
     with pytest.raises(sf.SplinefitError, match="two times cannot be compared"):
         fit.contrast("months")
@@ -99,7 +99,7 @@ def test_comparing_and_scoring(r):
     assert_allclose(scores[list(r["score"])], list(r["score"].values()), rtol=1e-6)
     table = sf.cross_validate(PLAIN, D, folds="loo", groups=D.index % 2)
     assert table["error"].item() == pytest.approx(r["folds"])
-    assert 0.55 < table["concordance"].item() < 0.75
+    assert 0.55 < table["c_index"].item() < 0.75
     for other in (small.refit(family=sf.Cox("breslow")), whole("efron")):
         with pytest.raises(sf.SplinefitError, match=r"ties differently|different times or strata"):
             sf.anova(other, large)

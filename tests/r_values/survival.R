@@ -56,7 +56,7 @@ write_values(list(
   anova = anova(small, large)[2, "Chisq"], drop1 = drop1(large, test = "Chisq")$LRT[-1],
   score = list(
     mean_deviance = -2 * held(odd) / nrow(odd),
-    concordance = concordance(Surv(months, death) ~ eta, odd, reverse = TRUE)$concordance,
+    c_index = concordance(Surv(months, death) ~ eta, odd, reverse = TRUE)$concordance,
     calibration_slope = coef(coxph(Surv(months, death) ~ eta, odd))[[1]]
   ),
   folds = -2 * (added(0) + added(1)) / nrow(d)

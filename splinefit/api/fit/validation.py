@@ -59,7 +59,7 @@ class ValidationMethods(FitResults):
             score. Last come ``calibration_intercept`` and ``calibration_slope``, of the response's
             regression on the linear predictor. They are ideally 0 and 1. A Cox or conditional
             logistic model has ``nobs``, the ``mean_deviance`` of the partial likelihood within
-            these rows, their ``concordance`` and the ``calibration_slope``.
+            these rows, their ``c_index`` and the ``calibration_slope``.
             A `Quantile` also has its ``pinball_loss``, and the ``share_below`` it.
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))

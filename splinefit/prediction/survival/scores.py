@@ -87,6 +87,6 @@ def event_scores(
     return {
         "nobs": frame.n_rows,
         "mean_deviance": predicted.deviance() / weights_of(frame).sum(),
-        "concordance": predicted.concordance(),
+        "c_index": predicted.concordance(),
         "calibration_slope": predicted.calibration_slope(),
     }
