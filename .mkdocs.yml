@@ -44,7 +44,11 @@ nav:
       - terms.md
       - shapes.md
       - families.md
+<<<<<<< HEAD
       - distributions.md
+=======
+      - classes.md
+>>>>>>> 9dd53bc (Predict, question, score and summarise ordinal and multinomial fits)
       - dependent-rows.md
       - lags.md
       - time-series.md

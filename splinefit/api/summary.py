@@ -52,6 +52,16 @@ class Summary:
         """
         return self._table("random_effects")
 
+    @property
+    def cuts(self) -> pd.DataFrame:
+        """Of an ordinal fit, a row for each cut between two classes. The first is fixed at -1.
+
+        The columns are ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``.
+        """
+        if "cuts" not in self._tables:
+            raise NoSuchTableError("This summary has no cuts. That of an ordinal fit has.")
+        return self._table("cuts")
+
     def _table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
             raise NoSuchTableError(f"This summary has no {name}. That of a fit from gam() has.")

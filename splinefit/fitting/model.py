@@ -18,6 +18,7 @@ from splinefit.fitting.serial.correlation import SerialCorrelation, has_likeliho
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula.syntax import Formula
 from splinefit.likelihoods import Family, Likelihood
+from splinefit.likelihoods.classes import ClassLikelihood, Multinomial
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.parameters import position_of
 from splinefit.likelihoods.quantities import Quantity
@@ -80,12 +81,21 @@ class FittedModel:
 
     def about(self, parameter: object) -> "FittedModel":
         """For questions about the parameter of this name, or with None about the first."""
+        if isinstance(family := self.family, Multinomial) and parameter is not None:
+            return replace(self, parameter=family.predictor_of(parameter), quantity=None)
         at = 0 if parameter is None else position_of(parameter, self.likelihood.parameters)
         return replace(self, parameter=at, quantity=None)
 
     def answering(self, parameter: object, scale: str, is_averaged: bool = False) -> "FittedModel":
-        """The same, but the response scale and averages are by default of what a fit predicts."""
-        if parameter is None and (scale == "response" or is_averaged):
+        """The same, but the response scale and averages are by default of what a fit predicts.
+
+        For classes they are of the probability of the one that `parameter` names.
+        """
+        is_of_response = scale == "response" or is_averaged
+        if is_of_response and isinstance(likelihood := self.likelihood, ClassLikelihood):
+            quantity = likelihood.probability_of(likelihood.family.position_of(parameter))
+            return replace(self, parameter=0, quantity=quantity)
+        if is_of_response and parameter is None:
             return replace(self, parameter=0, quantity=self.likelihood.predicted)
         return self.about(parameter)
 

@@ -27,6 +27,11 @@ class Covariance:
         """Of a root, for coefficients that are not those of an eliminated term."""
         return np.sqrt(self.scale) * self.root.rows(at)
 
+    def extra_rows(self) -> Floats:
+        """Of the same root, for the extra parameters whose errors it allows for."""
+        own = np.empty((0, 0)) if self.extra_root is None else np.sqrt(self.scale) * self.extra_root
+        return np.pad(own, [(0, 0), (self.root.n_shared - own.shape[1], 0)])
+
     def variances(self) -> Floats:
         return self.scale * self.root.square_diagonal()
 

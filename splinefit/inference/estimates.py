@@ -81,15 +81,21 @@ class Estimates:
         return drawn
 
 
-def linearised(quantity: Quantity, predictors: Sequence[Estimates]) -> Estimates:
+def linearised(
+    model: FittedModel, quantity: Quantity, predictors: Sequence[Estimates]
+) -> Estimates:
     """On its own link's scale, by the delta method, from every linear predictor of some rows."""
     eta = np.array([own.values for own in predictors])
-    pairs = zip(predictors, quantity.gradient(eta), strict=True)
+    by_eta, by_extra = np.split(quantity.gradient(eta), [len(eta)])
+    pairs = zip(predictors, by_eta, strict=True)
     parts = [own.combined(sparse.diags_array(slopes, format="csr")) for own, slopes in pairs]
     groups, noises = None, [own.groups for own in parts if own.groups]
     if noises:
         groups = replace(noises[0], own=reduce(add, (noise.own for noise in noises)))
-    return Estimates(quantity.linked(eta), reduce(add, (own.root for own in parts)), groups)
+    root = reduce(add, (own.root for own in parts))
+    if len(by_extra):
+        root += by_extra.T @ model.covariance.extra_rows()
+    return Estimates(quantity.linked(eta), root, groups)
 
 
 def term_sum(

@@ -1,6 +1,7 @@
 """The numbers of a summary. None of them needs the training rows."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,9 +10,11 @@ from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact, is_separated
 from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
+from splinefit.inference.joint_tests import across_classes, joint_nonlinearity_test, joint_test
 from splinefit.inference.significance import Significance
 from splinefit.inference.term_tests import nonlinearity_test, term_test
 from splinefit.inference.variance_components import variance_components
+from splinefit.likelihoods.classes.ordinal import ProportionalOdds
 from splinefit.linalg import row_dots
 from splinefit.terms.term import Term
 
@@ -38,6 +41,9 @@ class SummaryTables:
     is_separated: Booleans
     """Of each row of `coefficients`."""
     random_effects: Labelled
+    cuts: Labelled | None
+    across_classes: tuple[TermRow, ...]
+    """Each term of a multinomial fit in all its linear predictors, under its first."""
 
     def of_predictor(self, predictor: Predictor) -> "SummaryTables":
         """With just its terms and coefficients."""
@@ -70,7 +76,24 @@ def summary_tables(model: FittedModel, level: float) -> SummaryTables:
         coefficients,
         is_separated(model)[shown],
         Labelled(*variance_components(model, level)),
+        _cuts(model, level),
+        tuple(_across(model, terms) for terms in across_classes(model).values()),
     )
+
+
+def _cuts(model: FittedModel, level: float) -> Labelled | None:
+    """Of an ordinal fit. The first is fixed, so it has no error."""
+    if not isinstance(likelihood := model.likelihood, ProportionalOdds):
+        return None
+    root = likelihood.edge_slopes[:, 1:-1].T @ model.covariance.extra_rows()
+    errors, multiplier = np.sqrt(row_dots(root, root)), critical_value(level, model.test_df)
+    labels = [f"{lower} | {upper}" for lower, upper in pairwise(likelihood.family.classes)]
+    return Labelled(labels, interval(np.array(likelihood.family.cuts), errors, multiplier))
+
+
+def _across(model: FittedModel, terms: list[Term]) -> TermRow:
+    tests = joint_test(model, terms), joint_nonlinearity_test(model, terms)
+    return TermRow(terms[0], sum(map(model.edf_of, terms)), *tests)
 
 
 def _is_readable(model: FittedModel, term: Term) -> bool:

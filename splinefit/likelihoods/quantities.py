@@ -24,6 +24,8 @@ class Quantity:
     """The predictors on which it does not depend, so that their columns are not needed."""
     with_units: tuple[int, ...] = ()
     """Those that have the response's units, in which a step of 1 may be of any size."""
+    exact_gradient: Callable[[Floats], Floats] | None = None
+    """If it is known. It has further rows for any extra parameters that the quantity uses."""
 
     @np.errstate(all="ignore")
     def linked(self, eta: Floats) -> Floats:
@@ -38,7 +40,9 @@ class Quantity:
 
     @np.errstate(all="ignore")
     def gradient(self, eta: Floats) -> Floats:
-        """Of `linked`, by central differences whose steps are powers of two."""
+        """Of `linked`: exact, or else by central differences whose steps are powers of two."""
+        if self.exact_gradient is not None:
+            return self.exact_gradient(eta)
         gradient = np.zeros_like(eta)
         for k in (k for k in range(len(eta)) if k not in self.ignored):
             size, move = np.nan_to_num(np.abs(eta[k])), np.zeros_like(eta)

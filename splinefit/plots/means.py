@@ -29,6 +29,8 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
     The responses are drawn only if no column is held fixed, since else the curve is not theirs.
     """
     recipe, names = recipe_of(table), variables_in(table)
+    classes = recipe.by[-1:] if model.family.takes_classes else []
+    names = [name for name in names if name not in classes]
     is_held = len(
         {*predictors_of(model.predictor.terms), *columns_of(model.predictor.offsets)}
     ) > len(names)
@@ -39,13 +41,13 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
         recipe,
         kind="probability" if model.family.takes_trials else "effect",
         x=names[:n_axes],
-        by=names[n_axes:],
+        by=[*names[n_axes:], *classes],
         y_label=wording.mean_label(model),
         title=recipe.title if is_held else whole,
     )
     recipe = as_map(recipe, model.predictor.terms, table)
     rows = kept_rows(model)
-    y = None if rows is None or is_held or model.parameter else y_of(rows[1])
+    y = None if rows is None or is_held or model.parameter or classes else y_of(rows[1])
     observed = observed_rows(model, model.predictor.variables, table[names], recipe, y, rug)
     if observed is not None and observed.y is not None and model.family.takes_trials:
         is_binary = np.isin(observed.y, (0, 1)).all()

@@ -67,6 +67,11 @@ class Recipe:
     diagonal: bool = False
     """Whether to draw the line on which the estimate equals the first of `x`."""
 
+    panels: list[str] = field(default_factory=list)
+    """Those of `by` whose values each have their own panel."""
+    fills_panel: bool = False
+    """Whether its curves leave no room for a legend, as those of classes do."""
+
     def for_model(self, model: AnyModel) -> "Recipe":
         """With the model's ``labels=`` for the columns in `x` and `by`."""
         names = {column: name for name, column in self.variables.items()}

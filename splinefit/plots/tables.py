@@ -64,7 +64,8 @@ class Panel:
         """Whether a legend inside it would hide something."""
         has_dots = self.observed is not None and self.observed.y is not None
         has_bars = self.recipe.kind == "path" and "std_error" in self.table
-        return self.is_full or has_dots or has_bars or self.groups is not None
+        has_many = self.groups is not None or self.recipe.fills_panel
+        return self.is_full or has_dots or has_bars or has_many
 
 
 def table_panel(table: pd.DataFrame) -> Panel:
@@ -127,17 +128,17 @@ def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
     if panel.recipe.kind == "rating":
         return [Panel(*own) for own in variables_in(panel.table, panel.recipe)]
     panel = _arranged(panel)
-    if not panel.is_surface:
+    if not (panel.is_surface or panel.recipe.panels):
         return [panel]
     table, recipe, parts = panel.table, panel.recipe, []
-    for group, rows in group_rows(table, recipe.by):
-        title = (
-            f"{recipe.title}\n{recipe.label_of(*recipe.by)} = {group}" if group else recipe.title
-        )
-        observed = panel.observed and panel.observed.in_group(table, rows, recipe.by)
-        own = replace(recipe, by=[], title=title.strip())
+    apart = recipe.by if panel.is_surface else recipe.panels
+    for group, rows in group_rows(table, apart):
+        title = f"{recipe.title}\n{recipe.label_of(*apart)} = {group}" if group else recipe.title
+        observed = panel.observed and panel.observed.in_group(table, rows, apart)
+        within = [name for name in recipe.by if name not in apart]
+        own = replace(recipe, by=within, title=title.strip())
         parts.append(Panel(table[rows], own, observed, panel.scale or name))
-    return [_sliced(part) for part in parts] if kind == "slices" else parts
+    return [_sliced(part) for part in parts] if kind == "slices" and panel.is_surface else parts
 
 
 def _is_map_with_errors(panel: Panel) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from splinefit.data.columns import Column, Dates
 from splinefit.fitting.model import FittedModel
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.term import INTERCEPT, Term
@@ -18,6 +19,8 @@ def outcome(model: AnyModel) -> str:
     name, first = response.event_label, response.outcomes[0]
     if response.follow_up and response.follow_up.censored:
         return f"{label_of(name)} = {response.event}"
+    if model.family.takes_classes:
+        return label_of(first.label)
     if first.role == "category":
         return f"{label_of(first.label)} = {response.event}"
     if name in model.specification.labels:
@@ -41,6 +44,8 @@ def class_names(model: AnyModel) -> tuple[str, str]:
 
 def subject(model: AnyModel) -> str:
     """The `outcome`, or the parameter of its distribution that a question is about."""
+    if model.family.takes_classes:
+        return "probability of the class"
     if isinstance(model, FittedModel) and model.subject != "mean":
         return f"{model.subject} of {outcome(model)}"
     if isinstance(likelihood := model.specification.likelihood, CoupledLikelihood):
@@ -49,11 +54,19 @@ def subject(model: AnyModel) -> str:
 
 
 def mean_label(model: AnyModel) -> str:
+    if model.family.takes_classes:
+        return "Probability"
     return f"Probability of {outcome(model)}" if model.family.takes_trials else subject(model)
 
 
 def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
+    if isinstance(model, FittedModel) and isinstance(family := model.family, ClassFamily):
+        if model.quantity:
+            return "log odds of the class"
+        if family.is_ordered:
+            return f"log odds of higher {outcome(model)}"
+        return f"log odds against {family.classes[0]}"
     if isinstance(model, FittedModel) and (
         model.subject != "mean" or model.likelihood.couples_rows
     ):

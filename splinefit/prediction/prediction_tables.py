@@ -41,7 +41,7 @@ def prediction_columns(
         estimates = [link_estimates(model, own, chunk, large=large) for own in predictors]
         found = estimates[0]
         if asked.quantity is not None and weights is not None:
-            found = linearised(asked.quantity, estimates)
+            found = linearised(model, asked.quantity, estimates)
         columns = interval(found.values, found.std_errors(), multiplier)
         if scale == "response":
             columns = on_response_scale(columns, model.link)

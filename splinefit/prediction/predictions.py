@@ -76,7 +76,7 @@ def link_estimates(
     if predictor.quantity is not None:
         parts = model.design.separated(predictor)
         found = [link_estimates(model, own, frame, large=large) for own in parts]
-        return linearised(predictor.quantity, found)
+        return linearised(model, predictor.quantity, found)
     estimates = term_estimates(model, predictor.all_terms, frame, large=large)
     return replace(estimates, values=estimates.values + predictor.offset(frame))
 

@@ -12,6 +12,7 @@ from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.prediction.calibration import calibration_line
+from splinefit.prediction.classes import classes_of, predictive_probabilities
 from splinefit.prediction.prediction_tables import predictive_of
 from splinefit.prediction.predictions import by_chunks, linear_predictor, link_estimates
 from splinefit.prediction.predictive import has_distribution
@@ -31,6 +32,8 @@ def scores(
         return event_scores(model, frame, predictors)
     y, weights = y_of(frame), weights_of(frame)
     eta = np.array([linear_predictor(model, frame, own) for own in predictors])
+    if model.family.takes_classes:
+        return {"nobs": frame.n_rows, **_class_scores(model, frame, predictors, eta, level)}
     found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}
     if model.family.takes_trials:
         found["c_index"] = _c_index(eta[0], weights * y, weights * (1 - y))
@@ -99,6 +102,41 @@ def _means_over_rows(
     means[:2] /= weights_of(frame).mean()
     means[0] = np.sqrt(means[0])
     return dict(zip(_OF_ROWS, means.tolist(), strict=True))
+
+
+def _class_scores(
+    model: FittedModel, frame: Table, predictors: Sequence[Predictor], eta: Floats, level: float
+) -> dict[str, float]:
+    """A miss is measured in classes, and so is the width of a prediction interval."""
+    likelihood, y, weights = classes_of(model), y_of(frame), weights_of(frame)
+    predictive = predictive_probabilities(model, frame, predictors)
+    is_in = likelihood.prediction_set(predictive, level)
+    occurred, miss = y == np.arange(len(is_in))[:, None], np.abs(y - likelihood.mean(eta))
+    squares = np.sum((likelihood.probabilities(eta) - occurred) ** 2, axis=0)
+    with np.errstate(divide="ignore"):
+        found = {
+            "accuracy": np.average(miss == 0, weights=weights),
+            "mean_deviance": likelihood.deviance_rows(y, eta, weights).mean(),
+            "log_score": -np.log(predictive[occurred]).mean(),
+            "coverage": is_in[occurred].mean(),
+            "width": is_in.sum(axis=0).mean(),
+            "brier": np.average(squares, weights=weights),
+        }
+    if not likelihood.family.is_ordered:
+        return found
+    found["mae"] = np.average(miss, weights=weights)
+    found["c_index"] = _ordinal_c_index(eta[0], occurred * weights)
+    return found | calibration_line(likelihood, y, eta, weights)
+
+
+def _ordinal_c_index(eta: Floats, weights: Floats) -> float:
+    """Over all pairs of rows in different classes. `weights` has a row a class."""
+    pairs = [
+        (_c_index(eta, own, lower), own.sum() * lower.sum())
+        for own, lower in zip(weights[1:], weights.cumsum(axis=0), strict=False)
+    ]
+    shares, counts = np.transpose(pairs)
+    return float(np.nansum(shares * counts) / counts.sum()) if counts.any() else np.nan
 
 
 def _c_index(eta: Floats, events: Floats, others: Floats) -> float:

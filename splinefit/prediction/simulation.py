@@ -13,6 +13,7 @@ from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.prediction.centiles import warn_of_invalid
+from splinefit.prediction.classes import drawn_classes
 from splinefit.prediction.draws import group_effects, known_group_draws
 from splinefit.prediction.prediction_tables import precisions_of
 from splinefit.prediction.predictions import linear_predictor
@@ -55,7 +56,10 @@ def simulate(
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
         normal = None if errors is None else errors[block]
-        drawn[rows[block]] = _responses(model, eta[:, block], precisions[block], normal, rng)
+        if is_uncertain and model.family.takes_classes:
+            drawn[rows[block]] = drawn_classes(model, eta[:, block], seed, rng)
+        else:
+            drawn[rows[block]] = _responses(model, eta[:, block], precisions[block], normal, rng)
     warn_of_invalid(model, int(np.isnan(drawn).any(axis=1)[rows].sum()))
     return drawn
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.plots.wording import link_scale, subject
 from splinefit.prediction.contrasts import Measure
 from splinefit.prediction.effects.table import EffectChoices
@@ -30,6 +31,10 @@ def effect_sentences(choices: EffectChoices) -> Iterator[str]:
             yield "A step for which no values are shown starts at each row's own value."
         if model.design.random:
             yield "Each row keeps the predicted random effects of any groups that it is in."
+    if isinstance(family := model.family, ClassFamily) and not model.quantity:
+        against = f"each class against {family.classes[0]}"
+        which = "a higher class, at any cut" if family.is_ordered else against
+        yield f"The odds are those of {which}."
     if choices.by:
         yield (
             f"Subgroups of {joined([model.label_of(name) for name in choices.by])} were compared "

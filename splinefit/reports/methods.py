@@ -7,11 +7,13 @@ from itertools import groupby
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.plots.wording import outcome
 from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
 from splinefit.reports.measures import effect_sentences
 from splinefit.selection.stepwise import SelectedModel
+from splinefit.summaries.classes import class_phrase
 from splinefit.summaries.correlation import correlation_sentences
 from splinefit.summaries.gam import fitting_name, links_text
 from splinefit.summaries.knots import knot_sentences
@@ -54,6 +56,8 @@ def _model(model: FittedModel) -> str:
     if isinstance(family, Quantile):
         subject = f"the {family.name} of {subject}"
         how = "with no assumed distribution and calibrated bands (Fasiolo and others 2021)"
+    if isinstance(family, ClassFamily):
+        how = class_phrase(family)
     if response.follow_up:
         how = model_phrase(model)
         subject = f"the time to {outcome(model)}" if response.follow_up.stop else subject

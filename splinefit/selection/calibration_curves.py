@@ -67,14 +67,13 @@ def regressions(
             "responses estimates. See the calibration_slope of score()."
         )
     eta = np.array([linear_predictor(model, frame, own) for own in predictors])
-    subject = model.answering(None, "response").subject
     if isinstance(likelihood, ClassLikelihood):
         for k in range(likelihood.n_classes):
             log_odds = likelihood.log_odds(k, eta).values
             yield Regression(_named("binomial"), 1.0 * (y == k), log_odds, weights)
     elif len(eta) == 1:
         yield Regression(model.specification.likelihood, y, eta[0], weights)
-    elif subject == "mean":
+    elif (subject := model.answering(None, "response").subject) == "mean":
         mean = likelihood.mean(eta)
         precisions = weights / likelihood.variance(eta, mean)
         yield Regression(_named("gaussian"), y, mean, precisions, is_robust=True)

@@ -14,6 +14,7 @@ from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.classes import ClassLikelihood
 from splinefit.likelihoods.densities.density import Density
 from splinefit.likelihoods.location_scale import GaussianLocationScale
 from splinefit.linalg import sums_by
@@ -66,8 +67,12 @@ def scoring_model(models: Sequence[FittedModel]) -> Likelihood | None:
 
 
 def needs_densities(models: Sequence[FittedModel]) -> bool:
-    """A deviance measures the mean alone, and in units that a fitted spread would set."""
-    return any(isinstance(model.likelihood, Density | GaussianLocationScale) for model in models)
+    """A deviance measures the mean alone, and in units that a fitted spread would set.
+
+    That of classes needs each fold's own cuts, or all its linear predictors.
+    """
+    kinds = Density | GaussianLocationScale | ClassLikelihood
+    return any(isinstance(model.likelihood, kinds) for model in models)
 
 
 def has_closed_form(model: FittedModel) -> bool:
@@ -173,7 +178,10 @@ def _densities(model: FittedModel, table: Table, observed: Table) -> tuple[Float
     known, frame, causes = predictable(model, table)
     found, observed = np.full(table.n_rows, np.nan), observed.take(known)
     precisions = model.response.precisions(observed)
-    at = y_of(observed), fitted_link(model, frame), precisions, model.scale
+    y = y_of(observed)
+    if model.family.takes_classes:  # a fold that lacks a class numbers the rest anew
+        y = model.response.outcomes[0].codes(frame).astype(float)
+    at = y, fitted_link(model, frame), precisions, model.scale
     logs = model.likelihood.log_density(*at)
     found[known] = np.where(np.isnan(logs), -np.inf, logs) / precisions
     return found, [f"{cause} in one fold only" for cause in causes]

@@ -11,8 +11,9 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
+from splinefit.likelihoods.classes import Multinomial
 from splinefit.likelihoods.smooth_quantile import Quantile
-from splinefit.summaries import survival
+from splinefit.summaries import classes, survival
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
@@ -26,7 +27,9 @@ _EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}
 
 def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
     sections = (
+        *_across_classes(tables.across_classes),
         *_by_parameter(model, tables),
+        *_cuts(tables),
         _random_effects(model, tables),
     )
     notes, name_of = model.notes, model.specification.term_label_of
@@ -43,11 +46,13 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
 def _by_parameter(model: FittedModel, tables: SummaryTables) -> Iterator[Section]:
     """The terms and coefficients of each, with every caption given once."""
     predictors, said = model.design.predictors, set[str]()
-    if len(predictors) == 1 or model.family.takes_classes:
+    if len(predictors) == 1 and not isinstance(model.family, Multinomial):
         yield from (_terms(model, tables.terms), _coefficients(model, tables))
         return
     for predictor, link in zip(predictors, model.likelihood.links, strict=True):
         own, name = tables.of_predictor(predictor), predictor.parameter
+        if isinstance(model.family, Multinomial):
+            name += f" against {model.family.classes[0]}"
         scale = _EFFECTS.get(link.name, f"on the {link.name} scale")
         for title, section in {
             f"Terms for {name}": _terms(model, own.terms),
@@ -56,6 +61,31 @@ def _by_parameter(model: FittedModel, tables: SummaryTables) -> Iterator[Section
             captions = tuple(caption for caption in section.captions if caption not in said)
             said.update(captions)
             yield replace(section, title=title, captions=captions)
+
+
+def _across_classes(term_rows: Sequence[TermRow]) -> Iterator[Section]:
+    rows = [
+        (
+            row.term.label.removeprefix(row.term.prefix),
+            df_text(row.edf) if row.term.is_parametric else decimals(row.edf),
+            p_text(row.test.p_value),
+            p_text(row.nonlinearity.p_value),
+        )
+        for row in term_rows
+    ]
+    caption = "Each of these tests is of the term in all the classes together."
+    yield _section("Terms", ("term", "edf", "p_value", "p_nonlinear"), rows, (caption,))
+
+
+def _cuts(tables: SummaryTables) -> Iterator[Section]:
+    if tables.cuts is None:
+        return
+    rows = []
+    for label, *values in zip(tables.cuts.labels, *tables.cuts.columns.values(), strict=True):
+        fixed = [significant(values[0]), "", "", ""]
+        rows.append((label, *([_beside(v, values[1]) for v in values] if values[1] > 0 else fixed)))
+    header = ("", "estimate", "std_error", *_interval_ends(tables.level))
+    yield _section("Cuts", header, rows, (classes.CUTS,))
 
 
 def _title(model: FittedModel) -> str:
@@ -74,6 +104,8 @@ def _title(model: FittedModel) -> str:
         "additive" if is_additive else "linear",
         "mixed model" if is_mixed else "model",
     ]
+    if model.family.takes_classes:
+        words[0] = model.family.name
     return " ".join(words).strip().capitalize()
 
 
@@ -84,6 +116,7 @@ def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
         model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
     )
     yield from survival.event_facts(model)
+    yield from classes.class_facts(model)
     yield "Method", f"{_method(model)}; {'converged' if model.converged else 'DID NOT CONVERGE'}"
     if model.is_robust:
         df = f", on {df_text(model.test_df)} df" if model.test_df else ""
@@ -96,7 +129,7 @@ def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
 
 def links_text(model: FittedModel) -> str:
     likelihood = model.likelihood
-    if len(likelihood.links) == 1:
+    if len(likelihood.links) == 1 or model.family.takes_classes:
         return f"{likelihood.link.name} link"
     pairs = zip(likelihood.links, likelihood.parameters, strict=True)
     return joined([f"{link.name} link for {parameter}" for link, parameter in pairs])
@@ -258,7 +291,9 @@ def _on_link_scale(title: str, model: FittedModel) -> str:
     scales = [
         _EFFECTS.get(link.name, f"on the {link.name} scale") for link in model.likelihood.links
     ]
-    if len(names) > 1:
+    if model.family.takes_classes:
+        scales = scales[:1]
+    elif len(names) > 1:
         scales = [
             scale and f"with those of {name} {scale}"
             for name, scale in zip(names, scales, strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 
 import splinefit as sf
 
@@ -34,6 +35,12 @@ MODELS = {
         ("centile_chart", "centiles", "predictions", "quantiles", "simulate", "step"),
     ),
     "inverse gaussian": ("exp(y / 4) ~ s(x, k=6) + g", {"family": "inverse_gaussian"}, ()),
+    "ordinal": ("grade ~ s(x, k=6) + g + (1 | id)", {"family": "ordinal"}, ("smoother",)),
+    "multinomial": (
+        "grade ~ s(x, k=5) + g",
+        {"family": "multinomial", "cluster": "id", "weights": "time + 1"},
+        ("smoother",),
+    ),
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
@@ -97,6 +104,9 @@ def data():
         w=rng.uniform(1, 2, n),
         y=eta + rng.normal(0, 0.2 + x / 3),
         count=rng.poisson(np.exp(1 + eta)),
+        grade=pd.cut(
+            2 * eta + rng.logistic(size=n), [-99, 0, 2, 99], labels=["low", "mid", "high"]
+        ),
     )
 
 
@@ -110,7 +120,7 @@ def arguments(folder):
     """For the methods that need some."""
     rows = data()[:20]
     return {
-        **{name: ((rows,), {}) for name in ("predict", "score")},
+        **{name: ((rows,), {}) for name in ("predict", "probabilities", "score")},
         **{name: (("x",), {}) for name in ("curve", "contrast", "slopes", "peak")},
         **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
         "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
@@ -135,13 +145,17 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
         refusing = (*refusing, "lag_effect", "cumulative_effect")
     if fit.link != "log" or fit._model.likelihood.couples_rows or fit._model.likelihood.predicted:
         refusing = (*refusing, "rating_table")
-    if fit._model.answering(None, "response").subject == "median":
+    if fit.family.name == "multinomial":
+        refusing = (*refusing, "quantiles", "centiles", "centile_chart")
+    if getattr(fit._model.likelihood.predicted, "name", "") == "median":
         refusing = (*refusing, "calibration")
     if name != "cox":
         refusing = (*refusing, "survival")
     if name in IN_SETS:
         needed["predictions"][1].pop("interval")
         refusing = (*refusing, "calibration", "quantiles", "simulate", "centiles", "centile_chart")
+    if not (fit.family.takes_classes or fit.family.takes_trials):
+        refusing = (*refusing, "probabilities")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
             assert getattr(fit, method) is not None or method == "correlation"
@@ -161,6 +175,7 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path):
             if name == "lags" and method in ("augment", "predictions"):
                 answer = answer[data().time[: len(answer)] >= 2]  # the others have no past
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
+            numbers = numbers.select_dtypes(exclude="category")
             if np.isnan(fit.llf):
                 numbers = numbers.drop(columns="aic", errors="ignore")
             assert len(answer) or method == "group_effects"
@@ -190,7 +205,8 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
     assert str(loaded.summary()) == str(fit.summary())
     has_no_interval = name in IN_SETS or name == "quantile"
     for options in ({"interval": "prediction"}, {"band": "simultaneous"})[has_no_interval:]:
-        assert_allclose(loaded.predictions(data(), **options), fit.predictions(data(), **options))
+        ours, theirs = (own.predictions(data(), **options) for own in (loaded, fit))
+        assert_frame_equal(ours, theirs, rtol=1e-7, atol=0)
     assert_allclose(reloaded(fit, rows=True).refit().params, fit.params, atol=1e-8)
 
 
@@ -202,4 +218,5 @@ def test_a_dask_frame_gives_the_same_fit(name):
 
     formula, options, _ = MODELS[name]
     fit = sf.gam(formula, dd.from_pandas(data(), npartitions=3), **options)
-    assert_allclose(fit.predictions(data()), fitted(name).predictions(data()), atol=1e-5)
+    ours, theirs = (own.predictions(data()) for own in (fit, fitted(name)))
+    assert_frame_equal(ours, theirs, rtol=1e-7, atol=1e-5)

@@ -83,6 +83,22 @@ def skewed(rng, link, signal):
     return in_any_unit(rng, signal + rng.choice([0.01, 0.3, 1]) * noise / noise.std(), shifted=True)
 
 
+def ordered_classes(rng, link, signal):
+    """Up to 8, of very unequal sizes."""
+    latent = rng.choice([1, 2, 6]) * signal + rng.logistic(size=len(signal))
+    shares = rng.dirichlet(np.full(rng.integers(3, 9), 2.0))
+    classes = np.searchsorted(np.quantile(latent, np.cumsum(shares)[:-1]), latent)
+    return 1 + np.unique(classes, return_inverse=True)[1]
+
+
+def unordered_classes(rng, link, *signals):
+    eta = rng.choice([1, 2, 4]) * np.array([0 * signals[0], *signals])
+    eta += rng.normal(0, 0.7, (len(eta), 1)) - eta.mean(axis=1, keepdims=True)
+    classes = (eta + rng.gumbel(size=eta.shape)).argmax(axis=0)
+    classes[: len(eta)] = np.arange(len(eta))  # each formula needs a class
+    return classes
+
+
 def normal_with_sigma(rng, link, signal, spread):
     noise = rng.choice([0.003, 0.1, 0.5]) * np.exp(spread) * rng.normal(size=len(signal))
     return in_any_unit(rng, signal + noise, shifted=True)
@@ -172,6 +188,10 @@ FAMILIES = {
     "box_cox_normal": Row("box_cox_normal", ["log"], box_cox([1e9]), None, SMOOTH),
     "box_cox_t": Row("box_cox_t", ["log"], box_cox([4, 10, 1e3]), None, SMOOTH),
     "own": Row(Gumbel(), ["identity"], gumbel, "gumbls(list('identity', 'identity'))", SMOOTH),
+    "ordinal": Row("ordinal", [None], ordered_classes, "ocat(R=max(data$y))"),
+    "multinomial": Row(
+        "multinomial", [None], unordered_classes, "multinom(K=3)", ("s(x) + z", "s(x, k=5)")
+    ),
     "beta": Row(
         "beta", ["logit", "logit", "probit", "cloglog"], beta, "betar(link='{link}', eps=1e-13)"
     ),

@@ -138,6 +138,8 @@ FITS = {
     "inverse_gaussian": gam("size ~ x", family="inverse_gaussian"),
     "beta": gam("I(size / (1 + size)) ~ x", family="beta"),
     "student_t": gam("size ~ x", family="student_t"),
+    "ordinal": gam("cut(y, 3) ~ s(x, k=4)", family="ordinal"),
+    "multinomial": gam("g ~ s(x, k=4)", family="multinomial"),
     "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox("breslow")),
     "cox_clusters": gam("Surv(count, flag) ~ x + count:z", cluster="t %/% 2"),
     "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
@@ -169,6 +171,8 @@ def values_of(fit, new, *, rows):
     if isinstance(getattr(fit, "family", None), sf.Cox):
         curves = fit.survival(new, [1, 2])
         found |= {"survival": curves["estimate"], "survival_error": curves["std_error"]}
+    if isinstance(fit, sf.Fit) and fit.family.takes_classes:
+        found["predict"] = fit.probabilities(new).to_numpy().ravel()
     if rows:
         found["residuals"] = fit.residuals()
     return {name: np.asarray(values, float).tolist() for name, values in found.items()}

@@ -130,6 +130,16 @@ def test_other_frames_keep_their_names(auto, convert):
         model.predict(convert(X[["year", "weight"]]))
 
 
+@pytest.mark.parametrize("family", ["multinomial", "ordinal"])
+def test_more_classes_are_those_of_gam_with_the_columns_sorted(auto, family):
+    y = pd.cut(auto.mpg, [0, 18, 27, 50], labels=["low", "medium", "high"])
+    model = GAMClassifier("acceleration", ordered=family == "ordinal").fit(auto, y)
+    fit = sf.gam("y ~ acceleration", auto.assign(y=y), family=family)
+    expected = fit.probabilities(auto)[["high", "low", "medium"]]
+    np.testing.assert_allclose(model.predict_proba(auto), expected, atol=1e-6)
+    assert model.predict(auto).tolist() == fit.predict(auto).tolist()
+
+
 def test_more_classes_go_through_one_vs_rest(auto):
     model = OneVsRestClassifier(GAMClassifier()).fit(auto[["weight"]], auto.origin)
     assert model.predict_proba(auto[["weight"]]).shape == (len(auto), 3)
@@ -166,8 +176,8 @@ def test_only_the_columns_that_are_used_must_be_complete(auto):
 def test_refusals(auto):
     with pytest.raises(sf.SplinefitError, match=r"Write 's\(weight\)'"):
         GAMRegressor("mpg ~ s(weight)").fit(auto, auto.mpg)
-    with pytest.raises(sf.SplinefitError, match="OneVsRestClassifier"):
-        GAMClassifier("weight").fit(auto, auto.origin)
+    with pytest.raises(sf.SplinefitError, match="GAMClassifier"):
+        GAMRegressor("weight", family="ordinal").fit(auto, auto.origin)
     with pytest.raises(sf.SplinefitError, match="offset has no column"):
         FormulaTransformer("weight + offset(year)").fit(auto)
     with pytest.raises(sf.SplinefitError, match="outside the bins"):

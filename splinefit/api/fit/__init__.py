@@ -3,6 +3,7 @@
 from splinefit.api.fit.distributions import DistributionMethods
 from splinefit.api.fit.lags import LagMethods
 from splinefit.api.fit.locations import LocationMethods
+from splinefit.api.fit.probabilities import ProbabilityMethods
 from splinefit.api.fit.ratings import RatingMethods
 from splinefit.api.fit.reports import ReportMethods
 from splinefit.api.fit.saving import Saveable
@@ -14,6 +15,7 @@ from splinefit.api.fit.validation import ValidationMethods
 class Fit(
     Saveable,
     ReportMethods,
+    ProbabilityMethods,
     ValidationMethods,
     DistributionMethods,
     SelectionMethods,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.classes import for_each_class
 from splinefit.api.questions.curves import comparison_table, curve_table, quantity, reference_of
 from splinefit.api.questions.figures import about_reference, marking_ranges
 from splinefit.api.questions.populations import Averaging
@@ -28,6 +29,7 @@ from splinefit.prediction.extrapolation import warn_of_levels
 
 class CurveMethods(FitResults):
     @public
+    @for_each_class
     def curve(
         self,
         variable: str,
@@ -75,7 +77,8 @@ class CurveMethods(FitResults):
             simultaneous band does, or any band of a fit with ``cluster=`` or ``survey=``.
         parameter : str, optional
             Of a model with several formulas, the parameter to ask about, such as "sigma". By
-            default, the mean.
+            default, the mean. With classes, the one to ask about; by default each in turn, in a
+            column ``class``. The response scale is then its probability.
 
         Returns
         -------
@@ -94,6 +97,7 @@ class CurveMethods(FitResults):
         return table
 
     @public
+    @for_each_class
     def contrast(
         self,
         variable: str,
@@ -149,6 +153,7 @@ class CurveMethods(FitResults):
         return about_reference(table, model, question, reference, scale)
 
     @public
+    @for_each_class
     def difference(
         self,
         variable: str,
@@ -207,6 +212,7 @@ class CurveMethods(FitResults):
         return marking_ranges(comparison_table(question, name, reference, scale, exponentiate))
 
     @public
+    @for_each_class
     def slopes(
         self,
         variable: str,

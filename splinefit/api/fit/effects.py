@@ -9,6 +9,7 @@ import pandas as pd
 from splinefit import __version__
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.classes import for_each_class
 from splinefit.api.questions.effects import (
     choices_of,
     effects_table,
@@ -26,6 +27,7 @@ from splinefit.reports.methods import describe_methods
 
 class EffectMethods(FitResults):
     @public
+    @for_each_class
     def effects(
         self,
         at: Mapping[str, Any] | None = None,
@@ -91,6 +93,7 @@ class EffectMethods(FitResults):
         return _described(table, choices)
 
     @public
+    @for_each_class
     def subgroups(
         self,
         variable: str,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.classes import for_each_log_odds
 from splinefit.api.questions.question import read, read_one
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
@@ -33,6 +34,7 @@ _TAILS = (0.1, 0.9)
 
 class LagMethods(FitResults):
     @public
+    @for_each_log_odds
     def lag_effect(
         self,
         variable: str | None = None,
@@ -84,6 +86,7 @@ class LagMethods(FitResults):
         return question.answer(points, question.intervals(values, marks), title)
 
     @public
+    @for_each_log_odds
     def cumulative_effect(
         self,
         variable: str | None = None,

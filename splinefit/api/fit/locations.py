@@ -7,6 +7,7 @@ import pandas as pd
 
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
+from splinefit.api.questions.classes import for_each_class
 from splinefit.api.questions.crossings import Target, crossing_table
 from splinefit.api.questions.curves import reference_of
 from splinefit.api.questions.populations import Averaging
@@ -29,6 +30,7 @@ from splinefit.prediction.reference_grid import with_column
 
 class LocationMethods(FitResults):
     @public
+    @for_each_class
     def peak(
         self,
         variable: str,
@@ -111,6 +113,7 @@ class LocationMethods(FitResults):
         return described(table, recipe.for_model(question.model))
 
     @public
+    @for_each_class
     def crossing(
         self,
         variable: str,

@@ -10,6 +10,7 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit.curves import CurveMethods
 from splinefit.api.fit.predictions import PredictionMethods
+from splinefit.api.questions.classes import by_class
 from splinefit.api.questions.curves import curve_table
 from splinefit.api.questions.figures import with_prediction_limits
 from splinefit.api.questions.question import ask
@@ -26,6 +27,7 @@ from splinefit.inference.bands import Band
 from splinefit.inference.group_effects import group_effects
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.plots.canvas import one_at_a_time
 from splinefit.plots.group_curves import MOST_DRAWN
 from splinefit.plots.means import mean_panel, predictors_of
@@ -50,6 +52,7 @@ class _Choices:
     residuals: bool
     rug: bool
     has_new_observations: bool = False
+    parameter: object = None
 
     @property
     def band_options(self) -> dict[str, Any]:
@@ -123,8 +126,12 @@ class PlotMethods(CurveMethods, PredictionMethods):
             flag(name, value)
         require_choice("interval", interval, ("confidence", "prediction"))
         asked = band_for(self._model, level, band, smoothing_uncertainty)
-        choices = _Choices(asked, residuals, rug, interval == "prediction")
-        model = self._model.answering(parameter, scale)
+        choices = _Choices(asked, residuals, rug, interval == "prediction", parameter)
+        model = (
+            _about_response(self._model, parameter)
+            if scale == "response"
+            else self._model.about(parameter)
+        )
         if scale == "response":
             chosen = _chosen_terms(
                 model, terms, None if model.quantity else model.predictor.parameter
@@ -136,7 +143,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
         panels = (
             _overlaid(model, by_term) if overlay else [p for own in by_term.values() for p in own]
         )
-        model = self._model.answering(parameter, "response")
+        model = _about_response(self._model, parameter)
         if terms is None and ax is None and _is_one_curve(model):
             panels.append(self._mean_panel(model, predictors_of(model.predictor.terms), choices))
         elif choices.has_new_observations:
@@ -147,7 +154,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
 
     def _fitted_panel(self) -> Panel:
         """The fitted mean over the data, to draw beside other fits."""
-        model = self._model.answering(None, "response")
+        model = _about_response(self._model, None)
         names = predictors_of(model.predictor.terms)
         if len(names) != 1:
             raise SplinefitError(
@@ -193,7 +200,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
             raise SplinefitError(
                 'Partial residuals are on the link scale. Leave out residuals= or scale="response".'
             )
-        if is_whole and 1 <= len(predictors_of(terms)) <= 2:
+        if is_whole and 1 <= len(predictors_of(terms)) <= 2 - model.family.takes_classes:
             return [self._mean_panel(model, predictors_of(terms), choices)]
         curves = [term for term in terms if term.is_along_variables]
         views = {frozenset(names): names for term in curves if (names := predictors_of([term]))}
@@ -213,14 +220,21 @@ class PlotMethods(CurveMethods, PredictionMethods):
             at, by[others[0].name] = (
                 to_pandas(axis.grid(_SURFACE_POINTS)) for axis in (first, others[0])
             )
-        question = ask(model, first.name, at, by, None, choices.band)
-        table = curve_table(question, "response")
-        if choices.has_new_observations:
-            table = with_prediction_limits(table, question)
+
+        def curves(parameter: object) -> pd.DataFrame:
+            own = model.answering(parameter, "response")
+            question = ask(own, first.name, at, by, None, choices.band)
+            table = curve_table(question, "response")
+            return (
+                with_prediction_limits(table, question) if choices.has_new_observations else table
+            )
+
+        table = by_class(model, curves, choices.parameter, of_probabilities=True)
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
         panel = mean_panel(model, table, 1 + is_surface, choices.rug)
-        return panel if others or first.is_factor else self._with_group_means(model, panel, first)
+        is_plain = others or first.is_factor or model.family.takes_classes
+        return panel if is_plain else self._with_group_means(model, panel, first)
 
     def _with_group_means(self, model: FittedModel, panel: Panel, axis: Axis) -> Panel:
         """With each group's fitted mean, if the model gives it a curve along this column."""
@@ -236,6 +250,14 @@ class PlotMethods(CurveMethods, PredictionMethods):
                     table = self.curve(axis.name, by=by, parameter=parameter)
                     return with_groups(model, panel, term, table)
         return panel
+
+
+def _about_response(model: FittedModel, parameter: object) -> FittedModel:
+    """The probabilities of all classes have the same terms, so the first stands for them."""
+    family = model.family
+    return model.answering(
+        family.classes[0] if isinstance(family, ClassFamily) else parameter, "response"
+    )
 
 
 def _coefficient_panels(model: FittedModel, term: Term, band: Band) -> list[Panel]:
@@ -279,7 +301,7 @@ def _chosen_terms(model: FittedModel, asked: object, parameter: str | None) -> l
     among = [
         term
         for formula, own in zip(model.formulas, model.design.predictors, strict=True)
-        if parameter in (None, own.parameter)
+        if parameter is None or own is model.about(parameter).predictor
         for term in own.in_order_of(formula)
     ]
     if asked is None:

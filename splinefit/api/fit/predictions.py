@@ -6,6 +6,13 @@ from typing import Any
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
+from splinefit.api.classes import (
+    as_responses,
+    class_draws,
+    class_predictions,
+    is_about_classes,
+    rows_of_classes,
+)
 from splinefit.api.fit.results import FitResults
 from splinefit.api.inputs import as_points, left_out_of, new_rows, under_own_names
 from splinefit.api.lazy import by_partition
@@ -19,6 +26,7 @@ from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.plots.terms import term_recipe
 from splinefit.prediction import partial_effects, predictions
+from splinefit.prediction.classes import class_probabilities, most_probable
 from splinefit.prediction.draws import MOST_DRAWS, link_draws
 from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.terms.functional.sums import SummedTerm
@@ -49,7 +57,7 @@ class PredictionMethods(FitResults):
             does one that the data cannot determine, such as an empty cell of an interaction.
         scale : {"response", "link"}
             The response scale is the mean, with any structural zeros, or for a Box-Cox family the
-            median. The link scale is the linear predictor of the first formula.
+            median, or the most probable class. The link scale is the first linear predictor.
         random_effects : bool, default True
             If False they are left out, and their columns are not needed. A level that was not seen
             in training always has an effect of zero.
@@ -59,7 +67,7 @@ class PredictionMethods(FitResults):
             average. A factor is then at its first level, and a straight line at zero.
         parameter : str, optional
             Of a model with several formulas, the parameter to ask about, such as "sigma". By
-            default, the mean.
+            default, the mean. Of a model of classes, the class whose probability is wanted.
 
         Returns
         -------
@@ -67,6 +75,10 @@ class PredictionMethods(FitResults):
             On the index of `data`.
         """
         require_choice("scale", scale, SCALES)
+        if is_about_classes(model := self._model, scale, parameter):
+            rows = rows_of_classes(model, data, random_effects, exclude=exclude)
+            best = as_responses(model, most_probable(class_probabilities(model, *rows)))
+            return pd.Series(best, index=row_index(data), name="estimate")
         model = self._model.answering(parameter, scale)
         frame, (predictor,) = new_rows(model, data, random_effects, exclude=exclude)
         eta = predictions.linear_predictor(model, frame, predictor)
@@ -116,10 +128,18 @@ class PredictionMethods(FitResults):
         -------
         pandas.DataFrame
             ``estimate``, ``std_error``, ``conf_low`` and ``conf_high``, on the index of `data`.
+            For classes they are of the probability of ``class``, which is the most probable. If
+            those have no order, a prediction interval is the tuple of classes in ``pred_set``.
         """
         require_choice("scale", scale, SCALES)
+        asked = band_for(self._model, level, band, smoothing_uncertainty)
+        if is_about_classes(model := self._model, scale, parameter):
+            observed = interval_weights(model, data, interval, scale, weights) is not None
+            options = {"random_effects": random_effects, "exclude": exclude}
+            return class_predictions(
+                widened(model, asked), data, asked, observed=observed, **options
+            )
         model = self._model.answering(parameter, scale)
-        asked = band_for(model, level, band, smoothing_uncertainty)
         if parameter is not None and model.subject != "mean" and interval == "prediction":
             raise SplinefitError(
                 f"A new observation is of the response, not of {parameter}. Leave out parameter=."
@@ -250,20 +270,23 @@ class PredictionMethods(FitResults):
         Returns
         -------
         pandas.DataFrame
-            On the index of `data`, with a column a draw.
+            On the index of `data`, with a column a draw. For classes, each row has the probability
+            of each in turn, and the index gains the level ``class``.
         """
         require_choice("scale", scale, SCALES)
         size = whole_number("size", size, 1, MOST_DRAWS)
-        model = widened(
-            self._model.answering(parameter, scale),
-            Band(smoothing_uncertainty=smoothing_uncertainty),
-        )
+        model = widened(self._model, Band(smoothing_uncertainty=smoothing_uncertainty))
+        stream = int(generator(seed).integers(2**63))
+        if model.family.takes_classes and scale == "response":
+            options = {"random_effects": random_effects, "exclude": exclude}
+            return class_draws(model, data, parameter, size, stream, **options)
+        model = model.answering(parameter, scale)
         frame, (predictor,) = new_rows(
             model, data, random_effects, without=left_out_of(model, data), exclude=exclude
         )
         require_matrix(max(frame.n_rows, model.design.size), size, "Ask for fewer draws.")
         table = model.design.read(under_own_names(data), columns_of(predictor.variables))
-        eta = link_draws(model, predictor, table, frame, size, int(generator(seed).integers(2**63)))
+        eta = link_draws(model, predictor, table, frame, size, stream)
         drawn = eta if scale == "link" else model.link.mean(eta)
         columns = pd.RangeIndex(size, name="draw")
         return pd.DataFrame(drawn, index=row_index(data), columns=columns, copy=False)

@@ -24,6 +24,7 @@ from splinefit.api.questions.reported import (
 from splinefit.bases.options import is_number, whole_number
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.plots.canvas import one_at_a_time
 from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel, plot_panels, table_panel
@@ -124,6 +125,8 @@ class ReportMethods(
     def _reported_effects(self, options: Options) -> list[_Effects]:
         """Of each parameter that has a formula. The later ones are on their own usual scales."""
         parameters = self._model.likelihood.parameters
+        if isinstance(family := self._model.family, ClassFamily):
+            return self._effects_of_classes(family, options)
         first = self._model.answering(None, options["scale"], options["average"] is not False)
         models = [first, *map(self._model.about, parameters[1:])]
         found = []
@@ -133,6 +136,18 @@ class ReportMethods(
             if not model.parameter or tabled_variables(model):
                 found.append(_Effects(model, own, self.effects(**own)))
         return found
+
+    def _effects_of_classes(self, family: ClassFamily, options: Options) -> list[_Effects]:
+        """The probabilities share a table. Each class that has its own log odds has another."""
+        if options["scale"] == "response" or options["average"] is not False:
+            names: list[str | None] = [None]
+            models = [self._model.answering(family.classes[0], "response")]
+        else:
+            names = [*self._model.likelihood.parameters]
+            models = [self._model.about(name) for name in names]
+        each = zip(shared_out(options, models), names, strict=True)
+        asked = [{**own, "parameter": name} for own, name in each]
+        return [_Effects(m, own, self.effects(**own)) for m, own in zip(models, asked, strict=True)]
 
     def _effect_pictures(self, table: _Effects) -> list[Picture]:
         """A forest plot, and the curves of which the table has only a point or two."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.arguments import generator, public
+from splinefit.api.classes import labelled
 from splinefit.api.correlation import AR1, fitted_correlation
 from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
@@ -175,12 +176,13 @@ class FitResults:
 
     @property
     def fittedvalues(self) -> "pd.Series[float]":
-        """The fitted means, on the index of the data, with NaN in rows that were dropped."""
+        """What `predict` gives, on the index of the data, with NaN in rows that were dropped."""
         model = self._model
-        return self._by_row(
+        found = self._by_row(
             lambda frame: model.likelihood.mean(residuals.fitted_link(model, frame)),
             "fitted values",
         ).rename("estimate")
+        return labelled(model, found) if model.family.takes_classes else found
 
     @property
     def leverage(self) -> "pd.Series[float]":

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from splinefit.api.arguments import public
+from splinefit.api.classes import likeliest_columns
 from splinefit.api.fit.predictions import PredictionMethods
 from splinefit.api.group_effects import group_effects_table
 from splinefit.api.inputs import new_responses
@@ -25,8 +27,8 @@ from splinefit.diagnostics.rows import fitted_rows
 from splinefit.diagnostics.survival.events import event_columns
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.inference.intervals import (
-    Columns,
     critical_value,
     interval,
     on_response_scale,
@@ -74,6 +76,8 @@ class SummaryMethods(PredictionMethods):
             "coefficients": partial(_frame, tables.coefficients),
             "random_effects": partial(_frame, tables.random_effects),
         }
+        if tables.cuts is not None:
+            frames["cuts"] = partial(_frame, tables.cuts)
         return Summary(describe_gam(self._model, tables), frames)
 
     @public
@@ -182,7 +186,7 @@ class SummaryMethods(PredictionMethods):
             It gains the columns of `predictions`, and ``residual``, which is the response less the
             ``estimate``, if the response is there. The training rows also gain ``leverage`` and
             ``cooks_distance``. A new column whose name is taken gains a ``_``. A Cox model's
-            ``residual`` is the martingale residual, of the training rows alone.
+            ``residual`` is the martingale residual, of the training rows alone. Classes have none.
         """
         model = self._model
         if data is None:
@@ -196,9 +200,9 @@ class SummaryMethods(PredictionMethods):
         else:
             frame = _as_pandas(data)
             predicted = self.predictions(data, level=level)
-            added = {name: predicted[name].to_numpy() for name in predicted.columns}
+            added = {name: predicted[name].values for name in predicted.columns}
             has_response = set(columns_of(model.response.outcomes)) <= set(column_names(data))
-            if has_response and not model.likelihood.couples_rows:
+            if has_response and not (model.likelihood.couples_rows or model.family.takes_classes):
                 added["residual"] = y_of(new_responses(model, data)) - added["estimate"]
         free = free_names(added, map(str, frame.columns))
         return frame.assign(**{free[name]: values for name, values in added.items()})
@@ -233,25 +237,27 @@ def _as_pandas(data: Any) -> pd.DataFrame:
     return nw.from_native(data, eager_only=True).to_pandas()
 
 
-def _training_values(model: FittedModel, level: float) -> Columns:
+def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
     """For every row of the data, with NaN in those that were dropped."""
     training, multiplier = model.rows_for("augment()"), critical_value(level, model.test_df)
     kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
-    model = model.answering(None, "response")
-    on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
-    columns = on_response_scale(on_link, model.link)
+    if model.family.takes_classes:
+        columns = likeliest_columns(model, frame, model.design.predictors, Band(level))
+    else:
+        model = model.answering(None, "response")
+        on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
+        columns = on_response_scale(on_link, model.link)
     if model.likelihood.couples_rows:
         columns |= event_columns(model)
     else:
         rows, has_weight = fitted_rows(model.about(None), "augment()"), weights_of(frame) > 0
-        columns["residual"] = y_of(frame) - columns["estimate"]
+        if not model.family.takes_classes:
+            columns["residual"] = y_of(frame) - columns["estimate"]
         for name, own in {
             "leverage": rows.leverage,
             "cooks_distance": cooks_distances(rows),
         }.items():
             columns[name] = np.zeros(frame.n_rows)  # a row of no weight has no influence
             columns[name][has_weight] = own
-    values = {name: np.full(len(kept), np.nan) for name in columns}
-    for name, column in columns.items():
-        values[name][kept] = column
-    return values
+    places = np.where(kept, kept.cumsum() - 1, -1)
+    return {name: take(own, places, allow_fill=True) for name, own in columns.items()}

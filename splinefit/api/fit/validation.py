@@ -61,6 +61,8 @@ class ValidationMethods(FitResults):
             logistic model has ``nobs``, the ``mean_deviance`` of the partial likelihood within
             these rows, their ``c_index`` and the ``calibration_slope``.
             A `Quantile` also has its ``pinball_loss``, and the ``share_below`` it.
+            Classes have the ``accuracy`` of `predict` in place of ``rmse``, and ``brier``, summed
+            over the classes. Only if they are ordered have they the rest.
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
         found = scores(model, *observed_rows(model, data, weights, random_effects), level)

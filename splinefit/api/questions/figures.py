@@ -66,6 +66,11 @@ def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFr
 
 def _require_one_spread(model: FittedModel) -> None:
     response = model.response
+    if model.family.takes_classes:
+        raise SplinefitError(
+            "The probabilities of the classes are already the distribution of a new observation. "
+            "Leave out interval=."
+        )
     if model.parameter:
         raise SplinefitError("A new observation is of the response. Leave out parameter=.")
     if model.family.takes_trials or (response.weights and not response.weights_repeat_rows):

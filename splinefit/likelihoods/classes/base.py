@@ -7,10 +7,11 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.errors import SplinefitError
+from splinefit.errors import SplinefitError, listing
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.links import LINKS, Link
+from splinefit.likelihoods.quantities import Quantity
 
 Class = str | int | float | bool
 
@@ -39,8 +40,20 @@ class ClassFamily(Family):
     def knowing(self, classes: tuple[Class, ...], shares: Floats) -> Self:
         """Ready to fit these classes, which hold these `shares` of the weight."""
 
+    def position_of(self, name: object) -> int:
+        """Of a class that the user gave as ``parameter=``, as it is in the data or as text."""
+        for k, own in enumerate(self.classes):
+            if np.isscalar(name) and name in (own, str(own)):
+                return k
+        fault = "This is about one class" if name is None else f"There is no class {name!r}"
+        raise SplinefitError(f"{fault}. Give parameter= one of {listing(self.classes)}.")
+
     @property
     def has_likelihood(self) -> bool:
+        return True
+
+    @property
+    def _has_cdf(self) -> bool:
         return True
 
     def in_range(self, y: Floats) -> Booleans:
@@ -81,6 +94,10 @@ class ClassLikelihood(Likelihood):
         return (LINKS["logit"],) * len(self.parameters)
 
     @property
+    def first_is_mean(self) -> bool:
+        return False
+
+    @property
     def may_separate(self) -> bool:
         return True
 
@@ -94,6 +111,14 @@ class ClassLikelihood(Likelihood):
     @abstractmethod
     def prediction_set(self, probabilities: Floats, level: float) -> Booleans:
         """Whether each class is among those that hold a new row with probability `level`."""
+
+    def probability_of(self, k: int) -> Quantity:
+        return Quantity(
+            "probability",
+            LINKS["logit"],
+            lambda eta: self.log_odds(k, eta).values,
+            exact_gradient=lambda eta: np.vstack(self.log_odds(k, eta)[1:]),
+        )
 
     def probabilities(self, eta: Floats) -> Floats:
         return np.exp(self.log_probabilities(eta))

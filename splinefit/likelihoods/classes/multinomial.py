@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.errors import SplinefitError
 from splinefit.likelihoods.classes.base import Class, ClassFamily, ClassLikelihood, LogOdds
 from splinefit.likelihoods.likelihood import Average, Working
 
@@ -30,6 +31,14 @@ class Multinomial(ClassFamily):
 
     def knowing(self, classes: tuple[Class, ...], shares: Floats) -> Self:
         return replace(self, classes=classes)
+
+    def predictor_of(self, name: object) -> int:
+        if not (k := self.position_of(name)):
+            raise SplinefitError(
+                f"The other classes are compared with {name!r}, so it has no linear predictor. "
+                'Name another, or ask for its probability with scale="response".'
+            )
+        return k - 1
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ def _in_one_pass(model: FittedModel, summand: Summand, population: Population) -
         is_estimable[members[i]] = sums.n_inestimable == 0
         gradient[members[i]] = summands[i].gradient(sums)
         errors += [(members[i], own / sums.weight) for own in sums.of_errors]
+        if sums.of_extra.size and (extra_root := model.covariance.extra_root) is not None:
+            errors += [(members[i], sums.of_extra @ extra_root / sums.weight)]
     found = _estimates(model, values, gradient)
     for at, own in errors:
         found.root[at, found.root.shape[1] - own.shape[1] :] += own * model.covariance.scale**0.5

@@ -26,7 +26,10 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 Quantity: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
-"""From linear predictors, a row each, to a value and its derivative in each of them."""
+"""From linear predictors, a row each, to a value and its derivative in each of them.
+
+The derivatives in any extra parameters follow.
+"""
 
 Matrix: TypeAlias = Floats | sparse.csr_array
 
@@ -42,6 +45,8 @@ class Sums(NamedTuple):
     """The derivative in its linear predictor, times the columns that each term has in the rows."""
     of_errors: tuple[Floats, ...]
     """Likewise, times the errors of each term that has a nonparametric part."""
+    of_extra: Floats
+    """The derivative in each extra parameter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +147,7 @@ class Summand:
         for own in unbased:
             eta[own.predictor] += block.spread(own.term.variables, own.term.nonparametric_values)
         values, slopes = self.quantity(eta.reshape(len(eta), -1))
-        slopes = slopes.reshape(eta.shape) * weights
+        slopes = slopes.reshape(len(slopes), *block.shape) * weights
         is_inestimable = np.zeros(block.shape, dtype=bool)
         for direction in self.null_space.T:
             is_inestimable |= (np.abs(self._times(block, matrices, direction)) > 1).any(axis=0)
@@ -156,6 +161,7 @@ class Summand:
                 for own, matrix in zip(self.terms, matrices, strict=True)
             ),
             tuple(block.summed(slopes[own.predictor], *block.errors(own.term)) for own in unbased),
+            slopes[len(eta) :].sum(axis=2).T,
         )
 
     def _times(
