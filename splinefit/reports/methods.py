@@ -77,7 +77,10 @@ def _model(model: FittedModel) -> str:
 
 def _terms(model: FittedModel) -> Iterator[str]:
     predictors = model.design.predictors
+    constants = [own for own in predictors[1:] if not (own.terms or own.offsets)]
     for formula, predictor in zip(model.formulas, predictors, strict=True):
+        if predictor in constants and not model.family.takes_classes:
+            continue
         # A term of the formula makes one for each level of a ``by=`` factor.
         by_source = groupby(predictor.in_order_of(formula), lambda term: term.source)
         made = (list(terms) for _, terms in by_source)
@@ -88,8 +91,24 @@ def _terms(model: FittedModel) -> Iterator[str]:
         items += [f"an offset of {model.label_of(offset.label)}" for offset in predictor.offsets]
         items += ["no intercept"] * (not predictor.has_intercept)
         nothing = "no terms" if model.response.follow_up else "only an intercept"
-        subject = f"The model for {predictor.parameter}" if len(predictors) > 1 else "The model"
+        name = predictor.parameter
+        name = name if model.family.takes_classes else parameter_phrase(name)
+        subject = f"The model for {name}" if len(predictors) > 1 else "The model"
         yield f"{subject} had {joined(items or [nothing], ';' if items[2:] else ',')}."
+    if constants and not model.family.takes_classes:
+        names = joined([parameter_phrase(own.parameter) for own in constants])
+        yield f"All the rows shared one value of {names}."
+
+
+def parameter_phrase(name: str) -> str:
+    return "the probability of a structural zero" if name == "zero" else name
+
+
+def effects_parameter(model: FittedModel) -> str:
+    """The one that the effects are on, if there are several and they are not on the prediction."""
+    is_one_of_several = len(model.design.predictors) > 1 and not model.family.takes_classes
+    is_predicted = model.quantity or (model.likelihood.first_is_mean and not model.parameter)
+    return model.predictor.parameter if is_one_of_several and not is_predicted else ""
 
 
 def _fitting(model: FittedModel) -> Iterator[str]:
@@ -137,6 +156,10 @@ def _selection(model: FittedModel) -> Iterator[str]:
 
 def _inference(model: FittedModel, choices: EffectChoices) -> Iterator[str]:
     yield from effect_sentences(choices)
+    if parameter := effects_parameter(model):
+        predicted = model.likelihood.predicted
+        whole = f", and not on the response's {predicted.name}" if predicted else ""
+        yield f"The effects are on {parameter_phrase(parameter)}{whole}."
     is_penalized, level = model.is_penalized, choices.level
     source = "the normal distribution" if model.test_df is None else "Student's t"
     kind = "intervals from the Bayesian covariance" if is_penalized else "Wald intervals"

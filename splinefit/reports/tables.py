@@ -13,7 +13,7 @@ from splinefit.summaries.numbers import df_text, estimate_texts, journal_p
 Row = dict[Any, Any]
 
 _TESTS = {
-    "p_overall": ("p overall", "p overall tests the variable in all the terms that use it."),
+    "p_overall": ("p overall", "p overall tests that the variable has no effect in any term."),
     "p_nonlinear": (
         "p non-linear",
         "p non-linear tests that its effect is a straight line on the link scale.",
@@ -36,20 +36,22 @@ def effect_title(effects: pd.DataFrame) -> str:
     return name[0].upper() + name[1:]
 
 
-def effects_section(effects: pd.DataFrame, level: float) -> Section:
-    """A variable's name and tests stand in its first row only."""
+def effects_section(effects: pd.DataFrame, title: str, level: float) -> Section:
+    """A variable's name stands in its first row only, as do the tests that its rows share."""
     tests, rows = _tests_in([effects]), []
     for _, own in itertools.groupby(effects.to_dict("records"), lambda row: row["variable"]):
-        for i, row in enumerate(own):
-            shown = [_name(row), df_text(row["df"]), *(journal_p(row[test]) for test in tests)]
-            name, *numbers = [""] * len(shown) if i else shown
-            rows.append((name, _contrast(row), *_estimate(row), *numbers))
+        records = list(own)
+        shown = [(df_text(row["df"]), *(journal_p(row[t]) for t in tests)) for row in records]
+        if len(set(shown)) == 1:
+            shown[1:] = [("",) * len(shown[0])] * len(shown[1:])
+        for i, (row, numbers) in enumerate(zip(records, shown, strict=True)):
+            rows.append((_name(row) * (i == 0), _contrast(row), *_estimate(row), *numbers))
     header = ("Variable", "Contrast", "Estimate", f"{100 * level:g}% interval", "df")
     return Section(
-        effect_title(effects),
+        title,
         (*header, *(_TESTS[test][0] for test in tests)),
         tuple(rows),
-        tuple(_captions([effects])),
+        ("The df are the variable's, in all the terms that use it.", *_captions([effects])),
         n_labels=2,
     )
 
@@ -107,7 +109,10 @@ def _by_contrast(rows: list[Row]) -> dict[tuple[str, int], Row]:
 
 def _test_lines(by_model: list[list[Row]]) -> Iterator[tuple[str, ...]]:
     for test, (name, _) in _TESTS.items():
-        texts = [journal_p(own[0][test]) if own and test in own[0] else "" for own in by_model]
+        found = (
+            dict.fromkeys(row[test] for row in own if pd.notna(row.get(test))) for own in by_model
+        )
+        texts = ["; ".join(map(journal_p, own)) for own in found]  # several, if each class has one
         if any(texts):
             yield name, *texts
 

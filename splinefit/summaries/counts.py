@@ -14,7 +14,7 @@ def count_facts(model: FittedModel) -> Iterator[Fact]:
     unweighted = ", unweighted" * model.specification.sampling.is_survey
     if model.family.takes_classes:
         classes = zip(model.response.outcomes[0].levels or (), counts, strict=True)
-        yield "Classes", "; ".join(f"{level}: {n:,.0f}" for level, n in classes) + unweighted
+        yield "Counts", "; ".join(f"{level}: {n:,.0f}" for level, n in classes) + unweighted
     elif model.family.takes_trials:
         events, total = counts[1], counts.sum()
         yield "Events", f"{events:,.0f} of {total:,.0f} ({events / total:.1%}){unweighted}"

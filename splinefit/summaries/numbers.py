@@ -51,6 +51,8 @@ def estimate_texts(estimate: float, low: float, high: float) -> tuple[str, str]:
     if arm > 1e-5 and max(map(abs, values)) < 1e9:
         places = max(1 - math.floor(math.log10(arm / 1.5)), 0)
         texts = [decimals(value, places) for value in values]
+        if 0 < low < 10.0**-places:  # a ratio's interval must not seem to reach zero
+            texts[1] = significant(low, 1)
     else:
         texts = [significant(value, 3) for value in values]
     return texts[0], f"{texts[1]} to {texts[2]}"

@@ -138,7 +138,9 @@ def arguments(folder):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_every_method_answers_or_refuses_by_name(name, tmp_path):
+def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
+    # A report's figures are still drawn, but not arranged, which would take most of the time.
+    monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
     fit, refusing, needed = fitted(name), MODELS[name][2], arguments(tmp_path)
     assert fit.converged
     if name != "lags":

@@ -30,6 +30,7 @@ from splinefit.plots.recipe import recipe_of
 from splinefit.plots.tables import Panel, plot_panels, table_panel
 from splinefit.plots.wording import outcome
 from splinefit.reports.content import Chapter, Findings, Picture, compose
+from splinefit.reports.methods import effects_parameter, parameter_phrase
 from splinefit.reports.tables import effect_title, effects_section
 from splinefit.reports.validation import validation_chapter
 from splinefit.reports.writing import checked_path, write_report
@@ -46,6 +47,12 @@ class _Effects(NamedTuple):
     model: FittedModel
     options: Options
     effects: pd.DataFrame
+
+    @property
+    def title(self) -> str:
+        title, parameter = effect_title(self.effects), effects_parameter(self.model)
+        is_plain = not parameter or title.lower().startswith(parameter.lower())
+        return title if is_plain else f"{title} for {parameter_phrase(parameter)}"
 
 
 class ReportMethods(
@@ -98,7 +105,9 @@ class ReportMethods(
         found = Findings(
             counts=list(count_facts(self._model)),
             methods=tables[0].effects.attrs["methods"],
-            effects=[effects_section(own.effects, level) for own in tables if len(own.effects)],
+            effects=[
+                effects_section(own.effects, own.title, level) for own in tables if len(own.effects)
+            ],
             effect_pictures=[picture for own in tables for picture in self._effect_pictures(own)],
             term_pictures=self._term_pictures(level),
             checks=diagnostics._document,
@@ -128,7 +137,8 @@ class ReportMethods(
         if isinstance(family := self._model.family, ClassFamily):
             return self._effects_of_classes(family, options)
         first = self._model.answering(None, options["scale"], options["average"] is not False)
-        models = [first, *map(self._model.about, parameters[1:])]
+        later = () if first.family.takes_classes else parameters[1:]  # one table has all classes
+        models = [first, *map(self._model.about, later)]
         found = []
         for model, own in zip(models, shared_out(options, models), strict=True):
             if model.parameter:
@@ -159,7 +169,7 @@ class ReportMethods(
             for name in curved_variables(model)[:_MOST_PANELS]
         ]
         caption = (
-            f"{effect_title(effects)} along each curve, against the value at the diamond, with "
+            f"{table.title} along each curve, against the value at the diamond, with "
             f"{100 * options['level']:g}% pointwise intervals. The histogram is of the rows."
         )
         return forest_pictures(table_panel(effects) if len(effects) else None, tag) + [
