@@ -97,7 +97,7 @@ def _terms(model: FittedModel) -> Iterator[str]:
         yield f"{subject} had {joined(items or [nothing], ';' if items[2:] else ',')}."
     if constants and not model.family.takes_classes:
         names = joined([parameter_phrase(own.parameter) for own in constants])
-        yield f"All the rows shared one value of {names}."
+        yield f"We took {names} to be the same in all rows."
 
 
 def parameter_phrase(name: str) -> str:
@@ -118,7 +118,7 @@ def _fitting(model: FittedModel) -> Iterator[str]:
     is_weighted |= model.specification.sampling.is_survey
     how = f"{'penalized ' * model.is_penalized}{'weighted ' * is_weighted}{fitting_name(model)}"
     local = ", with backfitting for the local regressions" * model.is_backfitted
-    yield f"It was fitted by {how}{local}."
+    yield f"Estimation was by {how}{local}."
 
 
 def _smoothness(model: FittedModel) -> Iterator[str]:
