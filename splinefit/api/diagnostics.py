@@ -98,7 +98,7 @@ class Diagnostics:
         if isinstance(rows, ExaminedEvents):
             return plot_event_checks(rows, labels, ax)
         views = residual_views(rows, influence, labels, self._examination.correlogram)
-        return plot_diagnostics(views, ax)
+        return plot_diagnostics(views, self._specification.label_of, ax)
 
     def __repr__(self) -> str:
         return as_text(self._document)

@@ -33,6 +33,8 @@ def annotate(ax: Axes, table: pd.DataFrame, recipe: Recipe, groups: Sequence[Gro
     keys += _significant_ranges(ax, table, recipe, groups) if recipe.marks_ranges else []
     if recipe.histogram:
         _keep_clear(ax, below=_HISTOGRAM_HEIGHT)
+        if recipe.reference is None and table[recipe.y].between(0, 1).all():  # of probabilities
+            ax.set_yticks([y for y in ax.get_yticks() if 0 <= y <= min(ax.get_ylim()[1], 1)])
         edges, shares = map(np.array, recipe.histogram)
         draw_histogram(ax, (edges, shares), _HISTOGRAM_HEIGHT)
     if recipe.remarks:

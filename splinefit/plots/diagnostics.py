@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,18 +24,18 @@ _MOST_NAMED = 3
 
 
 @one_at_a_time
-def plot_diagnostics(views: ResidualViews, ax: Any = None) -> Figure:
+def plot_diagnostics(
+    views: ResidualViews, label_of: Callable[[str], str], ax: Any = None
+) -> Figure:
     count = 5 if views.calibration and not views.quantile else 4
-    figure, axes = panels(
-        count,
-        ax,
-    )
+    figure, axes = panels(count, ax)
     if views.calibration and views.quantile:
         _shares_below(axes[0], views.calibration, views.quantile)
     else:
         _quantiles(axes[0], views)
     _against_fitted(axes[1], views)
-    _correlations(axes[2], views.correlations)
+    found = views.correlations
+    _correlations(axes[2], replace(found, time=label_of(found.time), by=label_of(found.by)))
     draw_influence(axes[3], views.positions, views.influence, views.flagged_names)
     if views.calibration and not views.quantile:
         _calibration(axes[4], views.calibration)

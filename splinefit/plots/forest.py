@@ -50,13 +50,13 @@ class _Line:
         return 1 + 0.75 * self.folded.count("\n")
 
 
-def forest_inches(table: pd.DataFrame) -> tuple[float, float]:
-    return _INCHES_ACROSS, 1.0 + _INCHES_A_LINE * sum(line.height for line in _lines(table))
+def forest_inches(table: pd.DataFrame, recipe: Recipe) -> tuple[float, float]:
+    return _INCHES_ACROSS, 1.0 + _INCHES_A_LINE * sum(line.height for line in _lines(table, recipe))
 
 
 def draw_forest(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     """Returns the entries of the models, if there are several."""
-    lines, groups = _lines(table), groups_of(ax, table, recipe.by)
+    lines, groups = _lines(table, recipe), groups_of(ax, table, recipe.by)
     heights = np.array([line.height for line in lines])
     places = np.cumsum(heights) - heights / 2
     by_row = dict(zip((line.row for line in lines), places, strict=True))
@@ -77,11 +77,14 @@ def draw_forest(ax: Axes, table: pd.DataFrame, recipe: Recipe) -> Entries:
     return entries if recipe.by else []
 
 
-def _lines(table: pd.DataFrame) -> list[_Line]:
+def _lines(table: pd.DataFrame, recipe: Recipe) -> list[_Line]:
     rows = table.reset_index(drop=True)
     rows = rows[rows["contrast"] != ""]  # a term that has only a test
+    are_subgroups = "contrast" not in recipe.x
+    if are_subgroups and rows["contrast"].nunique() == 1:
+        rows = rows.assign(contrast="")  # the title has it
     variables = rows.groupby("variable", sort=False)
-    lines = [line for _, own in variables for line in _lines_of_variable(own)]
+    lines = [line for _, own in variables for line in _lines_of_variable(own, are_subgroups)]
     if not 0 < len(lines) <= _MOST_LINES:
         raise SplinefitError(
             f"A forest plot has from 1 to {_MOST_LINES} lines, and this would have {len(lines):,}. "
@@ -90,26 +93,33 @@ def _lines(table: pd.DataFrame) -> list[_Line]:
     return lines
 
 
-def _lines_of_variable(rows: pd.DataFrame) -> Iterator[_Line]:
-    """What all its rows share stands in its heading."""
-    first, contrasts = rows.iloc[0], list(rows["contrast"])
-    plain = first["label"] if isinstance(first.get("label"), str) else first["variable"]
-    name, givens = plain, list(rows["given"])
-    if against := _shared_reference(contrasts):
-        name, contrasts = name + against, [own.removesuffix(against) for own in contrasts]
-    if len(set(givens)) == 1 and givens[0]:
-        name, givens = f"{name}, at {givens[0]}", [""] * len(rows)
-    elif len(set(givens)) > 1:
-        if len(set(contrasts)) == 1:
-            name, contrasts = f"{plain}: {first['contrast']}", [""] * len(rows)
-        if column := _shared_column(givens):
-            name = f"{name}, by {column}"
-            givens = [own.removeprefix(f"{column} = ") for own in givens]
+def _lines_of_variable(rows: pd.DataFrame, are_subgroups: bool) -> Iterator[_Line]:
+    """The contrasts of subgroups are of another variable, so they stay out of its heading."""
+    first, contrasts, givens = rows.iloc[0], list(rows["contrast"]), list(rows["given"])
+    name = first["label"] if isinstance(first.get("label"), str) else first["variable"]
+    if not are_subgroups:
+        name, contrasts, givens = _with_shared_words(name, contrasts, givens)
     yield _Line(name)
     texts = pd.Series([", ".join(filter(None, p)) for p in zip(contrasts, givens, strict=True)])
     for text, own in pd.Series(rows.index).groupby(texts, sort=False):  # a line for each model
         yield from (_Line(str(text) * (i == 0), row) for i, row in enumerate(own))
     yield from (_Line(text, is_remark=True) for text in _tests(rows))
+
+
+def _with_shared_words(
+    name: str, contrasts: list[str], givens: list[str]
+) -> tuple[str, list[str], list[str]]:
+    """What all of a variable's rows share moves to its heading."""
+    blanks, are_strata = [""] * len(givens), len(set(givens)) > 1
+    if are_strata and len(set(contrasts)) == 1:
+        name, contrasts = f"{name}: {contrasts[0]}", blanks
+    elif against := _shared_reference(contrasts):
+        name, contrasts = name + against, [own.removesuffix(against) for own in contrasts]
+    if givens[0] and not are_strata:
+        return f"{name}, at {givens[0]}", contrasts, blanks
+    if column := _shared_column(givens):
+        name, givens = f"{name}, by {column}", [own.removeprefix(f"{column} = ") for own in givens]
+    return name, contrasts, givens
 
 
 def _tests(rows: pd.DataFrame) -> list[str]:
@@ -174,8 +184,9 @@ def _write_lines(ax: Axes, lines: dict[float, _Line], ends: Any) -> float:
         "fontsize": "small",
         "verticalalignment": "center",
     }
+    between = " to " if (ends < 0).any() else "\N{EN DASH}"  # which a minus sign would confuse
     numbers = [
-        ax.annotate(_numbers(ends[line.row]), (1, place), (6, 0), **at_edge)
+        ax.annotate(_numbers(ends[line.row], between), (1, place), (6, 0), **at_edge)
         for place, line in rows.items()
     ]
     blank = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
@@ -191,11 +202,9 @@ def _widest_points(ax: Axes, texts: list[Any]) -> float:
     return max(text.get_window_extent().width for text in texts) * 72 / ax.figure.dpi
 
 
-def _numbers(ends: Any) -> str:
+def _numbers(ends: Any, between: str) -> str:
     estimate, interval = estimate_texts(*ends)
-    if ends[1] >= 0:  # a dash beside a minus sign would be misread
-        interval = interval.replace(" to ", "\N{EN DASH}")
-    return f"{estimate} ({interval})" if estimate else "not estimable"
+    return f"{estimate} ({interval.replace(' to ', between)})" if estimate else "not estimable"
 
 
 def _ticks(ax: Axes, recipe: Recipe, most: int) -> None:

@@ -22,7 +22,8 @@ class Recipe:
     is a ``std_error``. A "probability" is an effect with a decision boundary over two columns. The
     rows of a "ranked" table are levels, named by all of `x`, which are drawn in order of estimate.
     So are "areas", whose names matter more than their distribution. A "forest" is a table of
-    effects, whose estimates run across the panel.
+    effects, whose estimates run across the panel. Without "contrast" in `x`, its variables are
+    subgroups for the one in its title.
     """
 
     kind: Literal["effect", "probability", "ranked", "areas", "forest", "rating", "path"]

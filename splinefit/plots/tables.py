@@ -119,7 +119,7 @@ def plot_panels(given: Sequence[Panel], ax: Any = None, kind: str = "contour") -
 def _inches(wanted: Sequence[Panel]) -> tuple[float, float] | None:
     """Of each panel, if they need other than the usual size."""
     if wanted[0].recipe.kind == "forest":
-        return forest_inches(wanted[0].table)
+        return forest_inches(wanted[0].table, wanted[0].recipe)
     return _SURFACE_INCHES if len(wanted) > 1 and any(p.is_surface for p in wanted) else None
 
 

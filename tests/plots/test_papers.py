@@ -73,6 +73,12 @@ def test_a_forest_has_each_estimate_and_the_test_of_its_subgroups(fit):
     assert sum(text.startswith("Interaction p") for text in texts(ax)) == 1
 
 
+def test_a_forest_of_subgroups_gives_them_no_contrast_of_their_own(fit):
+    ax = sf.plot(fit.subgroups("z", by="g", per=1)).axes[0]
+    assert ax.get_title() == "Effect of z: per 1"
+    assert {"Arm", "a", "b"} <= set(texts(ax))
+
+
 def test_a_forest_of_several_models_tells_them_apart_in_grey(fit, data):
     crude = sf.gam("sick ~ x", data, family="binomial")
     ax = sf.plot({"Crude": crude.effects(), "Adjusted": fit.effects()}).axes[0]

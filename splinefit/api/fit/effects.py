@@ -144,7 +144,9 @@ class EffectMethods(FitResults):
             choices = replace(choices, only=name)
             table = subgroups_table(model, choices)
         table = _described(table, choices)
-        return replace(recipe_of(table), title=f"Effect of {model.label_of(name)}").attach(table)
+        contrasts = list(table["contrast"].unique())
+        title = f"Effect of {model.label_of(name)}" + f": {contrasts[0]}" * (len(contrasts) == 1)
+        return replace(recipe_of(table), x=["variable", "given"], title=title).attach(table)
 
 
 def _described(table: pd.DataFrame, choices: EffectChoices) -> pd.DataFrame:

@@ -51,7 +51,7 @@ class _Effects(NamedTuple):
     @property
     def title(self) -> str:
         title, parameter = effect_title(self.effects), effects_parameter(self.model)
-        is_plain = not parameter or title.lower().startswith(parameter.lower())
+        is_plain = not parameter or parameter.lower() in title.lower().split()
         return title if is_plain else f"{title} for {parameter_phrase(parameter)}"
 
 
