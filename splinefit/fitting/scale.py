@@ -46,7 +46,9 @@ class ScaleProfile:
         if not likelihood.extra_moves_saturated:
             return self
         moved = replace(self, likelihood=likelihood)
-        moved._log_scale = self._log_scale
+        moved._log_scale, own = self._log_scale, likelihood.saturated_tally(*np.empty((2, 0)))
+        if own is not None and self._tally is not None and self._tally.serves_any_shape:
+            vars(moved)["_tally"] = replace(self._tally, function=own.function)
         return moved
 
     def at(self, deviance: float) -> Profiled:
@@ -72,7 +74,7 @@ class ScaleProfile:
     @cached_property
     def _tally(self) -> Tally | None:
         tally = self.likelihood.saturated_tally
-        if tally(np.empty(0), np.empty(0)) is None:
+        if tally(*np.empty((2, 0))) is None:
             return None
         return total(self.frames, lambda frame: tally(y_of(frame), weights_of(frame)))
 

@@ -100,6 +100,9 @@ class ExponentialFamily:
             _, mu2, mu3 = self.link.derivatives(eta, 3)
             signed_weights = weights if self.link.is_increasing else -weights
             return signed_weights * mu2, signed_weights * mu3
+        is_quick = observed and isinstance(self.link, Log)
+        if is_quick and (quick := self.family._weight_moves_with_log_link(y, eta)):
+            return weights * quick[0], weights * quick[1]
         _, residual, variance = self._row_terms(y, eta)
         mu_derivatives = self.link.derivatives(eta)
         mu1, mu2, mu3, _ = mu_derivatives

@@ -130,6 +130,14 @@ class Family(abc.ABC):
         """The unit deviance, score and weight under the log link, if they have quick forms."""
         return None
 
+    def _weight_moves_with_log_link(self, y: Floats, eta: Floats) -> tuple[Floats, Floats] | None:
+        """Two derivatives in eta of that observed weight, if they have quick forms."""
+        return None
+
+    def _shape_moves_with_log_link(self, y: Floats, eta: Floats) -> tuple[Floats, ...] | None:
+        """In the shape: two derivatives of that deviance, one of the score, two of the weight."""
+        return None
+
     # The distribution of one observation, whose weight is its precision or its number of trials.
 
     @property

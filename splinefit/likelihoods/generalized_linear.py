@@ -8,8 +8,8 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.likelihood import Average, Likelihood, Working
-from splinefit.likelihoods.links import Link
+from splinefit.likelihoods.likelihood import Average, ExtraMoves, Likelihood, Working
+from splinefit.likelihoods.links import Link, Log
 from splinefit.likelihoods.numerics import Tally
 
 
@@ -102,6 +102,17 @@ class GeneralizedLinear(Likelihood):
     def with_extra(self, values: Floats) -> Self:
         family = self.family.with_free_shape(float(values[0]))
         return replace(self, glm=replace(self.glm, family=family))
+
+    @np.errstate(all="ignore")
+    def extra_moves(
+        self, y: Floats, eta: Floats, weights: Floats, known: Working | None = None
+    ) -> ExtraMoves:
+        is_log = isinstance(self.link, Log)
+        if not (quick := is_log and self.family._shape_moves_with_log_link(y, eta[0])):
+            return super().extra_moves(y, eta, weights, known)
+        gradient, hessian = (np.array([weights @ own]) for own in quick[:2])
+        scores, first, second = ((weights * own)[None, None] for own in quick[2:])
+        return ExtraMoves(gradient, hessian[None], scores, first[None], second[None])
 
     def variance(self, eta: Floats, mean: Floats) -> Floats:
         return self.family.variance(mean)

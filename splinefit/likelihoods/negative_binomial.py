@@ -13,6 +13,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.numerics import (
+    Tally,
     count_at_most,
     count_below,
     poisson_counts,
@@ -21,6 +22,7 @@ from splinefit.likelihoods.numerics import (
 )
 
 _STARTING_THETA = 1.0
+_MOST_TALLIED = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +117,27 @@ class NegativeBinomial(Family):
         deviance = 2 * (y * odds - theta * self._log_ratio(y, mu))
         return deviance, score, expected * share * sums / theta if observed else expected
 
+    def _weight_moves_with_log_link(self, y: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        mu = np.exp(eta)
+        share, rest = self._theta / (self._theta + mu), mu / (self._theta + mu)
+        weight = share * rest * (y + self._theta)
+        return weight * (share - rest), weight * (1 - 6 * share * rest)
+
+    def _shape_moves_with_log_link(self, y: Floats, eta: Floats) -> tuple[Floats, ...]:
+        theta, mu = self._theta, np.exp(eta)
+        sums, rest = y + theta, mu / (theta + mu)
+        share, own_rest = theta / (theta + mu), y / sums
+        score, weight = share * (y - mu), share * rest * sums
+        slope, rate = 2 * (score - theta * self._log_ratio(y, mu)), 2 * rest - own_rest
+        bend = rate * rate + own_rest * (1 - own_rest) - 2 * share * rest
+        return (
+            slope,
+            slope + 2 * score * (rest - own_rest),
+            score * rest,
+            weight * rate,
+            weight * bend,
+        )
+
     def in_range(self, y: Floats) -> Booleans:
         return y >= 0
 
@@ -142,8 +165,18 @@ class NegativeBinomial(Family):
         return np.where(count < 0, 0.0, inside)
 
     def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
+        return self._saturated_tally(y, weights).at(scale)
+
+    def _saturated_tally(self, y: Floats, weights: Floats) -> Tally:
+        """Responses that are not small counts could make a tally as long as the data."""
         counts, repeats = tally(y, weights)
-        return float(repeats @ _log_probability_at_mean(counts, self._theta))
+        found = Tally(self._at_own_mean, counts, repeats, serves_any_shape=True)
+        if np.all((counts <= _MOST_TALLIED) & (counts == np.round(counts))):
+            return found
+        return Tally(self._at_own_mean, counts[:0], repeats[:0], found.at(1.0))
+
+    def _at_own_mean(self, counts: Floats, scale: float) -> Floats:
+        return _log_probability_at_mean(counts, self._theta)
 
 
 def _log_probability_at_mean(count: Floats, shape: Floats | float) -> Floats:

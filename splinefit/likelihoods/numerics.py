@@ -88,10 +88,13 @@ class Tally:
     values: Floats
     repeats: Floats
     constant: float = 0.0
+    serves_any_shape: bool = False
+    """Whether only the `function` depends on the family's shape."""
 
     def __add__(self, other: "Tally") -> "Tally":
         merged = tally(np.append(self.values, other.values), np.append(self.repeats, other.repeats))
-        return Tally(self.function, *merged, self.constant + other.constant)
+        serves = self.serves_any_shape and other.serves_any_shape
+        return Tally(self.function, *merged, self.constant + other.constant, serves)
 
     def at(self, scale: float) -> float:
         return self.constant + float(self.repeats @ self.function(self.values, scale))

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import splinefit as sf
 from splinefit.fitting import loss
+from splinefit.likelihoods import Likelihood, response_model
+from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.tweedie import Tweedie
 
 FIXED = {
@@ -79,3 +81,13 @@ def test_a_merged_tally_is_the_sum_of_the_series_over_the_rows(power):
             np.nansum(np.where(y > 0, np.concatenate(rows), 0)),
             rtol=1e-10,
         )
+
+
+@pytest.mark.parametrize("theta", [0.05, 3, 1e3])
+def test_the_derivatives_in_theta_are_those_of_differences(data, theta):
+    family = sf.NegativeBinomial(theta=theta, estimated=True)
+    likelihood = likelihood_of(response_model(family, None))
+    at = data.negative_binomial.to_numpy(float), 3 * data.x.to_numpy()[None], data.w.to_numpy()
+    pairs = zip(likelihood.extra_moves(*at), Likelihood.extra_moves(likelihood, *at), strict=True)
+    for quick, differenced in pairs:
+        assert_allclose(quick, differenced, rtol=1e-4, atol=1e-5)
