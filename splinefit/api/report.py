@@ -120,16 +120,19 @@ def _comparable_effects(fits: Mapping[str, Fit], options: Options) -> dict[str, 
 
     tables, common = effects(options), options
     for name in dict.fromkeys(name for table in tables for name in table["variable"]):
-        contrasts = [set(table["contrast"][table["variable"] == name]) - {""} for table in tables]
-        having = [model for model, own in zip(models, contrasts, strict=True) if own]
-        is_one_each = all(len(own) <= 1 for own in contrasts)
-        if (
-            is_one_each
-            and len(set().union(*contrasts)) > 1
-            and _has_quartiles(name, having, options)
-        ):
-            common = with_common_quartiles(common, name, having[0])
+        contrasts = [_contrasts(table, name) for table in tables]
+        having = [fit for fit, own in zip(fits.values(), contrasts, strict=True) if own]
+        is_uneven = all(len(own) <= 1 for own in contrasts) and len(set().union(*contrasts)) > 1
+        if is_uneven and _has_quartiles(name, [fit._model for fit in having], options):
+            tried = with_common_quartiles(common, name, having[0]._model)
+            first = having[0].effects(**shared_out(tried, [having[0]._model, *models])[0])
+            if _contrasts(first, name) == next(filter(None, contrasts)):  # unlike a threshold's
+                common = tried
     return dict(zip(fits, tables if common is options else effects(common), strict=True))
+
+
+def _contrasts(table: pd.DataFrame, name: str) -> set[str]:
+    return set(table["contrast"][table["variable"] == name]) - {""}
 
 
 def _has_quartiles(name: str, models: list[FittedModel], options: Options) -> bool:

@@ -94,6 +94,12 @@ def test_models_with_different_rows_are_compared_at_the_same_values(fits, data, 
     assert not any("AIC" in row[0] for row in rows)
 
 
+def test_a_threshold_beyond_the_quartiles_keeps_its_own_comparison(data, tmp_path):
+    fits = [sf.gam(f"y ~ I(x > 0.8){more}", data) for more in ("", " + z")]
+    first = markdown_rows(sf.report(fits, tmp_path / "a.md"))[2]
+    assert float(first[2].split()[0]) == pytest.approx(fits[0].params.iloc[1], abs=0.01)
+
+
 @pytest.mark.parametrize("suffix", ["html", "tex", "docx"])
 def test_models_stand_side_by_side_in_every_format(data, tmp_path, suffix):
     fits = [sf.gam("y ~ x", data), sf.gam("y ~ w", data)]
