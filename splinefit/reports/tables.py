@@ -73,7 +73,8 @@ def side_by_side(
         its_rows = [[row for row in own if row["variable"] == variable] for own in records]
         lines = [*_estimate_lines(its_rows), *_test_lines(its_rows)]
         rows += [(names[variable] * (i == 0), *line) for i, line in enumerate(lines)]
-    for fact in dict.fromkeys(fact for own in facts.values() for fact in own):
+    fullest_first = sorted(facts.values(), key=len, reverse=True)
+    for fact in dict.fromkeys(fact for own in fullest_first for fact in own):
         rows.append((fact, "", *(facts.get(name, {}).get(fact, "") for name in effects)))
     return Section(
         f"{titles[0] if is_one_measure else 'Effects'} ({100 * level:g}% interval)",

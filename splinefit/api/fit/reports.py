@@ -137,8 +137,7 @@ class ReportMethods(
         if isinstance(family := self._model.family, ClassFamily):
             return self._effects_of_classes(family, options)
         first = self._model.answering(None, options["scale"], options["average"] is not False)
-        later = () if first.family.takes_classes else parameters[1:]  # one table has all classes
-        models = [first, *map(self._model.about, later)]
+        models = [first, *map(self._model.about, parameters[1:])]
         found = []
         for model, own in zip(models, shared_out(options, models), strict=True):
             if model.parameter:

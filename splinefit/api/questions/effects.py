@@ -13,6 +13,7 @@ from splinefit.api.questions.question import named_groups, read, read_one
 from splinefit.api.tables import free_names, value_text
 from splinefit.bases.options import flag, is_number
 from splinefit.data.columns import Column, Dates, Numbers
+from splinefit.data.dates import date_text, datetimes_of
 from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, require_choice, suggestion, warn
@@ -241,9 +242,12 @@ def _contrast(effect: Effect, ends: str) -> str:
 
 
 def _text(axis: Axis, value: Column) -> str:
-    """A number to a thousandth of its interquartile range, and anything else in full."""
-    if axis.is_discrete or not isinstance(value, Numbers) or not np.isfinite(value.values[0]):
+    """A number to a thousandth of its interquartile range, and a date to the day or the second."""
+    if axis.is_discrete or not isinstance(value, Numbers | Dates) or value.missing()[0]:
         return value_text(value)
     upper, lower = quartiles(axis)
+    if isinstance(value, Dates):
+        date = datetimes_of(value).tz_localize(None)[0]
+        return date_text(date.floor("D" if upper - lower > 30 else "s"))
     places = 3 - math.floor(math.log10(upper - lower))
     return f"{round(float(value.values[0]), max(places, 0)):.15g}"

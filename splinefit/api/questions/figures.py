@@ -5,11 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from splinefit.api.inputs import new_rows
 from splinefit.api.questions.question import Question
-from splinefit.api.weights import interval_weights
-from splinefit.data.columns import Column
-from splinefit.data.frames import to_pandas
+from splinefit.data.columns import Column, Table
 from splinefit.designs.marginals import is_factor, stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -20,9 +17,9 @@ from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.prediction.effects.variable_tests import tests_of_variable
 from splinefit.prediction.held_values import held_values, values_of
 from splinefit.prediction.prediction_tables import prediction_columns
-from splinefit.prediction.predictive import new_group_variables
+from splinefit.prediction.predictive import new_group_variables, require_distribution
 from splinefit.summaries.numbers import p_statement
-from splinefit.terms.variables import columns_of
+from splinefit.terms.variables import columns_of, make_frame
 
 
 def as_forest(table: pd.DataFrame, *, are_ratios: bool, level: float) -> pd.DataFrame:
@@ -47,9 +44,10 @@ def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFr
     """A curve's table, with the limits of a new observation in each of its rows."""
     model, level = question.model, question.band.level
     _require_one_spread(model)
+    require_distribution(model.family)
     # Other parameters and random slopes may use columns that the curve does not.
-    others = [v for own in model.design.predictors for v in own.of_population().variables]
-    variables = [*others, *new_group_variables(model)]
+    predictors = [own.of_population() for own in model.design.predictors]
+    variables = [*(v for own in predictors for v in own.variables), *new_group_variables(model)]
     held = {
         name: is_factor(name, model.marginals[name], variables)
         for name in columns_of(variables)
@@ -57,11 +55,14 @@ def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFr
     }
     values = held_values(model, values_of(question.rows), len(table), held)
     columns = {name: model.marginals[name].like(own) for name, own in values.items()}
-    data = {name: to_pandas(own) for name, own in {**question.rows.columns, **columns}.items()}
-    weights = interval_weights(model, data, "prediction", "response", 1)
-    rows = new_rows(model, data, random_effects=False, observed=True)
-    found = prediction_columns(model, *rows, Band(level), "response", weights)
-    return table.assign(pred_low=found["pred_low"], pred_high=found["pred_high"])
+    frame = make_frame(variables, Table({**question.rows.columns, **columns}, len(table)))
+    found = prediction_columns(
+        model, frame, predictors, Band(level), "response", np.ones(len(table))
+    )
+    is_known = table["estimate"].notna()
+    return table.assign(
+        **{end: np.where(is_known, found[end], np.nan) for end in ("pred_low", "pred_high")}
+    )
 
 
 def _require_one_spread(model: FittedModel) -> None:
