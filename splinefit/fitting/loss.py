@@ -156,6 +156,8 @@ class ExactLoss:
         def summarise(batch: Batch) -> tuple[float, Floats, Bordered]:
             eta = likelihood.starting_eta(batch.y, batch.weights, constants)
             _, score, weight = likelihood.working(batch.y, eta, batch.weights, observed=False)
+            if likelihood.has_own_units:  # residuals of zero say nothing of the spread or the shape
+                score[1:] = 0
             gap = eta - batch.offset - batch.rows.times(local)
             pull, own = np.einsum("abn,bn->an", weight, gap) + score, np.einsum("aan->an", weight)
             squares = float(

@@ -55,7 +55,7 @@ def fit_penalized(
             # Far from the optimum the observed information need not be positive. Fisher's is.
             current = loss.expand(current.coefficients, observed=False)
             factorization = Factorization.of(current.information.plus(penalty), active)
-        gradient = current.score - penalty @ current.coefficients
+        gradient, last = current.score - penalty @ current.coefficients, current
         step = _step(current, gradient, factorization, cone)
         gain, objective = float(step @ gradient), penalized_deviance(current, penalty)
         slack = _TOLERANCE * abs(objective) + loss.noise
@@ -69,7 +69,7 @@ def fit_penalized(
         if better is None:
             break
         current = better
-    return PenalizedFit(current, current, penalty, factorization, converged=gain <= 1e3 * slack)
+    return PenalizedFit(last, last, penalty, factorization, converged=gain <= 1e3 * slack)
 
 
 def _step(current: Expansion, gradient: Floats, H: Factorization, cone: Cone | None) -> Floats:
@@ -106,5 +106,13 @@ def _halve_until_better(
     for halvings in range(_MOST_HALVINGS):
         trial = loss.expand(current.coefficients + step / 2**halvings)
         if penalized_deviance(trial, penalty) <= ceiling:
-            return trial
-    return None
+            break
+    else:
+        return None
+    # A step that was much too long may gain a little, and yet end far away on some ridge.
+    while 1 < halvings < _MOST_HALVINGS and not loss.is_canonical:
+        shorter = loss.expand(current.coefficients + step / 2 ** (halvings := halvings + 1))
+        if not penalized_deviance(shorter, penalty) < penalized_deviance(trial, penalty) - 1:
+            break
+        trial = shorter
+    return trial

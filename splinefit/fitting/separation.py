@@ -66,8 +66,9 @@ def warn_of_no_spread(response: Response, solution: Solution) -> None:
         return
     if count := solution.predicted().total(lambda _, eta: int(likelihood.has_no_spread(eta).sum())):
         spread = likelihood.parameters[1]
+        limit = "infinity" if likelihood.family.name == "beta" else "zero"
         warn(
-            f"{spread} runs to zero in {counted(count, 'row')}, where the mean fits "
+            f"{spread} runs to {limit} in {counted(count, 'row')}, where the mean fits "
             f"{response.label} exactly. Intervals and tests there mean nothing. Drop those rows, "
             f"or simplify the formula for {spread}."
         )

@@ -24,6 +24,7 @@ from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, Pre
 from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.levelling import choose_beside_levelling
 from splinefit.fitting.search.newton import Objective, Optimum
+from splinefit.fitting.search.smoothness import choose_on_working_model
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
@@ -114,7 +115,7 @@ class Solver:
 
     def solve(self) -> Solution:
         loss, penalties, likelihood = self.loss, self.penalties, self.loss.likelihood
-        point = np.array([own.start for own in self.ranges])
+        point = self._first_point()
         start = self._first_step(loss, point)
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
@@ -137,6 +138,15 @@ class Solver:
 
     def with_df(self, penalties: Penalties, expansion: Expansion) -> Penalties:
         return penalties.fixing(lams_for_df(self.design, expansion.information, self.ones))
+
+    def _first_point(self) -> Floats:
+        """What too smooth a mean misses would pass for skewness or heavy tails, and mislead."""
+        loss, point = self.loss, np.array([own.start for own in self.ranges])
+        if not (loss.likelihood.has_own_units and point.size):
+            return point
+        criterion = criterion_for(loss, self.penalties, self.selection, self.totals.n_rows)
+        working = Objective(Quadratic(self.start, loss.noise), criterion, self.penalties, self.ranges)
+        return np.minimum(point, choose_on_working_model(working, self.start).trial.point)
 
     def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:
         """The first IRLS step, drawn back towards a constant until all its means are valid."""

@@ -150,7 +150,9 @@ class BoxCoxTDensity(BoxCoxNormalDensity):
         return (tau + 1) * np.log1p(z * z / tau)
 
     def _z_log_density_at_centre(self, eta: Floats) -> Floats:
-        return log_t_at_centre(np.exp(eta[3]))
+        """It is slow, and tau is most often the same in every row."""
+        first = eta[3][..., :1]
+        return log_t_at_centre(np.exp(first if (eta[3] == first).all() else eta[3]))
 
     def _z_cdf(self, z: Floats, eta: Floats) -> Floats:
         return special.stdtr(np.exp(eta[3]), z)
