@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit.api.classes import as_responses
 from splinefit.api.pipeline import fit_model
 from splinefit.api.questions.survival import survival_table
 from splinefit.api.questions.survival_subjects import Subjects
@@ -60,10 +61,9 @@ def calibration_table(
     groups, sampling = _groups(model, table, frame, predictors), model.specification.sampling
     curves = [_observed(fit_curve(own, sampling, groups, fit_model), band, time) for own in found]
     answer = pd.concat(curves, ignore_index=True)
-    if isinstance(model.family, ClassFamily):
+    if model.family.takes_classes:
         codes = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
-        classes: Any = pd.Index(model.family.classes)
-        answer.insert(0, "class", pd.Series(pd.Categorical.from_codes(codes, classes)))
+        answer.insert(0, "class", as_responses(model, codes))
     return described(answer, _recipe(model, found, band, time))
 
 

@@ -28,21 +28,30 @@ def calibration_line(
 
         def derivatives(moves: Floats) -> tuple[float, Floats, Floats]:
             moved = np.vstack([eta[0] + moves @ columns, eta[1:]])
-            deviance, scores, information = likelihood.working(y, moved, weights, observed=False)
-            return deviance, columns @ scores[0], (columns * information[0, 0]) @ columns.T
+            for observed in (True, False):  # Newton's step, unless it may go uphill
+                deviance, scores, bends = likelihood.working(y, moved, weights, observed=observed)
+                information = (columns * bends[0, 0]) @ columns.T
+                if _is_definite(information):
+                    break
+            return deviance, columns @ scores[0], information
 
         shift, tilt = likeliest(derivatives, 2, spread)
         intercept, slope = shift - tilt * centre / spread, 1 + tilt / spread
     return {"calibration_intercept": intercept, "calibration_slope": slope}
 
 
+def _is_definite(information: Floats) -> bool:
+    """Of a matrix of one or two rows."""
+    return bool(information[0, 0] > 0 and np.linalg.det(information / information.max()) > 1e-14)
+
+
 @np.errstate(all="ignore")
 def likeliest(derivatives: Derivatives, size: int, unit: float) -> Floats:
-    """By Fisher's scoring from zero. `unit` is a size for the coefficients."""
+    """By Newton's method from zero. `unit` is a size for the coefficients."""
     moves = np.zeros(size)
     deviance, gradient, information = derivatives(moves)
     for _ in range(_MOST_STEPS):
-        if not (np.isfinite(deviance) and np.linalg.det(information / information.max()) > 1e-14):
+        if not (np.isfinite(deviance) and _is_definite(information)):
             break
         step = np.linalg.solve(information, gradient)
         if np.abs(step).max() <= _TOLERANCE * max(unit, np.abs(moves).max()):

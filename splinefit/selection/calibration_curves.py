@@ -22,7 +22,8 @@ from splinefit.formula.syntax import Name
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import widened
-from splinefit.likelihoods import Likelihood, response_model
+from splinefit.likelihoods import Family, Likelihood, response_model
+from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.likelihoods.classes.base import ClassLikelihood
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.parameters import likelihood_of
@@ -77,10 +78,12 @@ def regressions(
         mean = likelihood.mean(eta)
         precisions = weights / likelihood.variance(eta, mean)
         yield Regression(_named("gaussian"), y, mean, precisions, is_robust=True)
+    elif subject == "median":
+        yield Regression(_named(Quantile(0.5)), y, likelihood.mean(eta), weights)
     else:
         raise SplinefitError(
-            f"The {model.family.name} family predicts {subject}, which no mean of the responses "
-            "estimates. See whether the z-scores of centiles() are standard normal."
+            f"The {model.family.name} family predicts {subject}, and a calibration curve is of a "
+            "mean or a median. Give its class a method mean, or use centiles()."
         )
 
 
@@ -98,7 +101,7 @@ def regression_of_risk(
     return Regression(model.specification.likelihood, events, eta, weights, times=times)
 
 
-def _named(family: str) -> Likelihood:
+def _named(family: str | Family) -> Likelihood:
     return likelihood_of(response_model(family, None))
 
 

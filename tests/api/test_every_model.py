@@ -149,7 +149,7 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
         refusing = (*refusing, "rating_table")
     if fit.family.name == "multinomial":
         refusing = (*refusing, "quantiles", "centiles", "centile_chart")
-    if getattr(fit._model.likelihood.predicted, "name", "") == "median":
+    if isinstance(MODELS[name][1].get("family"), sf.Likelihood):  # it defines no mean
         refusing = (*refusing, "calibration")
     if name != "cox":
         refusing = (*refusing, "survival")

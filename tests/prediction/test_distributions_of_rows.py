@@ -134,6 +134,8 @@ def test_classes_come_by_name(data):
     assert fit.quantiles({"x": 0.5}, [*at_most - 1e-6, 0.999]).iloc[0].tolist() == [
         *fit.family.classes
     ]
+    middle = fit.centiles({"x": 0.5, "grade": "mid"}).centile.item()
+    assert middle == pytest.approx(100 * at_most.mean())
     drawn = fit.simulate({"x": [0.5, None]}, size=5000)
     assert_allclose(drawn.iloc[0].eq("low").mean(), at_most[0], atol=0.02)
     assert drawn.iloc[1].isna().all()

@@ -84,6 +84,17 @@ def test_few_predictions_each_have_their_observed_mean(cars):
     assert_allclose(classes.estimate, test.origin.value_counts(normalize=True).sort_index(), 1e-5)
 
 
+def test_a_median_is_calibrated_as_a_median():
+    rng = np.random.default_rng(0)
+    x = rng.random(1500)
+    y = np.exp(x + rng.normal(0, 0.6, 1500))  # whose mean is 20% above its median
+    fit = sf.gam("y ~ x", {"x": x, "y": y}, family="box_cox_normal", link="log")
+    table = fit.calibration({"x": x, "y": 2 * y})[20:80]
+    assert_allclose(table.estimate, 2 * table.predicted, rtol=0.06)
+    line = fit.score({"x": x, "y": 2 * y})[LINE].iloc[0]
+    assert_allclose(line, [np.log(2), 1], atol=1e-4)
+
+
 def test_the_band_of_new_groups_allows_for_them(people):
     fit, new = sf.gam("y ~ 1 + (1 | id)", people), people.assign(id=people.id + 99)
     want = people.groupby("id").y.mean().sem()
