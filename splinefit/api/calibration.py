@@ -23,7 +23,6 @@ from splinefit.designs.response import weights_of
 from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
-from splinefit.likelihoods.classes import ClassFamily
 from splinefit.plots import wording
 from splinefit.plots.histograms import histogram_of_rows
 from splinefit.plots.recipe import Recipe

@@ -39,7 +39,7 @@ MODELS = {
     "multinomial": (
         "grade ~ s(x, k=5) + g",
         {"family": "multinomial", "cluster": "id", "weights": "time + 1"},
-        ("smoother",),
+        ("smoother", "quantiles", "centiles", "centile_chart"),
     ),
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
@@ -147,10 +147,6 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
         refusing = (*refusing, "lag_effect", "cumulative_effect")
     if fit.link != "log" or fit._model.likelihood.couples_rows or fit._model.likelihood.predicted:
         refusing = (*refusing, "rating_table")
-    if fit.family.name == "multinomial":
-        refusing = (*refusing, "quantiles", "centiles", "centile_chart")
-    if isinstance(MODELS[name][1].get("family"), sf.Likelihood):  # it defines no mean
-        refusing = (*refusing, "calibration")
     if name != "cox":
         refusing = (*refusing, "survival")
     if name in IN_SETS:

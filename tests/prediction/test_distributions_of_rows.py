@@ -67,6 +67,26 @@ def test_they_are_those_of_the_fitted_distribution(data, name, formula, options,
     assert_allclose([standard.mean(axis=None), standard.std().mean()], [0, 1], atol=0.025)
 
 
+def test_a_likelihood_of_the_user_needs_only_a_cdf(data):
+    class Gumbel(sf.Likelihood):
+        name = "gumbel"
+        parameters = {"mu": "identity", "sigma": "log"}  # noqa: RUF012
+
+        def log_density(self, y, mu, sigma):
+            return -(y - mu) / sigma - np.exp(-(y - mu) / sigma) - np.log(sigma)
+
+        def cdf(self, y, mu, sigma):
+            return np.exp(-np.exp(-(y - mu) / sigma))
+
+    fit, rows = sf.gam(["y ~ x", "sigma ~ x"], data, family=Gumbel()), data[:10]
+    want = stats.gumbel_r(fit.predict(rows), fit.predict(rows, parameter="sigma"))
+    assert_allclose(fit.quantiles(rows, P).T, want.ppf(P[:, None]), atol=1e-7)
+    assert_allclose(fit.centiles(rows).centile, 100 * want.cdf(rows.y))
+    assert_allclose(fit.simulate(rows, size=2000).mean(axis=1), want.mean(), atol=0.12)
+    with pytest.raises(sf.SplinefitError, match="a method mean"):
+        fit.calibration()
+
+
 def test_a_z_score_far_out_keeps_its_size(data):
     fit = sf.gam("y ~ x", data)
     y = fit.predict({"x": 0.5}).item() + np.sqrt(fit.scale) * np.array([-30, 12, np.nan])
