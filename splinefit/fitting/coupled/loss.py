@@ -35,7 +35,8 @@ class CoupledLoss(ExactLoss):
             found = self.derivatives(coefficients)
         except OverflowError:
             return Expansion(coefficients, math.inf, coefficients, Bordered.of(np.eye(matrix.size)))
-        information = matrix.cross(found.times, np.arange(INTERCEPT + 1, matrix.size))
+        information = matrix.cross(found)
+        information[INTERCEPT] = information[:, INTERCEPT] = 0
         # As for counts. It is the measure of a row's information, where a test needs one.
         information[INTERCEPT, INTERCEPT] = self.events.sum() / self.total_weight
         score = matrix.transpose_times(self.events - found.expected)

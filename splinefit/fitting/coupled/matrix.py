@@ -12,6 +12,7 @@ from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Table
 from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
+from splinefit.likelihoods.survival.coupled import Derivatives
 from splinefit.linalg import BlockDiagonal
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import is_large
@@ -97,23 +98,27 @@ class WholeMatrix:
         list(self.in_blocks(fill, np.arange(len(at))))
         return results
 
-    def cross(self, weigh: Callable[[Floats], Floats], at: Integers) -> Floats:
-        """X'WX in the rows and columns `at`, and zero elsewhere. `weigh` multiplies by W."""
+    def cross(self, found: Derivatives) -> Floats:
+        """X'WX."""
 
         def of_block(own: Integers) -> Floats:
             weighed = np.empty((len(own), len(self.offset)))
             for row, column in zip(weighed, self.columns(own), strict=True):
-                row[:] = weigh(column)
-            return self.transpose_times(weighed)[:, at]
+                row[:] = found.times(column)
+            return self.transpose_times(weighed)
 
-        whole = np.zeros((self.size, self.size))
-        whole[np.ix_(at, at)] = np.concatenate(list(self.in_blocks(of_block, at)))
+        whole, left = np.zeros((self.size, self.size)), np.arange(self.size)
+        if (dense := found.information(self.dense)) is not None:
+            whole[np.ix_(~self.is_random, ~self.is_random)], left = dense, left[self.is_random]
+        if len(left):
+            whole[left] = np.concatenate(list(self.in_blocks(of_block, left)))
+            whole[:, left] = whole[left].T
         return (whole + whole.T) / 2
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of ``X' diag(weights) X``."""
         sums = np.empty(self.size)
-        sums[~self.is_random] = [np.sum(weights * column**2) for column in self.dense]
+        sums[~self.is_random] = [(weights * column) @ column for column in self.dense]
         sums[self.is_random] = self.random.power(2) @ weights
         return sums
 

@@ -26,6 +26,7 @@ from splinefit.fitting.loss import Expansion
 from splinefit.fitting.passes import Passes
 from splinefit.fitting.problem import Problem
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
+from splinefit.likelihoods.survival.risk_sets import backward_order
 from splinefit.terms.parts import is_large
 
 _VISIBLE = 1e-6
@@ -39,6 +40,7 @@ def coupled_problem(
     advance: Callable[[], None],
 ) -> Problem:
     frame = in_memory(frames, PURPOSE)
+    frame = frame.take(np.ascontiguousarray(backward_order(outcomes_of(frame))))
     outcomes, large = outcomes_of(frame), is_large(frame.n_rows, design.n_dense)
     coupling, weight = likelihood.coupling(outcomes), float(outcomes.weights.sum())
 

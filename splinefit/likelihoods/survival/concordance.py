@@ -10,7 +10,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.likelihoods.survival.coupled import Coupling
-from splinefit.likelihoods.survival.risk_sets import RiskSets
+from splinefit.likelihoods.survival.risk_sets import RiskSets, stable_order
 from splinefit.linalg import sums_by
 
 _SAME_RISK = 1e-11
@@ -30,9 +30,12 @@ def concordance(coupling: Coupling, eta: Floats) -> float:
     if comparable <= 1e-12 * asking.sum() * weights.max():
         return math.nan
     ranks = _ranks(eta)[np.append(joining, leaving)]
-    order = np.argsort(steps * len(eta) - ranks)  # within a step, none has a lower one before it
+    # Within a step, none has a lower one before it. This sort is quick if they are nearly in order.
+    order = np.argsort(steps * len(eta) - ranks, kind="stable")
     steps, ranks, changes, asking = steps[order], ranks[order], changes[order], asking[order]
     lower, at = _lower_before(ranks, changes, asking)
+    if ranks.max() + 1 == len(eta):
+        return float(lower / comparable)
     steps, ranks, changes, asking = steps[at], ranks[at], changes[at], asking[at]
     is_new_rank = np.diff(ranks, prepend=-1) != 0
     is_new_step = is_new_rank | (np.diff(steps, prepend=-1) != 0)
@@ -58,19 +61,20 @@ def _lower_before(ranks: Integers, values: Floats, asking: Floats) -> tuple[floa
     From the top bit down, the entries that agree in the bits so far lie together, in their order.
     """
     size, total = len(ranks), 0.0
-    by_rank = np.argsort(ranks * size + np.arange(size))
-    n_bits = max(size - 1, 1).bit_length()
-    # Distinct ranks, in which a tie's later entry is the lower, padded to a power of two.
-    ends = np.cumsum(counts := np.bincount(ranks))
-    distinct = np.arange(2**n_bits, dtype=np.int32)
-    distinct[by_rank] = (2 * ends - counts - 1)[ranks[by_rank]] - np.arange(size)
-    values, asking = (np.pad(own, (0, 2**n_bits - size)) for own in (values, asking))
-    for bit in reversed(range(n_bits)):
-        is_high = (distinct & (1 << bit)).astype(bool)
+    by_rank = stable_order(ranks)
+    # Distinct ranks, in which the later entry of a tie is the lower.
+    ends, distinct = np.cumsum(counts := np.bincount(ranks)), np.empty(size, np.int32)
+    distinct[by_rank] = np.repeat(2 * ends - counts - 1, counts) - np.arange(size)
+    groups, places, has_units = np.zeros(1, np.intp), np.arange(size), bool((values == 1).all())
+    for bit in reversed(range((size - 1).bit_length())):
+        is_high = (distinct & (1 << bit)) != 0
         low, high = np.flatnonzero(~is_high), np.flatnonzero(is_high)
-        order = np.append(low, high)
-        distinct, values, asking = distinct[order], values[order], asking[order]
-        # Each group has 2 ** bit of each half, so its low ones start at a multiple of that.
-        sums, places = np.append(0, np.cumsum(values[: len(low)])), np.arange(len(high))
-        total += (sums[high - places] - sums[places >> bit << bit]) @ asking[len(low) :]
+        order, groups = np.append(low, high), np.append(2 * groups, 2 * groups + 1)
+        n_low, n_high = np.clip(size - (groups << bit), 0, 1 << bit).reshape(2, -1)
+        firsts, passed = np.repeat(np.cumsum(n_low) - n_low, n_high), high - places[: len(high)]
+        distinct, asking = distinct[order], asking[order]
+        if not has_units:
+            sums = np.append(0, np.cumsum((values := values[order])[: len(low)]))
+            firsts, passed = sums[firsts], sums[passed]
+        total += (passed - firsts) @ asking[len(low) :]
     return float(total), by_rank

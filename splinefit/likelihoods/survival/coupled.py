@@ -36,6 +36,9 @@ class Derivatives(Protocol):
     def times(self, column: Floats) -> Floats:
         """W times a column."""
 
+    def information(self, columns: Floats) -> Floats | None:
+        """X'WX for X with a row a column, or None if it has no way that is quicker than `times`."""
+
     def third(self, columns: Iterable[Floats]) -> Floats:
         """The gradient in eta of the sum of u'Wu over the columns u."""
 

@@ -108,6 +108,9 @@ class Chances:
         covariances = self._spreads * column + self._mixed(self._chances, self._gaps(column))
         return self.sets.outcomes.weights * covariances
 
+    def information(self, columns: Floats) -> None:
+        return None
+
     def third(self, columns: Iterable[Floats]) -> Floats:
         sets, entries = self.sets, self._entries
         squares, mixed = np.zeros((2, len(self.expected)))

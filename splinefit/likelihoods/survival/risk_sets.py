@@ -25,6 +25,8 @@ _BAND = 12.0
 """Rows whose log risks differ by more go in different cumulative sums. Otherwise a row that leaves
 would take the digits of much smaller ones with it, and exp could overflow."""
 _MOST_BANDS = 64
+_CACHED = 50_000
+"""Entries of the matrix that are worked on at a time."""
 
 
 class RiskSets:
@@ -46,7 +48,10 @@ class RiskSets:
         self.fractions = (np.arange(len(at)) - before[at]) / self.n_terms[at]
         self.is_at_risk = self.end > self.first
         self.log_weights = np.where(self.is_at_risk, np.log(outcomes.weights), -np.inf)
+        self.idle, self.n_strata = np.flatnonzero(~self.is_at_risk), outcomes.strata.max() + 1
         self.steps = self._steps()
+        self.step_rows = np.repeat(np.arange(len(self.end)), np.diff(self.steps.indptr))
+        self.event_weights = outcomes.weights * outcomes.events
 
     def at(self, eta: Floats) -> "Risks":
         return Risks(self, eta)
@@ -56,6 +61,15 @@ class RiskSets:
 
     def by_time(self, of_terms: Floats) -> Floats:
         return sums_by(self.term_times, of_terms, self.size) if self.has_fractions else of_terms
+
+    @cached_property
+    def sweep(self) -> "_Sweep":
+        """The `steps` one by one. At each time, the rows that have their events join last."""
+        steps, rows = self.steps, self.step_rows
+        is_event = (steps.data > 0) & (self.outcomes.events[rows] > 0)
+        order = stable_order(2 * (self.size - 1 - steps.indices) + is_event)
+        ends = np.cumsum(np.bincount(steps.indices, minlength=self.size)[::-1])
+        return _Sweep(rows[order], order, ends - 1, np.flatnonzero(self.n_terms[::-1] > 1))
 
     def _steps(self) -> sparse.csc_array:
         """Going back in time, a row joins at its last event time and leaves before its first."""
@@ -72,9 +86,9 @@ def _number_times(outcomes: Outcomes) -> tuple[Integers, Integers, Floats, Integ
     n_rows, times = len(events), np.zeros(len(events)) if stop is None else stop
     if start is not None:
         times, strata = np.append(times, start), np.tile(strata, 2)
-    order = np.argsort(times)
+    order = np.argsort(times, kind="stable" if (times[1:] <= times[:-1]).all() else None)
     if strata.any():
-        order = order[np.argsort(strata[order], kind="stable")]
+        order = order[stable_order(strata[order])]
     in_order, own_strata = times[order], strata[order]
     is_new = np.ones(len(order), dtype=bool)
     is_new[1:] = (np.diff(in_order) > SAME_TIME * np.abs(in_order[1:])) | (np.diff(own_strata) > 0)
@@ -91,9 +105,31 @@ def _number_times(outcomes: Outcomes) -> tuple[Integers, Integers, Floats, Integ
     return first, passed[:n_rows], in_order[places], own_strata[places]
 
 
+def stable_order(keys: Integers) -> Integers:
+    """Of keys from 0. NumPy sorts values several times faster than it finds their order."""
+    bits = len(keys).bit_length()
+    return np.sort((keys.astype(np.int64) << bits) + np.arange(len(keys))) & ((1 << bits) - 1)
+
+
+def backward_order(outcomes: Outcomes) -> Integers:
+    """From the last stratum and time to the first. Rows in this order are summed the fastest."""
+    order = np.arange(len(outcomes.events)) if outcomes.stop is None else np.argsort(outcomes.stop)
+    return (order[stable_order(outcomes.strata[order])] if outcomes.strata.any() else order)[::-1]
+
+
 def _from_the_end(steps: Floats) -> Floats:
     np.cumsum(steps[::-1], out=steps[::-1])
     return steps
+
+
+class _Sweep(NamedTuple):
+    rows: Integers
+    entries: Integers
+    """Their places in the matrix of steps."""
+    lasts: Integers
+    """The step that completes each risk set, from the last event time to the first."""
+    tied: Integers
+    """Those of these that have several terms."""
 
 
 class _Band(NamedTuple):
@@ -110,24 +146,25 @@ class Risks:
     """The rows' shares of their risk sets at some eta, and the derivatives that those give."""
 
     def __init__(self, sets: RiskSets, eta: Floats) -> None:
-        self.sets, outcomes, events = sets, sets.outcomes, sets.events
+        self.sets, outcomes = sets, sets.outcomes
         if not np.isfinite(eta).all():
             raise OverflowError
         logs = eta + sets.log_weights
-        highest = np.full(outcomes.strata.max() + 1, -np.finfo(float).max)
+        highest = np.full(sets.n_strata, -np.finfo(float).max)
         np.maximum.at(highest, outcomes.strata, logs)
-        self._bands, lowered = _bands(
-            sets, np.where(sets.is_at_risk, highest[outcomes.strata] - logs, 0)
-        )
+        depths = highest[outcomes.strata] - logs
+        depths[sets.idle] = 0
+        self._bands, lowered = _bands(sets, depths)
         self.log_units = highest[sets.strata] - lowered
         """Of each event time. Its risks and their `sums` are in this unit."""
-        units = self.log_units[sets.event_times]
         if sets.has_fractions:
-            places = sets.event_times, events
-            self._tied = sparse.csr_array((np.exp(logs[events] - units), places), sets.steps.shape)
+            is_tied = sets.counts[sets.event_times] > 1
+            times, rows = sets.event_times[is_tied], sets.events[is_tied]
+            risks = np.exp(logs[rows] - self.log_units[times])
+            self._tied = sparse.coo_array((risks, (times, rows)), sets.steps.shape)
         self.sums = self._of_terms(np.ones(len(eta)))
         """Of the risks in each term."""
-        own = np.sum(outcomes.weights[events] * (eta[events] - units))
+        own = np.sum(sets.event_weights * eta) - np.sum(sets.totals * self.log_units)
         self.deviance = 2 * float(np.sum(sets.term_weights * np.log(self.sums)) - own)
         self.expected = self.spread(sets.term_weights)
 
@@ -156,6 +193,39 @@ class Risks:
         product = self.expected * column
         product -= self._over_runs(at_risk)
         return product
+
+    def information(self, columns: Floats) -> Floats | None:
+        """X'diag(expected)X, less the squares of the sets' sums, in one sweep back through time."""
+        if len(self._bands) > 1:
+            return None
+        sets, (rows, entries, lasts, tied) = self.sets, self.sets.sweep
+        risks, (whole, *parts) = self._bands[0].steps.data[entries], self._curvatures
+        roots, count = np.sqrt(whole[::-1]), len(columns)
+        # A tie's sums are also wanted without its events, which are its last steps.
+        marks = lasts[tied], lasts[tied] - sets.counts[::-1][tied]
+        of_ties, carried = np.zeros((2, count, len(tied))), np.zeros(count)
+        total, size = np.zeros((count, count)), max(_CACHED // count, 256)
+        spreads = np.sqrt(np.maximum(self.expected, 0))
+        for start in range(0, len(spreads), size):
+            scaled = columns[:, start : start + size] * spreads[start : start + size]
+            total += scaled @ scaled.T
+        for start in range(0, len(rows), size):
+            sums = columns.take(rows[start : start + size], axis=1)
+            sums *= risks[start : start + size]
+            sums[:, 0] += carried
+            carried = np.cumsum(sums, axis=1, out=sums)[:, -1]
+            for kept, places in zip(of_ties, marks, strict=True):
+                at = slice(*np.searchsorted(places, [start, start + size]))
+                kept[:, at] = sums[:, places[at] - start]
+            at = slice(*np.searchsorted(lasts, [start, start + size]))
+            scaled = sums.take(lasts[at] - start, axis=1)
+            scaled *= roots[at]
+            total -= scaled @ scaled.T
+        if parts:
+            events = of_ties[0] - of_ties[1]
+            mixed = (of_ties[0] * parts[0][::-1][tied]) @ events.T
+            total += mixed + mixed.T - (events * parts[1][::-1][tied]) @ events.T
+        return total
 
     def third(self, columns: Iterable[Floats]) -> Floats:
         weights = self.sets.term_weights
@@ -244,7 +314,7 @@ def _bands(sets: RiskSets, depths: Floats) -> tuple[list[_Band], Floats]:
     steps = sets.steps
 
     def band(risks: Floats, units: Floats | float) -> _Band:
-        values = steps.data * np.repeat(risks, np.diff(steps.indptr))
+        values = steps.data * risks[sets.step_rows]
         scaled = sparse.csc_array((values, steps.indices, steps.indptr), steps.shape)
         return _Band(scaled, scaled.T, units)
 
