@@ -46,6 +46,7 @@ nav:
       - families.md
       - distributions.md
       - classes.md
+      - survival.md
       - dependent-rows.md
       - lags.md
       - time-series.md

@@ -45,6 +45,8 @@ def gam(
     formula : str or list of str
         Such as ``"wage ~ ns(age, df=4) + s(year) + C(education)"``. A list such as
         ``["y ~ s(x)", "sigma ~ s(x)"]`` also models other parameters of the distribution.
+        ``Surv(time, event)`` on the left gives a Cox model, and ``strata(set)`` with the binomial
+        family gives conditional logistic regression.
     data : DataFrame or dict of columns
         From pandas, polars, Arrow or Dask. Rows with a missing value are dropped and counted.
     family : str, Family or Likelihood, default "gaussian"

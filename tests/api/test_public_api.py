@@ -135,7 +135,14 @@ def test_the_columns_are_those_promised():
 
 
 def test_the_data_sets_are_those_promised():
-    rows = {"auto": 392, "bikeshare": 8645, "boston": 506, "college": 777, "wage": 3000}
+    rows = {
+        "auto": 392,
+        "bikeshare": 8645,
+        "boston": 506,
+        "college": 777,
+        "nhefs": 1629,
+        "wage": 3000,
+    }
     assert {name: len(sf.datasets.load(name)) for name in rows} == rows
 
 

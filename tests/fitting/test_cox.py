@@ -166,6 +166,13 @@ def test_a_level_or_stratum_with_no_events_is_named():
         assert fit.params["age"] == pytest.approx(without.params["age"], rel=1e-5)
 
 
+def test_a_column_that_puts_the_events_in_order_is_named():
+    data = D.assign(t=D.months + D.index / 1000).eval("leak = -t.rank()")
+    with pytest.warns(sf.FitWarning) as caught:
+        sf.gam("Surv(t, death) ~ age + leak", data)
+    assert any("leak puts the events" in str(own.message) for own in caught)
+
+
 def test_the_remedy_for_an_effect_that_fades_mends_it():
     rng, n = np.random.default_rng(0), 600
     treated, first, later = rng.random(n) < 0.5, *rng.exponential(size=(2, n))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats, Integers
-from splinefit.diagnostics import basis_size, influence
+from splinefit.diagnostics import basis_size, cell_scores, influence
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.survival import proportional_hazards
 from splinefit.diagnostics.survival.events import EventRows, measure_event_influence, positions_of
@@ -103,7 +103,7 @@ class ExaminedEvents:
 
 
 def checks_of_rows(model: FittedModel) -> list[str]:
-    return [basis_size.CHECK, *[proportional_hazards.CHECK] * has_times(model), influence.CHECK]
+    return [cell_scores.CHECK, *[proportional_hazards.CHECK] * has_times(model), influence.CHECK]
 
 
 def _natural_spline(x: Floats) -> Floats:

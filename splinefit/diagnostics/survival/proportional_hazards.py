@@ -17,7 +17,7 @@ from splinefit.designs.survival.episodes import outcomes_of, time_column
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Verdict
 from splinefit.fitting.coupled.fitted import FittedSets, covariance_of_totals
 from splinefit.fitting.model import FittedModel
-from splinefit.formula.syntax import Name, label_of
+from splinefit.formula.spelling import written_name
 from splinefit.inference.scores import standardiser
 from splinefit.likelihoods.survival.risk_sets import SAME_TIME, Risks, RiskSets
 from splinefit.prediction.survival.hazards import follow_up_of
@@ -152,7 +152,7 @@ def _scores(drifts: Drifts, directions: Floats) -> tuple[Floats, Floats, Floats]
 
 def _remedy(model: FittedModel, term: Term) -> str:
     name = time_column(follow_up_of(model))
-    time, first = label_of(Name(name or "time")), "" if name else "Make the time a column, time. "
+    time, first = written_name(name or "time"), "" if name else "Make the time a column, time. "
     labels = [own.label for own in term.variables]
     if all(own.levels for own in term.variables):
         joined = labels[0] if len(labels) == 1 else f"interaction({', '.join(labels)})"

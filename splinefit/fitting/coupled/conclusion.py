@@ -20,6 +20,9 @@ from splinefit.fitting.statistics import (
 from splinefit.likelihoods.survival.concordance import concordance
 from splinefit.terms.term import Term
 
+_RUNAWAY = 100.0
+"""A range of eta that no finite optimum has."""
+
 
 def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
     n_rows = int(episodes.has_weight.sum())
@@ -28,7 +31,8 @@ def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
     coefficients = fit.coefficients
     deviance = fit.optimum.deviance - float(coefficients @ (loss.ridge * coefficients))
     n_certain = 0
-    if np.sum(loss.ridge * fit.factorization.inverse.diagonal()) > HELD_BY_RIDGE:
+    is_held = np.sum(loss.ridge * fit.factorization.inverse.diagonal()) > HELD_BY_RIDGE
+    if is_held or (not fit.converged and np.ptp(loss.matrix.times(coefficients)) > _RUNAWAY):
         before, after = (loss.derivatives(own).expected for own in (0 * coefficients, coefficients))
         n_certain = max(round(n_rows * float(np.mean(after < NO_INFORMATION * before))), 1)
     return FitStatistics(

@@ -213,7 +213,7 @@ class Risks:
             sums = columns.take(rows[start : start + size], axis=1)
             sums *= risks[start : start + size]
             sums[:, 0] += carried
-            carried = np.cumsum(sums, axis=1, out=sums)[:, -1]
+            carried[:] = np.cumsum(sums, axis=1, out=sums)[:, -1]
             for kept, places in zip(of_ties, marks, strict=True):
                 at = slice(*np.searchsorted(places, [start, start + size]))
                 kept[:, at] = sums[:, places[at] - start]
