@@ -33,6 +33,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def by_partition(method: Method) -> Method:
     """Let a fit's method take a Dask DataFrame, if its result in a row depends on no other row."""
+    takes = inspect.signature(method).parameters
+    is_of_responses = "weights" in takes and "interval" not in takes
 
     @functools.wraps(method)
     def lazy_or_not(fit: Any, data: Any, **options: Any) -> Any:
@@ -47,7 +49,9 @@ def by_partition(method: Method) -> Method:
         of_partition = functools.partial(method, bare, **options)
         meta = of_partition(data._meta)  # so that bad options and columns are refused at once
         names = list(columns_of(fit._model.design.variables))
-        if "weights" in inspect.signature(method).parameters:  # cbind(yes, no) gives the trials
+        if (
+            is_of_responses or options.get("interval") == "prediction"
+        ):  # cbind(yes, no) gives the trials
             names += columns_of(fit._model.response.variables)
         given = weights_expression(weights, data, None) if isinstance(weights, str) else None
         for expression in filter(None, (given, fit._model.specification.weights)):
