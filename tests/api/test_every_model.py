@@ -42,6 +42,7 @@ MODELS = {
         ("smoother", "quantiles", "centiles", "centile_chart"),
     ),
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
+    "lags by level": ("y ~ g + s(lags(x, 0:2, time=time, by=id), by=g, k=4)", {"sp": [1, -1]}, ()),
     "local": ("y ~ lo(x) + g", {}, ("smoother",)),
     "location-scale": (["y ~ s(x, k=6) + g", "sigma ~ s(x, k=4)"], {}, ("smoother",)),
     "zero-inflated": (
@@ -65,6 +66,7 @@ MODELS = {
     "sphere": ('y ~ s(I(90 * x), I(90 * w), bs="sos", k=12) + g', {}, ()),
     "areas": ('y ~ s(x, k=6) + g + s(site, bs="mrf", xt=nb)', {"context": {"nb": RING}}, ()),
     "shape": ('y ~ s(x, k=6, shape="increasing") + g', {}, ("smoother",)),
+    "shape and lo": ('y ~ s(x, k=6, shape="concave") + lo(w) + g', {}, ("smoother",)),
     "sum to zero": ('y ~ s(x, k=6) + g + s(factor(time), x, bs="sz", k=4)', {}, ()),
     "cox": (
         "Surv(exp(-y), w < 1.7) ~ s(x, k=6) + g + strata(time) + (1 | site)",
@@ -143,7 +145,7 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
     monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
     fit, refusing, needed = fitted(name), MODELS[name][2], arguments(tmp_path)
     assert fit.converged
-    if name != "lags":
+    if not name.startswith("lags"):
         refusing = (*refusing, "lag_effect", "cumulative_effect")
     if fit.link != "log" or fit._model.likelihood.couples_rows or fit._model.likelihood.predicted:
         refusing = (*refusing, "rating_table")
@@ -170,7 +172,7 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
             if method == "crossing":  # a flat or falling curve has none
                 assert answer["direction"].all()
                 continue
-            if name == "lags" and method in ("augment", "predictions"):
+            if name.startswith("lags") and method in ("augment", "predictions"):
                 answer = answer[data().time[: len(answer)] >= 2]  # the others have no past
             numbers = answer.filter(["estimate", "std_error", "pred_low", "rmse", "aic", "edf"])
             numbers = numbers.select_dtypes(exclude="category")
@@ -209,7 +211,7 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in MODELS if name not in ("local", "lags", *IN_SETS)]
+    "name", [name for name in MODELS if name not in ("local", "shape and lo", *IN_SETS)]
 )
 def test_a_dask_frame_gives_the_same_fit(name):
     import dask.dataframe as dd

@@ -133,7 +133,6 @@ def test_an_increasing_curve_peaks_at_its_end_in_every_draw(data):
         ("s(x, 4, shape='convex')", "df="),
         ("s(x, m=[0, 1], shape='convex')", "degree 2"),
         ("x + s(x, shape='increasing')", "aliased"),
-        ("lo(z) + s(x, shape='increasing')", "backfitting"),
     ],
 )
 def test_refusals(data, term, message):

@@ -124,6 +124,7 @@ FITS = {
         "y ~ z", data.drop_duplicates(["g", "day"]), correlation=sf.AR1("day", "g", rho=0.4)
     ),
     "lags": gam("y ~ lags(z, 0:2, time=t) + te(cbind(p1, p2, p3), 0:2, k=3)"),
+    "given_sp": gam("y ~ g + s(cbind(p1, p2), by=g, k=3, id=1) + lsp(x, 0.5)", sp=[0.1]),
     "lags_with_rows": gam("y ~ lags(z, 0:2, by=g)"),
     "signal": gam("y ~ x + signal(p1, p6, k=4)"),
     "local": gam("y ~ lo(x, span=0.7) + z"),
