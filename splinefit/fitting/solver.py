@@ -145,7 +145,9 @@ class Solver:
         if not (loss.likelihood.has_own_units and point.size):
             return point
         criterion = criterion_for(loss, self.penalties, self.selection, self.totals.n_rows)
-        working = Objective(Quadratic(self.start, loss.noise), criterion, self.penalties, self.ranges)
+        working = Objective(
+            Quadratic(self.start, loss.noise), criterion, self.penalties, self.ranges
+        )
         return np.minimum(point, choose_on_working_model(working, self.start).trial.point)
 
     def _first_step(self, loss: ExactLoss, point: Floats) -> Expansion:

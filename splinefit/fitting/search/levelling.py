@@ -15,9 +15,10 @@ from splinefit.fitting.loss import ExactLoss, Expansion
 from splinefit.fitting.passes import Batch
 from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.search.newton import Objective, Optimum
-from splinefit.fitting.search.smoothness import choose_smoothness, refine
+from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.linalg import Bordered
 
+_FLAT = 0.05
 _GREATEST_ERROR = 0.75
 """Of a log or a logit. At 1, the estimate is one standard error from its limit."""
 
@@ -34,8 +35,10 @@ def choose_beside_levelling(objective: Objective, point: Floats, start: Expansio
         replace(objective, criterion=replace(criterion, maximised=held)), point, start
     )
     if _is_determined(first, held, loss):
+        # From the plateau of a huge lambda, no slope would lead to this criterion's own minimum.
+        near = np.where(first.hessian.diagonal() < _FLAT, point, first.trial.point)
         try:
-            whole = refine(objective, first.trial)
+            whole = choose_smoothness(objective, near, first.trial.fit.last_pass)
         except np.linalg.LinAlgError:
             return first
         if whole.converged and _is_determined(whole, held, loss):

@@ -44,14 +44,6 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
     return replace(best, trial=shaped.trial, objective=shaped.objective)
 
 
-def refine(objective: Objective, near: Trial) -> Optimum:
-    """From the optimum of a criterion that is nearly the same, with no extra parameters."""
-    best = minimise(
-        objective, objective.at(near.point, near.fit.last_pass), _TOLERANCE_ON_MANY_ROWS
-    )
-    return replace(best, trial=with_shapes(objective, best.trial))
-
-
 def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:
     """From the usual start, for an objective whose loss is the quadratic at `anchor`."""
     point = np.array([own.start for own in objective.ranges])
