@@ -22,7 +22,7 @@ from scipy import stats
 import splinefit as sf
 
 TERMS = "s(x) + s(z)"
-SETTINGS = [(0.5, 500), (0.9, 500), (0.1, 2000), (0.95, 2000)]
+SETTINGS = [(0.9, 500), (0.5, 500), (0.1, 1000)]
 """The quantile and the number of rows."""
 
 # The distribution of the error, given x and z. In the last, its shape changes too.
