@@ -38,6 +38,7 @@ from splinefit.likelihoods.extra_differences import differences
 
 _LONGEST_STEP = 2.0
 _TOLERANCE = 1e-7
+_BY_GAIN, _BY_EDF = 20.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,8 @@ class Joint:
     ) -> tuple[Objective, Floats, Floats, float]:
         """The objective, point and coefficients after one step, and the gain that it promised.
 
-        `trial` is the optimum of the `working` model, and `extra` is from that model's anchor.
+        `trial` is the optimum of the `working` model, and `extra` is from that model's anchor. If
+        the gradient is in doubt, only the coefficients move.
         """
         fit, n_own = trial.fit, self._n_own
         shift = fit.coefficients - fit.last_pass.coefficients
@@ -123,6 +125,13 @@ class Joint:
         traces = np.zeros((2, len(extra.gradient))) if traces is None else traces
         sensitivity = working.sensitivity(trial)
         (gradient, hessian), moves = self._derivatives(sensitivity, extra, traces)
+        # That gradient is wrong by a multiple of what the coefficients' move gained, and without
+        # the traces by one of the edf.
+        slope = self.criterion.profiled(self.loss, fit).slope
+        doubt = _BY_GAIN * slope * float(shift @ (fit.optimum.information @ shift))
+        doubt += _BY_EDF * self.edf(fit) * (not traces.any())
+        if doubt > max(np.abs(gradient[n_own:]).max(), 1.0):
+            return self.objective, trial.point, fit.coefficients, 1.0
         point = np.append(trial.point, self.loss.likelihood.extra)
         is_free = (np.arange(len(point)) >= n_own) | (hessian.diagonal() > 0.1)
         step, promised = downhill(
@@ -137,6 +146,10 @@ class Joint:
         if not math.isfinite(deviance):
             return math.inf
         return self.criterion.scale.at(deviance + self.loss.noise).value
+
+    def edf(self, fit: PenalizedFit) -> float:
+        shrinkage = fit.factorization.inverse.traces(fit.penalty)
+        return float(self.objective.penalties.active.sum() - shrinkage)
 
     def _with_extra(self, values: Floats) -> Objective:
         likelihood = self.loss.likelihood.with_extra(values)

@@ -107,6 +107,7 @@ def _approach(
     Nothing here needs to converge, since Newton's method follows.
     """
     drift = extra = traces = None
+    has_failed = False
     for _ in range(_MOST_WORKING_MODELS):
         loss = _exact(objective)
         try:
@@ -124,10 +125,10 @@ def _approach(
         if moved is objective:
             if not after <= before + 1e-6 * abs(before):
                 break
-        elif not Joint(moved).height(after) <= Joint(objective).height(before) + _edf(
-            objective, fit
-        ):
-            extra = None  # so the coefficients take the next step alone
+        elif not Joint(moved).height(after) <= _ceiling(objective, fit, before):
+            if has_failed:
+                break
+            extra, has_failed = None, True  # so the coefficients take the next step alone
             continue
         objective, point, anchor = moved, its_point, expansion
         scale = loss.likelihood.known_scale or after / loss.passes.n_rows
@@ -147,9 +148,10 @@ def _exact(objective: Objective) -> ExactLoss:
     return objective.loss
 
 
-def _edf(objective: Objective, fit: PenalizedFit) -> float:
-    """The order of what a step can gain in the log determinant, and so lose in the deviance."""
-    return float(objective.penalties.active.sum() - fit.factorization.inverse.traces(fit.penalty))
+def _ceiling(objective: Objective, fit: PenalizedFit, deviance: float) -> float:
+    """A step may lose in the deviance what it gains in the log determinant: about the edf."""
+    joint = Joint(objective)
+    return joint.height(deviance) + joint.edf(fit)
 
 
 def _working_optimum(
