@@ -30,7 +30,7 @@ from splinefit.linalg import sums_by
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _MOST_INTERVALS, _LEAST_INTERVALS = 100, 10
-_MOST_EPISODES = 2_000_000
+_MOST_EPISODES = 1_000_000
 _COLUMN = "(column) "  # no variable's key starts so
 
 
