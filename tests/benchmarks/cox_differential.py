@@ -18,7 +18,8 @@ import pandas as pd
 import splinefit as sf
 
 TERMS = ("x + z", "ns(x, 3) + g", "bs(x, 4) + z + g", "x * g", "poly(x, 2) + ns(z, 2)")
-TOLERANCE = 1e-5
+PRINTED_FROM = 1e-5
+"""A problem with a larger difference is listed."""
 
 
 def covariates(rng, n):
@@ -108,7 +109,7 @@ def main():
         ours = answers(data, problem)
         gaps = {name: gap(name, ours, theirs) for name in theirs}
         rows.append({"model": "clogit" if problem["ties"] == "exact" else "coxph", **gaps})
-        if failed := {name: own for name, own in gaps.items() if not own <= TOLERANCE}:
+        if failed := {name: own for name, own in gaps.items() if not own <= PRINTED_FROM}:
             print(problem, failed)
     print(pd.DataFrame(rows).groupby("model").max().T.to_string(float_format="{:.1e}".format))
 

@@ -173,7 +173,7 @@ def test_a_column_that_puts_the_events_in_order_is_named():
     assert any("leak puts the events" in str(own.message) for own in caught)
 
 
-def test_the_remedy_for_an_effect_that_fades_mends_it():
+def test_the_remedy_for_an_effect_that_fades_mends_it(tmp_path):
     rng, n = np.random.default_rng(0), 600
     treated, first, later = rng.random(n) < 0.5, *rng.exponential(size=(2, n))
     first *= np.where(treated, 4, 1)
@@ -188,3 +188,7 @@ def test_the_remedy_for_an_effect_that_fades_mends_it():
     early, late = mended.difference("t", [0.2, 1.5], by="arm").itertuples()
     assert early.estimate < -0.7  # the true step from -1.4 to 0 is smoothed
     assert abs(late.estimate) < 0.4
+    mended.report(tmp_path / "report.md")
+    methods = " ".join((tmp_path / "report.md").read_text(encoding="utf-8").split())
+    assert "by a Cox model, with Efron's method for ties" in methods
+    assert "There were 600 events" in methods

@@ -158,6 +158,8 @@ class SummaryMethods(PredictionMethods):
             ``llf``, ``aic``, ``bic`` and ``converged``.
         """
         explained = 1 - self.deviance / self.null_deviance if self.null_deviance else math.nan
+        if self._model.likelihood.couples_rows:  # there is no saturated model
+            explained = math.nan
         row = {
             "nobs": self.nobs,
             "n_dropped": self._model.n_dropped,

@@ -11,6 +11,7 @@ from splinefit.prediction.effects.comparisons import quartiles
 from splinefit.prediction.effects.table import contrasted_terms
 from splinefit.prediction.effects.variable_tests import is_indivisible
 from splinefit.prediction.reference_grid import Axis
+from splinefit.prediction.survival.hazards import typical_times, varying_time
 from splinefit.terms.variables import columns_of
 
 Options = dict[str, Any]
@@ -58,6 +59,7 @@ def curved_variables(model: FittedModel) -> list[str]:
     terms = (term for term in contrasted_terms(model) if term.curves and not is_indivisible(term))
     curved = columns_of(v for term in terms for part in term.curves for v in part.variables)
     names = (name for name in tabled_variables(model) if name in curved)
+    names = (name for name in names if name != varying_time(model))
     return [name for name in names if not Axis.of(model, name).is_discrete]
 
 
@@ -68,7 +70,7 @@ def curve_options(model: FittedModel, name: str, options: Options) -> Options:
     )
     if not by and options.get("average", False) is False:
         terms = (term for term in contrasted_terms(model) if name in term.data_columns)
-        partners = (Axis.of(model, other) for other in columns_of(variables_of(terms)))
+        partners = [Axis.of(model, other) for other in columns_of(variables_of(terms))]
         factors = [
             axis.name
             for axis in partners
@@ -77,5 +79,7 @@ def curve_options(model: FittedModel, name: str, options: Options) -> Options:
             and axis.marginal.n_distinct <= _MOST_CURVES_A_PANEL
         ]
         by = dict.fromkeys(factors[:1])
+        if (time := varying_time(model)) in {axis.name for axis in partners} - set(given):
+            by = {time: typical_times(model)}
     others = {key: value for key, value in options.items() if key not in _BY_VARIABLE}
     return {**others, "ref": (options["ref"] or {}).get(name), "by": by, "given": given}

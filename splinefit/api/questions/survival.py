@@ -47,12 +47,13 @@ def _read_times(model: FittedModel, times: Any, subjects: Subjects) -> Floats:
         baseline = baseline_of(model)
         return np.union1d(event_times(baseline, _CURVE_TIMES), [0, baseline.ends.max()])
     column = read_column(times if np.ndim(times) else [times], "times")
-    if not (isinstance(column, Numbers) and len(column) and (column.values >= 0).all()):
+    values = column.values if isinstance(column, Numbers) else np.empty(0)
+    if not (len(values) and (values >= 0).all() and np.isfinite(values).all()):
         raise SplinefitError(
             "times= takes one or more numbers from 0, in the units of the model's time, or "
             "durations, which count in days."
         )
-    return np.minimum(column.values, np.finfo(float).max / 4)
+    return values
 
 
 def _columns(
