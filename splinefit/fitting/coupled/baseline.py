@@ -76,7 +76,7 @@ def estimate_baseline(
     def mean_of(column: Floats) -> Floats:
         return sums_by(of_blocks, of_terms * risks.means(column), count) / totals
 
-    whitened = matrix.each_column(mean_of, np.arange(matrix.size), count)
+    whitened = matrix.each_column(mean_of, count)
     means = (posterior.whitening.triangular_inverse().T @ whitened).T
     for j in np.flatnonzero(posterior.whitening.diagonal == 0):  # to tell what is estimable
         unit = np.eye(1, design.size, int(j))[0]

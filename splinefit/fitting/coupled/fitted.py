@@ -58,15 +58,7 @@ class FittedSets:
 
     def along_root(self, work: Callable[[Floats], Floats], length: int) -> Floats:
         """A row of `work` for each column of the matrix times a root of the covariance."""
-        matrix, root = self.matrix, self.factorization.root.shared.T
-        results = np.empty((len(root), length))
-
-        def fill(own: Integers) -> None:
-            for j, column in zip(own, matrix.times(root[own]), strict=True):
-                results[j] = work(column)
-
-        list(matrix.in_blocks(fill, np.arange(len(root))))
-        return results
+        return self.matrix.each_column(work, length, self.factorization.root.shared.T)
 
     def membership(self, units: Units) -> tuple[sparse.csr_array, Integers]:
         """Which episodes are in each independent unit, and the units' sampling strata.
@@ -87,8 +79,8 @@ class FittedSets:
 
     def unit_scores(self, members: sparse.csr_array) -> Floats:
         """A row a unit."""
-        every, shares = np.arange(self.matrix.size), self.derivatives.score_shares
-        return self.matrix.each_column(lambda x: members @ shares(x), every, members.shape[0]).T
+        shares = self.derivatives.score_shares
+        return self.matrix.each_column(lambda x: members @ shares(x), members.shape[0]).T
 
     def variance(self, units: Units, *, is_jackknifed: bool) -> Floats:
         """Of the scores, as `Scores.variance`."""
@@ -107,7 +99,7 @@ class FittedSets:
                 shifts += found.times(column) * (members.T @ move)
         shifts /= np.where(found.expected > 0, found.expected, np.inf)
         pulls = self.matrix.each_column(
-            lambda x: members @ (found.times(x) * shifts), every, members.shape[0]
+            lambda x: members @ (found.times(x) * shifts), members.shape[0]
         )
         return pulls.T
 

@@ -87,15 +87,18 @@ class WholeMatrix:
         step = max(_BLOCK, chunk_rows(len(self.offset)) // 2)
         return each(work, [at[start : start + step] for start in range(0, max(len(at), 1), step)])
 
-    def each_column(self, work: Callable[[Floats], Floats], at: Integers, length: int) -> Floats:
-        """A row of this `length` for each of the columns `at`."""
-        results = np.empty((len(at), length))
+    def each_column(
+        self, work: Callable[[Floats], Floats], length: int, mixtures: Floats | None = None
+    ) -> Floats:
+        """A row of this `length` for each column, or for the matrix times each of `mixtures`."""
+        results = np.empty((self.size if mixtures is None else len(mixtures), length))
 
         def fill(own: Integers) -> None:
-            for j, column in zip(own, self.columns(at[own]), strict=True):
+            columns = self.columns(own) if mixtures is None else self.times(mixtures[own])
+            for j, column in zip(own, columns, strict=True):
                 results[j] = work(column)
 
-        list(self.in_blocks(fill, np.arange(len(at))))
+        list(self.in_blocks(fill, np.arange(len(results))))
         return results
 
     def cross(self, found: Derivatives) -> Floats:

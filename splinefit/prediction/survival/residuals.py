@@ -62,6 +62,6 @@ def schoenfeld_residuals(model: FittedModel) -> tuple[Integers, Floats]:
             'kind="martingale" or "deviance".'
         )
     events, matrix, episodes = risks.sets.events, sets.matrix, sets.episodes
-    whitened = matrix.each_column(risks.schoenfeld, np.arange(matrix.size), len(events))
+    whitened = matrix.each_column(risks.schoenfeld, len(events))
     values = model.posterior.whitening.triangular_inverse().T @ whitened
     return np.flatnonzero(episodes.has_weight)[episodes.rows[events]], values.T
