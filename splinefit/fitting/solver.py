@@ -25,6 +25,7 @@ from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.levelling import choose_beside_levelling
 from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_on_working_model
+from splinefit.fitting.search.working_models import settled_by_working_models
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
@@ -120,9 +121,10 @@ class Solver:
         # A lambda that is set by df depends on the working weights, and they on it.
         for _ in range(_MOST_DF_ROUNDS):
             criterion = criterion_for(loss, penalties, self.selection, self.totals.n_rows)
-            optimum = choose_beside_levelling(
-                Objective(loss, criterion, penalties, self.ranges), point, start
-            )
+            objective = Objective(loss, criterion, penalties, self.ranges)
+            optimum = choose_beside_levelling(objective, point, start)
+            if likelihood.has_own_units and point.size and not optimum.converged:
+                optimum = settled_by_working_models(objective, optimum)
             if optimum.objective is not None:
                 loss, criterion = Joint(optimum.objective).loss, optimum.objective.criterion
             solution = Solution(

@@ -13,6 +13,7 @@ from splinefit.likelihoods.densities.density import Density, diagonal, require_s
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily
 from splinefit.likelihoods.likelihood import Average
+from splinefit.likelihoods.location_scale import LEAST_VARIANCE
 from splinefit.likelihoods.student_t import StudentT
 
 
@@ -109,6 +110,13 @@ class StudentTDensity(_Spread):
     def constants(self, mean: float, average: Average) -> Floats:
         spread = require_spread(weighted_mean(average, lambda y: np.abs(y - mean)), mean)
         return np.array([self.glm.constant_eta(mean), math.log(spread)])
+
+    def rounding_error(
+        self, null_deviance: float, n_rows: int, weight: float, mean: float
+    ) -> float:
+        """A residual loses digits to the size of y. Sigma may end well below the null's."""
+        null_sigma = math.exp(self.least_log_variance / 2) / math.sqrt(LEAST_VARIANCE)
+        return weight * (1e-10 + 3e-15 * abs(mean) / null_sigma)
 
     @property
     def extra(self) -> Floats:
