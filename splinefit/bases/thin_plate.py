@@ -175,8 +175,14 @@ def _power_pieces(x: Distribution, origins: Floats, unit: float, order: int) -> 
     pieces = np.zeros((len(origins), 2 * order, order))
     pieces[:, 0, 0] = 1
     for degree in range(1, order):
-        squares = np.square((x.values - x.mean) / unit) ** degree
-        scale = np.sqrt(x.counts @ squares / x.n_rows)
+        scale = np.sqrt(_mean_square(x, unit, degree))
         for power in range(degree + 1):
             pieces[:, power, degree] = comb(degree, power) * origins ** (degree - power) / scale
     return pieces
+
+
+def _mean_square(x: Distribution, unit: float, degree: int) -> float:
+    """Of a power of centred x. The variance is at hand, where the counts may cost a pass."""
+    if degree == 1:
+        return x.variance / unit**2 * (1 - 1 / x.n_rows)
+    return float(x.counts @ np.square((x.values - x.mean) / unit) ** degree) / x.n_rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from splinefit.errors import (
+    Finding,
     SplinefitError,
     collecting_notes,
     counted,
@@ -25,12 +26,14 @@ class Messages:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     def merge(self, other: "Messages") -> "Messages":
         return Messages(
             _totalled(self.notes + other.notes),
             _totalled(self.warnings + other.warnings),
             _totalled(self.errors + other.errors),
+            self.findings + other.findings,
         )
 
     def raise_error(self) -> None:
@@ -40,16 +43,17 @@ class Messages:
             raise SplinefitError(at_least(first) if others else first)
 
     def issue(self) -> None:
+        findings = {str(finding): finding for finding in self.findings}
         with replacing_subject(""):  # they start with their own
             for text in self.notes:
-                (warn if text in self.warnings else note)(text)
+                (warn if text in self.warnings else note)(findings.get(text, text))
 
 
 def capture(work: Callable[[], Any], subject: str = "") -> tuple[Any, Messages]:
     """The result of `work`, or None if it is refused, and its messages."""
     with collecting_notes(warn=False) as notes, replacing_subject(subject):
         try:
-            return work(), Messages(tuple(notes), tuple(notes.warnings))
+            return work(), Messages(tuple(notes), tuple(notes.warnings), (), tuple(notes.findings))
         except SplinefitError as error:
             return None, Messages(errors=(str(error),))
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
+
+import pandas as pd
 
 from splinefit.data.checks import Kind, conform, kind_of
 from splinefit.data.columns import Column, Table
@@ -88,6 +90,13 @@ class Partitioned(Source[Part_co]):
     def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map_sharing_passes(ask, items, self.partitions.run_pass)
 
+    def specimen(self) -> Part_co:
+        meta = _without_placeholders(self.partitions.frame._meta)
+        outcome = reduce(Outcome.then, self.steps, Outcome(meta, ()))
+        for messages in outcome.messages:
+            messages.raise_error()
+        return outcome.value
+
 
 def partitioned_tables(frame: Any, names: Sequence[str]) -> Partitioned[Table]:
     """These columns of a Dask DataFrame, each of one kind in all the partitions."""
@@ -106,6 +115,18 @@ def only_columns(frame: Any, names: Iterable[str]) -> Any:
     labelled = zip(frame.columns, column_names(frame), strict=True)
     chosen = [label for label, name in labelled if name in wanted]
     return frame[chosen or list(frame.columns[:1])]  # without a column it would lose its rows
+
+
+def _without_placeholders(meta: pd.DataFrame) -> pd.DataFrame:
+    """Dask marks a Categorical whose categories it does not know with one of its own."""
+    from dask.dataframe.utils import UNKNOWN_CATEGORIES
+
+    emptied = {
+        label: pd.CategoricalDtype(dtype.categories[:0], dtype.ordered)
+        for label, dtype in meta.dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype) and UNKNOWN_CATEGORIES in dtype.categories
+    }
+    return meta.astype(emptied)
 
 
 def _kinds_present(table: Table) -> dict[str, Kind]:

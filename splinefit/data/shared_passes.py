@@ -3,6 +3,9 @@
 Each call is ordinary code, which blocks at one pass after another. It has a thread so that it can
 be suspended there, and only one of the threads runs at a time. When all are suspended, one pass
 serves them all. So a call must hold no lock while it waits for a pass: see `cached_pass`.
+
+A call goes on after a pass only once the earlier ones have ended well or wait again. So a check
+that takes one pass still guards the later calls from all but that pass.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,18 +27,22 @@ _current: ContextVar["_Call | None"] = ContextVar("current_call", default=None)
 
 
 class _Call:
-    """A function that has run up to the `reductions` that it needs, or to its end if none."""
+    """A function that runs from one pass to the next, and only when it is told to."""
 
     def __init__(self, work: Callable[[], Any]) -> None:
-        self.reductions: Sequence[Any] = ()
+        self.outcomes: Sequence[Any] | None = ()
+        """Of the last pass, until the function takes them."""
         self.failure: BaseException | None = None
         self.inbox: SimpleQueue[Sequence[Any] | None] = SimpleQueue()
         self._outbox: SimpleQueue[Sequence[Any]] = SimpleQueue()
         Thread(target=copy_context().run, args=(self._run, work), daemon=True).start()
 
-    def resume(self, outcomes: Sequence[Any]) -> None:
-        self.inbox.put(outcomes)
-        self.reductions = self._outbox.get()
+    def wanted(self) -> Sequence[Any]:
+        """Run up to the reductions that it needs next, or to its end if there are none."""
+        if self.outcomes is not None:
+            self.inbox.put(self.outcomes)
+            self.outcomes, self._reductions = None, self._outbox.get()
+        return self._reductions
 
     def suspend(self, reductions: Sequence[Any]) -> Sequence[Any]:
         self._outbox.put(reductions)
@@ -69,10 +76,8 @@ def map_sharing_passes(
     calls = [_Call(partial(function, item)) for item in items]
     try:
         for call in calls:
-            call.resume(())
-        for call in calls:
-            while call.reductions:
-                _advance([other for other in calls if other.reductions], run_pass)
+            while call.wanted():
+                _advance([other for other in calls if other.wanted()], run_pass)
             if call.failure is not None:
                 raise call.failure
             call.messages.raise_error()
@@ -84,6 +89,6 @@ def map_sharing_passes(
 
 
 def _advance(calls: Sequence[_Call], run_pass: RunPass) -> None:
-    outcomes = iter(share_pass([each for call in calls for each in call.reductions], run_pass))
+    outcomes = iter(share_pass([each for call in calls for each in call.wanted()], run_pass))
     for call in calls:
-        call.resume([next(outcomes) for _ in call.reductions])
+        call.outcomes = [next(outcomes) for _ in call.wanted()]

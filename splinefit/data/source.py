@@ -1,5 +1,6 @@
 """Data seen only through passes, so that one fitter serves a DataFrame and a cluster."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
@@ -26,6 +27,13 @@ class Source(Protocol[Part_co]):
     def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """`ask` of each item, in order. The questions are independent, so they may share passes."""
 
+    def specimen(self) -> Part_co:
+        """A part that shows the types of all, and costs no pass. It may have no rows."""
+
+    def ask_together(self, *questions: Callable[[], Any]) -> Iterator[Any]:
+        """`ask_each` for questions of different kinds."""
+        return self.ask_each(operator.call, questions)
+
 
 @dataclass(frozen=True, eq=False)
 class InMemory(Source[Part_co]):
@@ -43,6 +51,9 @@ class InMemory(Source[Part_co]):
 
     def ask_each(self, ask: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map(ask, items)
+
+    def specimen(self) -> Part_co:
+        return self.whole
 
 
 class cached_pass(Generic[Result]):  # noqa: N801

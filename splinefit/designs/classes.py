@@ -11,7 +11,7 @@ from splinefit.arrays import Floats
 from splinefit.data.checks import warn_of_similar_levels
 from splinefit.data.chunks import add
 from splinefit.data.columns import Labels, Level, Table
-from splinefit.data.levels import labels_from
+from splinefit.data.levels import as_labels, labels_from
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source
 from splinefit.designs.design import Design, Predictor
@@ -22,6 +22,7 @@ from splinefit.errors import SplinefitError, about, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.terms.sample import Sample
+from splinefit.terms.variables import Variable
 
 
 def learn_classes(
@@ -39,7 +40,8 @@ def learn_classes(
     classes = tuple(compress(levels, is_used))
     if len(classes) == 1:
         raise one_class(response, str(classes[0]))
-    declared = column.levels if isinstance(column, Labels) and column.declared else levels
+    is_declared = isinstance(column, Labels) and column.declared
+    declared = _categories(planned, sample) if is_declared else levels
     if classes and (empty := [level for level in declared if level not in classes]):
         warn(
             f"{response.label} has no rows in {listing(empty)}, so the model leaves "
@@ -50,6 +52,11 @@ def learn_classes(
         _warn_of_alphabetical(response.label, classes)
     levels = (*classes, *compress(levels, ~is_used))
     return replace(response, outcomes=(replace(outcome, levels=levels),))
+
+
+def _categories(outcome: Variable, sample: Sample) -> tuple[Level, ...]:
+    """Those of the first part, since the schema of a Dask DataFrame need not know them."""
+    return sample.kept.reduce(lambda frame: as_labels(frame[outcome.key]).levels, lambda a, _: a)
 
 
 def _require_few(label: str, family: ClassFamily, levels: Sequence[Level]) -> None:

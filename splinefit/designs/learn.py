@@ -1,13 +1,13 @@
 """Learn a formula's design and response from its training data."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, TypeAlias
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
 from splinefit.data.checks import kind_of
-from splinefit.data.columns import Dates, Labels, Numbers, Table
+from splinefit.data.columns import Column, Dates, Labels, Numbers, Table
 from splinefit.data.matrices import every_number
 from splinefit.data.source import Source
 from splinefit.designs.classes import learn_classes
@@ -24,7 +24,13 @@ from splinefit.designs.response import (
 from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
 from splinefit.designs.survival.events import learn_events, plan_events
-from splinefit.designs.training import Evaluated, choose_rows, freeze_formula, schema_of
+from splinefit.designs.training import (
+    Evaluated,
+    count_rows,
+    evaluate_rows,
+    freeze_formula,
+    given_schema,
+)
 from splinefit.errors import SplinefitError, suggestion, warn
 from splinefit.formula import columns_used, freeze
 from splinefit.formula.survival import strata_of
@@ -34,7 +40,7 @@ from splinefit.terms.differences import tell_ordered_curves
 from splinefit.terms.grouped.group_curves import tell_guessed_ids
 from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_groups
 from splinefit.terms.grouped.random_slopes import note_possible_ids, warn_of_distant_origins
-from splinefit.terms.parametric import intercept
+from splinefit.terms.parametric import NumberFactor, ParametricPlan, intercept
 from splinefit.terms.parts import Indicators, Linear, Signal, Spline
 from splinefit.terms.penalized.given_sp import with_model_sp
 from splinefit.terms.registry import Plan, plan_terms
@@ -60,31 +66,70 @@ class Training:
 
 
 Plans: TypeAlias = Sequence[tuple[FormulaTerm, Plan]]
-Learned: TypeAlias = tuple[Design, Training, Sample]
-RightSides: TypeAlias = Callable[
-    [Mapping[str, Formula], Source[Table], Table, Sequence[Variable]], Learned
-]
-"""Learns from each parameter's frozen formula, the data, their schema, and a row's other needs."""
+
+
+class RightSides(NamedTuple):
+    """What they read from a row, and how to learn their design from the rows."""
+
+    variables: Sequence[Variable]
+    learn: Callable[[Source[Evaluated], Sample], Design]
+
+
+Planner: TypeAlias = Callable[[Mapping[str, Formula], Table], RightSides]
+"""From each parameter's frozen formula, and the data's schema."""
 
 
 def learn_design(formula: Formula, tables: Source[Table], settings: SmoothSettings) -> Design:
     """The right-hand side alone, from the rows that a fit would keep."""
-    schema = schema_of(tables)
-    observed = [
-        Variable(Name(name), "category" if isinstance(schema[name], Labels) else "number")
-        for name in (columns_used(formula.response.expression) if formula.response else ())
-    ]
-    return _learn({"mu": freeze_formula(formula, tables)}, tables, schema, observed, settings)[0]
+
+    def learn(schema: Table) -> Design:
+        observed = [
+            Variable(Name(name), "category" if isinstance(schema[name], Labels) else "number")
+            for name in (columns_used(formula.response.expression) if formula.response else ())
+        ]
+        sides = _plan({"mu": freeze_formula(formula, tables)}, schema, settings)
+        rows, sample, count = _draw([*observed, *sides.variables], tables)
+        _, design = rows.ask_together(count, partial(sides.learn, rows, sample))
+        return design
+
+    return given_schema(learn, tables)
 
 
 def learn_model(
-    specification: Specification, tables: Source[Table], right_sides: RightSides | None = None
+    specification: Specification, tables: Source[Table], plan: Planner | None = None
 ) -> tuple[Design, Response, Training]:
     """The frames then hold the response, the weights and the clusters too."""
-    schema, family = schema_of(tables), specification.likelihood.family
-    formulas, planned = _frozen(specification, tables, schema)
-    right_sides = right_sides or partial(_learn, settings=specification.smooths)
-    design, training, sample = right_sides(formulas, tables, schema, planned.variables)
+    plan = plan or partial(_plan, settings=specification.smooths)
+
+    def learn(schema: Table) -> tuple[Design, Response, Training]:
+        formulas, planned = _frozen(specification, tables, schema)
+        sides = plan(formulas, schema)
+        rows, sample, count = _draw([*planned.variables, *sides.variables], tables)
+        counts, design, response = rows.ask_together(
+            count,
+            partial(sides.learn, rows, sample),
+            partial(_learn_left_side, specification, planned, sample, schema),
+        )
+        frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
+        return design, response, Training(rows, frames, *counts)
+
+    return given_schema(learn, tables)
+
+
+def needed_variables(specification: Specification, tables: Source[Table]) -> list[Variable]:
+    """All that the model reads from a row, without learning its terms."""
+
+    def needed(schema: Table) -> list[Variable]:
+        formulas, response = _frozen(specification, tables, schema)
+        return [*response.variables, *_plan(formulas, schema, specification.smooths).variables]
+
+    return given_schema(needed, tables)
+
+
+def _learn_left_side(
+    specification: Specification, planned: Response, sample: Sample, schema: Table
+) -> Response:
+    family = specification.likelihood.family
     if isinstance(family, ClassFamily):
         response = learn_classes(planned, sample, family, schema)
     elif planned.follow_up:
@@ -93,17 +138,9 @@ def learn_model(
         response = learn_response(planned, sample, family)
     if specification.sampling.is_survey:
         response = learn_sampling_weights(response, sample.kept)
-    frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
+    frames = sample.encoded(response.variables).map(response.observe)
     check_response(response, frames, family)
-    return design, learn_weights(response, frames, family), replace(training, frames=frames)
-
-
-def needed_variables(specification: Specification, tables: Source[Table]) -> list[Variable]:
-    """All that the model reads from a row, without learning its terms."""
-    schema = schema_of(tables)
-    formulas, response = _frozen(specification, tables, schema)
-    plans = [plan_terms(formula, schema, specification.smooths) for formula in formulas.values()]
-    return [*response.variables, *_inputs(formulas.values(), plans)]
+    return learn_weights(response, frames, family)
 
 
 def _frozen(
@@ -128,31 +165,60 @@ def _frozen(
     return dict(zip(likelihood.parameters, formulas, strict=True)), response
 
 
-def _inputs(formulas: Iterable[Formula], plans: Iterable[Plans]) -> list[Variable]:
-    of_terms = [variable for own in plans for _, plan in own for variable in plan.variables]
-    return [*of_terms, *(offset for formula in formulas for offset in _offsets(formula))]
+def _plan(formulas: Mapping[str, Formula], schema: Table, settings: SmoothSettings) -> RightSides:
+    plans = [plan_terms(formula, schema, settings) for formula in formulas.values()]
+    variables = [variable for own in plans for _, plan in own for variable in plan.variables]
+    offsets = [offset for formula in formulas.values() for offset in _offsets(formula)]
+
+    def learn(rows: Source[Evaluated], sample: Sample) -> Design:
+        # What is needed only once the terms are known is asked for with their first pass.
+        column_range = cache(partial(_range, rows))
+        names = [name for name in columns_of(variables) if _has_range(schema[name])]
+        *_, predictors = rows.ask_together(
+            lambda: sample.n_rows,
+            *(partial(column_range, name) for name in names),
+            *(partial(sample.range, variable) for own in plans for variable in _straight(own)),
+            partial(_learn_predictors, formulas, plans, sample, schema, settings),
+        )
+        bent = _bent_columns([term for own in predictors for term in own.all_terms])
+        ranges = {name: column_range(name) for name in bent if _has_range(schema[name])}
+        kinds = {name: kind_of(column) for name, column in schema.columns.items()}
+        return Design(predictors, kinds, ranges)
+
+    return RightSides([*variables, *offsets], learn)
+
+
+def _straight(plans: Plans) -> list[Variable]:
+    """The variables that enter as they are, each a term."""
+    alone = (p.factors[0] for _, p in plans if isinstance(p, ParametricPlan) and not p.factors[1:])
+    return [v for factor in alone if isinstance(factor, NumberFactor) for v in factor.variables]
+
+
+def _has_range(column: Column) -> bool:
+    return isinstance(column, Numbers | Dates)
 
 
 def _offsets(formula: Formula) -> tuple[Variable, ...]:
     return tuple(Variable(offset.expression) for offset in formula.offsets)
 
 
-def draw_sample(variables: Sequence[Variable], tables: Source[Table]) -> tuple[Training, Sample]:
-    rows, n_kept, n_dropped = choose_rows(variables, tables)
+def _draw(
+    variables: Sequence[Variable], tables: Source[Table]
+) -> tuple[Source[Evaluated], Sample, Callable[[], tuple[int, int]]]:
+    """The last counts the rows and checks them, and so is the first question to ask."""
+    rows = evaluate_rows(variables, tables)
     kept = rows.map(lambda part: part.only_kept(part.frame))
-    sample = Sample(rows.map(lambda part: part.frame), kept, n_kept)
-    return Training(rows, kept, n_kept, n_dropped), sample
+    sample = Sample(rows.map(lambda part: part.frame), kept)
+    return rows, sample, partial(count_rows, variables, rows)
 
 
-def _learn(
+def _learn_predictors(
     formulas: Mapping[str, Formula],
-    tables: Source[Table],
+    plans: Sequence[Plans],
+    sample: Sample,
     schema: Table,
-    also_needed: Sequence[Variable],
     settings: SmoothSettings,
-) -> Learned:
-    plans = [plan_terms(formula, schema, settings) for formula in formulas.values()]
-    training, sample = draw_sample([*also_needed, *_inputs(formulas.values(), plans)], tables)
+) -> tuple[Predictor, ...]:
     prefixes = [f"{parameter}: " if j else "" for j, parameter in enumerate(formulas)]
     predictors: list[Predictor] = []
     terms: list[Term] = []
@@ -173,11 +239,7 @@ def _learn(
         own = [term for term in terms if term.prefix == prefix]
         predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
     _check_names(terms, settings)
-    kinds = {name: kind_of(column) for name, column in schema.columns.items()}
-    bent = [name for name in _bent_columns(terms) if isinstance(schema[name], Numbers | Dates)]
-    rows = training.rows
-    ranges = dict(zip(bent, rows.ask_each(lambda name: _range(rows, name), bent), strict=True))
-    return Design(tuple(predictors), kinds, ranges), training, sample
+    return tuple(predictors)
 
 
 def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) -> list[Term]:

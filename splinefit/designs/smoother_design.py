@@ -1,6 +1,7 @@
 """The formula of a stand-alone smoother: a response, and numbers that are smoothed together."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from splinefit.data.levels import occurring
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source, in_memory
 from splinefit.designs.design import Design, Predictor
-from splinefit.designs.learn import Learned, Training, draw_sample, learn_model
+from splinefit.designs.learn import RightSides, Training, learn_model
 from splinefit.designs.response import Response
 from splinefit.designs.specification import Specification
 from splinefit.designs.training import Evaluated
@@ -42,20 +43,16 @@ def learn_predictors(
     specification: Specification, tables: Source[Table]
 ) -> tuple[Design, Response, Training]:
     """As `learn_model`, where the design's only term holds the predictors as they are."""
-    return learn_model(specification, tables, _learn)
+    return learn_model(specification, tables, partial(_plan, tables))
 
 
-def _learn(
-    formulas: Mapping[str, Formula],
-    tables: Source[Table],
-    schema: Table,
-    also_needed: Sequence[Variable],
-) -> Learned:
+def _plan(tables: Source[Table], formulas: Mapping[str, Formula], schema: Table) -> RightSides:
     predictors = _predictors(formulas["mu"])
     for variable in predictors:
         _require_numbers(variable, schema, tables)
-    training, sample = draw_sample([*also_needed, *predictors], tables)
-    return _design(predictors, in_memory(training.rows, "a smoother")), training, sample
+    return RightSides(
+        predictors, lambda rows, _: _design(predictors, in_memory(rows, "a smoother"))
+    )
 
 
 def _predictors(formula: Formula) -> tuple[Variable, ...]:

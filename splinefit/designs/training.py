@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from splinefit.arrays import Booleans
 from splinefit.data.checks import require_moderate
 from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Labels, Table
-from splinefit.data.source import Source
+from splinefit.data.source import Result, Source
 from splinefit.errors import Finding, SplinefitError, counted, listing, note
 from splinefit.formula import freeze, parse_formula
 from splinefit.formula.entries import carried_rows, entries_in, with_pasts
@@ -82,22 +84,28 @@ def _with_factors(formula: Formula, change: Callable[[Factor], Factor]) -> Formu
     )
 
 
-def schema_of(tables: Source[Table]) -> Table:
-    """The columns without their rows, once it is known that there are rows and values."""
+def given_schema(learn: Callable[[Table], Result], tables: Source[Table]) -> Result:
+    """`learn` from the columns without their rows, unless there are no rows or no values."""
+    _, learned = tables.ask_together(
+        partial(_require_values, tables),
+        lambda: learn(tables.specimen().take(np.zeros(0, dtype=int))),
+    )
+    return learned
 
-    def look(table: Table) -> tuple[int, np.ndarray, Table]:
+
+def _require_values(tables: Source[Table]) -> None:
+    def look(table: Table) -> tuple[int, np.ndarray]:
         present = [not column.missing().all() for column in table.columns.values()]
-        return table.n_rows, np.array(present, dtype=int), table.take(np.zeros(0, dtype=int))
+        return table.n_rows, np.array(present, dtype=int)
 
-    n_rows, present, schema = tables.reduce(look, lambda a, b: (*add(a[:2], b[:2]), a[2]))
+    n_rows, present = tables.reduce(look, add)
     if n_rows == 0:
         raise SplinefitError("The data have no rows. Check the filter or the file that gave them.")
-    if empty := [name for name, count in zip(schema.columns, present, strict=True) if not count]:
+    if empty := list(compress(tables.specimen().columns, present == 0)):
         raise SplinefitError(
             f"Every value of {listing(empty)} is missing, so no row can be used. Check how the "
             "data were read, or leave it out of the formula."
         )
-    return schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,10 +123,7 @@ class Evaluated:
         return self.table[name] if self.kept.all() else self.table[name].take(self.kept)
 
 
-def choose_rows(
-    variables: Iterable[Variable], tables: Source[Table]
-) -> tuple[Source[Evaluated], int, int]:
-    """Evaluate `variables`, and count the rows that are kept and that are dropped."""
+def evaluate_rows(variables: Iterable[Variable], tables: Source[Table]) -> Source[Evaluated]:
     variables = distinct(variables)
     entries = entries_in(variable.expression for variable in variables)
     carried = carried_rows(entries, tables)
@@ -128,12 +133,18 @@ def choose_rows(
         frame = make_frame(variables, table)
         return Evaluated(table, frame, frame.complete())
 
+    return tables.map(evaluate)
+
+
+def count_rows(variables: Iterable[Variable], rows: Source[Evaluated]) -> tuple[int, int]:
+    """Those that are kept and those that are dropped, once it is known that they can be used."""
+    variables = distinct(variables)
+
     def count(rows: Evaluated) -> tuple[int, int, np.ndarray, np.ndarray]:
         columns = [rows.frame[variable.key] for variable in variables]
         missing = np.array([column.missing().sum() for column in columns], dtype=int)
         return int(rows.kept.sum()), len(rows.kept), missing, np.array([*map(_largest, columns)])
 
-    rows = tables.map(evaluate)
     n_kept, n_rows, missing, largest = rows.reduce(
         count, lambda a, b: (*add(a[:3], b[:3]), np.maximum(a[3], b[3]))
     )
@@ -149,7 +160,7 @@ def choose_rows(
     if n_kept < n_rows:
         statement = f"{counted(n_rows - n_kept, 'row')} dropped for missing values in {causes}."
         note(Finding("dropped rows", statement))
-    return rows, n_kept, n_rows - n_kept
+    return n_kept, n_rows - n_kept
 
 
 def _largest(column: Column) -> float:

@@ -5,18 +5,20 @@ large numbers, are first made orthonormal by a QR factorisation.
 """
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 from scipy import linalg
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.data.chunks import chunk_rows, total
+from splinefit.data.chunks import chunk_rows, each, split, total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of
 from splinefit.linalg import Bordered, stacked_triangle, triangle
+from splinefit.terms.parts import is_large
 from splinefit.terms.term import Term
 
 # A column is aliased if so little of it is left after the earlier ones are taken out:
@@ -40,37 +42,36 @@ class Whitening:
     """For each column that is not active, the combination with the others that is zero."""
 
 
-def whiten(design: Design, frames: Source[Table], *, large: bool) -> Whitening:
+def whiten(design: Design, frames: Source[Table]) -> Whitening:
     """Each linear predictor's parametric columns on their own."""
-    own = [
-        whiten_terms(tuple(t for t in predictor.all_terms if t.is_parametric), frames, large=large)
-        for predictor in design.predictors
-    ]
+    terms = [tuple(t for t in own.all_terms if t.is_parametric) for own in design.predictors]
+    own = list(frames.ask_each(partial(whiten_terms, frames=frames), terms))
     if len(own) == 1:
         return own[0]
     return Whitening(
-        linalg.block_diag(*(each.matrix for each in own)),
-        np.concatenate([each.active for each in own]),
-        linalg.block_diag(*(each.ones for each in own)),
-        linalg.block_diag(*(each.aliases for each in own)),
+        linalg.block_diag(*(one.matrix for one in own)),
+        np.concatenate([one.active for one in own]),
+        linalg.block_diag(*(one.ones for one in own)),
+        linalg.block_diag(*(one.aliases for one in own)),
     )
 
 
 def whiten_terms(
-    terms: tuple[Term, ...],
-    frames: Source[Table],
-    *,
-    large: bool,
-    left_out: Booleans | bool = False,
+    terms: tuple[Term, ...], frames: Source[Table], *, left_out: Booleans | bool = False
 ) -> Whitening:
     size = sum(term.size for term in terms)
 
-    def of_chunk(frame: Table) -> Floats:
+    def of_chunk(frame: Table, large: bool) -> Floats:
         columns = stacked_columns(terms, frame, large=large)
         with_ones = np.vstack([columns, np.ones(frame.n_rows)]) * np.sqrt(weights_of(frame))
         return triangle(with_ones.T)
 
-    R = total(frames, of_chunk, rows=max(chunk_rows(size), 2 * size), merge=stacked_triangle)
+    def of_part(frame: Table) -> Floats:
+        chunks = split(frame, max(chunk_rows(size), 2 * size))
+        own = partial(of_chunk, large=is_large(frame.n_rows, size))
+        return reduce(stacked_triangle, each(own, chunks))
+
+    R = frames.reduce(of_part, stacked_triangle)
     columns, ones = R[:, :size], R[:, size]
     lengths = np.linalg.norm(columns, axis=0)
     spreads = np.linalg.norm(columns - np.outer(ones, ones @ columns) / (ones @ ones), axis=0)

@@ -143,6 +143,8 @@ class ExactLoss:
     centre: Floats | float = 0.0
     """Of that prior."""
     is_quadratic: bool = False
+    saturated: float | None = None
+    """For least squares, the log likelihood of an exact fit at a scale of 1."""
 
     @property
     def is_canonical(self) -> bool:

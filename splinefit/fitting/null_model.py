@@ -41,7 +41,8 @@ class Totals:
         n_rows, weight, weighted = total(frames, sums)
         mean = weighted / weight
         likelihood = likelihood.seeing(lambda: _sample(frames)).with_starting_extra(mean, average)
-        return cls(n_rows, weight, mean, likelihood.constants(mean, average), likelihood)
+        constants = likelihood.constants(mean, average)
+        return cls(n_rows, weight, mean, constants, likelihood.about(constants))
 
 
 def _sample(frames: Source[Table]) -> Floats:

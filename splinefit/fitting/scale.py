@@ -37,6 +37,8 @@ class ScaleProfile:
     n_rows: int
     n_integrated: int
     gamma: float
+    at_one: float | None = None
+    """The saturated log likelihood at a scale of 1, if an earlier pass has found it."""
     _parabola: tuple[float, float, float, float] | None = field(default=None, init=False)
     _log_scale: float | None = field(default=None, init=False)
     """Where the last search ended."""
@@ -69,6 +71,8 @@ class ScaleProfile:
     def _saturated_at_one(self) -> float:
         if self.likelihood.known_scale is None and not self.likelihood.scale_has_closed_form:
             return math.nan
+        if self.at_one is not None:
+            return self.at_one
         return self._saturated((self.likelihood.known_scale or 1.0,))[0]
 
     @cached_property
@@ -79,18 +83,9 @@ class ScaleProfile:
         return total(self.frames, lambda frame: tally(y_of(frame), weights_of(frame)))
 
     def _saturated(self, scales: tuple[float, ...]) -> tuple[float, ...]:
-        likelihood = self.likelihood
         if self._tally is not None:
             return tuple(map(self._tally.at, scales))
-
-        def summarise(frame: Table) -> tuple[float, ...]:
-            y, weights = y_of(frame), weights_of(frame)
-            return tuple(
-                likelihood.saturated_log_likelihood(y, weights, scale) if len(y) else 0.0
-                for scale in scales
-            )
-
-        return total(self.frames, summarise)
+        return saturated_at(self.likelihood, self.frames, scales)
 
     def _search(self, deviance: float, guess: float) -> tuple[float, float, float]:
         """Newton's method on the log scale. Gives the saturated value and its curvature too."""
@@ -131,3 +126,18 @@ class ScaleProfile:
         centre, value, slope, bend = self._parabola
         shift = log_scale - centre
         return value + shift * (slope + shift * bend / 2), slope + shift * bend, bend
+
+
+def saturated_at(
+    likelihood: Likelihood, frames: Source[Table], scales: tuple[float, ...]
+) -> tuple[float, ...]:
+    """The saturated log likelihood at each scale, in one pass."""
+
+    def summarise(frame: Table) -> tuple[float, ...]:
+        y, weights = y_of(frame), weights_of(frame)
+        return tuple(
+            likelihood.saturated_log_likelihood(y, weights, scale) if len(y) else 0.0
+            for scale in scales
+        )
+
+    return total(frames, summarise)

@@ -85,7 +85,9 @@ def criterion_for(
         return PredictionError(penalties, n_rows, loss.likelihood.known_scale, selection.gamma)
     restricted = selection.method == "REML"
     n_integrated = penalties.n_unpenalized if restricted else 0
-    scale = ScaleProfile(loss.likelihood, loss.passes.frames, n_rows, n_integrated, selection.gamma)
+    scale = ScaleProfile(
+        loss.likelihood, loss.passes.frames, n_rows, n_integrated, selection.gamma, loss.saturated
+    )
     return MarginalLikelihood(penalties, scale, restricted)
 
 
@@ -101,12 +103,12 @@ class Solver:
         advance: Callable[[], None],
     ) -> None:
         self.design, self.selection = design, selection
-        self.totals = totals = Totals.of(frames, likelihood)
-        likelihood = totals.likelihood.about(totals.constants)
         if isinstance(likelihood, CoupledLikelihood):
+            self.totals = Totals.of(frames, likelihood)
             problem = coupled_problem(design, frames, likelihood, advance)
         else:
-            problem = problem_of_rows(design, frames, likelihood, totals, advance)
+            self.totals, problem = problem_of_rows(design, frames, likelihood, advance)
+        likelihood = self.totals.likelihood
         self.loss, self.start, self.ones, active, self.null_space = problem
         require_whole_shapes(design, likelihood, active)
         penalties = replace(Penalties.of(design, active), cone=shape_cone(design, likelihood))

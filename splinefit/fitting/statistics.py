@@ -1,8 +1,9 @@
-"""The last pass of a fit: its deviance, scale and log likelihood."""
+"""The deviance, scale and log likelihood of a fit: from its last passes, or from least squares."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.designs.response import trials_of, weights_of, y_of
 from splinefit.errors import SplinefitError
+from splinefit.fitting.passes import Predicted
 from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.serial.correlation import has_likelihood
 from splinefit.fitting.solver import Solution
@@ -19,6 +21,9 @@ from splinefit.likelihoods.densities.density import Density
 
 NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
+
+_MOST_CANCELLED = 1e4
+"""Squares that are this many times the deviance leave it twelve digits."""
 
 
 @dataclass(frozen=True)
@@ -56,33 +61,77 @@ class FitStatistics:
     events: EventStatistics | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Each question is a pass. `mean` is the response's."""
+
+    predicted: Predicted
+    likelihood: Likelihood
+    mean: float
+
+    def sums(self) -> tuple[float, float, float, int]:
+        """The deviance, Pearson's statistic, Fletcher's term, and the rows that are certain."""
+        likelihood, family = self.likelihood, self.likelihood.family
+        least_variance = NO_INFORMATION * float(family.variance(np.array([self.mean]))[0])
+
+        def of_chunk(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
+            y, weights, mu = y_of(frame), weights_of(frame), likelihood.mean(eta)
+            is_certain, skew = family.variance(mu) < least_variance, 0.0
+            if isinstance(likelihood, ClassLikelihood | Density):
+                pearson = (own := likelihood.pearson_residuals(y, eta, weights)) @ own
+            else:
+                ratio = (y - mu) / np.maximum(likelihood.variance(eta, mu), np.finfo(float).tiny)
+                pearson = weights @ (ratio * (y - mu))
+                skew = float(family.variance_derivatives(mu)[0] @ ratio)
+            if isinstance(likelihood, ClassLikelihood):
+                is_certain = likelihood.is_certain(eta)
+            return (
+                float(likelihood.deviance_rows(y, eta, weights).sum()),
+                float(pearson),
+                skew,
+                int(is_certain.sum()),
+            )
+
+        with np.errstate(over="ignore"):
+            return self.predicted.total(of_chunk)
+
+    def log_likelihood(self, scale: float) -> float:
+        return self.predicted.total(partial(_log_likelihood, self.likelihood, scale=scale))
+
+
+@dataclass(frozen=True)
+class _LeastSquares:
+    """The same answers from the cross-products, at no pass."""
+
+    deviance: float
+    saturated: float
+    n_rows: int
+
+    @classmethod
+    def of(cls, solution: Solution) -> "_LeastSquares | None":
+        """None for other fits, and where large effects have cancelled the deviance's digits."""
+        loss, optimum = solution.loss, solution.optimum.trial.fit.optimum
+        if loss.saturated is None or solution.correlation is not None:
+            return None
+        squares = optimum.information.diagonal() * optimum.coefficients**2
+        has_intercept = loss.passes.layout.design.predictors[0].has_intercept
+        if squares[int(has_intercept) :].sum() + loss.noise >= _MOST_CANCELLED * optimum.deviance:
+            return None
+        return cls(optimum.deviance, loss.saturated, solution.totals.n_rows)
+
+    def sums(self) -> tuple[float, float, float, int]:
+        return self.deviance, self.deviance, 0.0, 0
+
+    def log_likelihood(self, scale: float) -> float:
+        return self.saturated - (self.n_rows * math.log(scale) + self.deviance / scale) / 2
+
+
 def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStatistics:
     """`edf` includes `offset_edf`, which were spent on curves that the solution took as given."""
     loss, totals, likelihood = solution.loss, solution.totals, solution.loss.likelihood
     family = likelihood.family
-    least_variance = NO_INFORMATION * float(family.variance(np.array([totals.mean]))[0])
-
-    def scale_sums(frame: Table, eta: Floats) -> tuple[float, float, float, int]:
-        y, weights, mu = y_of(frame), weights_of(frame), likelihood.mean(eta)
-        is_certain, skew = family.variance(mu) < least_variance, 0.0
-        if isinstance(likelihood, ClassLikelihood | Density):
-            pearson = (own := likelihood.pearson_residuals(y, eta, weights)) @ own
-        else:
-            ratio = (y - mu) / np.maximum(likelihood.variance(eta, mu), np.finfo(float).tiny)
-            pearson = weights @ (ratio * (y - mu))
-            skew = float(family.variance_derivatives(mu)[0] @ ratio)
-        if isinstance(likelihood, ClassLikelihood):
-            is_certain = likelihood.is_certain(eta)
-        return (
-            float(likelihood.deviance_rows(y, eta, weights).sum()),
-            float(pearson),
-            skew,
-            int(is_certain.sum()),
-        )
-
-    predicted = solution.predicted()
-    with np.errstate(over="ignore"):
-        deviance, pearson, skew, n_certain = predicted.total(scale_sums)
+    rows = _LeastSquares.of(solution) or _Rows(solution.predicted(), likelihood, totals.mean)
+    deviance, pearson, skew, n_certain = rows.sums()
     squares, correlation = deviance, solution.correlation
     if correlation is not None:  # whitened
         squares = pearson = solution.optimum.trial.fit.optimum.deviance
@@ -100,9 +149,7 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
     )
     log_likelihood = math.nan
     if has_likelihood(family, correlation):
-        log_likelihood = predicted.total(
-            lambda frame, eta: _log_likelihood(likelihood, frame, eta, plugged_in)
-        )
+        log_likelihood = rows.log_likelihood(plugged_in)
     if correlation is not None:
         log_likelihood += ((deviance - squares) / plugged_in - correlation.log_determinant) / 2
     return FitStatistics(

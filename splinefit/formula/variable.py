@@ -1,13 +1,13 @@
 """An expression over all the training rows, which functions that learn can question."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Dates, Labels, Level, Logicals, Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import as_labels, levels_of
-from splinefit.data.source import Source
+from splinefit.data.source import Source, cached_pass
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import numbers_setting
 from splinefit.formula.evaluation import evaluate, operand_of
@@ -25,7 +25,7 @@ class Variable:
     def label(self) -> str:
         return label_of(self.expression)
 
-    @cached_property
+    @cached_pass
     def distribution(self) -> Distribution:
         if isinstance(self.expression, Constant):
             return Distribution.of(numbers_setting(self.label, self.expression.value))
@@ -50,13 +50,13 @@ class Variable:
             return False
         return self.source.reduce(partial(_holds, self.expression, kind), max)
 
-    @cached_property
+    @cached_pass
     def declared_levels(self) -> tuple[Level, ...] | None:
         """The levels of a Categorical, unused ones too, since R counts them in positions."""
         orders = self.columns.reduce(_declared_levels, lambda first, second: first | second)
         return next(iter(orders)) if len(orders) == 1 else None
 
-    @cached_property
+    @cached_pass
     def levels(self) -> tuple[Level, ...]:
         if _drops_unused_levels(self._bare):
             return levels_of(self.columns)

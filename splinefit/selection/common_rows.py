@@ -14,7 +14,8 @@ from splinefit.designs.learn import needed_variables
 from splinefit.designs.specification import Specification, formula_columns
 from splinefit.designs.training import (
     Evaluated,
-    choose_rows,
+    count_rows,
+    evaluate_rows,
 )
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -49,7 +50,8 @@ class CommonRows:
         cls, specifications: Sequence[Specification], tables: Source[Table], fit_model: Fitter
     ) -> "CommonRows":
         variables = [v for each in specifications for v in needed_variables(each, tables)]
-        rows, n_kept, _ = choose_rows(variables, tables)
+        rows = evaluate_rows(variables, tables)
+        n_kept, _ = count_rows(variables, rows)
         response = response_of(specifications[0].formula)
         return cls(
             rows,

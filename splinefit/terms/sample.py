@@ -8,12 +8,12 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.compiled import LOADING
-from splinefit.data.chunks import chunk_rows, each, total
+from splinefit.data.chunks import add, chunk_rows, each, total
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
 from splinefit.data.levels import Screen, levels_of
 from splinefit.data.points import points_of
-from splinefit.data.source import InMemory, Source
+from splinefit.data.source import InMemory, Source, cached_pass
 from splinefit.linalg import stacked_triangle, triangle
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import Part, Spline, is_large, product_combine, product_local
@@ -26,13 +26,18 @@ _LEAST_ENTRIES_FITTED = 60
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Frames of all the rows, and of the `n_rows` that have no missing value."""
+    """Frames of all the rows, and of those that have no missing value."""
 
     all_rows: Source[Table]
     kept: Source[Table]
-    n_rows: int
     _learned: dict[str, Variable] = field(default_factory=dict)
     _sorted: dict[str, Distribution] = field(default_factory=dict)
+    _ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @cached_pass
+    def n_rows(self) -> int:
+        """That are kept."""
+        return self.kept.reduce(lambda frame: frame.n_rows, add)
 
     def sort_ahead(self, variables: Sequence[Variable]) -> None:
         """Find these distributions side by side. Each is held only until it is asked for."""
@@ -47,7 +52,9 @@ class Sample:
         return distribution_of(rows.map(variable.values))
 
     def range(self, variable: Variable) -> tuple[float, float]:
-        return range_of(self.kept.map(variable.values))
+        if variable.key not in self._ranges:
+            self._ranges[variable.key] = range_of(self.kept.map(variable.values))
+        return self._ranges[variable.key]
 
     def points(self, variables: Sequence[Variable]) -> Source[Floats]:
         """The kept rows, a column a variable."""
@@ -69,13 +76,13 @@ class Sample:
             return Table(columns, frame.n_rows * len(sources))
 
         rows = self.kept.map(stack)
-        stacked = Sample(rows, rows, self.n_rows * len(sources))
+        stacked = Sample(rows, rows)
         points = points_of(stacked.points(variables), _MOST_POOLED_POINTS)
         if not points.complete:
             return stacked
         columns = {v.key: Numbers(points.rows[:, j].copy()) for j, v in enumerate(variables)}
         distinct = InMemory(Table(columns, len(points.rows)))
-        return Sample(distinct, distinct, len(points.rows))
+        return Sample(distinct, distinct)
 
     def with_levels(self, variable: Variable, screen: Screen | None = None) -> Variable:
         """`variable`, knowing the levels that occur in the kept rows."""

@@ -161,12 +161,39 @@ def test_only_the_columns_used_are_read():
     assert asked == [["z"], ["z"]]
 
 
-def test_more_terms_take_no_more_passes():
-    with Passes() as one:
-        sf.gam("y ~ s(x)", parted(DATA))
-    with Passes() as three:
-        sf.gam("y ~ s(x) + s(z) + ns(w, df=3)", parted(DATA))
-    assert three.count == one.count <= 13
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ s(x)", {}),
+        ("y ~ s(x) + s(z) + g", {"weights": "weight"}),
+        ("y ~ s(x, bs='cr') + s(z, bs='cr') + s(w, bs='cr') + s(size, bs='cr')", {}),
+        ("y ~ ns(x, df=3) + z + w + log(size) + s(id, bs='re')", {}),
+    ],
+)
+def test_least_squares_takes_four_passes_however_many_terms(formula, options):
+    with Passes() as passes:
+        sf.gam(formula, parted(DATA.astype({"g": "category"})), **options)
+    assert passes.count == 4
+
+
+@pytest.mark.parametrize("noise", [1, 1e-1, 1e-2, 1e-5, 1e-9])
+def test_the_deviance_and_likelihood_of_least_squares_are_those_of_its_residuals(noise):
+    data = DATA.assign(y=3 * DATA.z + noise * DATA.y, weight=DATA.weight + 1)
+    fit = sf.gam("y ~ s(w) + z", parted(data), weights="weight")
+    deviance = data.weight @ (data.y - fit.predict(data)) ** 2
+    variances = deviance / len(data) / data.weight
+    assert fit.deviance == pytest.approx(deviance, rel=1e-11 + 1e-14 / noise, abs=0)
+    assert fit.llf == pytest.approx(-np.sum(np.log(2 * np.pi * variances) + 1) / 2, rel=1e-6)
+
+
+def test_categories_that_only_the_partitions_know():
+    grade = pd.Categorical(DATA.weight.map(dict(enumerate("dcba"))), list("edcba"), ordered=True)
+    data = DATA.assign(grade=grade)
+    frame = parted(data)
+    frame = frame.assign(grade=frame.grade.cat.as_unknown())
+    with pytest.warns(sf.FitWarning, match="grade has no rows in 'e', so"):
+        found, expected = (sf.gam("grade ~ z", own, family="ordinal") for own in (frame, data))
+    assert_same_fit(found, expected)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +207,11 @@ def test_more_terms_take_no_more_passes():
         ("y ~ s(x)", DATA.assign(x=np.nan), {}),
         ("y ~ s(x)", DATA.iloc[:0], {}),
         ("y ~ s(xx)", DATA, {}),
+        ("y ~ s(x, kk=3)", DATA.assign(x=np.nan), {}),
+        ("y ~ s(x) + z", DATA.assign(z=DATA.z.where(DATA.x.isna())), {}),
+        ("y ~ s(x) + z", DATA.assign(x=DATA.x * 1e300, y=DATA.y * 1e300), {}),
+        ("y ~ s(weight, k=9)", DATA, {"family": "poisson"}),
+        ("y ~ s(x) + z", DATA.assign(z=2.0), {}),
     ],
 )
 def test_errors_are_those_of_all_the_rows(formula, data, options):
@@ -227,6 +259,11 @@ class TestManyDistinctValues:
         rng = np.random.default_rng(1)
         x = np.where(rng.random(6000) < 0.4, 1.25, rng.lognormal(size=6000))
         return pd.DataFrame({"x": x, "y": np.sqrt(x) + rng.normal(0, 0.2, 6000)})
+
+    def test_they_cost_a_smooth_no_pass(self, data):
+        with Passes() as passes:
+            sf.gam("y ~ s(x)", dd.from_pandas(data, npartitions=3))
+        assert passes.count == 4
 
     def test_quantiles_and_moments_stay_exact(self, data):
         tables = partitioned_tables(dd.from_pandas(data, npartitions=7), ["x"])

@@ -64,7 +64,7 @@ def coupled_problem(
         noise = likelihood.rounding_error(start.deviance, frame.n_rows, weight, 0.0)
         return replace(loss, noise=noise, null_deviance=start.deviance), start
 
-    whitening = whiten_terms(design.parametric, frames, large=large)
+    whitening = whiten_terms(design.parametric, frames)
     loss, start = at_zero(whitening)
     active, unseen = _identify(design, whitening, loss, start)
     repeats = np.pad(whitening.aliases, [(0, design.size - design.n_parametric), (0, 0)])
@@ -72,7 +72,7 @@ def coupled_problem(
     lost = ~active[: design.n_parametric]
     lost[INTERCEPT] = False  # the others are made orthogonal to it, which centres them
     if (lost & whitening.active).any():
-        loss, start = at_zero(whiten_terms(design.parametric, frames, large=large, left_out=lost))
+        loss, start = at_zero(whiten_terms(design.parametric, frames, left_out=lost))
     held = loss.with_ridge(start)
     return Problem(held, held.with_prior(start), np.zeros((1, design.size)), active, null_space)
 

@@ -75,7 +75,7 @@ class _SerialSolver:
         working = _WorkingLikelihood(
             response_model("gaussian", None), solver.loss.likelihood.known_scale
         )
-        loss = replace(solver.loss, likelihood=working)
+        loss = replace(solver.loss, likelihood=working, saturated=None)
         self.criterion = criterion_for(
             loss, solver.penalties, solver.selection, solver.totals.n_rows
         )

@@ -254,7 +254,7 @@ class SumPlan:
     def learn(self, sample: Sample) -> list[Term]:
         """The basis is that of a smooth of all the columns, stacked."""
         rows = sample.kept.map(partial(_stacked, self.arguments + self.pooled))
-        pooled = Sample(rows, rows, sample.n_rows * self.arguments[0].width)
+        pooled = Sample(rows, rows)
         one = self._summand(sample, pooled)
         with about(self.label):
             arguments = tuple(_learned(own, sample, pooled) for own in self.arguments)
@@ -285,9 +285,7 @@ class SumPlan:
         if is_uncentred or plan.function == "ti":
             return replace(plan, by=_Multiplier(by.variable, plain_text=False)).learn(pooled)[0]
         multiplier = (Linear((by.variable,)),)
-        (term,) = plan.learn(
-            _Weighted(pooled.kept, pooled.kept, pooled.n_rows, multiplier=multiplier)
-        )
+        (term,) = plan.learn(_Weighted(pooled.kept, pooled.kept, multiplier=multiplier))
         return replace(term, parts=term.parts + multiplier)
 
 
