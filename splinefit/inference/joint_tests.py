@@ -14,7 +14,7 @@ from splinefit.inference.term_tests import (
     term_test,
     upper_edf_at,
 )
-from splinefit.inference.variance_tests import cauchy_rule
+from splinefit.inference.variance_tests import cauchy_rule, fixed_smoothness_test
 from splinefit.terms.term import Term
 
 
@@ -35,6 +35,8 @@ def joint_test(model: FittedModel, terms: Sequence[Term]) -> Significance:
         return _any_of([term_test(model, term) for term in terms])
     if is_exact(model) or not len(at):
         return NO_TEST
+    if all(term.given_df for term in terms):
+        return fixed_smoothness_test(model, terms)
     root = found.covariance.rows(at)
     if found.penalties.is_penalized[at].any():
         rank = sum(upper_edf_at(model, model.design.slices[term.label]) for term in terms)

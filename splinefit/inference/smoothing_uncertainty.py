@@ -16,9 +16,12 @@ from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.plausible_smoothness import shortfall_root
 from splinefit.linalg import BlockDiagonal, Symmetric
+from splinefit.terms.term import Term
 
 _WEAK_PRECISION = 0.1
 """Of a prior on each log lambda, which keeps the second-order term finite where REML is flat."""
+_BIAS_MULTIPLE = 2.0
+"""The bias is estimated from the flattened curve, which understates it. Chosen by simulation."""
 
 
 def upper_edf(model: FittedModel, VSV: Symmetric | None = None) -> Floats:
@@ -98,7 +101,8 @@ def _needs_all_smoothness(model: FittedModel, band: Band) -> bool:
 def widened(model: FittedModel, band: Band) -> FittedModel:
     """The model with `extra_root` in its covariance if `band` asks for it, for intervals alone.
 
-    Where a missed bend matters, it also gets what that expansion leaves out.
+    Where a missed bend matters, it also gets what that expansion leaves out, and for a simultaneous
+    band each smooth's bias.
     """
     found = model.posterior
     if not (band.smoothing_uncertainty and found.is_estimated.any()):
@@ -112,7 +116,23 @@ def widened(model: FittedModel, band: Band) -> FittedModel:
     if _needs_all_smoothness(model, band) and not is_exact(model):
         smooths = [term for term in model.design.all_terms if term.is_smooth]
         extra = np.hstack([extra, *(shortfall_root(model, term, extra) for term in smooths)])
+        if band.kind == "simultaneous":
+            extra = np.hstack([extra, *(_bias_root(model, term) for term in smooths)])
     return model.with_covariance(found.covariance.plus(extra), found.score_root)
+
+
+def _bias_root(model: FittedModel, term: Term) -> Floats:
+    """A column for the bias V S b that the term's penalty causes, if its smoothness is estimated.
+
+    V allows for the bias on average along a curve (Nychka 1988, JASA 83, 1134-1143). A whole curve
+    is lost where its bias is largest, as at the top of a bump.
+    """
+    found = model.posterior
+    if not found.is_estimated[found.penalties.slices.get(term.label, slice(0))].any():
+        return np.empty((model.design.size, 0))
+    pull = found.penalty.only(model.design.marks([term])) @ found.whitened
+    bias = found.whitening @ found.factorization.solve(pull[:, None])
+    return _BIAS_MULTIPLE * bias / math.sqrt(model.scale)
 
 
 def _is_uncertain(model: FittedModel) -> bool:

@@ -15,7 +15,7 @@ from splinefit.inference.significance import (
     smooth_test,
     wald_test,
 )
-from splinefit.inference.variance_tests import departure_test, variance_test
+from splinefit.inference.variance_tests import departure_test, fixed_smoothness_test, variance_test
 from splinefit.linalg import triangle
 from splinefit.terms.parts import Curve
 from splinefit.terms.term import DevianceTest, Term
@@ -37,6 +37,8 @@ def term_test(model: FittedModel, term: Term) -> Significance:
         return _wald_test(model, term, np.empty((len(is_penalized), 0)))
     if is_penalized.all():
         return variance_test(model, term)
+    if term.given_df:
+        return fixed_smoothness_test(model, [term])
     at = own.start + np.flatnonzero(active)
     root = found.covariance.rows(at)
     return smooth_test(

@@ -36,14 +36,32 @@ def variance_test(model: FittedModel, term: Term) -> Significance:
     if (matched := matched_null(model, term)) is not None:
         total, weights, dfs = matched
     else:
-        score = Score.of(model, [term])
-        total = float(np.sum((score.R @ score.values) ** 2))
-        covariance = score.covariance(model, _random_penalty(model))
-        weights = np.linalg.eigvalsh(score.R @ covariance @ score.R.T)
-        weights = weights[weights > _NEGLIGIBLE * weights[-1]]
+        total, weights = _exact_null(model, [term], _random_penalty(model))
         dfs = np.ones_like(weights)
     p_value = chi_square_sum_tail(total, weights, dfs, df_resid=model.test_df)
     return reported(total, p_value, float(ref_df), model.test_df)
+
+
+def fixed_smoothness_test(model: FittedModel, terms: Sequence[Term]) -> Significance:
+    """The same test for terms whose df were fixed before the response was seen.
+
+    The test of an estimated smooth is too cautious for these, since its Bayesian covariance allows
+    for a bias that a flat curve does not have. The statistic is scaled to have the df as its mean.
+    """
+    total, weights = _exact_null(model, terms, model.posterior.penalty)
+    p_value = chi_square_sum_tail(total, weights, np.ones_like(weights), df_resid=model.test_df)
+    df = sum(map(model.edf_of, terms))
+    return reported(total * df / float(weights.sum()), p_value, df, model.test_df)
+
+
+def _exact_null(
+    model: FittedModel, terms: Sequence[Term], varying: BlockDiagonal
+) -> tuple[float, Floats]:
+    """b'V^-1 b, and the weights of its chi-squares if other coefficients are `varying`."""
+    score = Score.of(model, terms)
+    weights = np.linalg.eigvalsh(score.R @ score.covariance(model, varying) @ score.R.T)
+    total = float(np.sum((score.R @ score.values) ** 2))
+    return total, weights[weights > _NEGLIGIBLE * weights[-1]]
 
 
 def departure_test(model: FittedModel, terms: Sequence[Term], allowed: Floats) -> Significance:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import splinefit as sf
+from splinefit.inference import smoothing_uncertainty
 
 NEW = {"age": [25, 35, 50, 70], "year": [2003, 2005, 2007, 2009]}
 
@@ -48,7 +49,8 @@ def test_a_band_is_for_the_whole_curve_whatever_points_are_shown(fit, method):
 
 
 @pytest.mark.parametrize("n_groups", [10, 120])
-def test_a_band_holds_its_share_of_drawn_curves(n_groups):
+def test_a_band_holds_its_share_of_drawn_curves(n_groups, monkeypatch):
+    monkeypatch.setattr(smoothing_uncertainty, "_BIAS_MULTIPLE", 0.0)  # which draws leave out
     rng = np.random.default_rng(0)
     x, g = rng.random(600), np.arange(600) % n_groups
     y = np.sin(5 * x) + rng.normal(size=n_groups)[g] + rng.normal(size=600)
@@ -91,6 +93,18 @@ def test_a_curve_shrunk_to_a_line_has_the_error_of_all_plausible_smoothness():
     expected = np.average(errors, axis=0, weights=np.exp(reml - reml.max()) * np.gradient(edf))
     band = fit.predictions(data, band="simultaneous")
     assert_allclose(band["std_error"], np.sqrt(expected), rtol=0.005)
+
+
+def test_a_simultaneous_band_allows_for_twice_the_estimated_bias(monkeypatch):
+    x = np.linspace(0, 1, 100)
+    y = 2 * np.exp(-50 * (x - 0.5) ** 2) + np.random.default_rng(2).normal(size=100)
+    fit = sf.gam("y ~ s(x)", {"x": x, "y": y})
+    curve = fit.fittedvalues.to_numpy()
+    bias = np.asarray(fit.smoother().matrix()) @ curve - curve
+    wide = fit.predictions({"x": x}, band="simultaneous")["std_error"]
+    monkeypatch.setattr(smoothing_uncertainty, "_BIAS_MULTIPLE", 0.0)
+    narrow = fit.predictions({"x": x}, band="simultaneous")["std_error"]
+    assert_allclose(wide**2 - narrow**2, (2 * bias) ** 2, atol=1e-8)
 
 
 def test_smoothing_uncertainty_is_near_mgcvs(fit, r_values):

@@ -127,6 +127,20 @@ def test_null_hypotheses_are_rejected_at_their_level():
     assert np.mean(np.array(found) < 0.05, axis=0) == pytest.approx([0.05, 0.05], abs=0.02)
 
 
+def test_a_curve_of_given_df_has_the_exact_null_distribution():
+    """The statistic is y'Ay over the scale, for the centred smoother A."""
+    rng = np.random.default_rng(4)
+    x, y = rng.uniform(size=60), rng.normal(size=60)
+    fit = sf.gam("y ~ s(x, 4)", {"x": x, "y": y + x})
+    A = np.asarray(fit.smoother().matrix()) - 1 / 60
+    noise = rng.normal(size=(60, 40_000))
+    residuals = noise - A @ noise - noise.mean(axis=0)
+    null = np.sum(noise * (A @ noise), axis=0) * fit.df_resid / np.sum(residuals**2, axis=0)
+    total, found = (y + x) @ A @ (y + x) / fit.scale, fit.summary().terms.iloc[0]
+    assert [found["statistic"], found["ref_df"]] == pytest.approx([total / 4, 4])
+    assert found["p_value"] == pytest.approx(np.mean(null > total), rel=0.1)
+
+
 def test_an_eliminated_random_effect_is_tested_as_a_dense_one(monkeypatch):
     rng = np.random.default_rng(3)
     g, h, x = rng.integers(150, size=700), rng.integers(6, size=700), rng.uniform(size=700)
