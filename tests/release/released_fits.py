@@ -109,8 +109,8 @@ CASES = dict(_cases())
 
 def _unrevised_checks(fit, formula):
     """0.1.0 sought correlation only in the rows' order, judged the bases without regard to any
-    that it found, and grouped Poisson counts by their exposure."""
-    table = fit.check().table
+    that it found, and grouped Poisson counts by their exposure. It did not count zeros."""
+    table = fit.check().table.query("check != 'excess zeros'")
     revised = ["autocorrelation"] + ["changing variance"] * ("offset" in formula)
     if "autocorrelation" in set(table["check"][table["fired"]]):
         revised.append("basis size")
