@@ -161,14 +161,18 @@ def _random_penalty(model: FittedModel) -> BlockDiagonal:
 
 
 def _random_rank(model: FittedModel, term: Term) -> int:
-    """The coefficients that have rows, less the unpenalized columns that they span."""
+    """The coefficients that have rows, less the unpenalized columns that they span.
+
+    A group's observed information may be negative, as when its counts may all be structural zeros.
+    """
     found, own = model.posterior, model.design.slices[term.label]
     free = np.flatnonzero(found.active & ~found.penalties.is_penalized)
-    blocks = found.information.blocks_at(own, term.width)
-    sizes = np.einsum("aag->g", blocks.values)
-    ridge = np.eye(term.width)[:, :, None] * np.where(sizes > 0, 1e-11 * sizes, 1.0)
-    root = GroupBlocks(blocks.values + ridge).inverse_root()
-    lengths = np.sqrt(found.information.diagonal()[free])
-    spanned = root.T.times(found.information.entries(own, free)) / lengths
-    left = found.information.entries(free) / np.outer(lengths, lengths) - spanned.T @ spanned
-    return round((root.T @ blocks @ root).trace()) - int(np.sum(np.linalg.eigvalsh(left) < 1e-8))
+    values, vectors = np.linalg.eigh(found.information.blocks_at(own, term.width).values.T)
+    sizes = np.abs(values)
+    has_rows = sizes > 1e-11 * sizes.sum(axis=1, keepdims=True)
+    axes = GroupBlocks((vectors / np.sqrt(np.where(has_rows, sizes, np.inf))[:, None]).T)
+    lengths = np.sqrt(np.abs(found.information.diagonal()[free]))
+    spanned = axes.times(found.information.entries(own, free)) / lengths
+    taken = (spanned.T * np.sign(values).T.ravel()) @ spanned
+    left = found.information.entries(free) / np.outer(lengths, lengths) - taken
+    return int(has_rows.sum() - np.sum(np.abs(np.linalg.eigvalsh(left)) < 1e-8))
