@@ -25,7 +25,7 @@ from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.levelling import choose_beside_levelling
 from splinefit.fitting.search.newton import Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_on_working_model
-from splinefit.fitting.search.working_models import settled_by_working_models
+from splinefit.fitting.search.working_models import is_in_a_hole, settled_by_working_models
 from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
@@ -125,8 +125,9 @@ class Solver:
             criterion = criterion_for(loss, penalties, self.selection, self.totals.n_rows)
             objective = Objective(loss, criterion, penalties, self.ranges)
             optimum = choose_beside_levelling(objective, point, start)
-            if likelihood.has_own_units and point.size and not optimum.converged:
-                optimum = settled_by_working_models(objective, optimum)
+            may_have_holes = likelihood.has_own_units and point.size
+            if may_have_holes and (not optimum.converged or is_in_a_hole(optimum.trial, penalties)):
+                optimum = settled_by_working_models(objective, replace(optimum, converged=False))
             if optimum.objective is not None:
                 loss, criterion = Joint(optimum.objective).loss, optimum.objective.criterion
             solution = Solution(
