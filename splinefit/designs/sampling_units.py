@@ -153,7 +153,11 @@ def _require_plain_terms(sampling: Sampling, design: Design, has_classes: bool) 
             f"{listing(labels)} is backfitted, so it cannot go with {sampling.option}. Use s()."
         )
     if sampling.is_survey and len(design.predictors) > 1 and not has_classes:
-        raise SplinefitError("survey= is for a model of the mean alone. Give one formula.")
+        raise SplinefitError(
+            "survey= is for a model of the mean alone, and this one has predictors for "
+            f"{listing(own.parameter for own in design.predictors)}. Give one formula, with a "
+            "family such as gaussian, gamma or quasipoisson."
+        )
 
 
 def _check_sizes(response: Response, cells: _Cells, sizes: Integers, df: int) -> None:

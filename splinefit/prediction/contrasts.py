@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Table
-from splinefit.errors import SplinefitError
+from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Constant
 from splinefit.inference.intervals import Columns, on_response_scale, transformed
@@ -25,6 +25,14 @@ class Measure:
     scale: str
     exponentiate: bool
     is_averaged: bool
+
+    def __post_init__(self) -> None:
+        likelihood, is_difference = self.model.likelihood, not self.exponentiate
+        if isinstance(likelihood, CoupledLikelihood) and self.scale == "response" and is_difference:
+            warn(
+                f"This is a difference in relative {likelihood.quantity}, whose unit is arbitrary, "
+                f"and not a difference in risk. {likelihood.remedy}"
+            )
 
     @property
     def _is_ratio_of_means(self) -> bool:

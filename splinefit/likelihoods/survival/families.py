@@ -49,6 +49,7 @@ class Cox(Events):
     ties: str = "efron"
 
     name = "cox"
+    _gives = "a relative hazard"
     _remedy = "Use survival()."
 
     def __post_init__(self) -> None:
@@ -64,6 +65,7 @@ class ConditionalBinomial(Events):
     """The binomial family in a formula with ``strata()``."""
 
     name = "conditional binomial"
+    _gives = "relative odds"
     _remedy = "Use contrast() for odds ratios."
 
 

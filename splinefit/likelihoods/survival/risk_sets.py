@@ -184,7 +184,7 @@ class Risks:
         """``expected * column - spread(term_weights * means(column))``, a time at a time."""
         at_risk, (whole, *parts) = self._over_sets(column), self._curvatures
         if parts:
-            tied = self._tied @ column
+            tied = self._over_ties(column)
             product = self._tied.T @ (parts[0] * at_risk - parts[1] * tied)
             product -= self._over_runs(whole * at_risk - parts[0] * tied)
             product += self.expected * column
@@ -286,11 +286,14 @@ class Risks:
             return [rates]
         return [sets.by_time(rates * sets.fractions**power) for power in range(3)]
 
+    def _over_ties(self, column: Floats) -> Floats:
+        return np.atleast_1d(self._tied @ column)  # with one event time, SciPy gives a scalar
+
     def _of_terms(self, column: Floats) -> Floats:
         sets = self.sets
         sums = sets.by_term(self._over_sets(column))
         if sets.has_fractions:
-            sums -= sets.fractions * sets.by_term(self._tied @ column)
+            sums -= sets.fractions * sets.by_term(self._over_ties(column))
         return sums
 
     def _over_sets(self, column: Floats) -> Floats:
