@@ -219,7 +219,8 @@ def legend(
     position: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
     columns = math.ceil(len(entries) / 16)
     if below:
-        under_label = offset_copy(ax.transAxes, ax.figure.figure, y=-32, units="points")
+        depth = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / ax.figure.dpi
+        under_label = offset_copy(ax.transAxes, ax.figure.figure, y=-depth, units="inches")
         position = {
             "loc": "upper center",
             "bbox_to_anchor": (0.5, 0),

@@ -17,7 +17,7 @@ from splinefit.plots.canvas import GREY, as_text, label, room
 from splinefit.plots.effects import SHAPES, Entries, Group, groups_of
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import log_scale
-from splinefit.summaries.numbers import estimate_texts, p_statement
+from splinefit.summaries.numbers import estimate_texts, p_statement, shared_places
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -185,8 +185,9 @@ def _write_lines(ax: Axes, lines: dict[float, _Line], ends: Any) -> float:
         "verticalalignment": "center",
     }
     between = " to " if (ends < 0).any() else "\N{EN DASH}"  # which a minus sign would confuse
+    decimals = shared_places(ends)
     numbers = [
-        ax.annotate(_numbers(ends[line.row], between), (1, place), (6, 0), **at_edge)
+        ax.annotate(_numbers(ends[line.row], between, decimals), (1, place), (6, 0), **at_edge)
         for place, line in rows.items()
     ]
     blank = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
@@ -202,8 +203,8 @@ def _widest_points(ax: Axes, texts: list[Any]) -> float:
     return max(text.get_window_extent().width for text in texts) * 72 / ax.figure.dpi
 
 
-def _numbers(ends: Any, between: str) -> str:
-    estimate, interval = estimate_texts(*ends)
+def _numbers(ends: Any, between: str, decimals: int) -> str:
+    estimate, interval = estimate_texts(ends[0], ends[1], ends[2], decimals)
     return f"{estimate} ({interval.replace(' to ', between)})" if estimate else "not estimable"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from splinefit.summaries.document import Section
-from splinefit.summaries.numbers import df_text, estimate_texts, journal_p
+from splinefit.summaries.numbers import df_text, estimate_texts, journal_p, shared_places
 
 Row = dict[Any, Any]
 
@@ -27,6 +27,7 @@ _TESTS = {
         "p equal tests that the estimates shown for the subgroups are the same.",
     ),
 }
+_ENDS = ["estimate", "conf_low", "conf_high"]
 _MOST_WITH_INTERVALS_BESIDE = 3
 """With more models, an interval stands under its estimate, so that the table fits a page."""
 
@@ -39,7 +40,7 @@ def effect_title(effects: pd.DataFrame) -> str:
 def effects_section(effects: pd.DataFrame, title: str, level: float) -> Section:
     """A variable's name stands in its first row only, as do the tests that its rows share."""
     tests, rows = _tests_in([effects]), []
-    for _, own in itertools.groupby(effects.to_dict("records"), lambda row: row["variable"]):
+    for _, own in itertools.groupby(_records(effects), lambda row: row["variable"]):
         records = list(own)
         shown = [(df_text(row["df"]), *(journal_p(row[t]) for t in tests)) for row in records]
         if len(set(shown)) == 1:
@@ -64,7 +65,7 @@ def side_by_side(
 ) -> Section:
     """A column for each model. `facts` has, by model, the lines for the foot of the table."""
     tables = list(effects.values())
-    records = [table.to_dict("records") for table in tables]
+    records = [_records(table) for table in tables]
     titles = [effect_title(table) for table in tables]
     is_one_measure = len(set(titles)) == 1
     rows = [] if is_one_measure else [("Estimate", "", *titles)]
@@ -126,8 +127,14 @@ def _contrast(row: Row) -> str:
     return str(row["contrast"]) + (f", at {row['given']}" if row["given"] else "")
 
 
+def _records(effects: pd.DataFrame) -> list[Row]:
+    """The rows, each with the decimals that they all share."""
+    places = shared_places(effects[_ENDS].to_numpy())
+    return effects.assign(places=places).to_dict("records")
+
+
 def _estimate(row: Row) -> tuple[str, str]:
-    estimate, interval = estimate_texts(row["estimate"], row["conf_low"], row["conf_high"])
+    estimate, interval = estimate_texts(*(row[name] for name in (*_ENDS, "places")))
     return estimate or "not estimable" * bool(row["contrast"]), interval
 
 

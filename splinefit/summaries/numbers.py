@@ -1,6 +1,8 @@
 """Numbers as text, with no more digits than a reader can use. A missing one is blank."""
 
 import math
+import statistics
+from collections.abc import Iterable
 
 SMALLEST_P = 2e-16
 
@@ -43,13 +45,26 @@ def p_statement(value: float) -> str:
     return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
 
 
-def estimate_texts(estimate: float, low: float, high: float) -> tuple[str, str]:
-    """An estimate and its interval, to about the second digit of the interval's shorter arm."""
+def _places_needed(estimate: float, low: float, high: float) -> int | None:
+    """For about the second digit of the interval's shorter arm. None if decimals will not do."""
+    arm = min(estimate - low, high - estimate)
+    if arm > 1e-5 and max(map(abs, (estimate, low, high))) < 1e9:
+        return max(1 - math.floor(math.log10(arm / 1.5)), 0)
+    return None
+
+
+def shared_places(intervals: Iterable[Iterable[float]]) -> int:
+    """Decimals for a column of estimates and limits: enough for most, and a digit of every arm."""
+    needed = [own for ends in intervals if (own := _places_needed(*ends)) is not None] or [0]
+    return max(statistics.median_low(needed), max(needed) - 1)
+
+
+def estimate_texts(estimate: float, low: float, high: float, places: int) -> tuple[str, str]:
+    """An estimate and its interval, to the `shared_places` of its column."""
     if math.isnan(estimate):
         return "", ""
-    values, arm = (estimate, low, high), min(estimate - low, high - estimate)
-    if arm > 1e-5 and max(map(abs, values)) < 1e9:
-        places = max(1 - math.floor(math.log10(arm / 1.5)), 0)
+    values = (estimate, low, high)
+    if _places_needed(*values) is not None:
         texts = [decimals(value, places) for value in values]
         if 0 < low < 10.0**-places:  # a ratio's interval must not seem to reach zero
             texts[1] = significant(low, 1)
