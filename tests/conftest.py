@@ -31,9 +31,9 @@ def reloaded(tmp_path_factory):
     """Save a fit, without its rows unless they are asked for, and load it."""
     path = tmp_path_factory.mktemp("saved") / "fit.splinefit"
 
-    def reload(fit, **options):
+    def reload(fit, context=None, **options):
         fit.save(path, **options)
-        return sf.load(path)
+        return sf.load(path, context=context)
 
     return reload
 

@@ -16,6 +16,22 @@ pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 
 RING = {site: [(site - 1) % 11, (site + 1) % 11] for site in range(11)}
 
+
+class Logistic(sf.Likelihood):
+    name = "logistic"
+    parameters = {"mu": "identity", "sigma": "log"}  # noqa: RUF012
+
+    def log_density(self, y, mu, sigma):
+        z = (y - mu) / sigma
+        return -z - 2 * np.logaddexp(0, -z) - np.log(sigma)
+
+    def cdf(self, y, mu, sigma):
+        return (1 + np.tanh((y - mu) / (2 * sigma))) / 2
+
+    def mean(self, mu, sigma):
+        return mu
+
+
 # The formula, the options, and the methods that refuse the model by name.
 MODELS = {
     "differences": ("y ~ g + s(x, k=5) + s(x, k=5, by=ordered(g))", {}, ()),
@@ -51,6 +67,7 @@ MODELS = {
         ("smoother",),
     ),
     "Box-Cox": (["exp(y) ~ x + g", "~ x"], {"family": "box_cox_normal"}, ("smoother",)),
+    "own likelihood": (["y ~ s(x, k=5) + g", "~ x"], {"family": Logistic()}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
     "crossed": (
@@ -200,7 +217,7 @@ def test_simulated_responses_follow_the_quantiles_in_old_and_new_groups(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_gives_the_same_answers(name, reloaded):
-    fit = fitted(name)
+    fit, reloaded = fitted(name), functools.partial(reloaded, context={"logistic": Logistic()})
     loaded = reloaded(fit)
     assert str(loaded.summary()) == str(fit.summary())
     has_no_interval = name in IN_SETS or name == "quantile"

@@ -1,0 +1,154 @@
+"""Small random models from all the terms, families, dependence and options together."""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import splinefit as sf
+
+
+class Gumbel(sf.Likelihood):
+    name = "gumbel"
+    parameters = {"mu": "identity", "sigma": "log"}  # noqa: RUF012
+
+    def log_density(self, y, mu, sigma):
+        z = (y - mu) / sigma
+        return -z - np.exp(-z) - np.log(sigma)
+
+    def cdf(self, y, mu, sigma):
+        return np.exp(-np.exp((mu - y) / sigma))
+
+    def mean(self, mu, sigma):
+        return mu + np.euler_gamma * sigma
+
+
+# The response, the family, its other links, and the parameters that can have a formula.
+FAMILIES = [
+    ("y", "gaussian", (), ("sigma",)),
+    ("y", "student_t", (), ("sigma",)),
+    ("y", sf.Quantile(0.7), (), ()),
+    ("y", Gumbel(), (), ("sigma",)),
+    ("size", "gaussian", ("log",), ("sigma",)),
+    ("size", "gamma", ("log",), ("phi",)),
+    ("size", "inverse_gaussian", ("log",), ("phi",)),
+    ("size", "box_cox_normal", ("log",), ("sigma", "nu")),
+    ("size", "box_cox_t", ("log",), ("sigma",)),
+    ("I(count * size)", "tweedie", (), ("phi",)),
+    ("share", "beta", ("probit",), ("phi",)),
+    ("count", "poisson", ("sqrt",), ()),
+    ("count", "quasipoisson", (), ()),
+    ("count", "negative_binomial", (), ("theta",)),
+    ("I(count * dead)", "zero_inflated_poisson", (), ("zero",)),
+    ("I(count * dead)", "zero_inflated_negative_binomial", (), ("zero", "theta")),
+    ("case", "binomial", ("probit", "cloglog"), ()),
+    ("cbind(count, 3)", "binomial", ("probit",), ()),
+    ("grade", "ordinal", (), ()),
+    ("grade", "multinomial", (), ()),
+    ("Surv(days, dead)", "cox", (), ()),
+    ("Surv(days / 3, days, dead)", sf.Cox(ties="breslow"), (), ()),
+]
+OF_X = [
+    *(f's(x, k=5, bs="{name}")' for name in ("tp", "cr", "ts", "ps", "bs", "gp", "ds", "ss")),
+    *("x", "ns(x, 3)", "rcs(x, 4)", "poly(x, 2)", "x * g", "s(x, 3)", "lo(x)", "x + s(x, k=5)"),
+    *("s(x, k=4, by=g)", "s(x, k=4, by=g, id=1)", "s(x, k=4) + s(x, k=4, by=ordered(g))"),
+    *('s(x, k=5, shape="increasing")', 's(x, k=5, shape="concave", by=g)', "s(x, k=5, fx=TRUE)"),
+    *("s(x, k=5, sp=0.1, pc=0.5)", 's(x, bs="ad", k=9, m=3)', "s(x, k=4, by=w)"),
+    *("te(x, w, k=3)", "t2(x, w, k=3)", "s(x, w, k=8)", "s(x, k=4) + ti(x, w, k=3)"),
+    *('s(x, k=4) + s(g, x, bs="sz", k=4)', 's(I(80 * x), I(90 * w), bs="sos", k=8)'),
+]
+OTHERS = [
+    *("w", "s(w, k=4)", "cut(w, 3)", "s(day, k=4)", "offset(log(w))", "factor(visit)", "g:w"),
+    *('s(w, bs="cc", k=5, period=c(1, 2))', 's(site, bs="mrf", xt=ring)'),
+    "s(lags(w, 0:2, time=visit, by=id), k=3)",
+]
+GROUPS = [
+    *("(1 | site)", "(1 | id)", "(1 + x | site)", "(1 + x || site)", "(1 | site/g)"),
+    *("(1 + x | id)", "(1 | id) + (1 | visit)", 's(x, site, bs="fs", k=4, m=1)'),
+    'ti(x, site, bs=c("cr", "re"), k=3)',
+]
+OF_PARAMETERS = [
+    *("1", "w", "x + g", "x * g", "s(x, k=4) + g", "s(w, k=4) + x + g", "x + g + (1 | site)"),
+    *("x + g + offset(log(w))", 's(x, k=4, shape="increasing") + g'),
+]
+DEPENDENCE = [
+    {"cluster": "id"},
+    {"cov_type": "HC0"},
+    {"cov_type": "HC3"},
+    {"survey": sf.Survey(weights="weight", clusters="id", strata="site")},
+    {"correlation": sf.AR1("visit", "id")},
+]
+OPTIONS = [
+    *({"method": name} for name in ("ML", "GCV")),
+    *({"weights": name} for name in ("weight", "weight", "weight * (visit > 0)")),
+    {"select": True},
+    {"gamma": 1.4},
+    {"labels": {"x": "<script>$x_{ 5% | y$", "g": "<script>$g^^$"}},
+]
+CONTEXT = {"ring": {site: [(site - 1) % 10, (site + 1) % 10] for site in range(10)}}
+LEVELS = ["a", "b|<script>$\\no_{ 5%$"]
+
+
+def table(seed, n=250):
+    rng, ids = np.random.default_rng(seed), np.arange(n) // 5
+    x, w, second = rng.uniform(size=n), rng.uniform(1, 2, n), rng.integers(2, size=n)
+    eta = np.sin(2.5 * x) + 0.4 * second + 0.3 * w + rng.normal(0, 0.3, n)[ids] - 1
+    eta += rng.normal(0, 0.3, n)[ids // 5]
+    y = eta + rng.normal(0, 0.3 + x / 4)
+    grades = [f"{name}|<script>$^^$" for name in ("low", "mid", "high")]
+    return pd.DataFrame({"x": x, "w": w, "id": ids, "site": ids // 5, "y": y}).assign(
+        visit=np.arange(n) % 5,
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(400, size=n), "D"),
+        g=np.take(LEVELS, second),
+        weight=rng.integers(1, 4, n),
+        size=np.exp(1 + y / 3),
+        share=1 / (1 + np.exp(-y)),
+        count=rng.poisson(np.exp(1 + eta) * rng.gamma(5, 1 / 5, n)),
+        case=eta + rng.logistic(size=n) > 0,
+        grade=pd.cut(eta + rng.logistic(size=n), [-99, -0.5, 1, 99], labels=grades),
+        days=np.ceil(50 * rng.exponential(np.exp(-eta))),
+        dead=(rng.uniform(size=n) < 0.7).astype(int),
+    )
+
+
+def untidy(data, rng):
+    """The same table as it might come: shuffled, with gaps, other dtypes and a repeated index."""
+    data = data.sample(frac=1, random_state=rng.randrange(1000)).convert_dtypes()
+    for row, name in enumerate(["x", "w", "g", "y", "size", "count", "grade", "dead", "id"]):
+        data.loc[data.index[-1 - row], name] = None
+    return data.set_axis(np.arange(len(data))[::-1] // 2)
+
+
+@dataclass
+class Problem:
+    formulas: list[str]
+    options: dict
+    parameters: list[str]
+    data: pd.DataFrame
+
+    def fit(self, data):
+        formula = self.formulas if self.parameters else self.formulas[0]
+        return sf.gam(formula, data, context=CONTEXT, **self.options)
+
+    def __str__(self):
+        kind = "untidy" if self.data.index.has_duplicates else "tidy"
+        return f"{self.formulas} {self.options} {kind}"
+
+
+def problem(seed):
+    rng = random.Random(seed)
+    response, family, links, parameters = rng.choice(FAMILIES)
+    terms = [rng.choice(OF_X), "g"]
+    terms += [rng.choice(own) for own in (OTHERS, GROUPS) if rng.random() < 0.45]
+    if response.startswith(("Surv", "case")) and rng.random() < 0.4:
+        terms.append("strata(visit)")
+    parameters = [name for name in parameters if rng.random() < 0.5]
+    formulas = [f"{response} ~ {' + '.join(terms)}"]
+    formulas += [f"{name} ~ {rng.choice(OF_PARAMETERS)}" for name in parameters]
+    options = {"family": family}
+    for choices in ([{"link": link} for link in links], DEPENDENCE, OPTIONS, OPTIONS):
+        if choices and rng.random() < 0.4:
+            options |= rng.choice(choices)
+    data = table(seed)
+    return Problem(formulas, options, parameters, untidy(data, rng) if rng.random() < 0.3 else data)
