@@ -182,10 +182,7 @@ def new_rows(
     predictors = list(model.design.predictors) if observed else [model.predictor]
     if not random_effects:
         predictors = [predictor.of_population() for predictor in predictors]
-    predictors = [
-        replace(own, all_terms=tuple(term for term in own.all_terms if term not in without))
-        for own in predictors
-    ]
+    predictors = [own.without(without) for own in predictors]
     predictors = excluding(model, predictors, exclude)
     variables = [variable for predictor in predictors for variable in predictor.variables]
     variables += new_group_variables(model) if observed else ()

@@ -83,7 +83,7 @@ def _block_lanczos(
     """With full reorthogonalisation (Golub and Van Loan 2013, section 10.3)."""
     width, size = start.shape
     basis = np.empty((size, size))  # rows that are not reached cost no memory
-    projected = np.empty((0, 0))
+    projected = np.empty((size, size))  # only the lower triangle is written, or read by `_dense`
     block = _orthonormal(start)
     next_check = 1.5 * count + 5 * width
     for end in range(width, size - width, width):
@@ -91,11 +91,11 @@ def _block_lanczos(
         known = basis[:end]
         image = product(block)
         overlaps = image @ known.T
-        projected = np.vstack([np.hstack([projected, overlaps.T[:-width]]), overlaps])
+        projected[end - width : end, :end] = overlaps
         residual = image - overlaps @ known
         block = _next_block(known, residual)
         if end >= next_check:
-            values, vectors = _dense(projected, count)
+            values, vectors = _dense(projected[:end, :end], count)
             errors = np.linalg.norm(vectors[:, -width:] @ (residual @ block.T), axis=1)
             rounding = max(noise, _TOLERANCE * _RESOLVED * abs(values[0]))
             if (errors <= _TOLERANCE * np.abs(values) + rounding).all():
@@ -107,7 +107,7 @@ def _block_lanczos(
 def _next_block(known: Floats, residual: Floats) -> Floats:
     block = _orthonormal(residual)
     overlaps = block @ known.T
-    if np.linalg.norm(overlaps) < 0.5:
+    if np.vdot(overlaps, overlaps) < 0.25:
         return _orthonormal(block - overlaps @ known)
     # The residual was only rounding error, so any new directions will do.
     fresh = np.random.default_rng(len(known)).standard_normal(block.shape)

@@ -3,14 +3,14 @@
 Its functions are sums of |x - point|^(2m - 1), so they are polynomials between the points.
 """
 
-from functools import partial
+from functools import cache, partial
 from math import comb, perm
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from splinefit.arrays import Floats
-from splinefit.bases.eigen import graded_eigenvectors
+from splinefit.bases.eigen import Product, graded_eigenvectors
 from splinefit.bases.knots import thinned
 from splinefit.bases.options import (
     basis_size,
@@ -28,6 +28,10 @@ MOST_POINTS = 2000
 MOST_ASKED_POINTS = 5000
 """Of a kernel that is held whole."""
 MOST_ORDER = 6
+_MOST_MULTIPLIED_WHOLE = 300
+"""On more points, running sums are quicker than forming the kernel."""
+
+_gauss_rule = cache(np.polynomial.legendre.leggauss)
 
 
 def thin_plate(
@@ -62,7 +66,8 @@ def thin_plate(
     gaps = np.diff(points) / unit
     origins = np.concatenate([points[:1], points])
     centred = (origins - x.mean) / unit
-    radial = _radial_pieces(_radial_weights(centred[1:], gaps, size, order), gaps, order)
+    weights = _radial_weights(_kernel(points, order), centred[1:], size, order)
+    radial = _radial_pieces(weights, gaps, order)
     root = np.zeros((size - order, size))
     root[:, :-order] = _roughness_root(radial, gaps, order) * unit ** (0.5 - order)
     return PiecewiseBasis(
@@ -82,7 +87,7 @@ def mgcv_coordinates(basis: PiecewiseBasis, x: Distribution) -> Floats:
     """The combinations of a `thin_plate` that are mgcv's functions, up to their signs."""
     points, rank = basis.knots, len(basis.penalty_root)
     order = basis.size - rank
-    product = partial(_kernel_times, np.diff(points) / basis.unit, order)
+    product = _kernel(points, order)
     vectors = graded_eigenvectors(product, len(points), basis.size)
     images = product(vectors)
     ascending = np.argsort((-1) ** order * np.sum(vectors * images, axis=1))
@@ -126,14 +131,24 @@ def _sums_from_right(weights: Floats, gaps: Floats, degree: int) -> list[Floats]
     return [sums[:, ::-1] for sums in _sums_from_left(weights[:, ::-1], gaps[::-1], degree)]
 
 
+def _kernel(points: Floats, order: int) -> Product:
+    """Multiplies rows by |x - point|^(2m - 1), in units of the points' range."""
+    unit = points[-1] - points[0]
+    if len(points) > _MOST_MULTIPLIED_WHOLE:
+        return partial(_kernel_times, np.diff(points) / unit, order)
+    distances = np.abs(points[:, None] - points) / unit
+    kernel = distances * np.square(distances) ** (order - 1)
+    return lambda rows: rows @ kernel
+
+
 def _kernel_times(gaps: Floats, order: int, rows: Floats) -> Floats:
     degree = 2 * order - 1
     return _sums_from_left(rows, gaps, degree)[0] + _sums_from_right(rows, gaps, degree)[0]
 
 
-def _radial_weights(points: Floats, gaps: Floats, size: int, order: int) -> Floats:
+def _radial_weights(kernel: Product, points: Floats, size: int, order: int) -> Floats:
     """Rows that span the kernel's leading eigenvectors, less those that powers below m can see."""
-    vectors = graded_eigenvectors(partial(_kernel_times, gaps, order), len(points), size)
+    vectors = graded_eigenvectors(kernel, len(points), size)
     if len(vectors) < size:
         lower = f" or k={len(vectors)}" if len(vectors) > order else ""
         raise SplinefitError(
@@ -162,7 +177,7 @@ def _radial_pieces(weights: Floats, gaps: Floats, order: int) -> Floats:
 
 def _roughness_root(pieces: Floats, gaps: Floats, order: int) -> Floats:
     """By Gauss quadrature, which is exact here, and positive however small the eigenvalues are."""
-    nodes, weights = np.polynomial.legendre.leggauss(order)
+    nodes, weights = _gauss_rule(order)
     offsets = gaps[:, None, None] * (nodes[:, None] + 1) / 2
     factors = np.array([perm(order + power, order) for power in range(order)])
     rule = np.sqrt(gaps[:, None, None] * weights[:, None] / 2) * offsets ** np.arange(order)

@@ -27,8 +27,9 @@ def chunk_rows(width: int) -> int:
 
 def split(table: Table, rows: int) -> list[Table]:
     """Views of `rows` rows each. An empty table gives one empty chunk."""
-    starts = range(0, max(table.n_rows, 1), rows)
-    return [table.take(slice(start, start + rows)) for start in starts]
+    if table.n_rows <= rows:
+        return [table]
+    return [table.take(slice(start, start + rows)) for start in range(0, table.n_rows, rows)]
 
 
 def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -73,7 +73,8 @@ def _read(frame: _Frame, name: str, matrices: bool) -> Column:
 
 def _as_frame(data: Any) -> _Frame:
     if isinstance(data, pd.DataFrame):
-        return _Frame(list(map(str, data.columns.tolist())), data.index, partial(_column, data))
+        labels = data.columns.to_numpy(object).tolist()
+        return _Frame(list(map(str, labels)), data.index, partial(_column, data, labels))
     if isinstance(data, Mapping):
         columns = {name: only_column(values) for name, values in data.items()}
         names = [str(name) for name in columns]
@@ -95,10 +96,9 @@ def _as_frame(data: Any) -> _Frame:
     )
 
 
-def _column(data: pd.DataFrame, j: int) -> "pd.Series[Any]":
+def _column(data: pd.DataFrame, labels: list[Any], j: int) -> "pd.Series[Any]":
     """By its label if that is safe, which takes a third of the time."""
-    label = data.columns[j]
-    return data[label] if isinstance(label, str) else data.iloc[:, j]
+    return data[labels[j]] if isinstance(labels[j], str) else data.iloc[:, j]
 
 
 def _is_single(values: object) -> bool:

@@ -1,6 +1,6 @@
 """A model's right-hand sides with all their state learned: the model matrix of any rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,6 +47,14 @@ class Predictor:
 
     def offset(self, frame: Table) -> Floats:
         return sum((offset.values(frame) for offset in self.offsets), np.zeros(frame.n_rows))
+
+    def without(self, parts: Collection[Term | Variable]) -> "Predictor":
+        """Without these terms and offsets."""
+        if not parts:
+            return self
+        terms = tuple(term for term in self.all_terms if term not in parts)
+        offsets = tuple(offset for offset in self.offsets if offset not in parts)
+        return replace(self, all_terms=terms, offsets=offsets)
 
     def of_population(self) -> "Predictor":
         """Without the random effects."""

@@ -140,6 +140,8 @@ def null_space(
     design: Design, whitening: Whitening, active: Booleans, information: Bordered
 ) -> Floats:
     """For each aliased column, the combination of it and the earlier ones that is zero."""
+    if active.all():
+        return np.empty((design.size, 0))
     size = design.n_parametric
     lost = size + np.flatnonzero(~active[size:])
     of_smooths = np.zeros((design.size, len(lost)))

@@ -82,9 +82,9 @@ class FittedModel:
     def about(self, parameter: object) -> "FittedModel":
         """For questions about the parameter of this name, or with None about the first."""
         if isinstance(family := self.family, Multinomial) and parameter is not None:
-            return replace(self, parameter=family.predictor_of(parameter), quantity=None)
+            return self._turned_to(family.predictor_of(parameter), None)
         at = 0 if parameter is None else position_of(parameter, self.likelihood.parameters)
-        return replace(self, parameter=at, quantity=None)
+        return self._turned_to(at, None)
 
     def answering(self, parameter: object, scale: str, is_averaged: bool = False) -> "FittedModel":
         """The same, but the response scale and averages are by default of what a fit predicts.
@@ -94,10 +94,15 @@ class FittedModel:
         is_of_response = scale == "response" or is_averaged
         if is_of_response and isinstance(likelihood := self.likelihood, ClassLikelihood):
             quantity = likelihood.probability_of(likelihood.family.position_of(parameter))
-            return replace(self, parameter=0, quantity=quantity)
+            return self._turned_to(0, quantity)
         if is_of_response and parameter is None:
-            return replace(self, parameter=0, quantity=self.likelihood.predicted)
+            return self._turned_to(0, self.likelihood.predicted)
         return self.about(parameter)
+
+    def _turned_to(self, parameter: int, quantity: Quantity | None) -> "FittedModel":
+        if parameter == self.parameter and quantity is self.quantity:
+            return self
+        return replace(self, parameter=parameter, quantity=quantity)
 
     def about_term(self, term: Term) -> "FittedModel":
         return self.about(self.likelihood.parameters[self.design.predictor_of(term)])

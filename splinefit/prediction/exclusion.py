@@ -1,7 +1,6 @@
 """Linear predictors without the terms and offsets that the user names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from splinefit.designs.design import Predictor, named_terms
 from splinefit.errors import SplinefitError
@@ -19,14 +18,7 @@ def excluding(
     is_list = isinstance(exclude, Iterable) and not isinstance(exclude, str)
     names = [*exclude] if is_list else [] if exclude is None else [exclude]  # type: ignore[misc]
     left_out = [part for name in names for part in _named(model, name)]
-    return [
-        replace(
-            own,
-            all_terms=tuple(term for term in own.all_terms if term not in left_out),
-            offsets=tuple(offset for offset in own.offsets if offset not in left_out),
-        )
-        for own in predictors
-    ]
+    return [own.without(left_out) for own in predictors]
 
 
 def _named(model: FittedModel, name: object) -> list[_Part]:

@@ -122,7 +122,7 @@ def downhill(
 def _newton_step(gradient: Floats, hessian: Floats, moving: np.ndarray) -> Floats:
     """With the curvature's eigenvalues made positive, so that the step goes downhill."""
     step = np.zeros_like(gradient)
-    gradient, hessian = gradient[moving], hessian[np.ix_(moving, moving)]
+    gradient, hessian = gradient[moving], hessian[moving][:, moving]
     size = np.sqrt(np.maximum(np.abs(hessian.diagonal()), np.abs(gradient) / LONGEST_STEP))
     values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
     along = vectors.T @ (gradient / size)
