@@ -67,7 +67,7 @@ def formula_texts(formula: Any) -> list[str]:
     return list(formula) if isinstance(formula, list | tuple) else [formula]
 
 
-def selection(method: str, gamma: float) -> Selection:
+def selection_settings(method: str, gamma: float) -> Selection:
     method = "GCV" if method == "GCV.Cp" else method  # mgcv's name for it
     method = "REML" if method == "fREML" else method  # bam's
     require_choice("method", method, METHODS)

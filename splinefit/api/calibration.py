@@ -1,5 +1,7 @@
 """The rows and the table of a calibration curve."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction, selection
+from splinefit.api import questions
 from splinefit.api.classes import as_responses
 from splinefit.api.pipeline import fit_model
-from splinefit.api.questions.survival import survival_table
-from splinefit.api.questions.survival_subjects import Subjects
 from splinefit.api.tables import described
 from splinefit.api.weights import observed_rows
 from splinefit.arrays import Floats
@@ -23,19 +25,6 @@ from splinefit.designs.response import weights_of
 from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
-from splinefit.plots import wording
-from splinefit.plots.histograms import histogram_of_rows
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.scores import scored_rows
-from splinefit.prediction.survival.measures import Measure
-from splinefit.selection.calibration_curves import (
-    Curve,
-    Regression,
-    fit_curve,
-    regression_of_risk,
-    regressions,
-)
-from splinefit.selection.resampling import Groups, dependent_groups, id_variables
 from splinefit.terms.variables import columns_of
 
 _PURPOSE = "a calibration curve without data="
@@ -52,13 +41,18 @@ def calibration_table(
         time = float(hazards["time"].iloc[0])
         frame = _with_hazards(frame, hazards["estimate"].to_numpy(), time)
     table = table.take(frame.complete() & (weights_of(frame) > 0))
-    frame = scored_rows(model, frame)
+    frame = prediction.scored_rows(model, frame)
     if time is None:
-        found = list(regressions(model, frame, predictors))
+        found = list(selection.regressions(model, frame, predictors))
     else:
-        found = [regression_of_risk(model, frame, numbers_of(frame[_HAZARD], _HAZARD), time)]
+        found = [
+            selection.regression_of_risk(model, frame, numbers_of(frame[_HAZARD], _HAZARD), time)
+        ]
     groups, sampling = _groups(model, table, frame, predictors), model.specification.sampling
-    curves = [_observed(fit_curve(own, sampling, groups, fit_model), band, time) for own in found]
+    curves = [
+        _observed(selection.fit_curve(own, sampling, groups, fit_model), band, time)
+        for own in found
+    ]
     answer = pd.concat(curves, ignore_index=True)
     if model.family.takes_classes:
         codes = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
@@ -82,8 +76,12 @@ def _check_time(model: FittedModel, time: Any) -> None:
 def _at_time(
     model: FittedModel, predictor: Predictor, table: Table, time: Any, measure: str, band: Band
 ) -> pd.DataFrame:
-    return survival_table(
-        model, Subjects(predictor, table, [], []), time, Measure(measure, ""), band
+    return questions.survival_table(
+        model,
+        questions.Subjects(predictor, table, [], []),
+        time,
+        prediction.SurvivalMeasure(measure, ""),
+        band,
     )
 
 
@@ -97,7 +95,7 @@ def _with_hazards(frame: Table, hazards: Floats, time: float) -> Table:
     return Table({**frame.columns, _HAZARD: column}, frame.n_rows)
 
 
-def _observed(curve: Curve, band: Band, time: float | None) -> pd.DataFrame:
+def _observed(curve: selection.Curve, band: Band, time: float | None) -> pd.DataFrame:
     if time is None:
         return pd.DataFrame({"predicted": curve.predicted, **curve.means(band)})
     risks = _at_time(curve.model, curve.model.predictor, curve.points, time, "risk", band)
@@ -106,15 +104,15 @@ def _observed(curve: Curve, band: Band, time: float | None) -> pd.DataFrame:
 
 
 def _recipe(
-    model: FittedModel, found: Sequence[Regression], band: Band, time: float | None
-) -> Recipe:
-    recipe = Recipe("effect", ["predicted"], "", band=band.label, diagonal=True)
+    model: FittedModel, found: Sequence[selection.Regression], band: Band, time: float | None
+) -> plots.Recipe:
+    recipe = plots.Recipe("effect", ["predicted"], "", band=band.label, diagonal=True)
     if model.family.takes_classes:
         name, subject = model.label_of(model.response.outcomes[0].label), "probability"
         recipe = replace(recipe, by=["class"], labels={"class": name})
     else:
-        subject = "probability of " * model.family.takes_trials + wording.outcome(model)
-        histogram = histogram_of_rows(found[0].link.mean(found[0].eta))
+        subject = "probability of " * model.family.takes_trials + plots.wording.outcome(model)
+        histogram = plots.histogram_of_rows(found[0].link.mean(found[0].eta))
         recipe = replace(recipe, histogram=[own.tolist() for own in histogram])
     if time is not None:
         subject = f"risk of {subject} by {time:.6g}"
@@ -127,7 +125,7 @@ def _rows(
     """The user's columns, the observed frame, and the linear predictors."""
     if data is not None:
         observed = observed_rows(model, data, weights, random_effects)
-        variables = [*id_variables(model), *model.design.variables, *model.design.strata]
+        variables = [*selection.id_variables(model), *model.design.variables, *model.design.strata]
         names = [name for name in columns_of(variables) if name in column_names(data)]
         return model.design.read(data, names), *observed
     if weights is not None:
@@ -140,16 +138,16 @@ def _rows(
 
 def _groups(
     model: FittedModel, table: Table, frame: Table, predictors: Sequence[Predictor]
-) -> Groups | None:
+) -> selection.Groups | None:
     """Those whose rows are dependent, once any effects that the fit knows are allowed for."""
     used = [term for own in predictors for term in own.all_terms]
     are_known = all(term in used and not term.is_new(frame).any() for term in model.design.random)
     if are_known and not (model.response.cluster or model.correlation):
         return None
-    ids, groups = id_variables(model), None
+    ids, groups = selection.id_variables(model), None
     if set(columns_of(ids)) <= set(table.columns):
         named = {own.key: replace(own, role="cluster", levels=None).read(table) for own in ids}
-        groups = dependent_groups(model, Table(named, table.n_rows))
+        groups = selection.dependent_groups(model, Table(named, table.n_rows))
     if groups is None or groups.count == 1:
         warn(
             "The fit says that rows are dependent, but these have no groups that are independent. "

@@ -1,16 +1,18 @@
 """A column that is named after the fit was made, and that its formula may not have."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from splinefit import diagnostics
 from splinefit.api.inputs import given_column, weights_expression
 from splinefit.data.columns import Column, Labels, Table
 from splinefit.data.frames import column_names, has_index, is_dask, read_table
 from splinefit.data.source import InMemory
-from splinefit.diagnostics.series import Named
 from splinefit.errors import SplinefitError, UnknownColumnError, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used, evaluate, freeze
@@ -24,8 +26,8 @@ def data_at_hand(data: Any) -> Any:
 
 
 def named_column(
-    option: str, given: Any, model: FittedModel, index: "pd.Index[Any] | None", data: Any
-) -> Named | None:
+    option: str, given: Any, model: FittedModel, index: pd.Index[Any] | None, data: Any
+) -> diagnostics.Named | None:
     """From a name, an expression or values. None also if the fit has no rows in memory."""
     if given is None or model.training is None or not isinstance(model.training.rows, InMemory):
         return None
@@ -34,7 +36,7 @@ def named_column(
         rows = data if data is not None and not has_index(data) else pd.DataFrame(index=index)
         name = getattr(given, "name", None)
         label = name if isinstance(name, str) else {"by": "id"}.get(option, option)
-        return Named(label, given_column(option, given, rows))
+        return diagnostics.Named(label, given_column(option, given, rows))
     by_value = f"Give its values instead, as in {option}=data[{given!r}]."
     try:
         expression = weights_expression(given, _columns(kept) if data is None else data, None)
@@ -56,7 +58,7 @@ def named_column(
                 f"fit, so their rows may no longer be its rows. {by_value}"
             )
         table = Table({**kept.columns, **read_table(data, others).columns}, kept.n_rows)
-    return Named(given, evaluate(freeze(expression, InMemory(table)), table))
+    return diagnostics.Named(given, evaluate(freeze(expression, InMemory(table)), table))
 
 
 def _columns(table: Table) -> dict[str, None]:

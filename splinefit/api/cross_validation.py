@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from splinefit.api.arguments import formula_texts, generator, public, selection, smooth_settings
+from splinefit.api.arguments import (
+    formula_texts,
+    generator,
+    public,
+    selection_settings,
+    smooth_settings,
+)
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.inputs import given_column, require_complete, training_table, weights_expression
 from splinefit.api.pipeline import fit_model
@@ -118,7 +124,7 @@ def cross_validate(
             (parsed[0],),
             asked[0][0],
             weights_expression(weights, data, context),
-            selection(method, gamma),
+            selection_settings(method, gamma),
             smooth_settings(select, knots),
             correlation=autoregression(correlation, data, context),
         )

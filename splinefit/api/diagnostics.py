@@ -7,14 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from splinefit import diagnostics, plots
 from splinefit.api.arguments import public
 from splinefit.designs.specification import Specification
-from splinefit.diagnostics.examination import Examination
-from splinefit.diagnostics.survival.examination import ExaminedEvents
-from splinefit.diagnostics.views import residual_views
 from splinefit.errors import warn
-from splinefit.plots.diagnostics import plot_diagnostics
-from splinefit.plots.survival import plot_event_checks
 from splinefit.summaries.checks import checks_document
 from splinefit.summaries.document import Document
 from splinefit.summaries.html import as_html
@@ -30,7 +26,7 @@ _COLUMNS = ["check", "term", "fired", "statistic", "p_value", "finding", "remedy
 class Diagnostics:
     """The checks of a fit, which print as text and show as HTML. `Fit.check` makes them."""
 
-    _examination: Examination
+    _examination: diagnostics.Examination
     _index: pd.Index[Any] | None
     _specification: Specification
 
@@ -95,10 +91,10 @@ class Diagnostics:
         """
         rows, influence = self._examination.residuals_for("a plot of the residuals")
         labels = self._influential_labels().tolist()
-        if isinstance(rows, ExaminedEvents):
-            return plot_event_checks(rows, labels, ax)
-        views = residual_views(rows, influence, labels, self._examination.correlogram)
-        return plot_diagnostics(views, self._specification.label_of, ax)
+        if isinstance(rows, diagnostics.ExaminedEvents):
+            return plots.plot_event_checks(rows, labels, ax)
+        views = diagnostics.residual_views(rows, influence, labels, self._examination.correlogram)
+        return plots.plot_diagnostics(views, self._specification.label_of, ax)
 
     def __repr__(self) -> str:
         return as_text(self._document)

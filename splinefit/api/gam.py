@@ -3,7 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from splinefit.api.arguments import formula_texts, public, selection, smooth_settings, with_labels
+from splinefit.api.arguments import (
+    formula_texts,
+    public,
+    selection_settings,
+    smooth_settings,
+    with_labels,
+)
 from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit import Fit
@@ -113,7 +119,7 @@ def gam(
             read_formulas(texts, likelihood.parameters, column_names(data), context),
             likelihood,
             weights_expression(weights, data, context),
-            selection(method, gamma),
+            selection_settings(method, gamma),
             smooth_settings(select, knots, sp),
             correlation=autoregression(correlation, data, context),
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import (
     column_names,
@@ -26,11 +27,6 @@ from splinefit.errors import SplinefitError, counted, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import parse_expression
 from splinefit.formula.syntax import Expression, Name
-from splinefit.plots.recipe import recipe_if_any
-from splinefit.prediction.estimability import only_estimable
-from splinefit.prediction.exclusion import excluding
-from splinefit.prediction.predictions import new_frame, warn_of_extrapolation
-from splinefit.prediction.predictive import new_group_variables
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of, make_frame
 
@@ -132,7 +128,7 @@ def table_at(design: Design, at: Any) -> tuple[Table, "pd.Index[Any]"]:
     names = columns_of(variables_of(design.all_terms))
     at = as_points(at, names)
     table = design.read(at, names)
-    warn_of_extrapolation(design, table)
+    prediction.warn_of_extrapolation(design, table)
     return table, row_index(at)
 
 
@@ -150,7 +146,7 @@ def new_responses(model: FittedModel, data: Any) -> Table:
 
 def under_own_names(data: Any) -> Any:
     """An answer's table, with the names that its variables gave up to results such as estimate."""
-    recipe = recipe_if_any(data)
+    recipe = plots.recipe_if_any(data)
     shown = recipe.variables.items() if recipe else ()
     renamed = {name: data[own] for name, own in shown if name != own and own in data}
     return data.assign(**renamed) if renamed else data
@@ -158,7 +154,7 @@ def under_own_names(data: Any) -> Any:
 
 def left_out_of(model: FittedModel, data: Any) -> list[Term]:
     """The random effects that are zero in an answer's table, unless their groups were added."""
-    if (recipe := recipe_if_any(data)) is None:
+    if (recipe := plots.recipe_if_any(data)) is None:
         return []
     added = set(data.columns) - set(recipe.variables.values())
 
@@ -183,8 +179,8 @@ def new_rows(
     if not random_effects:
         predictors = [predictor.of_population() for predictor in predictors]
     predictors = [own.without(without) for own in predictors]
-    predictors = excluding(model, predictors, exclude)
+    predictors = prediction.excluding(model, predictors, exclude)
     variables = [variable for predictor in predictors for variable in predictor.variables]
-    variables += new_group_variables(model) if observed else ()
-    frame = new_frame(model.design, under_own_names(data), variables)
-    return only_estimable(model, predictors, frame), predictors
+    variables += prediction.new_group_variables(model) if observed else ()
+    frame = prediction.new_frame(model.design, under_own_names(data), variables)
+    return prediction.only_estimable(model, predictors, frame), predictors

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from splinefit import selection
 from splinefit.api.arguments import formula_texts
 from splinefit.api.inputs import training_source, training_table
 from splinefit.data.columns import Table
@@ -22,7 +23,6 @@ from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.writing import carries_terms, updated
 from splinefit.likelihoods import ExponentialFamily
-from splinefit.selection.common_rows import only_columns, training_tables
 from splinefit.terms.differences import with_differences
 from splinefit.terms.functional.signals import spell_out_signal
 
@@ -130,15 +130,15 @@ def revised_rows(
     """
     names = list(dict.fromkeys(names))
     if data is None:
-        tables = training_tables(model, _PURPOSE)
+        tables = selection.training_tables(model, _PURPOSE)
         if weights is ... or GIVEN_WEIGHTS not in names:
-            return tables.map(partial(only_columns, names)), index
+            return tables.map(partial(selection.only_columns, names)), index
         kept = in_memory(tables, "weights that are not a column")
         if isinstance(weights := only_column(weights), pd.Series) and not by_label:
             weights = weights.array
         given = training_table(pd.DataFrame(index=index), [], weights)
         whole = Table({**kept.columns, **given.columns}, kept.n_rows)
-        return InMemory(only_columns(names, whole)), index
+        return InMemory(selection.only_columns(names, whole)), index
     if weights is ...:
         weights = _own_weights(model, index, data) if GIVEN_WEIGHTS in names else None
     return training_source(data, names, weights)
@@ -147,7 +147,9 @@ def revised_rows(
 def _own_weights(model: FittedModel, index: "pd.Index[Any] | None", data: Any) -> Any:
     """Weights that came as values carry over to the same rows only."""
     if model.training is not None and index is not None and index.equals(row_index(data)):
-        kept = in_memory(training_tables(model, _PURPOSE), "weights that are not a column")
+        kept = in_memory(
+            selection.training_tables(model, _PURPOSE), "weights that are not a column"
+        )
         names = [name for name in column_names(data) if name in kept.columns]
         shared = read_table(data, names, matrices=True)
         if shared.columns and all(

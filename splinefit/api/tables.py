@@ -1,21 +1,23 @@
 """Results as pandas objects."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from splinefit import plots
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Column, Table
 from splinefit.data.frames import row_index, to_pandas
 from splinefit.data.levels import as_level, level_text
 from splinefit.inference.bands import Band
-from splinefit.plots.recipe import Recipe
 
 
 def tidy_table(
-    shown: Table, results: Mapping[str, Floats], index: "pd.Index[Any] | None" = None
+    shown: Table, results: Mapping[str, Floats], index: pd.Index[Any] | None = None
 ) -> pd.DataFrame:
     """The variables, then the results. A variable that is named like a result gains a ``_``."""
     names = free_names(shown.columns, results)
@@ -35,7 +37,7 @@ def free_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def described(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+def described(table: pd.DataFrame, recipe: plots.Recipe) -> pd.DataFrame:
     """The table with its plot's recipe, and with its band as the heading of its columns."""
     table.columns.name = recipe.band
     return recipe.attach(table)
@@ -53,7 +55,7 @@ def path_table(
     """A criterion at each value of a smoothing parameter, ready to be drawn against df."""
     score = np.where(np.isfinite(score), score, np.nan)
     table = pd.DataFrame({**tuning, "df": df, "score": score, "chosen": chosen})
-    recipe = Recipe("path", ["df"], method, y="score", log_x=True, marks={"chosen": "chosen"})
+    recipe = plots.Recipe("path", ["df"], method, y="score", log_x=True, marks={"chosen": "chosen"})
     return recipe.attach(table.sort_values("df", kind="stable", ignore_index=True))
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from splinefit import prediction
 from splinefit.api.inputs import new_responses, new_rows, training_table, weights_expression
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
@@ -16,13 +17,9 @@ from splinefit.designs.specification import GIVEN_WEIGHTS
 from splinefit.errors import SplinefitError, counted, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call, Expression, label_of
-from splinefit.prediction.estimability import within_sets
-from splinefit.prediction.prediction_tables import with_precisions
-from splinefit.prediction.predictive import require_distribution
-from splinefit.prediction.smoothers.model import SmoothedModel
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
-_Model = FittedModel | SmoothedModel[Any]
+_Model: TypeAlias = "FittedModel | prediction.SmoothedModel[Any]"
 
 
 def interval_weights(
@@ -34,7 +31,7 @@ def interval_weights(
         if weights is not None:
             raise SplinefitError('weights= does not change a mean. Add interval="prediction".')
         return None
-    require_distribution(model.family)
+    prediction.require_distribution(model.family)
     if scale == "link":
         raise SplinefitError('A new observation is on the response scale. Leave out scale="link".')
     return new_precisions(model, data, weights)
@@ -106,9 +103,9 @@ def observed_rows(
     trials = weights_of(observed)
     weighting = trials * prior_weights(model, data, weights)
     precisions = trials if model.response.weights_repeat_rows else weighting
-    frame, predictors = new_rows(within_sets(model), data, random_effects, observed=True)
+    frame, predictors = new_rows(prediction.within_sets(model), data, random_effects, observed=True)
     frame = Table({**observed.columns, **frame.columns}, frame.n_rows)
-    return with_precisions(reweighted(frame, weighting), precisions), predictors
+    return prediction.with_precisions(reweighted(frame, weighting), precisions), predictors
 
 
 def _as_fitted(model: _Model, data: object, variables: Sequence[Variable], what: str) -> Floats:

@@ -1,13 +1,12 @@
 """The one form that all splines of one variable take: a few polynomials on each interval."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PiecewiseBasis:
     """A basis made of combinations of local functions, of which few are non-zero at any x.
 

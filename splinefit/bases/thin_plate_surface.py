@@ -4,7 +4,6 @@ The kernel measures distance in the variables' own units, as mgcv's does, so the
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb, factorial, gamma, pi
 
@@ -17,6 +16,7 @@ from splinefit.bases.thin_plate import MOST_ORDER
 from splinefit.data.chunks import add, chunk_rows
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
+from splinefit.records import record
 
 MOST_VARIABLES = 8
 
@@ -27,7 +27,7 @@ _CHUNK = 2**16
 _RESOLVED = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ThinPlateSurface:
     """Radial functions ``kernel(x, knots) @ weights``, then the monomials that are unpenalized.
 

@@ -1,12 +1,13 @@
 """The four kinds of column that a model sees, and a table of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.records import record
 
 Level: TypeAlias = str | int | float | bool
 RowChoice: TypeAlias = slice | Booleans | Integers
@@ -15,7 +16,7 @@ MOST_SORTED = 10_000
 """More levels are slow to sort, and may be ids that will be refused. `levels_of` sorts any."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Measured:
     """Values as float64, with NaN where missing. They may be a view of the user's data."""
 
@@ -35,7 +36,7 @@ class _Measured:
         return replace(self, values=self.values.copy())
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Numbers(_Measured):
     """Numbers. Integers that float64 rounds are also kept `exact`, to serve as levels."""
 
@@ -49,19 +50,19 @@ class Numbers(_Measured):
         return replace(super().owned(), exact=None if self.exact is None else self.exact.copy())
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Logicals(_Measured):
     """True as 1 and False as 0."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dates(_Measured):
     """Days since 1970-01-01: in UTC if there is a time zone, else by the clock as written."""
 
     time_zone: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Labels:
     """Categories, as positions in `levels`, with -1 where missing.
 
@@ -91,7 +92,7 @@ class Labels:
 Column: TypeAlias = Numbers | Logicals | Dates | Labels
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Table:
     """Named columns of one length."""
 

@@ -1,6 +1,5 @@
 """What a basis needs to know of its variable: the distinct values and how often each occurs."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,12 +8,13 @@ from pandas.util import hash_array
 
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.source import InMemory, Source, cached_pass
+from splinefit.records import record
 
 MOST_EXACT_VALUES = 250_000
 """Distinct values that are gathered from rows which are not in memory. More are sampled."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Distribution:
     """The sorted distinct `values` of a variable, missing ones left out, and their `counts`."""
 
@@ -92,7 +92,7 @@ def distribution_of(source: Source[Floats]) -> Distribution:
     return _Sampled(source, sketch) if sketch.kept.n_distinct > sketch.most else sketch.kept
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Sketch:
     """The `most` + 1 distinct values of least hash, or all if fewer, and the rows' moments."""
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,11 +14,12 @@ from splinefit.data.misread import column_advice
 from splinefit.data.series import only_column, read_column, to_pandas
 from splinefit.data.source import refuse_dask
 from splinefit.errors import SplinefitError, counted, suggestion
+from splinefit.records import record
 
 __all__ = ["column_names", "is_dask", "read_column", "read_table", "row_index", "to_pandas"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Frame:
     names: list[str]
     index: "pd.Index[Any]"

@@ -3,7 +3,6 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
@@ -18,6 +17,7 @@ from splinefit.data.dates import date_text, datetimes_of
 from splinefit.data.decimals import python_number
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, listing, suggestion
+from splinefit.records import record
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _TRUTHS = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
@@ -75,7 +75,7 @@ def as_labels(column: Column) -> Labels:
     return labels_from(codes, [as_level(value) for value in exact.tolist()])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Seen:
     """The levels that occur in some rows, and the order declared for them, if any."""
 
@@ -121,7 +121,7 @@ def occurring(labels: Labels) -> list[Level]:
     return list(compress(labels.levels, occurs.tolist()))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class KnownLevels:
     """Levels to match new data to. If it is kept, a few rows are quick however many they are."""
 

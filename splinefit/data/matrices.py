@@ -5,7 +5,7 @@ column stands in for one, as on a reference grid, it has the same value in every
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +16,10 @@ from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Logicals, Numbers, RowChoice
 from splinefit.data.series import read_column
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Matrix(Numbers):
     """Its `values` are the means of its rows, and so are missing where any entry is."""
 
@@ -33,7 +34,7 @@ class Matrix(Numbers):
         return replace(super().take(rows), entries=self.entries[rows])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Lagged(Numbers):
     """With the values that its series had before each row, by the name of each lag."""
 

@@ -1,7 +1,6 @@
 """A Dask DataFrame as a source: each pass is a map-reduce on the user's scheduler."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -25,6 +24,7 @@ from splinefit.data.tasks import (
 from splinefit.data.threads import one_blas_thread
 from splinefit.errors import SplinefitError
 from splinefit.progress import READING, progress
+from splinefit.records import record
 
 _FAN_IN = 4
 """Summaries merged by one task. Few, since a worker holds them all at once."""
@@ -65,7 +65,7 @@ class Partitions(HoldsRows):
         return outcomes or summarise(reductions, self.frame._meta)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Partitioned(Source[Part_co]):
     """The parts that `steps` make of the partitions."""
 

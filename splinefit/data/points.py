@@ -1,6 +1,5 @@
 """The distinct rows of several variables, thinned if they are many: a thin-plate spline's knots."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,12 +8,13 @@ from numpy.typing import NDArray
 
 from splinefit.arrays import Floats
 from splinefit.data.source import Source
+from splinefit.records import record
 
 _NOISY_BITS = np.uint64(26)  # of 52: a change of units may alter these
 _SPREADER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Points:
     """Distinct `rows` in lexicographic order, and whether they are all that there are."""
 

@@ -2,10 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
 
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 
 Item = TypeVar("Item")
 Part = TypeVar("Part")
@@ -35,7 +35,7 @@ class Source(Protocol[Part_co]):
         return self.ask_each(operator.call, questions)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class InMemory(Source[Part_co]):
     """All the rows as one part."""
 

@@ -16,6 +16,7 @@ from splinefit.compiled import LOADING
 from splinefit.data.chunks import on_one_thread
 from splinefit.data.messages import Messages, capture
 from splinefit.errors import current_subject
+from splinefit.records import record
 
 
 @dataclass(eq=False)
@@ -33,7 +34,7 @@ class Step:
             return capture(partial(self.function, *arguments), self.subject)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Reduction:
     """The last of the `steps` gives a partition's summary."""
 
@@ -41,7 +42,7 @@ class Reduction:
     merge: Step
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Outcome:
     """Of a reduction on some partitions, with the messages of each step that was reached."""
 

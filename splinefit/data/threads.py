@@ -37,7 +37,9 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def _blas_threads() -> int:
-    return min([library.num_threads for library in _blas().lib_controllers] or [os.cpu_count() or 1])
+    return min(
+        [library.num_threads for library in _blas().lib_controllers] or [os.cpu_count() or 1]
+    )
 
 
 @cache

@@ -11,6 +11,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Dates
 from splinefit.data.dates import datetimes_of
+from splinefit.records import record
 
 Result = TypeVar("Result")
 Unit = Literal["rows", "numbers", "seconds", "days", "months"]
@@ -69,7 +70,7 @@ class Step:
         return f"{length / words[word]:,.{_DIGITS}g} {word}{'s' * (length != words[word])}"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tally:
     """Distinct gaps in rising order, and how often each occurs."""
 

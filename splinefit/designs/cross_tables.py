@@ -6,7 +6,7 @@ That tells an answer which rows could exist: a subject has one arm, and a level 
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, is_factor, marginals_of, stored
 from splinefit.designs.training import Evaluated
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -30,7 +31,7 @@ _MOST_JOINED, _MOST_COMBINATIONS = 3, 1000
 _CHANCE = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CrossTable:
     """For each cell of some factors that has rows, the least and greatest of other columns."""
 
@@ -129,7 +130,7 @@ def _as_numbers(
     return training.rows.map(of_part)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Tally:
     """Some rows, or some cells, each with its count of rows and its ranges."""
 

@@ -1,7 +1,7 @@
 """A model's right-hand sides with all their state learned: the model matrix of any rows."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,12 +16,13 @@ from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
 from splinefit.likelihoods.quantities import Quantity
 from splinefit.linalg import BlockDiagonal, Kronecker
+from splinefit.records import record
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import INTERCEPT, Term
 from splinefit.terms.variables import Variable, distinct
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Predictor:
     """The linear predictor of one parameter of the response's distribution."""
 
@@ -84,7 +85,7 @@ class Predictor:
         raise SplinefitError(f"The model has no term {name!r}. {suggestion(name, by_label)}")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Design:
     """The terms of each linear predictor, and their places among the coefficients."""
 

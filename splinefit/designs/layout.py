@@ -6,7 +6,7 @@ form, and centring, which would fill them in, is applied to the small results of
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Design
 from splinefit.designs.rows import CrossedRows, DenseRows, Entry, GroupedRows, Rows, SparseRows
 from splinefit.linalg import BlockDiagonal, Bordered, Kronecker
+from splinefit.records import record
 from splinefit.terms.compiled.runs import RUN, Runs, count_runs
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.parts import Indicators, Part
@@ -27,7 +28,7 @@ _SPARSE_FROM = 40_000
 """Entries of the matrix that turns local functions into columns."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Layout:
     """The columns are multiplied by `whitening` before all else."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -36,6 +36,7 @@ from splinefit.formula import columns_used, freeze
 from splinefit.formula.survival import strata_of
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.likelihoods.classes import ClassFamily
+from splinefit.records import record
 from splinefit.terms.differences import tell_ordered_curves
 from splinefit.terms.grouped.group_curves import tell_guessed_ids
 from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_groups
@@ -51,7 +52,7 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Training:
     """The rows behind a design. `frames` holds the kept ones, ready for the model matrix."""
 

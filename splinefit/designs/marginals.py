@@ -1,7 +1,7 @@
 """How each predictor was spread in training: for grids and typical values without the rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,12 +18,13 @@ from splinefit.designs.design import Design
 from splinefit.designs.learn import Training
 from splinefit.formula.arguments import MAX_VALUES
 from splinefit.formula.categories import to_15_digits
+from splinefit.records import record
 from splinefit.terms.variables import Variable, columns_of
 
 _PERCENTILES = np.linspace(0, 1, 101)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Marginal:
     """Each distinct value with its count, or the percentiles of a number that has more values."""
 

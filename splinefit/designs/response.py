@@ -1,7 +1,7 @@
 """The left-hand side and the weights: what is observed in each row, and how much it counts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Expression, Factor
 from splinefit.likelihoods import Family
+from splinefit.records import record
 from splinefit.terms.sample import Sample
 from splinefit.terms.variables import Variable
 
@@ -28,7 +29,7 @@ _FAR_ABOVE_ONE = 4.0
 """Repeats that average this halve the standard errors."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Response:
     """One variable, or two that count successes and failures. `event` is the outcome coded 1."""
 

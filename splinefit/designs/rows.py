@@ -4,7 +4,7 @@ A value for each observation has a leading axis for the linear predictors, and a
 """
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.linalg import Bordered, CrossedBordered, GroupBlocks, sums_by, weighted_square
+from splinefit.records import record
 from splinefit.terms.compiled.runs import Runs
 
 
@@ -35,7 +36,7 @@ class Rows(Protocol):
         """
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DenseRows:
     """For each linear predictor, its `columns` as rows, and their `positions` among all `size`."""
 
@@ -93,7 +94,7 @@ def _paired(columns: Floats, later: Integers, own: Floats, before: Floats) -> Fl
     return now * own + earlier * before
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SparseRows:
     """One linear predictor's dense columns, then local functions, of which each row has a few."""
 
@@ -131,7 +132,7 @@ class SparseRows:
         return SparseRows(self.dense.paired(later, own, before), Runs(starts, values, runs.size))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupedRows:
     """Dense columns, then a few for each of `n_groups`, of which each observation is in one."""
 
@@ -207,7 +208,7 @@ class Entry(NamedTuple):
     values: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CrossedRows:
     """Between the dense columns and the groups', `size` more of which each row has a few."""
 

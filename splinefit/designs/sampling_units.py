@@ -1,6 +1,6 @@
 """The units that were sampled independently: rows or clusters, and their strata."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from splinefit.designs.response import Response, with_weight
 from splinefit.designs.specification import Sampling
 from splinefit.designs.survival.episodes import Episodes
 from splinefit.errors import SplinefitError, counted, listing, warn
+from splinefit.records import record
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.variables import Variable
 
@@ -22,7 +23,7 @@ _FEW_CLUSTERS = 20
 _CLUSTER, _STRATUM = "cluster", "stratum"  # no variable's key can be one of these
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Units:
     frames: Source[Table]
     """The rows that have weight."""
@@ -104,7 +105,7 @@ def _complete(frame: Table, keys: list[str]) -> Table:
     return own.take(own.complete())
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Cells:
     """Clusters are numbered within strata, so that two strata may use the same names."""
 

@@ -11,6 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.data.time_steps import Neighbours
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Constant, Expression
+from splinefit.records import record
 from splinefit.terms.variables import Variable
 
 
@@ -37,7 +38,7 @@ class Order(NamedTuple):
     later: Integers
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Series:
     time: Variable
     by: Variable | None

@@ -8,6 +8,7 @@ from splinefit.designs.series import Autoregression
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula, Name
 from splinefit.likelihoods import Likelihood
+from splinefit.records import record
 from splinefit.terms.smooth_options import SmoothSettings
 
 GIVEN_WEIGHTS = "(weights)"
@@ -43,7 +44,7 @@ class Sampling:
         return "survey=" if self.is_survey else "cluster=" if self.cluster else "cov_type="
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Specification:
     formulas: tuple[Formula, ...]
     """One for each of the likelihood's parameters. Only the first has a response."""

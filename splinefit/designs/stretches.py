@@ -6,7 +6,7 @@ the few pairs that lie across two partitions of a Dask DataFrame make a stretch 
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
 from operator import add, or_
@@ -24,12 +24,13 @@ from splinefit.designs.response import with_weight
 from splinefit.designs.series import Series
 from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 from splinefit.terms.variables import Variable
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stretch:
     frame: Table
     later: Integers
@@ -52,7 +53,7 @@ class Stretch:
         return parts
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stretches:
     """All the rows that have weight."""
 

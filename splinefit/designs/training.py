@@ -1,7 +1,7 @@
 """From a formula and its data to the rows that a model is fitted to."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
@@ -18,6 +18,7 @@ from splinefit.formula.entries import carried_rows, entries_in, with_pasts
 from splinefit.formula.parser import note_prefix
 from splinefit.formula.syntax import Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.terms import parse_parameter_formula
+from splinefit.records import record
 from splinefit.terms.differences import with_differences
 from splinefit.terms.functional.signals import spell_out_signal
 from splinefit.terms.registry import WHOLE_TERMS
@@ -108,7 +109,7 @@ def _require_values(tables: Source[Table]) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Evaluated:
     """A part of the data: the user's columns, the model's variables, and which rows are kept."""
 

@@ -1,7 +1,7 @@
 """Whether a residual resembles those before it: in time, within a group, or in the rows' order."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from splinefit.diagnostics.correlogram import (
 from splinefit.diagnostics.rows import FittedRows
 from splinefit.diagnostics.series import Series
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
+from splinefit.records import record
 from splinefit.terms.variables import Variable
 
 CHECK = "autocorrelation"
@@ -29,7 +30,7 @@ _PLAINLY_A_CURVE = 1 / 3
 """The correlation from which errors that caused it would be seen to be rough."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dependence:
     """Three tests of one of `n_series` series: of lag 1, of the first lags' sum, of each other."""
 

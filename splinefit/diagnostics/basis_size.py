@@ -9,7 +9,7 @@ rows are dependent, the test is of whitened residuals.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse, special
@@ -27,6 +27,7 @@ from splinefit.diagnostics.spectrum import is_missed_curve
 from splinefit.diagnostics.summed_basis import check_sums
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.linalg import sums_by
+from splinefit.records import record
 from splinefit.terms.phrases import joined
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
@@ -40,7 +41,7 @@ _FOR_FORECASTS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Cells:
     """A grid with `side` cells along each variable, over the rows in which a term acts."""
 
@@ -78,7 +79,7 @@ class _Cells:
         return coarse, (np.arange(coarse.count)[:, None] == parents).astype(float)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Misfit:
     cells: _Cells
     share: float

@@ -1,7 +1,6 @@
 """The correlation of residuals at each lag, less what fitting alone would cause."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -12,6 +11,7 @@ from splinefit.diagnostics.rows import FittedRows
 from splinefit.diagnostics.series import MOST_LAGS, Series
 from splinefit.inference.estimates import Estimates
 from splinefit.linalg import row_dots, sums_by
+from splinefit.records import record
 
 _MOST_ROWS = 100_000
 """Ample to see a correlation that matters."""
@@ -19,7 +19,7 @@ _LONGEST_RUN = 10_000
 _LEAST_PAIRS = 15
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Correlogram:
     """Over the pairs of rows at each lag from 1, sums of what should have mean zero."""
 

@@ -1,7 +1,6 @@
 """All the checks of one fit, in the order in which their faults are best mended."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from splinefit.diagnostics.zeros import check_zeros
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
+from splinefit.records import record
 
 _NO_ROWS = "the model was saved without its rows"
 _NOT_IN_MEMORY = "the rows are not in memory"
@@ -33,7 +33,7 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Examination:
     """`rows` and `influence` are None if there is an `obstacle` to examining the residuals."""
 

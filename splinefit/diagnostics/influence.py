@@ -1,7 +1,6 @@
 """Rows that disagree with the rest, and that move the fit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -11,6 +10,7 @@ from splinefit.designs.response import weights_of
 from splinefit.diagnostics.rows import FittedRows
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Verdict
 from splinefit.errors import counted, listing
+from splinefit.records import record
 
 CHECK = "influential rows"
 MATERIAL_SHIFT = 1.0
@@ -18,7 +18,7 @@ _SURPRISING = 0.001
 """The p-value that suffices for a row whose Cook's distance is above 1."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Influence:
     shifts: Floats
     """The most that leaving out each row would move any estimate, in its standard errors."""

@@ -6,7 +6,7 @@ and a smooth may depart only in its smoothest directions. It uses the expected i
 observed, it fired on 4% of clean fits to 100 rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -22,6 +22,7 @@ from splinefit.inference.scores import standardiser
 from splinefit.likelihoods.classes.ordinal import ProportionalOdds
 from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import Factorization
+from splinefit.records import record
 from splinefit.terms.parts import is_large
 from splinefit.terms.term import Term
 
@@ -71,7 +72,7 @@ def _with_expected_information(rows: FittedRows) -> FittedRows:
     return replace(rows, model=model.with_covariance(covariance, None))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Departures:
     """A parameter for each product of one of `columns` and one of `contrasts` of the cuts."""
 

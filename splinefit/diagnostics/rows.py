@@ -1,7 +1,7 @@
 """What the checks need to know of each training row, from one pass over the model matrix."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.centiles import normal_scores
 from splinefit.prediction.predictive import has_distribution
 from splinefit.prediction.residuals import RESIDUALS, fitted_link, serial_residuals
+from splinefit.records import record
 from splinefit.terms.parts import is_large
 from splinefit.terms.variables import Variable
 
@@ -30,7 +31,7 @@ _OWN_STREAM = 7_140_253
 """Joined to the seed, or the draws would repeat those of data simulated with the same seed."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FittedRows:
     """The rows that have weight. The hat matrix is the symmetric one, of Pearson's residuals.
 

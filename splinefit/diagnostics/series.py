@@ -1,7 +1,6 @@
 """The orders in which a fit's rows might be serially correlated."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from splinefit.data.columns import Column, Dates, Numbers
 from splinefit.data.levels import as_labels
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.errors import SplinefitError, counted
+from splinefit.records import record
 from splinefit.terms.variables import columns_of
 
 MOST_LAGS = 30
@@ -21,7 +21,7 @@ _REGULAR = 0.3
 _FEW_TIES = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Named:
     """What the user gave as ``time=`` or ``by=``: a value for each row of the data."""
 
@@ -29,7 +29,7 @@ class Named:
     column: Column
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Groups:
     """`codes` are -1 where the group is not known. Without a `label`, all rows are one group."""
 
@@ -39,7 +39,7 @@ class Groups:
     """Whether the model gives each group a level of its own."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Series:
     """The rows group by group, and within each by `time`, or without one as the data have them."""
 

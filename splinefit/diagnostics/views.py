@@ -1,7 +1,5 @@
 """The numbers behind the figure of a fit's residuals."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
@@ -14,13 +12,14 @@ from splinefit.diagnostics.rows import FittedRows, quantile_bins
 from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
+from splinefit.records import record
 
 _MOST_DRAWN = 100_000
 _MOST_BINS = 10
 _Z = float(special.ndtri(0.975))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Calibration:
     """For each bin of fitted probabilities, their mean and the observed proportion."""
 
@@ -30,7 +29,7 @@ class Calibration:
     high: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Autocorrelations:
     """At lags from 1, in steps of `time` or else in rows, within each level of any `by`."""
 
@@ -43,7 +42,7 @@ class Autocorrelations:
     """Those of the residuals themselves, if `values` are of whitened ones."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ResidualViews:
     """`residuals` and `linear_predictor` are of a sample, if there are very many rows."""
 

@@ -4,7 +4,6 @@ Cross-products square the condition number, so the parametric columns, which may
 large numbers, are first made orthonormal by a QR factorisation.
 """
 
-from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -18,6 +17,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of
 from splinefit.linalg import Bordered, stacked_triangle, triangle
+from splinefit.records import record
 from splinefit.terms.parts import is_large
 from splinefit.terms.term import Term
 
@@ -30,7 +30,7 @@ _OF_ITS_PRODUCTS = 1e-9
 """The rounding that is allowed in a sum, with room for rows far beyond the data."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Whitening:
     """``parametric columns @ matrix`` are orthonormal, but for zeros where one is not `active`."""
 

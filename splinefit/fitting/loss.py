@@ -11,6 +11,7 @@ from splinefit.fitting.passes import Batch, Passes
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraMoves
 from splinefit.linalg import BlockDiagonal, Bordered, Symmetric
+from splinefit.records import record
 
 RIDGE = 1e-10
 """A prior worth this share of the data's information pulls every coefficient towards zero.
@@ -35,7 +36,7 @@ class ExtraSlopes(NamedTuple):
     scores: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Expansion:
     """At `coefficients` + d, the deviance is near ``deviance - 2 score'd + d'information d``."""
 
@@ -47,7 +48,7 @@ class Expansion:
     """The least that the deviance can be, which rounding must not take it past."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WeightChanges:
     """How the information A = X'WX moves with the coefficients, as seen through a matrix G.
 
@@ -88,7 +89,7 @@ class Loss(Protocol):
         """The change in trace(G A) at `coefficients` that `expand` does not show."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Quadratic:
     """The deviance of least squares exactly, and of any other model near the `anchor`.
 

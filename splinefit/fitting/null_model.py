@@ -1,7 +1,6 @@
 """The model with no terms, against which deviance is explained."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +12,12 @@ from splinefit.designs.design import Predictor
 from splinefit.designs.response import weights_of, y_of
 from splinefit.fitting.passes import Predicted
 from splinefit.likelihoods import Likelihood
+from splinefit.records import record
 
 _SAMPLE_SIZE = 100
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Totals:
     """Over the rows that have weight."""
 

@@ -15,6 +15,7 @@ from splinefit.data.source import Source
 from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.rows import Rows
+from splinefit.records import record
 from splinefit.terms.parts import Curve
 
 Item = TypeVar("Item")
@@ -66,7 +67,7 @@ class _Changed:
         return batch
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Predicted:
     """Frames beside their linear predictors, for passes that need no model matrix."""
 

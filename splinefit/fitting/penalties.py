@@ -4,7 +4,7 @@ The search moves a *point*: the log of each free precision, and the arcsinh of a
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.designs.design import Design
 from splinefit.errors import SplinefitError
 from splinefit.linalg import BlockDiagonal, Cone, Kronecker, Symmetric
+from splinefit.records import record
 from splinefit.terms.penalties import Expanded, MatrixPenalty, SearchRange
 
 Derivatives = tuple[Floats, Floats]
 """A gradient and a Hessian."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PenaltyDerivatives:
     """Of S and of its log-determinant in the point, with subscripts j and k for derivatives."""
 
@@ -49,7 +50,7 @@ class _Placed(NamedTuple):
         return Kronecker(self.coefficients.start, matrix, self.penalty.repeats)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Penalties:
     """The diagonal ones are one matrix, so that their number hardly costs time."""
 

@@ -1,19 +1,20 @@
 """Penalized iteratively reweighted least squares, at given smoothing parameters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.loss import Expansion, Loss, moved
 from splinefit.linalg import BlockDiagonal, Cone, Factorization
+from splinefit.records import record
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 40
 _TOLERANCE = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PenalizedFit:
     """The coefficients that minimise ``deviance + coefficients @ penalty @ coefficients``."""
 

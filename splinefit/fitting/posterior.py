@@ -1,6 +1,6 @@
 """What a fit knows of its coefficients."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.fitting.penalties import Penalties
 from splinefit.linalg import BlockDiagonal, Bordered, Factorization, Root, triangle
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Covariance:
     """Of the coefficients: `scale` times the square of `root`. Every interval is made from it."""
 
@@ -45,7 +46,7 @@ class Covariance:
         return replace(self, root=self.root.beside(root, last=False))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Posterior:
     """The coefficients, their covariance, and the curvature of the fit that gave them.
 

@@ -4,8 +4,6 @@ A unit is a cluster, or else a row. Clusters are those of Liang and Zeger (1986,
 13-22), and a survey's units are centred within their strata (Binder 1983, Int. Stat. Rev. 51).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
@@ -21,13 +19,14 @@ from splinefit.fitting.quantile.batches import expected_working
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import BlockDiagonal, Factorization
+from splinefit.records import record
 
 _POWERS = {"HC2": 0.5, "HC3": 1.0}
 """Of one less the leverage, by which a score is divided (MacKinnon and White 1985)."""
 _ALONE = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Scores:
     """Of a fit, in the fitter's coordinates."""
 
@@ -95,7 +94,7 @@ class Scores:
         return _Rows(columns, marks, scores, weights, extra)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Rows:
     columns: Floats
     marks: Floats

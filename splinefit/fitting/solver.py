@@ -1,7 +1,7 @@
 """From a design and its rows to coefficients, smoothing parameters and extra parameters."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -30,12 +30,13 @@ from splinefit.fitting.serial.correlation import SerialCorrelation
 from splinefit.fitting.shapes import require_whole_shapes, shape_cone
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
+from splinefit.records import record
 from splinefit.terms.penalties import SearchRange
 
 _MOST_DF_ROUNDS = 50
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Solution:
     """The optimum, in the coordinates of the loss's layout."""
 

@@ -18,6 +18,7 @@ from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.classes import ClassLikelihood
 from splinefit.likelihoods.densities.density import Density
+from splinefit.records import record
 
 NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
@@ -61,7 +62,7 @@ class FitStatistics:
     events: EventStatistics | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Rows:
     """Each question is a pass. `mean` is the response's."""
 

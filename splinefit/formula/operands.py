@@ -13,9 +13,10 @@ from splinefit.data.levels import as_labels, as_level, labels_from
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import Signature, flattened
 from splinefit.formula.syntax import Value
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Operand:
     """`undefined` marks rows that are missing because a function had no value, as log(-1)."""
 

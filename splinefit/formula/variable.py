@@ -1,6 +1,5 @@
 """An expression over all the training rows, which functions that learn can question."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from splinefit.data.checks import numbers_of
@@ -12,9 +11,10 @@ from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import numbers_setting
 from splinefit.formula.evaluation import evaluate, operand_of
 from splinefit.formula.syntax import Call, Constant, Expression, Value, label_of
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Variable:
     """A frozen expression over all the rows."""
 

@@ -6,7 +6,6 @@ than that integral for c < 0. Crossing at the saddle point takes the size of
 the tail out as a factor, so a tail of 1e-100 has as many right digits as one of 0.1.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from splinefit.arrays import Floats
+from splinefit.records import record
 
 _BEND = 0.5  # of the path to the right, where exp(-s x) damps the oscillation
 _PROBES = 0.5 * 1.25 ** np.arange(25)  # places along the path at which it may be cut
@@ -85,7 +85,7 @@ def _saddle_point(rates: Floats, powers: Floats, shift: float, ends: tuple[float
         low, high = (low, c) if slope * c > 0 else (c, high)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Path:
     """The integrand exp(-shift u) prod (1 - rate u)^-power, on u = bend (cosh t - 1) + i sinh t."""
 

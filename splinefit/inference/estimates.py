@@ -1,7 +1,7 @@
 """Linear functions of the coefficients, with their joint posterior distribution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -14,11 +14,12 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
 from splinefit.likelihoods.quantities import Quantity
 from splinefit.linalg import GroupBlocks, Root, row_dots
+from splinefit.records import record
 from splinefit.terms.grouped.random_effects import RandomTerm
 from splinefit.terms.term import Term
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupNoise:
     """What a large random effect adds to a root: ``own - outer(shares, common)``, kept sparse."""
 
@@ -36,7 +37,7 @@ class GroupNoise:
         return self.own @ noise - np.outer(self.shares, self.common @ noise)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Estimates:
     """Jointly normal: ``values + root @ z``, plus the `groups`' part, for standard normal z."""
 

@@ -7,7 +7,6 @@ information that the other terms leave them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -15,10 +14,11 @@ from scipy import linalg
 from splinefit.arrays import Floats, Integers
 from splinefit.fitting.model import FittedModel
 from splinefit.linalg import BlockDiagonal
+from splinefit.records import record
 from splinefit.terms.term import Term
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Score:
     """Of the active coefficients of some terms, at unit scale."""
 

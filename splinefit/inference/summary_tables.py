@@ -1,6 +1,6 @@
 """The numbers of a summary. None of them needs the training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,10 +16,11 @@ from splinefit.inference.term_tests import nonlinearity_test, term_test
 from splinefit.inference.variance_components import variance_components
 from splinefit.likelihoods.classes.ordinal import ProportionalOdds
 from splinefit.linalg import row_dots
+from splinefit.records import record
 from splinefit.terms.term import Term
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class TermRow:
     term: Term
     edf: float
@@ -27,13 +28,13 @@ class TermRow:
     nonlinearity: Significance
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Labelled:
     labels: list[str]
     columns: Columns
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SummaryTables:
     level: float
     terms: tuple[TermRow, ...]

@@ -1,7 +1,7 @@
 """Matrices that act on each term's coefficients alone: penalties, and changes of coordinates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -9,9 +9,10 @@ from scipy import linalg, sparse
 from splinefit.arrays import Floats
 from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.products import scale_rows
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Kronecker:
     """``kron(matrix, identity(repeats))``, whose first row and column are at `start`.
 
@@ -41,7 +42,7 @@ class Kronecker:
         return np.kron(self.matrix, np.eye(self.repeats))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class BlockDiagonal:
     """``diag(diagonal)`` plus the `blocks`. With a leading axis, it is a stack of such matrices."""
 

@@ -1,19 +1,18 @@
 """Symmetric matrices in the shape of a model's cross-products."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.linalg.block_diagonal import BlockDiagonal
 from splinefit.linalg.group_blocks import GroupBlocks
+from splinefit.records import record
 
 Positions = slice | Integers
 
 _NO_GROUPS = GroupBlocks.none()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Bordered:
     """The bordered block-diagonal matrix ``[[corner, border.T], [border, groups]]``."""
 

@@ -1,15 +1,15 @@
 """Linear inequalities on some coefficients, and the nearest point that satisfies them."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.linalg.roots import Root
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cone:
     """The coefficients b for which ``rows @ b[at] >= 0``."""
 
@@ -28,7 +28,7 @@ class Cone:
         return StandardCone(axes, normals, -np.linalg.lstsq(R.T, centre[self.at], rcond=None)[0])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StandardCone:
     """The z for which ``normals @ (axes.T @ z - vertex) >= 0``. The axes are orthonormal."""
 

@@ -1,7 +1,5 @@
 """The cross-products of a model with large random effects on more than one factor."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
@@ -10,6 +8,7 @@ from splinefit.linalg.block_diagonal import BlockDiagonal
 from splinefit.linalg.bordered import Bordered, Positions
 from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.split import Split
+from splinefit.records import record
 
 SPARSE_FROM = 2_000_000
 """A border with fewer entries is factorised densely, which is quick and gives exact tests."""
@@ -18,7 +17,7 @@ _LEAST_DENSE_SHARE = 0.07
 """If more of the border is filled, as when every subject meets every item, BLAS is quicker."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CrossedBordered(Bordered):
     """`corner` and `border` lack their last columns, which are `crossed`, one above the other."""
 

@@ -4,8 +4,6 @@ Eliminating the groups first leaves an inverse that is block-diagonal plus low r
 is linear in their number (Bates and others 2015, J. Stat. Softw. 67).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
@@ -16,9 +14,10 @@ from splinefit.linalg.crossed import CrossedBordered
 from splinefit.linalg.inverses import Symmetric
 from splinefit.linalg.roots import Root, SparseRoot
 from splinefit.linalg.split import Split
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Factorization:
     """Of a positive definite matrix. `root` is that of its inverse."""
 

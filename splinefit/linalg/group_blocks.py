@@ -1,14 +1,13 @@
 """A small square matrix for each of many groups."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupBlocks:
     """``values[a, b, g]`` joins coefficients a and b of group g.
 

@@ -1,7 +1,6 @@
 """An inverse V and products such as VSV, with the traces that smoothness selection needs."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker
 from splinefit.linalg.bordered import Bordered
 from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.products import row_dots
+from splinefit.records import record
 
 
 class Symmetric(ABC):
@@ -57,7 +57,7 @@ class Symmetric(ABC):
         return diagonal
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dense(Symmetric):
     values: Floats
 
@@ -90,7 +90,7 @@ class Dense(Symmetric):
         return np.einsum("agbg->abg", own)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WithGroups(Symmetric):
     """A matrix of low rank, plus `groups` in the last rows and columns."""
 
@@ -131,7 +131,7 @@ class WithGroups(Symmetric):
         return self._group_blocks.part(own, own).values
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LowRank(WithGroups):
     """``left @ right.T``, plus the `groups`."""
 

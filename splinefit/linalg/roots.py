@@ -1,6 +1,6 @@
 """Roots of a covariance. Every standard error and draw is made from one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,9 +14,10 @@ from splinefit.linalg.inverses import Dense, LowRank, Symmetric
 from splinefit.linalg.products import row_dots
 from splinefit.linalg.sparse_inverse import SparseInverse, Triple
 from splinefit.linalg.split import Split
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Root:
     """Of the matrix ``shared @ shared.T``, plus ``groups @ groups.T`` in its last rows."""
 
@@ -80,7 +81,7 @@ class Root:
         return diagonal
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SparseRoot(Root):
     """Its `shared` is ``[coupling @ triangle, columns]``, and the triangle is upper."""
 

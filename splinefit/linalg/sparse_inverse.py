@@ -5,7 +5,6 @@ sparse as the border. V's rows for the eliminated groups are dense, so they are 
 """
 
 import itertools
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.inverses import WithGroups
 from splinefit.linalg.products import row_dots
 from splinefit.linalg.split import Split, sparse_forms
+from splinefit.records import record
 
 
 class Triple(NamedTuple):
@@ -41,7 +41,7 @@ class Triple(NamedTuple):
         return self.right[own].cross_times(other.left.after(S[own]), other.core)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SparseInverse(WithGroups):
     """The sum of the `triples`, plus `groups` in the last rows and columns."""
 

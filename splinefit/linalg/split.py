@@ -1,12 +1,11 @@
 """Matrices whose first few columns are dense, and whose many others are sparse."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
 from splinefit.compiled import LOADING, Kernel
+from splinefit.records import record
 
 _BLAS_SPEED = 12
 """About how many dense multiplications take the time of a sparse one."""
@@ -15,7 +14,7 @@ _CELLS_AT_A_TIME = 2_000_000
 _Compressed = tuple[Integers, Integers, Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Split:
     """The matrix ``[dense, rest]``."""
 

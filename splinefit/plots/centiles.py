@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from splinefit.plots.effects import Entries, along, finish, group_rows, groups_o
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.recipe import Recipe, extrapolated_rows
 from splinefit.plots.scales import coordinates, place
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +26,7 @@ _NAME_WIDTH, _NAME_HEIGHT = 34.0, 8.5
 """In points."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CentileChart:
     table: pd.DataFrame
     recipe: Recipe

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from splinefit.plots import marks
 from splinefit.plots.canvas import GREY, group_colours, label
 from splinefit.plots.recipe import Recipe, extrapolated_rows
 from splinefit.plots.scales import coordinates, is_continuous, log_scale, place, value_text
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ SHAPES = "os^Dv"
 _PREDICTION: dict[str, Any] = {"linewidth": 1.1, "linestyle": ":"}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Group:
     name: str
     rows: Booleans

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from splinefit.plots.canvas import COLOURS
 from splinefit.plots.effects import Entries, groups_of, interval_of
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, place
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ MOST_DRAWN = 150
 _MOST_NAMED = 6
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupLines:
     table: pd.DataFrame
     """Their ``estimate`` along the panel's column."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from splinefit.plots.effects import Entries, Group, along, dodges
 from splinefit.plots.histograms import draw_histogram, histogram_of, histogram_of_rows
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, is_continuous, levels_in, whole_ticks
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ _MANY, _MANY_TICKS = 5_000, 1_000
 _HISTOGRAM_HEIGHT = 0.1
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Observed:
     predictors: pd.DataFrame
     """The columns that the recipe names in ``x`` and ``by``."""

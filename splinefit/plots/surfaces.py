@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from splinefit.plots.effects import Entries
 from splinefit.plots.observed import Observed, ticks_to_suit
 from splinefit.plots.recipe import Recipe
 from splinefit.plots.scales import coordinates, place
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ _MOST_MARKED = 2_000
 _UNMASKED = "contours not masked: the rows are not at hand"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Surface:
     """`heights` has a row for each `z` and a column for each `x`."""
 

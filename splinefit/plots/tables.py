@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from splinefit.plots.ratings import draw_rating, variables_in
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.plots.scales import coordinates, is_continuous
 from splinefit.plots.surfaces import Surface
+from splinefit.records import record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ _SURFACE_INCHES = (4.3, 3.3)
 _SOLID_INCHES = (5.0, 4.2)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Panel:
     table: pd.DataFrame
     recipe: Recipe

@@ -1,7 +1,6 @@
 """What a contrast is measured against, and what it is called."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from splinefit.inference.intervals import Columns, on_response_scale, transforme
 from splinefit.likelihoods.links import Log
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.prediction.reference_grid import Axis
+from splinefit.records import record
 from splinefit.terms.variables import make_frame
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Measure:
     """How two estimates are compared: on which `scale`, and whether as a ratio."""
 

@@ -5,7 +5,6 @@ is at a reference value throughout.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,12 +19,13 @@ from splinefit.formula.entries import Entry, entries_in
 from splinefit.formula.syntax import Name
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.inference.intervals import row_weights
+from splinefit.records import record
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of, make_frame
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Exposure:
     """A series with lags, a matrix, or the plain `columns` of a ``cbind``."""
 
@@ -90,7 +90,7 @@ def terms_of(model: FittedModel, exposure: Exposure) -> tuple[Term, ...]:
     return tuple(term for term in terms if set(exposure.columns) & set(term.data_columns))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LagContrast:
     """Against an exposure that is at its `reference` at every lag."""
 

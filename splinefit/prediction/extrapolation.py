@@ -1,7 +1,6 @@
 """Which rows of a reference grid lie outside the data, or outside those of their own level."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -16,6 +15,7 @@ from splinefit.errors import counted, warn
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import values_of
 from splinefit.prediction.reference_grid import Members, ReferenceGrid
+from splinefit.records import record
 from splinefit.terms.variables import columns_of
 
 _ROUNDING = 1e-6
@@ -28,7 +28,7 @@ _BRIDGED = 0.25
 """A gap of up to this share of a cycle lies between the data, and not beyond them."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Range:
     """The `values` of a number in some rows, and its training range in each row's own cell."""
 

@@ -1,7 +1,6 @@
 """One term's contribution to the linear predictor, and the residuals around it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,12 +15,13 @@ from splinefit.prediction.estimability import has_partial_effect, warn_of_inesti
 from splinefit.prediction.grids import default_grid
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
 from splinefit.prediction.residuals import working_residuals
+from splinefit.records import record
 from splinefit.terms.parts import Indicators, Linear
 from splinefit.terms.term import Points, Term
 from splinefit.terms.variables import make_frame
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class TermView:
     """A term at some `points`.
 

@@ -1,7 +1,6 @@
 """The distribution of a new observation: the family's, averaged over the error of its mean."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -15,6 +14,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -41,7 +41,7 @@ def require_distribution(family: Family) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Predictive:
     """For rows whose linear predictors are normal about `eta`. A weight of zero gives NaN."""
 
@@ -162,7 +162,7 @@ def _normal_rule(n_nodes: int) -> tuple[Floats, Floats]:
     return nodes, np.exp(-(nodes**2) / 2)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Mixture:
     """The distribution at several `eta` about a `centre`: by predictor, node and observation."""
 

@@ -23,6 +23,7 @@ from splinefit.prediction.estimability import is_estimable
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import followers, held_values, values_of
 from splinefit.prediction.predictions import link_estimates
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
@@ -31,7 +32,7 @@ _SEARCH_POINTS = 301
 _MOST_VALUES_AS_GROUPS = 5
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Axis:
     """A column of the data, as the model uses it."""
 

@@ -4,7 +4,6 @@ Austin and Steyerberg (2014, Statistics in Medicine 33, 517-535).
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.prediction.predictions import linear_predictor
+from splinefit.records import record
 from splinefit.selection.common_rows import Fitter
 from splinefit.selection.resampling import Groups
 from splinefit.terms.variables import make_frame
@@ -39,7 +39,7 @@ _FEWEST_FOR_A_CURVE = 12
 _FEWEST_ROWS = 12
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Regression:
     """Of `y` on its prediction `eta`, which is on the scale of the likelihood's link."""
 
@@ -105,7 +105,7 @@ def _named(family: str | Family) -> Likelihood:
     return likelihood_of(response_model(family, None))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curve:
     """A fitted `Regression`, and the `points` on it that stand for the `predicted` values."""
 

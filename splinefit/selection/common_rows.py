@@ -1,7 +1,7 @@
 """Models that are fitted in order to be compared, and so must all use the same rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -23,6 +23,7 @@ from splinefit.formula import columns_used, freeze, label_of
 from splinefit.formula.arguments import flattened
 from splinefit.formula.random_terms import RANDOM_EFFECTS
 from splinefit.formula.syntax import Call, Constant, Factor, Formula, FormulaTerm, response_of
+from splinefit.records import record
 
 
 class Fitter(Protocol):
@@ -31,7 +32,7 @@ class Fitter(Protocol):
     ) -> FittedModel: ...
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CommonRows:
     """The rows that are complete for each of several models with one response.
 

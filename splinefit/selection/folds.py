@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from splinefit.likelihoods.location_scale import GaussianLocationScale
 from splinefit.linalg import sums_by
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
+from splinefit.records import record
 from splinefit.selection.common_rows import CommonRows, only_columns
 from splinefit.selection.other_rows import predictable, timed_by_position, with_positions
 
@@ -81,7 +82,7 @@ def has_closed_form(model: FittedModel) -> bool:
     return model.likelihood.is_linear and is_plain
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class HeldOut:
     """Each row's linear predictor from the other folds, or NaN if they cannot give one."""
 

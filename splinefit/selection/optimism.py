@@ -5,7 +5,7 @@ Efron (1983, JASA 78, 316-331); Harrell, Lee and Mark (1996, Statistics in Medic
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ from splinefit.formula.syntax import Expression, FormulaTerm, Name, substituted
 from splinefit.prediction.prediction_tables import with_precisions
 from splinefit.prediction.scores import scores
 from splinefit.progress import progress
+from splinefit.records import record
 from splinefit.selection.other_rows import predictable, timed_by_position, with_positions
 from splinefit.selection.resampling import Bootstrap, Groups, Resample, crossed, matched_by
 from splinefit.selection.stepwise import Origin, SelectedModel, select_terms
@@ -127,7 +128,7 @@ class _Troubles:
             )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Refits:
     """The model's whole fit, with a new column for each id that a copy of a unit must not share."""
 

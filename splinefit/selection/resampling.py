@@ -1,7 +1,6 @@
 """The independent units of a model's rows, and bootstrap samples of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,13 @@ from splinefit.data.columns import Table
 from splinefit.designs.response import weights_of
 from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
+from splinefit.records import record
 from splinefit.terms.variables import Variable
 
 _FEW_GROUPS = 10
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Resample:
     rows: Integers
     copies: Integers
@@ -24,7 +24,7 @@ class Resample:
     weights: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Groups:
     """Each row's group, numbered from 0, and what the groups are called."""
 
@@ -86,7 +86,7 @@ def dependent_groups(model: FittedModel, frame: Table) -> Groups | None:
     return outermost
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Bootstrap:
     """Of rows that have weight."""
 

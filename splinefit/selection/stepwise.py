@@ -14,6 +14,7 @@ from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity, with_terms
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.progress import progress
+from splinefit.records import record
 from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula
 from splinefit.selection.marginality import addable, droppable
 
@@ -63,7 +64,7 @@ class Search:
             yield "add", term, with_terms(formula, [*formula.terms, term])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Origin:
     """What it takes to find a model again: its rows, and any search with the model it began at."""
 

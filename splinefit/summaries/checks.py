@@ -1,10 +1,11 @@
 """The account of a fit's checks."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
-from splinefit.diagnostics.examination import Examination
-from splinefit.diagnostics.verdicts import Verdict
+from splinefit import diagnostics
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.numbers import p_text
 
@@ -22,9 +23,11 @@ _MEASURES = {
 }
 
 
-def checks_document(examination: Examination, name_of: Callable[[str], str]) -> Document:
+def checks_document(
+    examination: diagnostics.Examination, name_of: Callable[[str], str]
+) -> Document:
     """A paragraph for each check that fired, then a line for each fault or check that passed."""
-    by_check: dict[str, list[Verdict]] = {}
+    by_check: dict[str, list[diagnostics.Verdict]] = {}
     for verdict in examination.verdicts:
         by_check.setdefault(verdict.check, []).append(verdict)
     facts = tuple(
@@ -40,7 +43,7 @@ def checks_document(examination: Examination, name_of: Callable[[str], str]) -> 
     return Document(title, facts, (table.renamed(name_of, column=1),), examination.notes)
 
 
-def _advice(verdicts: list[Verdict]) -> str:
+def _advice(verdicts: list[diagnostics.Verdict]) -> str:
     """Findings that have the same remedy share it."""
     by_remedy: dict[str, list[str]] = {}
     for verdict in verdicts:
@@ -49,12 +52,12 @@ def _advice(verdicts: list[Verdict]) -> str:
     return " ".join(" ".join([*findings, remedy]) for remedy, findings in by_remedy.items())
 
 
-def _shown(verdicts: list[Verdict]) -> list[Verdict]:
+def _shown(verdicts: list[diagnostics.Verdict]) -> list[diagnostics.Verdict]:
     fired = [verdict for verdict in verdicts if verdict.fired]
     return fired or [max(verdicts, key=lambda verdict: verdict.statistic)]
 
 
-def _row(verdict: Verdict) -> tuple[str, ...]:
+def _row(verdict: diagnostics.Verdict) -> tuple[str, ...]:
     size = (
         "" if math.isnan(verdict.statistic) else _MEASURES[verdict.check].format(verdict.statistic)
     )

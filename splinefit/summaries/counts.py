@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from splinefit.diagnostics.counts import outcome_counts
+from splinefit import diagnostics
 from splinefit.fitting.model import FittedModel
 from splinefit.summaries.facts import Fact
 
 
 def count_facts(model: FittedModel) -> Iterator[Fact]:
     """There are none without the training rows."""
-    if (counts := outcome_counts(model)) is None:
+    if (counts := diagnostics.outcome_counts(model)) is None:
         return
     unweighted = ", unweighted" * model.specification.sampling.is_survey
     if model.family.takes_classes:

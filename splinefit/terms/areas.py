@@ -1,7 +1,7 @@
 """The part of a term that gives each area of a map its value: ``bs="mrf"``."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from splinefit.bases.spatial.markov_field import MarkovField, markov_field, read
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, counted, note
+from splinefit.records import record
 from splinefit.terms.parts import Local, Part
 from splinefit.terms.sample import Sample
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Areas(Part):
     """Its variable's levels are all the areas, with rows or without."""
 

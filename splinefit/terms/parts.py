@@ -5,7 +5,6 @@ All arrays here have a row a function and a column an observation, which keeps N
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from splinefit.bases.protocol import Basis
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.linalg import sums_by
+from splinefit.records import record
 from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.variables import Variable
 
@@ -49,7 +49,7 @@ class Local(NamedTuple):
         return sums_by(self.positions.ravel(), self.values.ravel(), n_local)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Part(ABC):
     """Functions of some variables. They are combinations of local functions, which are sparse.
 
@@ -107,7 +107,7 @@ class Part(ABC):
         return positions[0]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Linear(Part):
     """Numeric variables as they are."""
 
@@ -123,7 +123,7 @@ class Linear(Part):
         return np.array([variable.values(frame) for variable in self.variables])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Indicators(Part):
     """One column for each of the `chosen` levels. A group's new level has zeros in all."""
 
@@ -164,7 +164,7 @@ class Indicators(Part):
         return positions
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cells(Part):
     """One column for each `chosen` combination of some groups' levels. Others have zeros in all."""
 
@@ -213,7 +213,7 @@ class Cells(Part):
         return tuple(len(variable.levels or ()) + 1 for variable in self.variables)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Contrasts(Part):
     """A category coded by a matrix with a row a level."""
 
@@ -236,7 +236,7 @@ class Contrasts(Part):
         return self.coding.T[:, self.variables[0].codes(frame)]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curve(Part):
     """A basis evaluated at one or more numeric variables."""
 
@@ -255,7 +255,7 @@ class Curve(Part):
         return self.basis.evaluate(values[0] if len(values) == 1 else np.column_stack(values)).T
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Spline(Curve):
     """A curve of one variable that is a polynomial between its breaks."""
 
@@ -299,7 +299,7 @@ class Spline(Curve):
         return Pieces.of(self.basis)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Signal(Part):
     """A run of columns that sample one curve, each weighted by a basis at its position."""
 
@@ -322,7 +322,7 @@ class Signal(Part):
         return self.filters.T @ np.array([variable.values(frame) for variable in self.variables])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Joined(Part):
     """Several products side by side, such as the ``1 + x`` of ``(1 + x | g)``."""
 

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.records import record
 
 REACH = 20.0
 """How far a log smoothing parameter may go past the point where its penalty starts to matter."""
@@ -110,7 +110,7 @@ class WeightedSum(Penalty):
         return [SearchRange.balancing(information, row, self.REACH) for row in self.components]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DiagonalPenalty(WeightedSum):
     """``S = diag(lams @ roughness)``. Most terms can be rotated so that their penalties are so.
 
@@ -174,7 +174,7 @@ class MatrixPenalty(Penalty):
         return []
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DensePenalty(WeightedSum, MatrixPenalty):
     """The sum of `lams` times `roughness`, for matrices that no rotation makes diagonal together.
 
@@ -210,7 +210,7 @@ class DensePenalty(WeightedSum, MatrixPenalty):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CovariancePenalty(MatrixPenalty):
     """The inverse of a free covariance among each group's `width` coefficients.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from splinefit.data.levels import Screen, levels_of
 from splinefit.data.points import points_of
 from splinefit.data.source import InMemory, Source, cached_pass
 from splinefit.linalg import stacked_triangle, triangle
+from splinefit.records import record
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import Part, Spline, is_large, product_combine, product_local
 from splinefit.terms.variables import Variable
@@ -24,7 +25,7 @@ _LEAST_ENTRIES_FITTED = 60
 """For each row, by the fit that follows."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Sample:
     """Frames of all the rows, and of those that have no missing value."""
 

@@ -9,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.shapes import derivative_bounds, relative_slopes
 from splinefit.errors import SplinefitError, about, require_choice
+from splinefit.records import record
 from splinefit.terms.parts import Linear
 from splinefit.terms.penalties import DiagonalPenalty
 from splinefit.terms.phrases import joined, smooth_phrase
@@ -25,7 +26,7 @@ _LEAST_SLOPE = 0.1
 """Added to the slopes over their mean, so that a flat stretch may still bend."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ShapedTerm(SmoothTerm):
     shape: tuple[str, ...] = ()
 

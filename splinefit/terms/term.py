@@ -12,6 +12,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Labels, Table
+from splinefit.records import record
 from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import (
@@ -47,7 +48,7 @@ class DevianceTest:
     df: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Points:
     """Rows at which to evaluate a term: as they are `shown` to the user, and as its `frame`."""
 
@@ -57,7 +58,7 @@ class Points:
     """If it is not the name of the first column that is shown."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Term(ABC):
     """Columns of the model matrix: the product of some `parts`, times a `transform`."""
 

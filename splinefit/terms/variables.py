@@ -5,7 +5,6 @@ columns, evaluated once, with categories as positions in the levels seen in trai
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -18,11 +17,12 @@ from splinefit.data.levels import KnownLevels, as_labels, occurring
 from splinefit.errors import SplinefitError, listing
 from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.syntax import Expression, Name
+from splinefit.records import record
 
 Role = Literal["number", "category", "group", "area", "cluster", "time", "position"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Variable:
     """A frozen expression and its use. A group is a category that may meet new levels.
 

@@ -148,9 +148,8 @@ def test_the_data_sets_are_those_promised():
 
 def test_every_function_and_method_refuses_an_unknown_option():
     exported = [getattr(sf, name) for name in sf.__all__]
-    results = [
-        kind for kind in filter(inspect.isclass, exported) if not issubclass(kind, sf.Family)
-    ]
+    to_subclass = sf.Family, sf.Likelihood
+    results = [k for k in filter(inspect.isclass, exported) if not issubclass(k, to_subclass)]
     methods = [member for kind in results for member in members(kind).values()]
     for function in filter(inspect.isfunction, exported + methods):
         if function is not sf.WaveletFit.predictions:  # which refuses every call

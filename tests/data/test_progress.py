@@ -151,7 +151,8 @@ def test_one_short_fit_imports_nothing_for_long_ones(copies):
     code = (
         "import sys, pandas as pd, splinefit as sf;"
         f"sf.gam('wage ~ s(age)', pd.concat([sf.datasets.load('wage')] * {copies})).summary();"
-        "heavy = {'dask', 'distributed', 'numba', 'tqdm', 'scipy.optimize', 'scipy.stats'};"
+        "heavy = {'dask', 'distributed', 'numba', 'tqdm', 'scipy.optimize', 'scipy.stats',"
+        "'splinefit.plots.recipe', 'splinefit.prediction.predictions', 'splinefit.storage.kinds'};"
         "print(sorted(heavy & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
+from splinefit.api import questions
 from splinefit.api.arguments import derivative_order, public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.classes import for_each_class
-from splinefit.api.questions.curves import comparison_table, curve_table, quantity, reference_of
-from splinefit.api.questions.figures import about_reference, marking_ranges
-from splinefit.api.questions.populations import Averaging
-from splinefit.api.questions.question import ask
 from splinefit.api.tables import value_text
 from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError, counted, require_choice, warn
@@ -21,15 +18,11 @@ from splinefit.inference.intervals import (
     with_tests,
 )
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.plots import wording
-from splinefit.prediction.curves.derivatives import Derivative, require_curve
-from splinefit.prediction.estimability import warn_of_inestimable
-from splinefit.prediction.extrapolation import warn_of_levels
 
 
 class CurveMethods(FitResults):
     @public
-    @for_each_class
+    @questions.for_each_class
     def curve(
         self,
         variable: str,
@@ -91,13 +84,15 @@ class CurveMethods(FitResults):
         require_choice("scale", scale, SCALES)
         model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
-        table = curve_table(question, scale)
-        warn_of_levels(question.reference_grid, question.rows, question.chosen)
+        question = questions.ask(model, variable, at, by, given, asked).averaged(
+            questions.Averaging(average, weights)
+        )
+        table = questions.curve_table(question, scale)
+        prediction.warn_of_levels(question.reference_grid, question.rows, question.chosen)
         return table
 
     @public
-    @for_each_class
+    @questions.for_each_class
     def contrast(
         self,
         variable: str,
@@ -143,17 +138,19 @@ class CurveMethods(FitResults):
         """
         model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
+        question = questions.ask(model, variable, at, by, given, asked).averaged(
+            questions.Averaging(average, weights)
+        )
         axis = question.axis
-        reference = reference_of(question, axis.name, ref)
+        reference = questions.reference_of(question, axis.name, ref)
         if at is None and not axis.is_discrete:
             through = np.union1d(stored(question.at), stored(reference))
             question = replace(question, at=axis.marginal.like(through))
-        table = comparison_table(question, axis.name, reference, scale, exponentiate)
-        return about_reference(table, model, question, reference, scale)
+        table = questions.comparison_table(question, axis.name, reference, scale, exponentiate)
+        return questions.about_reference(table, model, question, reference, scale)
 
     @public
-    @for_each_class
+    @questions.for_each_class
     def difference(
         self,
         variable: str,
@@ -196,11 +193,11 @@ class CurveMethods(FitResults):
         """
         model = self._model.answering(parameter, scale, average is not False)
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked)
+        question = questions.ask(model, variable, at, by, given, asked)
         if not question.groups:
             raise SplinefitError("difference needs by=, the column whose groups are compared.")
         name, values = next(iter(question.groups.items()))
-        reference = reference_of(question, name, ref)
+        reference = questions.reference_of(question, name, ref)
         others = values.take(stored(values) != stored(reference))
         if not len(others):
             raise SplinefitError(
@@ -208,11 +205,13 @@ class CurveMethods(FitResults):
                 "another value, or another ref=."
             )
         question = replace(question, groups={**question.groups, name: others}, compared=name)
-        question = question.averaged(Averaging(average, weights))
-        return marking_ranges(comparison_table(question, name, reference, scale, exponentiate))
+        question = question.averaged(questions.Averaging(average, weights))
+        return questions.marking_ranges(
+            questions.comparison_table(question, name, reference, scale, exponentiate)
+        )
 
     @public
-    @for_each_class
+    @questions.for_each_class
     def slopes(
         self,
         variable: str,
@@ -253,23 +252,25 @@ class CurveMethods(FitResults):
             derivative_order(order),
         )
         asked = band_for(model, level, band, smoothing_uncertainty)
-        question = ask(model, variable, at, by, given, asked).averaged(Averaging(average, weights))
+        question = questions.ask(model, variable, at, by, given, asked).averaged(
+            questions.Averaging(average, weights)
+        )
         axis = question.axis
         question = question.changing_with(axis.name, scale)
         grid, rows = question.reference_grid, question.rows
-        require_curve(grid, axis, rows, "slope")
-        derivative = Derivative(grid, axis, order)
+        prediction.require_curve(grid, axis, rows, "slope")
+        derivative = prediction.Derivative(grid, axis, order)
         columns = question.intervals(derivative.estimates)
-        warn_of_levels(grid, rows, question.chosen)
+        prediction.warn_of_levels(grid, rows, question.chosen)
         is_known = grid.frame(rows).complete() & rows.complete() & derivative.is_estimable(rows)
-        warn_of_inestimable(question.count_missing(np.where(is_known, 0.0, np.nan)))
+        prediction.warn_of_inestimable(question.count_missing(np.where(is_known, 0.0, np.nan)))
         if count := int(np.sum(np.isnan(columns["estimate"]) & is_known)):
             warn(
                 f"The curve jumps, turns a corner or is vertical in {counted(count, 'row')}, where "
                 f"its derivative in {axis.name} is NaN."
             )
-        label = wording.slope_label(
-            quantity(model, scale), order, model.label_of(axis.name), question.at
+        label = plots.wording.slope_label(
+            questions.quantity(model, scale), order, model.label_of(axis.name), question.at
         )
         table = question.answer(with_tests(columns, model.test_df), label, reference=0.0)
-        return marking_ranges(table)
+        return questions.marking_ranges(table)

@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from splinefit import diagnostics, prediction
 from splinefit.api.arguments import public
 from splinefit.api.columns_at_hand import named_column
 from splinefit.api.diagnostics import Diagnostics
 from splinefit.api.fit.results import FitResults
 from splinefit.api.smoothers.study import Smoother
 from splinefit.arrays import Integers
-from splinefit.diagnostics.examination import examine
-from splinefit.prediction.smoothers.linear import ModelMap
 
 
 class DiagnosticMethods(FitResults):
@@ -50,7 +49,9 @@ class DiagnosticMethods(FitResults):
         times = named_column("time", time, self._model, index, self._data)
         groups = named_column("by", by, self._model, index, self._data)
         return Diagnostics(
-            examine(self._model, names_of, times, groups), index, self._model.specification
+            diagnostics.examine(self._model, names_of, times, groups),
+            index,
+            self._model.specification,
         )
 
     @public
@@ -77,4 +78,4 @@ class DiagnosticMethods(FitResults):
         Smoother
             With its matrix, equivalent kernels and eigenvectors.
         """
-        return Smoother(ModelMap.of(self._model), self._index)
+        return Smoother(prediction.ModelMap.of(self._model), self._index)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from splinefit import plots, prediction
 from splinefit.api.arguments import generator, public
 from splinefit.api.centile_chart import centile_panels
 from splinefit.api.fit.results import FitResults
@@ -22,13 +23,6 @@ from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.plots.canvas import one_at_a_time
-from splinefit.plots.centiles import plot_centiles
-from splinefit.prediction import centiles
-from splinefit.prediction.draws import MOST_DRAWS
-from splinefit.prediction.prediction_tables import with_precisions
-from splinefit.prediction.scores import require_in_range
-from splinefit.prediction.simulation import simulate
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.variables import columns_of, make_frame
 
@@ -70,7 +64,7 @@ class DistributionMethods(FitResults):
         pandas.DataFrame
             On the index of `data`, with a column a probability. A binomial's are proportions.
         """
-        centiles.require_responses(self.family, "quantiles", in_order=True)
+        prediction.centiles.require_responses(self.family, "quantiles", in_order=True)
         wanted = _probabilities(probabilities)
         return self._quantiles(data, wanted=wanted, weights=weights, random_effects=random_effects)
 
@@ -80,7 +74,9 @@ class DistributionMethods(FitResults):
     ) -> pd.DataFrame:
         model = self._model
         require_matrix(len(row_index(data)), len(wanted), "Ask for fewer probabilities.")
-        found = centiles.quantiles(model, *_rows(model, data, weights, random_effects), wanted)
+        found = prediction.centiles.quantiles(
+            model, *_rows(model, data, weights, random_effects), wanted
+        )
         return _responses(model, found.T, data, pd.Index(wanted, name="probability"))
 
     @public
@@ -105,16 +101,16 @@ class DistributionMethods(FitResults):
             same centile in the standard normal distribution.
         """
         model = self._model
-        centiles.require_responses(model.family, "centiles", in_order=True)
+        prediction.centiles.require_responses(model.family, "centiles", in_order=True)
         if weights is None and model.response.weights_repeat_rows:
             weights = 1  # they do not change a row's own distribution, so need not be in the data
         frame, predictors = observed_rows(model, data, weights, random_effects)
-        require_in_range(model, frame.take(frame.complete()))
-        z = centiles.z_scores(model, frame, predictors)
+        prediction.require_in_range(model, frame.take(frame.complete()))
+        z = prediction.centiles.z_scores(model, frame, predictors)
         return pd.DataFrame({"centile": 100 * special.ndtr(z), "z_score": z}, index=row_index(data))
 
     @public
-    @one_at_a_time
+    @plots.one_at_a_time
     def centile_chart(
         self,
         variable: str,
@@ -146,9 +142,11 @@ class DistributionMethods(FitResults):
         -------
         matplotlib.figure.Figure
         """
-        centiles.require_responses(self.family, "centile chart", in_order=True)
+        prediction.centiles.require_responses(self.family, "centile chart", in_order=True)
         wanted = np.sort(_probabilities(probabilities))
-        return plot_centiles(centile_panels(self._model, variable, wanted, by, given, weights), ax)
+        return plots.plot_centiles(
+            centile_panels(self._model, variable, wanted, by, given, weights), ax
+        )
 
     @public
     def simulate(
@@ -185,8 +183,8 @@ class DistributionMethods(FitResults):
             On the index of `data`, with a column a draw. A binomial's are proportions.
         """
         model, rng = self._model, generator(seed)
-        centiles.require_responses(model.family, "simulation", in_order=False)
-        size = whole_number("size", size, 1, MOST_DRAWS)
+        prediction.centiles.require_responses(model.family, "simulation", in_order=False)
+        size = whole_number("size", size, 1, prediction.MOST_DRAWS)
         is_uncertain = flag("coefficient_uncertainty", coefficient_uncertainty)
         if is_dask(data):
             refuse_dask("simulation")
@@ -203,7 +201,9 @@ class DistributionMethods(FitResults):
         table = model.design.read(
             data, [name for name in ids if name in column_names(data)], held=True
         )
-        drawn = simulate(model, predictors, table, frame, size, rng, is_uncertain=is_uncertain)
+        drawn = prediction.simulate(
+            model, predictors, table, frame, size, rng, is_uncertain=is_uncertain
+        )
         return _responses(model, drawn, data, pd.RangeIndex(size, name="draw"))
 
 
@@ -221,7 +221,7 @@ def _rows(
 ) -> tuple[Table, list[Predictor]]:
     without = left_out_of(model, data)
     frame, predictors = new_rows(model, data, random_effects, observed=True, without=without)
-    return with_precisions(frame, new_precisions(model, data, weights)), predictors
+    return prediction.with_precisions(frame, new_precisions(model, data, weights)), predictors
 
 
 def _responses(

@@ -1,33 +1,23 @@
 """A fit as the table for a paper."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from splinefit import __version__
+from splinefit import __version__, plots, prediction, reports
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.classes import for_each_class
-from splinefit.api.questions.effects import (
-    choices_of,
-    effects_table,
-    subgroups_table,
-    variable_in_table,
-)
-from splinefit.api.questions.figures import as_forest
-from splinefit.api.questions.populations import Averaging
 from splinefit.errors import collecting_notes
-from splinefit.plots.recipe import recipe_of
-from splinefit.prediction.effects.table import EffectChoices
-from splinefit.reports.measures import measure_name
-from splinefit.reports.methods import describe_methods
 
 
 class EffectMethods(FitResults):
     @public
-    @for_each_class
+    @questions.for_each_class
     def effects(
         self,
         at: Mapping[str, Any] | None = None,
@@ -84,16 +74,16 @@ class EffectMethods(FitResults):
             ``attrs["effect"]`` says what the estimates are.
         """
         model = self._model.answering(parameter, scale, average is not False)
-        averaging = Averaging(average, weights)
+        averaging = questions.Averaging(average, weights)
         with collecting_notes():
-            choices = choices_of(
+            choices = questions.choices_of(
                 model, at, ref, per, by, given, averaging, scale, exponentiate, level
             )
-            table = effects_table(model, choices)
+            table = questions.effects_table(model, choices)
         return _described(table, choices)
 
     @public
-    @for_each_class
+    @questions.for_each_class
     def subgroups(
         self,
         variable: str,
@@ -135,22 +125,25 @@ class EffectMethods(FitResults):
             ``p_heterogeneity``. `splinefit.plot` draws its forest plot.
         """
         model = self._model.answering(parameter, scale, average is not False)
-        name, averaging = variable_in_table(model, variable), Averaging(average, weights)
+        name, averaging = (
+            questions.variable_in_table(model, variable),
+            questions.Averaging(average, weights),
+        )
         at, ref, per = (None if own is None else {name: own} for own in (at, ref, per))
         with collecting_notes():
-            choices = choices_of(
+            choices = questions.choices_of(
                 model, at, ref, per, by, given, averaging, scale, exponentiate, level
             )
             choices = replace(choices, only=name)
-            table = subgroups_table(model, choices)
+            table = questions.subgroups_table(model, choices)
         table = _described(table, choices)
         contrasts = list(table["contrast"].unique())
         title = f"Effect of {model.label_of(name)}" + f": {contrasts[0]}" * (len(contrasts) == 1)
-        return replace(recipe_of(table), x=["variable", "given"], title=title).attach(table)
+        return replace(plots.recipe_of(table), x=["variable", "given"], title=title).attach(table)
 
 
-def _described(table: pd.DataFrame, choices: EffectChoices) -> pd.DataFrame:
+def _described(table: pd.DataFrame, choices: prediction.EffectChoices) -> pd.DataFrame:
     measure = choices.measure
-    table.attrs["effect"] = measure_name(measure)
-    table.attrs["methods"] = describe_methods(measure.model, choices, version=__version__)
-    return as_forest(table, are_ratios=bool(measure.exponentiate), level=choices.level)
+    table.attrs["effect"] = reports.measure_name(measure)
+    table.attrs["methods"] = reports.describe_methods(measure.model, choices, version=__version__)
+    return questions.as_forest(table, are_ratios=bool(measure.exponentiate), level=choices.level)

@@ -1,5 +1,7 @@
 """Questions about a distributed lag: the effect at each lag, and over all of them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.classes import for_each_log_odds
-from splinefit.api.questions.question import read, read_one
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
 from splinefit.bases.options import flag
@@ -22,11 +24,6 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import Columns, interval, with_tests
 from splinefit.inference.smoothing_uncertainty import band_for, widened
-from splinefit.plots import wording
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.contrasts import as_ratios, default_reference, require_ratio
-from splinefit.prediction.exposures import Exposure, LagContrast, exposures_of, terms_of
-from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.variables import columns_of
 
 _TAILS = (0.1, 0.9)
@@ -34,7 +31,7 @@ _TAILS = (0.1, 0.9)
 
 class LagMethods(FitResults):
     @public
-    @for_each_log_odds
+    @questions.for_each_log_odds
     def lag_effect(
         self,
         variable: str | None = None,
@@ -86,7 +83,7 @@ class LagMethods(FitResults):
         return question.answer(points, question.intervals(values, marks), title)
 
     @public
-    @for_each_log_odds
+    @questions.for_each_log_odds
     def cumulative_effect(
         self,
         variable: str | None = None,
@@ -133,13 +130,15 @@ class LagMethods(FitResults):
 
 @dataclass(frozen=True, eq=False)
 class _LagQuestion:
-    contrast: LagContrast
-    axis: Axis
+    contrast: prediction.LagContrast
+    axis: prediction.Axis
     band: Band
     exponentiate: bool
 
     def values(self, at: object) -> Floats:
-        values = numbers_of(read(self.contrast.model, self.axis, at, "at"), self.axis.name)
+        values = numbers_of(
+            questions.read(self.contrast.model, self.axis, at, "at"), self.axis.name
+        )
         if np.isnan(values).any():
             raise SplinefitError(f"at= has a missing value of {self.axis.name}. Leave it out.")
         return values
@@ -156,7 +155,7 @@ class _LagQuestion:
         found, df = self.contrast.estimates(at, is_moved), self.contrast.model.test_df
         multiplier = self.band.multiplier(df, lambda: [found])
         columns = with_tests(interval(found.values, found.std_errors(), multiplier), df)
-        return as_ratios(self.contrast.model, columns) if self.exponentiate else columns
+        return prediction.as_ratios(self.contrast.model, columns) if self.exponentiate else columns
 
     def answer(self, points: Mapping[str, Floats], columns: Columns, title: str) -> pd.DataFrame:
         contrast, first = self.contrast, np.zeros(len(columns["estimate"]), dtype=np.intp)
@@ -164,11 +163,11 @@ class _LagQuestion:
         names = free_names([*points, *contrast.held], results)
         before = {names[name]: values for name, values in points.items()}
         after = {names[name]: to_pandas(own.take(first)) for name, own in contrast.held.items()}
-        label = f"Difference in {wording.link_scale(contrast.model)}"
+        label = f"Difference in {plots.wording.link_scale(contrast.model)}"
         if self.exponentiate:
-            label = require_ratio(contrast.model, "link").capitalize()
+            label = prediction.require_ratio(contrast.model, "link").capitalize()
         label_of = contrast.model.label_of
-        recipe = Recipe(
+        recipe = plots.Recipe(
             "effect",
             [*before][:1],
             f"{label} against {label_of(contrast.exposure.name)} = {contrast.reference:.6g}",
@@ -189,23 +188,29 @@ def _ask(
 ) -> _LagQuestion:
     exposure = _exposure(model, variable)
     if flag("exponentiate", exponentiate):
-        require_ratio(model, "link")
-    terms, given = terms_of(model, exposure), _given(model, exposure, given)
+        prediction.require_ratio(model, "link")
+    terms, given = prediction.terms_of(model, exposure), _given(model, exposure, given)
     others = [name for name in columns_of(variables_of(terms)) if name not in exposure.columns]
-    axis, *axes = (Axis.of(model, name) for name in (exposure.columns[0], *others))
+    axis, *axes = (prediction.Axis.of(model, name) for name in (exposure.columns[0], *others))
     held = {
-        own.name: read_one(model, own, given[own.name], "given")
+        own.name: questions.read_one(model, own, given[own.name], "given")
         if own.name in given
         else own.typical()
         for own in axes
     }
-    reference = default_reference(model, axis) if ref is None else read_one(model, axis, ref, "ref")
-    contrast = LagContrast(widened(model, band), exposure, numbers_of(reference, "ref")[0], held)
+    reference = (
+        prediction.default_reference(model, axis)
+        if ref is None
+        else questions.read_one(model, axis, ref, "ref")
+    )
+    contrast = prediction.LagContrast(
+        widened(model, band), exposure, numbers_of(reference, "ref")[0], held
+    )
     return _LagQuestion(contrast, axis, band, bool(exponentiate))
 
 
-def _exposure(model: FittedModel, name: object) -> Exposure:
-    found = exposures_of(model)
+def _exposure(model: FittedModel, name: object) -> prediction.Exposure:
+    found = prediction.exposures_of(model)
     if not found:
         raise SplinefitError(
             "The model has no distributed lag. Fit one with a term such as lags(x, 0:14) or "
@@ -220,7 +225,7 @@ def _exposure(model: FittedModel, name: object) -> Exposure:
     return found[name]
 
 
-def _given(model: FittedModel, exposure: Exposure, given: Any) -> dict[Any, object]:
+def _given(model: FittedModel, exposure: prediction.Exposure, given: Any) -> dict[Any, object]:
     if not (given is None or isinstance(given, Mapping | pd.Series)):
         raise SplinefitError(
             f"given= takes a dict such as {{'year': 2005}}, not {type(given).__name__}."

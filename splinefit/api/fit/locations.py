@@ -1,17 +1,16 @@
 """Where along a variable a curve has its peak, or crosses a value."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
+from splinefit.api import questions
 from splinefit.api.arguments import generator, public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.classes import for_each_class
-from splinefit.api.questions.crossings import Target, crossing_table
-from splinefit.api.questions.curves import reference_of
-from splinefit.api.questions.populations import Averaging
-from splinefit.api.questions.question import Question, ask, read
 from splinefit.api.tables import described
 from splinefit.bases.options import flag
 from splinefit.data.frames import to_pandas
@@ -20,17 +19,11 @@ from splinefit.errors import SplinefitError, require_choice
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.contrasts import Measure
-from splinefit.prediction.curves.derivatives import require_curve
-from splinefit.prediction.curves.peaks import Peak, PeakSearch
-from splinefit.prediction.estimability import warn_of_inestimable
-from splinefit.prediction.reference_grid import with_column
 
 
 class LocationMethods(FitResults):
     @public
-    @for_each_class
+    @questions.for_each_class
     def peak(
         self,
         variable: str,
@@ -73,10 +66,10 @@ class LocationMethods(FitResults):
         """
         flag("trough", trough)
         band, rng = Band(level, smoothing_uncertainty=smoothing_uncertainty), generator(seed)
-        question = ask(
+        question = questions.ask(
             self._model.answering(parameter, "response"), variable, None, by, given, band
         )
-        question = question.averaged(Averaging(average, weights))
+        question = question.averaged(questions.Averaging(average, weights))
         name, like = question.axis.name, question.axis.marginal.like
         search, groups = (
             _search(question, trough, within),
@@ -86,8 +79,8 @@ class LocationMethods(FitResults):
         searches = [search.within_data(group) for group in each]
         peaks = [own.find(group, level, rng) for own, group in zip(searches, each, strict=True)]
         places = like([peak.estimate for peak in peaks])
-        eta = question.reference_grid.estimates(with_column(groups, name, places)).values
-        warn_of_inestimable(int(np.isnan(eta).sum()))
+        eta = question.reference_grid.estimates(prediction.with_column(groups, name, places)).values
+        prediction.warn_of_inestimable(int(np.isnan(eta).sum()))
         results = {
             "estimate": to_pandas(places),
             "std_error": [peak.std_error for peak in peaks],
@@ -102,7 +95,7 @@ class LocationMethods(FitResults):
             results = {"variable": pd.Categorical([name]), **results}
         table, names = question.table(groups, list(question.groups), results, {})
         first, *others = [names[column] for column in question.groups] or ["variable"]
-        recipe = Recipe(
+        recipe = plots.Recipe(
             "effect",
             [first],
             f"{question.model.label_of(name)} at the {'trough' if trough else 'peak'}",
@@ -113,7 +106,7 @@ class LocationMethods(FitResults):
         return described(table, recipe.for_model(question.model))
 
     @public
-    @for_each_class
+    @questions.for_each_class
     def crossing(
         self,
         variable: str,
@@ -165,43 +158,43 @@ class LocationMethods(FitResults):
             raise SplinefitError("A ratio needs ref=, the value of the variable to compare with.")
         scale = ("link" if exponentiate else "response") if scale is None else scale
         require_choice("scale", scale, SCALES)
-        averaging = Averaging(average, weights)
+        averaging = questions.Averaging(average, weights)
         model = self._model.answering(parameter, scale, bool(averaging))
         band = band_for(model, level, "pointwise", smoothing_uncertainty)
-        question = ask(model, variable, None, by, given, band).averaged(averaging)
+        question = questions.ask(model, variable, None, by, given, band).averaged(averaging)
         axis = question.axis
         if ref is None:
-            target = Target.of_curve(question, value, scale)
+            target = questions.Target.of_curve(question, value, scale)
         else:
-            measure = Measure(model, scale, exponentiate, bool(averaging))
-            reference = reference_of(question, axis.name, ref)
-            target = Target.of_contrast(question, value, reference, measure)
+            measure = prediction.Measure(model, scale, exponentiate, bool(averaging))
+            reference = questions.reference_of(question, axis.name, ref)
+            target = questions.Target.of_contrast(question, value, reference, measure)
         is_cycle = within is None and axis.period is not None
-        return crossing_table(target, _ends(question, within), is_cycle=is_cycle)
+        return questions.crossing_table(target, _ends(question, within), is_cycle=is_cycle)
 
 
-def _search(question: Question, trough: bool, within: object) -> PeakSearch:
+def _search(question: questions.Question, trough: bool, within: object) -> prediction.PeakSearch:
     """On the link scale, where only the variable's own terms can move the peak."""
     axis, model = question.axis, question.model
     reference_grid = question.reference_grid.changing_with(axis.name)
-    require_curve(reference_grid, axis, question.rows, "trough" if trough else "peak")
+    prediction.require_curve(reference_grid, axis, question.rows, "trough" if trough else "peak")
     sign = 1.0 if model.link.is_increasing != trough else -1.0
     is_cycle = within is None and axis.period is not None
-    return PeakSearch(reference_grid, axis, sign, _ends(question, within), is_cycle)
+    return prediction.PeakSearch(reference_grid, axis, sign, _ends(question, within), is_cycle)
 
 
-def _ends(question: Question, within: object) -> tuple[float, float]:
+def _ends(question: questions.Question, within: object) -> tuple[float, float]:
     axis = question.axis
     if within is None:
         known = stored(axis.marginal.values)
         return axis.period or (known[0], known[-1])
-    ends = stored(read(question.model, axis, within, "within"))
+    ends = stored(questions.read(question.model, axis, within, "within"))
     if len(ends) != 2 or not ends[0] < ends[1]:
         raise SplinefitError(f"within= takes a lower and a higher value, not {within!r}.")
     return ends[0], ends[1]
 
 
-def _statement(peak: Peak, search: PeakSearch, trough: bool) -> str:
+def _statement(peak: prediction.Peak, search: prediction.PeakSearch, trough: bool) -> str:
     what, most = ("trough", "lowest") if trough else ("peak", "highest")
     low, high = search.ends
     if peak.edge:

@@ -1,5 +1,7 @@
 """A fit's figures."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -7,13 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.curves import CurveMethods
 from splinefit.api.fit.predictions import PredictionMethods
-from splinefit.api.questions.classes import by_class
-from splinefit.api.questions.curves import curve_table
-from splinefit.api.questions.figures import with_prediction_limits
-from splinefit.api.questions.question import ask
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Integers
 from splinefit.bases.options import flag
@@ -28,14 +28,6 @@ from splinefit.inference.group_effects import group_effects
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.plots.canvas import one_at_a_time
-from splinefit.plots.group_curves import MOST_DRAWN
-from splinefit.plots.means import mean_panel, predictors_of
-from splinefit.plots.tables import KINDS, Panel, plot_panels
-from splinefit.plots.terms import coefficient_panel, overlaid, term_panel, with_groups
-from splinefit.prediction.curves.group_curves import GroupCurvesView
-from splinefit.prediction.partial_effects import partial_residuals
-from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -65,7 +57,7 @@ class _Choices:
 
 class PlotMethods(CurveMethods, PredictionMethods):
     @public
-    @one_at_a_time
+    @plots.one_at_a_time
     def plot(
         self,
         terms: str | Sequence[str] | None = None,
@@ -81,7 +73,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
         band: str = "pointwise",
         smoothing_uncertainty: bool | None = None,
         parameter: str | None = None,
-    ) -> "Figure":
+    ) -> Figure:
         """Draw a panel for each term, with its band.
 
         With neither `terms` nor `ax`, a model of one predictor also gets a panel of its fitted
@@ -121,7 +113,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
         matplotlib.figure.Figure
         """
         require_choice("scale", scale, SCALES)
-        require_choice("kind", kind, KINDS)
+        require_choice("kind", kind, plots.KINDS)
         for name, value in {"overlay": overlay, "residuals": residuals, "rug": rug}.items():
             flag(name, value)
         require_choice("interval", interval, ("confidence", "prediction"))
@@ -137,7 +129,9 @@ class PlotMethods(CurveMethods, PredictionMethods):
                 model, terms, None if model.quantity else model.predictor.parameter
             )
             chosen = [term for term in chosen if term in model.predictor.all_terms]
-            return plot_panels(self._mean_panels(model, chosen, terms is None, choices), ax, kind)
+            return plots.plot_panels(
+                self._mean_panels(model, chosen, terms is None, choices), ax, kind
+            )
         chosen = _chosen_terms(model, terms, parameter)
         by_term = {term: self._term_panels(term, choices) for term in chosen}
         panels = (
@@ -145,17 +139,19 @@ class PlotMethods(CurveMethods, PredictionMethods):
         )
         model = _about_response(self._model, parameter)
         if terms is None and ax is None and _is_one_curve(model):
-            panels.append(self._mean_panel(model, predictors_of(model.predictor.terms), choices))
+            panels.append(
+                self._mean_panel(model, plots.predictors_of(model.predictor.terms), choices)
+            )
         elif choices.has_new_observations:
             raise SplinefitError(
                 'A new observation is on the response scale. Add scale="response".'
             )
-        return plot_panels(panels, ax, kind)
+        return plots.plot_panels(panels, ax, kind)
 
-    def _fitted_panel(self) -> Panel:
+    def _fitted_panel(self) -> plots.Panel:
         """The fitted mean over the data, to draw beside other fits."""
         model = _about_response(self._model, None)
-        names = predictors_of(model.predictor.terms)
+        names = plots.predictors_of(model.predictor.terms)
         if len(names) != 1:
             raise SplinefitError(
                 f"{model.specification.text} has {counted(len(names), 'predictor')}, so it is not "
@@ -164,7 +160,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
             )
         return self._mean_panel(model, names, _Choices(Band(0.95), residuals=False, rug=True))
 
-    def _term_panels(self, term: Term, choices: _Choices) -> list[Panel]:
+    def _term_panels(self, term: Term, choices: _Choices) -> list[plots.Panel]:
         model, band = self._model.about_term(term), choices.band
         if term.is_random and term.curves:
             return [self._group_curves_panel(model, term, choices)]
@@ -172,47 +168,55 @@ class PlotMethods(CurveMethods, PredictionMethods):
             return _coefficient_panels(model, term, Band(band.level))
         table = self.partial_effect(term.label, **choices.band_options)
         has_dots = choices.residuals and term.is_along_variables and not term.multipliers
-        dots = partial_residuals(self._model, term, self._kept_frame()) if has_dots else None
-        return [term_panel(model, term, table, band.label, dots, choices.rug)]
+        dots = (
+            prediction.partial_residuals(self._model, term, self._kept_frame())
+            if has_dots
+            else None
+        )
+        return [plots.term_panel(model, term, table, band.label, dots, choices.rug)]
 
-    def _group_curves_panel(self, model: FittedModel, term: Term, choices: _Choices) -> Panel:
-        view, band = GroupCurvesView.of(model, term), choices.band
+    def _group_curves_panel(self, model: FittedModel, term: Term, choices: _Choices) -> plots.Panel:
+        view, band = prediction.GroupCurvesView.of(model, term), choices.band
         is_surface = sum(len(curve.variables) for curve in term.curves) > 1
         shown, values = view.of_groups(
-            _some_groups(term, _MOST_SURFACES if is_surface else MOST_DRAWN)
+            _some_groups(term, _MOST_SURFACES if is_surface else plots.MOST_DRAWN)
         )
         groups = tidy_table(shown, {"estimate": values})
         if is_surface:
-            return term_panel(model, term, groups, "", None, choices.rug)
+            return plots.term_panel(model, term, groups, "", None, choices.rug)
         has_dots = choices.residuals and not term.multipliers
         dots = view.residuals(self._kept_frame()) if has_dots else None
         table = tidy_table(view.grid.shown, view.population(band))
-        panel = term_panel(model, term, table, band.label, dots, choices.rug)
-        return with_groups(model, replace(panel, scale=""), term, groups)
+        panel = plots.term_panel(model, term, table, band.label, dots, choices.rug)
+        return plots.with_groups(model, replace(panel, scale=""), term, groups)
 
     def _kept_frame(self) -> Table:
         return in_memory(self._model.rows_for("partial residuals").frames, "partial residuals")
 
     def _mean_panels(
         self, model: FittedModel, terms: list[Term], is_whole: bool, choices: _Choices
-    ) -> list[Panel]:
+    ) -> list[plots.Panel]:
         if choices.residuals:
             raise SplinefitError(
                 'Partial residuals are on the link scale. Leave out residuals= or scale="response".'
             )
-        if is_whole and 1 <= len(predictors_of(terms)) <= 2 - model.family.takes_classes:
-            return [self._mean_panel(model, predictors_of(terms), choices)]
+        if is_whole and 1 <= len(plots.predictors_of(terms)) <= 2 - model.family.takes_classes:
+            return [self._mean_panel(model, plots.predictors_of(terms), choices)]
         curves = [term for term in terms if term.is_along_variables]
-        views = {frozenset(names): names for term in curves if (names := predictors_of([term]))}
+        views = {
+            frozenset(names): names for term in curves if (names := plots.predictors_of([term]))
+        }
         if not views:
             raise SplinefitError(
                 'Random effects and signals are drawn on the link scale. Drop scale="response".'
             )
         return [self._mean_panel(model, names, choices) for names in views.values()]
 
-    def _mean_panel(self, model: FittedModel, names: Sequence[str], choices: _Choices) -> Panel:
+    def _mean_panel(
+        self, model: FittedModel, names: Sequence[str], choices: _Choices
+    ) -> plots.Panel:
         """Along the first number, or over the first two, for each level or quartile of the rest."""
-        axes = [Axis.of(model, name) for name in names]
+        axes = [prediction.Axis.of(model, name) for name in names]
         first, *others = sorted(axes, key=lambda axis: axis.is_discrete)
         by: dict[str, Any] = dict.fromkeys(axis.name for axis in others)
         at, is_surface = None, bool(others) and not others[0].is_discrete
@@ -223,24 +227,28 @@ class PlotMethods(CurveMethods, PredictionMethods):
 
         def curves(parameter: object) -> pd.DataFrame:
             own = model.answering(parameter, "response")
-            question = ask(own, first.name, at, by, None, choices.band)
-            table = curve_table(question, "response")
+            question = questions.ask(own, first.name, at, by, None, choices.band)
+            table = questions.curve_table(question, "response")
             return (
-                with_prediction_limits(table, question) if choices.has_new_observations else table
+                questions.with_prediction_limits(table, question)
+                if choices.has_new_observations
+                else table
             )
 
-        table = by_class(model, curves, choices.parameter, of_probabilities=True)
+        table = questions.by_class(model, curves, choices.parameter, of_probabilities=True)
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
-        panel = mean_panel(model, table, 1 + is_surface, choices.rug)
+        panel = plots.mean_panel(model, table, 1 + is_surface, choices.rug)
         is_plain = others or first.is_factor or model.family.takes_classes
         return panel if is_plain else self._with_group_means(model, panel, first)
 
-    def _with_group_means(self, model: FittedModel, panel: Panel, axis: Axis) -> Panel:
+    def _with_group_means(
+        self, model: FittedModel, panel: plots.Panel, axis: prediction.Axis
+    ) -> plots.Panel:
         """With each group's fitted mean, if the model gives it a curve along this column."""
         for term in model.predictor.terms:
             if term.is_random and term.curves and not term.by:
-                groups = term.group_points().shown.take(_some_groups(term, MOST_DRAWN))
+                groups = term.group_points().shown.take(_some_groups(term, plots.MOST_DRAWN))
                 if len(groups.columns) == 1 and set(term.data_columns) == {
                     axis.name,
                     *groups.columns,
@@ -248,7 +256,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
                     by = {name: list(to_pandas(own)) for name, own in groups.columns.items()}
                     parameter = None if model.quantity else model.predictor.parameter
                     table = self.curve(axis.name, by=by, parameter=parameter)
-                    return with_groups(model, panel, term, table)
+                    return plots.with_groups(model, panel, term, table)
         return panel
 
 
@@ -260,11 +268,11 @@ def _about_response(model: FittedModel, parameter: object) -> FittedModel:
     )
 
 
-def _coefficient_panels(model: FittedModel, term: Term, band: Band) -> list[Panel]:
+def _coefficient_panels(model: FittedModel, term: Term, band: Band) -> list[plots.Panel]:
     """One for each of a group's coefficients, since a line for each of many could not be read."""
     groups = term.group_points().shown
     return [
-        coefficient_panel(model, term, name, tidy_table(groups, columns), band.label)
+        plots.coefficient_panel(model, term, name, tidy_table(groups, columns), band.label)
         for name, columns in group_effects(model, term, band.level).items()
     ]
 
@@ -274,7 +282,7 @@ def _some_groups(term: Term, most: int) -> Integers:
     return np.linspace(0, term.n_groups - 1, min(most, term.n_groups)).round().astype(np.intp)
 
 
-def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[Panel]:
+def _overlaid(model: FittedModel, by_term: Mapping[Term, list[plots.Panel]]) -> list[plots.Panel]:
     """With the levels of each ``by=`` factor in one panel."""
     families: dict[str, list[Term]] = {}
     for term, (panel, *_) in by_term.items():
@@ -283,7 +291,7 @@ def _overlaid(model: FittedModel, by_term: Mapping[Term, list[Panel]]) -> list[P
     panels = []
     for stem, terms in families.items():
         levels = {term: by_term[term][0] for term in terms}
-        panels += [overlaid(model, stem, levels)] if len(terms) > 1 else by_term[terms[0]]
+        panels += [plots.overlaid(model, stem, levels)] if len(terms) > 1 else by_term[terms[0]]
     return panels
 
 
@@ -291,9 +299,9 @@ def _is_one_curve(model: FittedModel) -> bool:
     if not all(term.is_along_variables for term in model.predictor.terms):
         return False
     names = columns_of(model.predictor.variables)
-    if len(names) > 1 or not predictors_of(model.predictor.terms):
+    if len(names) > 1 or not plots.predictors_of(model.predictor.terms):
         return False
-    return not Axis.of(model, names[0]).is_discrete
+    return not prediction.Axis.of(model, names[0]).is_discrete
 
 
 def _chosen_terms(model: FittedModel, asked: object, parameter: str | None) -> list[Term]:

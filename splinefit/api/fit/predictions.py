@@ -1,10 +1,13 @@
 """A fit's predictions, partial effects and draws."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from splinefit import plots, prediction
 from splinefit.api.arguments import generator, public
 from splinefit.api.classes import (
     as_responses,
@@ -24,11 +27,6 @@ from splinefit.errors import SplinefitError, about, require_choice
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for, widened
-from splinefit.plots.terms import term_recipe
-from splinefit.prediction import partial_effects, predictions
-from splinefit.prediction.classes import class_probabilities, most_probable
-from splinefit.prediction.draws import MOST_DRAWS, link_draws
-from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import Linear
@@ -47,7 +45,7 @@ class PredictionMethods(FitResults):
         random_effects: bool = True,
         exclude: str | Sequence[str] | None = None,
         parameter: str | None = None,
-    ) -> "pd.Series[float]":
+    ) -> pd.Series[float]:
         """Predict the mean of each row.
 
         Parameters
@@ -77,11 +75,13 @@ class PredictionMethods(FitResults):
         require_choice("scale", scale, SCALES)
         if is_about_classes(model := self._model, scale, parameter):
             rows = rows_of_classes(model, data, random_effects, exclude=exclude)
-            best = as_responses(model, most_probable(class_probabilities(model, *rows)))
+            best = as_responses(
+                model, prediction.most_probable(prediction.class_probabilities(model, *rows))
+            )
             return pd.Series(best, index=row_index(data), name="estimate")
         model = self._model.answering(parameter, scale)
         frame, (predictor,) = new_rows(model, data, random_effects, exclude=exclude)
-        eta = predictions.linear_predictor(model, frame, predictor)
+        eta = prediction.predictions.linear_predictor(model, frame, predictor)
         values = eta if scale == "link" else model.link.mean(eta)
         return pd.Series(values, index=row_index(data), name="estimate", copy=False)
 
@@ -148,7 +148,9 @@ class PredictionMethods(FitResults):
         rows = new_rows(
             model, data, random_effects, observed=precisions is not None, exclude=exclude
         )
-        columns = prediction_columns(widened(model, asked), *rows, asked, scale, precisions)
+        columns = prediction.prediction_columns(
+            widened(model, asked), *rows, asked, scale, precisions
+        )
         return prediction_table(columns, data, asked)
 
     @public
@@ -194,9 +196,11 @@ class PredictionMethods(FitResults):
         asked = band_for(self._model, level, band, smoothing_uncertainty)
         chosen = self._model.find(term, parameter)
         view, index = self._view(chosen, at)
-        columns = partial_effects.effect_columns(self._model, view, asked, is_grid=at is None)
+        columns = prediction.partial_effects.effect_columns(
+            self._model, view, asked, is_grid=at is None
+        )
         table = tidy_table(view.points.shown, columns, index)
-        return described(table, term_recipe(self._model, chosen, table, asked.label))
+        return described(table, plots.term_recipe(self._model, chosen, table, asked.label))
 
     @public
     def partial_residuals(
@@ -204,7 +208,7 @@ class PredictionMethods(FitResults):
         term: str,
         *,
         parameter: str | None = None,
-    ) -> "pd.Series[float]":
+    ) -> pd.Series[float]:
         """A term's partial effect plus the working residual, for each training row.
 
         Parameters
@@ -221,25 +225,29 @@ class PredictionMethods(FitResults):
         """
         model, chosen = self._model, self._model.find(term, parameter)
         return self._by_row(
-            lambda frame: partial_effects.partial_residuals(model, chosen, frame),
+            lambda frame: prediction.partial_effects.partial_residuals(model, chosen, frame),
             "partial residuals",
         ).rename("partial_residual")
 
-    def _view(self, term: Term, at: Any) -> tuple[partial_effects.TermView, "pd.Index[Any] | None"]:
+    def _view(
+        self, term: Term, at: Any
+    ) -> tuple[prediction.partial_effects.TermView, pd.Index[Any] | None]:
         if at is None:
-            return partial_effects.view_on_grid(self._model, term), None
+            return prediction.partial_effects.view_on_grid(self._model, term), None
         if isinstance(term, SummedTerm):
             shown = [own.name for own in term.summed.smoothed]
             with about(term.label):
                 points = term.points_at(read_table(at := as_points(at, shown), shown))
-            return partial_effects.TermView(term.shown, points, centred=False), row_index(at)
+            return prediction.partial_effects.TermView(
+                term.shown, points, centred=False
+            ), row_index(at)
         names = columns_of(term.own_variables)
         with about(term.label):
             at = as_points(at, names)
         if isinstance(term.by, Linear) and set(term.data_columns) <= set(column_names(at)):
             names = term.data_columns
         table = self._model.design.read(at, names, held=True)
-        return partial_effects.view_at(self._model, term, table), row_index(at)
+        return prediction.partial_effects.view_at(self._model, term, table), row_index(at)
 
     @public
     def draws(
@@ -274,7 +282,7 @@ class PredictionMethods(FitResults):
             of each in turn, and the index gains the level ``class``.
         """
         require_choice("scale", scale, SCALES)
-        size = whole_number("size", size, 1, MOST_DRAWS)
+        size = whole_number("size", size, 1, prediction.MOST_DRAWS)
         model = widened(self._model, Band(smoothing_uncertainty=smoothing_uncertainty))
         stream = int(generator(seed).integers(2**63))
         if model.family.takes_classes and scale == "response":
@@ -286,7 +294,7 @@ class PredictionMethods(FitResults):
         )
         require_matrix(max(frame.n_rows, model.design.size), size, "Ask for fewer draws.")
         table = model.design.read(under_own_names(data), columns_of(predictor.variables))
-        eta = link_draws(model, predictor, table, frame, size, stream)
+        eta = prediction.link_draws(model, predictor, table, frame, size, stream)
         drawn = eta if scale == "link" else model.link.mean(eta)
         columns = pd.RangeIndex(size, name="draw")
         return pd.DataFrame(drawn, index=row_index(data), columns=columns, copy=False)

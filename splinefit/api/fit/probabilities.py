@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import prediction
 from splinefit.api.arguments import public
 from splinefit.api.classes import CLASS, as_responses, rows_of_classes
 from splinefit.api.fit.predictions import PredictionMethods
@@ -15,7 +16,6 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import Columns, transformed
 from splinefit.inference.smoothing_uncertainty import band_for, widened
-from splinefit.prediction.classes import class_probabilities, classes_of, probability_columns
 
 
 class ProbabilityMethods(PredictionMethods):
@@ -54,7 +54,9 @@ class ProbabilityMethods(PredictionMethods):
         labels = _classes(model)
         if level is None:
             if model.family.takes_classes:
-                found = class_probabilities(model, *rows_of_classes(model, data, **options))
+                found = prediction.class_probabilities(
+                    model, *rows_of_classes(model, data, **options)
+                )
             else:
                 event = self.predict(data, **options).to_numpy()
                 found = np.array([1 - event, event])
@@ -62,7 +64,7 @@ class ProbabilityMethods(PredictionMethods):
         if model.family.takes_classes:
             band = band_for(model, level, "pointwise", smoothing_uncertainty)
             rows = rows_of_classes(model, data, **options)
-            columns = probability_columns(widened(model, band), *rows, band)
+            columns = prediction.probability_columns(widened(model, band), *rows, band)
         else:
             options |= {"level": level, "smoothing_uncertainty": smoothing_uncertainty}
             columns = _with_complement(self.predictions(data, **options))
@@ -73,7 +75,7 @@ class ProbabilityMethods(PredictionMethods):
 
 def _classes(model: FittedModel) -> Any:
     if model.family.takes_classes:
-        return as_responses(model, np.arange(classes_of(model).n_classes))
+        return as_responses(model, np.arange(prediction.classes_of(model).n_classes))
     if not model.family.takes_trials:
         raise SplinefitError(
             f"The {model.family.name} family has no classes. Use predict, or fit with family="

@@ -1,5 +1,7 @@
 """A model with the log link as a table of rates."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from itertools import pairwise
@@ -8,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.effects import checked_names
-from splinefit.api.questions.question import read_one
 from splinefit.api.tables import value_text
 from splinefit.data.columns import Column, Numbers
 from splinefit.data.levels import level_text
@@ -22,12 +24,6 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import critical_value, interval, on_response_scale
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.estimability import warn_of_inestimable
-from splinefit.prediction.exclusion import excluding
-from splinefit.prediction.ratings.bands import Bands, RatingFactor, connected
-from splinefit.prediction.ratings.relativities import Relativities, rating_of, too_many_cells
-from splinefit.prediction.reference_grid import Axis
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -72,24 +68,26 @@ class RatingMethods(FitResults):
         """
         model = self._model
         multiplier = critical_value(level, model.test_df)
-        terms = excluding(model, [model.predictor], exclude)[0].all_terms
+        terms = prediction.excluding(model, [model.predictor], exclude)[0].all_terms
         _require_rates(model, terms)
         used = columns_of(variables_of(terms))
         names = [name for name in model.specification.columns if name in used]
-        axes = {name: Axis.of(model, name, terms) for name in names}
+        axes = {name: prediction.Axis.of(model, name, terms) for name in names}
         cuts, values = _by_variable("bands", bands, axes), _by_variable("ref", ref, axes)
         banded = {name: _bands(model, axes[name], terms, cuts.get(name)) for name in names}
-        bases = {name: read_one(model, axes[name], own, "ref") for name, own in values.items()}
+        bases = {
+            name: questions.read_one(model, axes[name], own, "ref") for name, own in values.items()
+        }
         constants = tuple(term for term in terms if not term.data_columns)
-        log_rate, found = rating_of(model, _factors(terms, banded), constants, bases)
+        log_rate, found = prediction.rating_of(model, _factors(terms, banded), constants, bases)
         whole = found[0].totals.sum(axis=1, keepdims=True)
         parts = [_rows(model, "(base rate)", [""], log_rate, whole, multiplier)]
         for own in found:
             name = ":".join(own.factor.names)
             parts.append(_rows(model, name, _cell_texts(own), own.logs, own.totals, multiplier))
         table = pd.concat(parts, ignore_index=True)
-        warn_of_inestimable(int(table["estimate"].isna().sum()))
-        return Recipe(
+        prediction.warn_of_inestimable(int(table["estimate"].isna().sum()))
+        return plots.Recipe(
             "rating",
             ["band"],
             "Relativity",
@@ -124,19 +122,23 @@ def _require_rates(model: FittedModel, terms: tuple[Term, ...]) -> None:
         raise SplinefitError("The model has no variable to rate. Add one, or exclude fewer.")
 
 
-def _by_variable(option: str, values: object, axes: Mapping[str, Axis]) -> Mapping[str, Any]:
-    return checked_names(option, {} if values is None else values, list(axes))
+def _by_variable(
+    option: str, values: object, axes: Mapping[str, prediction.Axis]
+) -> Mapping[str, Any]:
+    return questions.checked_names(option, {} if values is None else values, list(axes))
 
 
-def _bands(model: FittedModel, axis: Axis, terms: tuple[Term, ...], cuts: Any) -> Bands:
+def _bands(
+    model: FittedModel, axis: prediction.Axis, terms: tuple[Term, ...], cuts: Any
+) -> prediction.Bands:
     if cuts is None:
-        return Bands.by_default(axis, terms)
+        return prediction.Bands.by_default(axis, terms)
     if not axis.marginal.is_continuous:
         raise SplinefitError(
             f"{axis.name} has levels, each of which is a band. Leave it out of bands=."
         )
     if np.ndim(cuts):
-        return Bands.cut_at(
+        return prediction.Bands.cut_at(
             axis, stored(model.design.read({axis.name: cuts}, [axis.name], held=True)[axis.name])
         )
     if isinstance(cuts, bool) or not (isinstance(cuts, int | np.integer) and 1 <= cuts <= 100):
@@ -144,17 +146,19 @@ def _bands(model: FittedModel, axis: Axis, terms: tuple[Term, ...], cuts: Any) -
             f"bands= takes a list of places to cut {axis.name}, or a number of bands from 1 to "
             f"100, not {cuts!r}."
         )
-    return Bands.of_equal_counts(axis, int(cuts))
+    return prediction.Bands.of_equal_counts(axis, int(cuts))
 
 
-def _factors(terms: tuple[Term, ...], bands: Mapping[str, Bands]) -> list[RatingFactor]:
+def _factors(
+    terms: tuple[Term, ...], bands: Mapping[str, prediction.Bands]
+) -> list[prediction.RatingFactor]:
     """In the order of `bands`."""
     factors = []
-    for own in connected(terms):
+    for own in prediction.connected(terms):
         names = columns_of(variables_of(own))
-        factor = RatingFactor(own, tuple(bands[name] for name in bands if name in names))
+        factor = prediction.RatingFactor(own, tuple(bands[name] for name in bands if name in names))
         if (n_cells := math.prod(factor.shape)) > _MOST_CELLS:
-            raise too_many_cells(factor, n_cells, _MOST_CELLS)
+            raise prediction.too_many_cells(factor, n_cells, _MOST_CELLS)
         factors.append(factor)
     return sorted(factors, key=lambda factor: list(bands).index(factor.names[0]))
 
@@ -176,7 +180,7 @@ def _rows(
     return pd.DataFrame({"variable": variable, "band": bands, **results, **rates})
 
 
-def _cell_texts(found: Relativities) -> list[str]:
+def _cell_texts(found: prediction.Relativities) -> list[str]:
     factor = found.factor
     each = zip(factor.bands, np.unravel_index(found.cells, factor.shape), strict=True)
     texts = [np.array(_band_texts(bands), dtype=object)[own] for bands, own in each]
@@ -188,7 +192,7 @@ def _text(value: Column) -> str:
     return f"{value.values[0]:.12g}" if isinstance(value, Numbers) else value_text(value)
 
 
-def _band_texts(bands: Bands) -> list[str]:
+def _band_texts(bands: prediction.Bands) -> list[str]:
     if bands.bins is not None:
         return [level_text(level) for level in bands.bins.levels or ()]
     marginal = bands.axis.marginal

@@ -1,5 +1,7 @@
 """A fit as a report."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -8,32 +10,18 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from splinefit import plots, reports
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.diagnostics import DiagnosticMethods
 from splinefit.api.fit.effects import EffectMethods
 from splinefit.api.fit.plots import PlotMethods
 from splinefit.api.fit.summaries import SummaryMethods
 from splinefit.api.fit.validation import MOST_RESAMPLES, ValidationMethods
-from splinefit.api.questions.reported import (
-    Options,
-    curve_options,
-    curved_variables,
-    shared_out,
-    tabled_variables,
-)
 from splinefit.bases.options import is_number, whole_number
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.plots.canvas import one_at_a_time
-from splinefit.plots.recipe import recipe_of
-from splinefit.plots.tables import Panel, plot_panels, table_panel
-from splinefit.plots.wording import outcome
-from splinefit.reports.content import Chapter, Findings, Picture, compose
-from splinefit.reports.methods import effects_parameter, parameter_phrase
-from splinefit.reports.tables import effect_title, effects_section
-from splinefit.reports.validation import validation_chapter
-from splinefit.reports.writing import checked_path, write_report
 from splinefit.summaries.counts import count_facts
 
 _PANELS_A_FIGURE = 6
@@ -45,21 +33,21 @@ class _Effects(NamedTuple):
     """Those of one parameter."""
 
     model: FittedModel
-    options: Options
+    options: questions.Options
     effects: pd.DataFrame
 
     @property
     def title(self) -> str:
-        title, parameter = effect_title(self.effects), effects_parameter(self.model)
+        title, parameter = reports.effect_title(self.effects), reports.effects_parameter(self.model)
         is_plain = not parameter or parameter.lower() in title.lower().split()
-        return title if is_plain else f"{title} for {parameter_phrase(parameter)}"
+        return title if is_plain else f"{title} for {reports.parameter_phrase(parameter)}"
 
 
 class ReportMethods(
     DiagnosticMethods, EffectMethods, PlotMethods, SummaryMethods, ValidationMethods
 ):
     @public
-    @one_at_a_time
+    @plots.one_at_a_time
     def report(
         self,
         path: str | os.PathLike[str],
@@ -96,17 +84,19 @@ class ReportMethods(
         -------
         pathlib.Path
         """
-        target = checked_path(path)
+        target = reports.checked_path(path)
         values = {"at": at, "ref": ref, "per": per, "by": by, "given": given}
         measure = {"average": average, "weights": weights, "scale": scale}
         options = {**values, **measure, "exponentiate": exponentiate, "level": level}
         tables = self._reported_effects(options)
         diagnostics = self.check()
-        found = Findings(
+        found = reports.Findings(
             counts=list(count_facts(self._model)),
             methods=tables[0].effects.attrs["methods"],
             effects=[
-                effects_section(own.effects, own.title, level) for own in tables if len(own.effects)
+                reports.effects_section(own.effects, own.title, level)
+                for own in tables
+                if len(own.effects)
             ],
             effect_pictures=[picture for own in tables for picture in self._effect_pictures(own)],
             term_pictures=self._term_pictures(level),
@@ -115,23 +105,25 @@ class ReportMethods(
             draw_residuals=diagnostics.plot,
             validation=self._validation(validate, level),
         )
-        title = f"Model of {outcome(self._model)}" if title is None else str(title)
-        write_report(compose(title, self.summary(level=level)._document, found), target)
+        title = f"Model of {plots.outcome(self._model)}" if title is None else str(title)
+        reports.write_report(
+            reports.compose(title, self.summary(level=level)._document, found), target
+        )
         return target
 
-    def _validation(self, asked: Any, level: float) -> Chapter | None:
+    def _validation(self, asked: Any, level: float) -> reports.Chapter | None:
         if pd.api.types.is_bool(asked):
-            return validation_chapter(self.validate(level=level)) if asked else None
+            return reports.validation_chapter(self.validate(level=level)) if asked else None
         if is_number(asked):
             resamples = whole_number("validate", asked, 1, MOST_RESAMPLES)
-            return validation_chapter(self.validate(resamples=resamples, level=level))
+            return reports.validation_chapter(self.validate(resamples=resamples, level=level))
         if isinstance(asked, pd.DataFrame) and list(asked) == ["apparent", "optimism", "corrected"]:
-            return validation_chapter(asked)
+            return reports.validation_chapter(asked)
         raise SplinefitError(
             "validate= takes True, a number of resamples, or the table from fit.validate()."
         )
 
-    def _reported_effects(self, options: Options) -> list[_Effects]:
+    def _reported_effects(self, options: questions.Options) -> list[_Effects]:
         """Of each parameter that has a formula. The later ones are on their own usual scales."""
         parameters = self._model.likelihood.parameters
         if isinstance(family := self._model.family, ClassFamily):
@@ -139,14 +131,16 @@ class ReportMethods(
         first = self._model.answering(None, options["scale"], options["average"] is not False)
         models = [first, *map(self._model.about, parameters[1:])]
         found = []
-        for model, own in zip(models, shared_out(options, models), strict=True):
+        for model, own in zip(models, questions.shared_out(options, models), strict=True):
             if model.parameter:
                 own = {**own, "exponentiate": None, "parameter": parameters[model.parameter]}
-            if not model.parameter or tabled_variables(model):
+            if not model.parameter or questions.tabled_variables(model):
                 found.append(_Effects(model, own, self.effects(**own)))
         return found
 
-    def _effects_of_classes(self, family: ClassFamily, options: Options) -> list[_Effects]:
+    def _effects_of_classes(
+        self, family: ClassFamily, options: questions.Options
+    ) -> list[_Effects]:
         """The probabilities share a table. Each class that has its own log odds has another."""
         if options["scale"] == "response" or options["average"] is not False:
             names: list[str | None] = [None]
@@ -154,36 +148,36 @@ class ReportMethods(
         else:
             names = [*self._model.likelihood.parameters]
             models = [self._model.about(name) for name in names]
-        each = zip(shared_out(options, models), names, strict=True)
+        each = zip(questions.shared_out(options, models), names, strict=True)
         asked = [{**own, "parameter": name} for own, name in each]
         return [_Effects(m, own, self.effects(**own)) for m, own in zip(models, asked, strict=True)]
 
-    def _effect_pictures(self, table: _Effects) -> list[Picture]:
+    def _effect_pictures(self, table: _Effects) -> list[reports.Picture]:
         """A forest plot, and the curves of which the table has only a point or two."""
         model, options, effects = table
         tag = f"-{model.parameter + 1}" * bool(model.parameter)
-        options = {**options, "exponentiate": recipe_of(effects).log_y}
+        options = {**options, "exponentiate": plots.recipe_of(effects).log_y}
         curves = [
-            table_panel(self.contrast(name, **curve_options(model, name, options)))
-            for name in curved_variables(model)[:_MOST_PANELS]
+            plots.table_panel(self.contrast(name, **questions.curve_options(model, name, options)))
+            for name in questions.curved_variables(model)[:_MOST_PANELS]
         ]
         caption = (
             f"{table.title} along each curve, against the value at the diamond, with "
             f"{100 * options['level']:g}% pointwise intervals. The histogram is of the rows."
         )
-        return forest_pictures(table_panel(effects) if len(effects) else None, tag) + [
-            Picture(f"curves{i + 1}{tag}", caption, partial(plot_panels, group))
+        return forest_pictures(plots.table_panel(effects) if len(effects) else None, tag) + [
+            reports.Picture(f"curves{i + 1}{tag}", caption, partial(plots.plot_panels, group))
             for i, group in enumerate(_a_page_each(curves))
         ]
 
-    def _term_pictures(self, level: float) -> list[Picture]:
+    def _term_pictures(self, level: float) -> list[reports.Picture]:
         labels = [term.label for term in self._model.design.terms]
         caption = f"Partial effects on the link scale, with {100 * level:g}% pointwise intervals."
         shown = labels[:_MOST_PANELS]
         if len(shown) < len(labels):
             caption += f" Only the first {len(shown)} of {len(labels):,} terms are drawn."
         return [
-            Picture(f"terms{i + 1}", caption, partial(self.plot, group, level=level))
+            reports.Picture(f"terms{i + 1}", caption, partial(self.plot, group, level=level))
             for i, group in enumerate(_a_page_each(shown))
         ]
 
@@ -192,9 +186,9 @@ def _a_page_each(panels: list[Any]) -> list[list[Any]]:
     return [panels[i : i + _PANELS_A_FIGURE] for i in range(0, len(panels), _PANELS_A_FIGURE)]
 
 
-def forest_pictures(panel: Panel | None, tag: str = "") -> list[Picture]:
+def forest_pictures(panel: plots.Panel | None, tag: str = "") -> list[reports.Picture]:
     """None for a contrast or two, which the table shows as well, or for too many for a page."""
     if panel is None or (panel.table["contrast"] != "").sum() not in _FOREST_ROWS:
         return []
     caption = f"{panel.recipe.y_label} for each contrast of the table."
-    return [Picture(f"forest{tag}", caption, partial(plot_panels, [panel]))]
+    return [reports.Picture(f"forest{tag}", caption, partial(plots.plot_panels, [panel]))]

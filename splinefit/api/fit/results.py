@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import diagnostics, prediction
 from splinefit.api.arguments import generator, public
 from splinefit.api.classes import labelled
 from splinefit.api.correlation import AR1, fitted_correlation
@@ -14,14 +15,11 @@ from splinefit.api.lazy import by_training_row
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import InMemory, in_memory
-from splinefit.diagnostics.rows import quantile_residuals
 from splinefit.errors import require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value, interval
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Family
-from splinefit.prediction import residuals
-from splinefit.prediction.survival import residuals as of_events
 from splinefit.terms.limits import require_matrix
 
 
@@ -179,7 +177,7 @@ class FitResults:
         """What `predict` gives, on the index of the data, with NaN in rows that were dropped."""
         model = self._model
         found = self._by_row(
-            lambda frame: model.likelihood.mean(residuals.fitted_link(model, frame)),
+            lambda frame: model.likelihood.mean(prediction.residuals.fitted_link(model, frame)),
             "fitted values",
         ).rename("estimate")
         return labelled(model, found) if model.family.takes_classes else found
@@ -193,7 +191,7 @@ class FitResults:
         model = self._model
         if model.correlation:
             in_memory(model.rows_for("leverage").rows, "the leverage of correlated rows")
-        return self._by_row(lambda frame: residuals.leverage(model, frame), "leverage")
+        return self._by_row(lambda frame: prediction.residuals.leverage(model, frame), "leverage")
 
     @public
     def residuals(self, kind: str = "deviance", *, seed: Any = 0) -> Any:
@@ -218,11 +216,13 @@ class FitResults:
             the data, and a column for each of `params`.
         """
         require_choice(
-            "kind", kind, [*residuals.RESIDUALS, "quantile", "whitened", *of_events.KINDS]
+            "kind",
+            kind,
+            [*prediction.residuals.RESIDUALS, "quantile", "whitened", *prediction.EVENT_RESIDUALS],
         )
         model, rng = self._model, generator(seed)
-        if kind in of_events.KINDS:
-            of_events.require_events(model, f'kind="{kind}"')
+        if kind in prediction.EVENT_RESIDUALS:
+            prediction.require_events(model, f'kind="{kind}"')
         if kind == "schoenfeld":
             return self._schoenfeld_residuals()
         stream = int(rng.integers(2**63) if isinstance(seed, np.random.Generator) else seed)
@@ -233,15 +233,15 @@ class FitResults:
 
         def of_frame(frame: Table) -> Floats:
             if kind == "quantile":
-                return quantile_residuals(model, frame, stream)
+                return diagnostics.quantile_residuals(model, frame, stream)
             if kind == "whitened":
-                return residuals.whitened_residuals(model, frame)
-            return residuals.residuals(model, frame, kind)
+                return prediction.residuals.whitened_residuals(model, frame)
+            return prediction.residuals.residuals(model, frame, kind)
 
         return self._by_row(of_frame, "residuals").rename("residual")
 
     def _schoenfeld_residuals(self) -> pd.DataFrame:
-        model, (rows, values) = self._model, of_events.schoenfeld_residuals(self._model)
+        model, (rows, values) = self._model, prediction.schoenfeld_residuals(self._model)
         kept = np.flatnonzero(in_memory(model.rows_for("residuals").rows, "residuals").kept)
         values[:, ~model.posterior.active] = np.nan
         assert self._index is not None

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from splinefit import storage
 from splinefit.api.arguments import public
 from splinefit.bases.options import flag
 from splinefit.fitting.model import FittedModel
-from splinefit.storage.files import write_model
 
 
 class Saveable:
@@ -37,7 +37,7 @@ class Saveable:
             Without them a file still holds some data values, such as knots and levels.
         """
         rows = flag("rows", rows)
-        write_model(path, self._model, self._index, rows=rows, has_labels=self._has_labels)
+        storage.write_model(path, self._model, self._index, rows=rows, has_labels=self._has_labels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Rows with no index are in Dask, behind closures that only its own pickler can write."""

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from splinefit import plots, selection
 from splinefit.api import revising
-from splinefit.api.arguments import public, selection, smooth_settings, with_labels
+from splinefit.api.arguments import public, selection_settings, smooth_settings, with_labels
 from splinefit.api.columns_at_hand import data_at_hand
 from splinefit.api.correlation import AR1, autoregression
 from splinefit.api.fit.results import FitResults
@@ -22,10 +23,6 @@ from splinefit.errors import SplinefitError, collecting_notes, listing, require_
 from splinefit.formula.syntax import FormulaTerm, response_of
 from splinefit.formula.writing import identity, with_terms
 from splinefit.likelihoods import FamilyOption, response_model
-from splinefit.plots.recipe import Recipe
-from splinefit.selection.common_rows import with_formulas
-from splinefit.selection.dropping import COLUMNS, drop_each
-from splinefit.selection.stepwise import Search, SelectedModel, select_terms
 
 
 class SelectionMethods(FitResults):
@@ -82,7 +79,7 @@ class SelectionMethods(FitResults):
             new, parameters = replace(old, likelihood=likelihood), likelihood.parameters
             if formula is not None or context or parameters != old.likelihood.parameters:
                 revised = revising.revised_formulas(model, texts, parameters, data, context)
-                new = with_formulas(new, revised, old.formulas)
+                new = selection.with_formulas(new, revised, old.formulas)
             try:
                 columns = dict.fromkeys(revising.available_columns(model, data))
                 if weights is not ... and not old.sampling.is_survey:
@@ -100,7 +97,7 @@ class SelectionMethods(FitResults):
                 raise revising.needing_data(error, model, data) from None
             new = replace(
                 new,
-                selection=selection(
+                selection=selection_settings(
                     _given(method, self.method), _given(gamma, old.selection.gamma)
                 ),
                 smooths=smooth_settings(
@@ -143,9 +140,11 @@ class SelectionMethods(FitResults):
         ``drop1`` divides by the mean deviance instead, which is too small when counts are low.
         """
         with collecting_notes():
-            rows = drop_each(self._model, fit_model)
+            rows = selection.drop_each(self._model, fit_model)
         index = pd.Index(list(rows), name="term", dtype=str)
-        return pd.DataFrame(list(rows.values()), index=index, columns=COLUMNS, dtype=float)
+        return pd.DataFrame(
+            list(rows.values()), index=index, columns=selection.COLUMNS, dtype=float
+        )
 
     @public
     def step(
@@ -203,7 +202,7 @@ class SelectionMethods(FitResults):
                 f"there is no {criterion}. Use the tests of drop1(), or select=True."
             )
         with collecting_notes():
-            search = Search(*self._scope(scope, data, context), direction, criterion)
+            search = selection.Search(*self._scope(scope, data, context), direction, criterion)
             if direction == "forward" and len(search.upper) == len(start.formula.terms):
                 raise SplinefitError(
                     'A forward search needs terms to add. Give them as scope="~ . + s(x) + z", '
@@ -212,7 +211,7 @@ class SelectionMethods(FitResults):
             names = [*start.columns, *formula_columns(with_terms(start.formula, search.upper))]
             tables, index = revising.revised_rows(model, self._index, names, data)
             return type(self)(
-                select_terms(start, tables, search, fit_model),
+                selection.select_terms(start, tables, search, fit_model),
                 index,
                 self._labelled(data),
                 self._at_hand(data),
@@ -229,12 +228,12 @@ class SelectionMethods(FitResults):
             its ``deviance``, and its ``aic`` or ``bic``.
         """
         model = self._model
-        if not isinstance(model, SelectedModel):
+        if not isinstance(model, selection.SelectedModel):
             raise SplinefitError("The terms were given, so nothing was searched. Use step().")
         name, signs = model.criterion.lower(), {"start": "start", "drop": "- ", "add": "+ "}
         index = pd.Index([signs[move.action] + move.term for move in model.path], name="step")
         table = pd.DataFrame(map(asdict, model.path), index=index).rename(columns={"score": name})
-        return Recipe("path", x=[], y=name, y_label=model.criterion).attach(table)
+        return plots.Recipe("path", x=[], y=name, y_label=model.criterion).attach(table)
 
     def _labelled(self, data: Any) -> bool:
         return self._has_labels if data is None else has_index(data)

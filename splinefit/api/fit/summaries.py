@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import take
 
+from splinefit import diagnostics, prediction
 from splinefit.api.arguments import public
 from splinefit.api.classes import likeliest_columns
 from splinefit.api.fit.predictions import PredictionMethods
@@ -22,9 +23,6 @@ from splinefit.data.matrices import Matrix, side_by_side
 from splinefit.data.series import only_column
 from splinefit.data.source import in_memory
 from splinefit.designs.response import weights_of, y_of
-from splinefit.diagnostics.influence import cooks_distances
-from splinefit.diagnostics.rows import fitted_rows
-from splinefit.diagnostics.survival.events import event_columns
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
@@ -40,8 +38,6 @@ from splinefit.inference.summary_tables import (
     coefficient_columns,
     summary_tables,
 )
-from splinefit.prediction.contrasts import require_ratio
-from splinefit.prediction.predictions import linear_predictor_and_error
 from splinefit.summaries.gam import describe_gam
 from splinefit.terms.variables import columns_of
 
@@ -141,7 +137,7 @@ class SummaryMethods(PredictionMethods):
         table = pd.DataFrame({"term": [names[j] for j in at], **columns})
         if exponentiate:
             for name in model.likelihood.parameters:
-                require_ratio(model.about(name), "link")
+                prediction.require_ratio(model.about(name), "link")
             with np.errstate(over="ignore"):
                 table[_ON_RATIO_SCALE] = np.exp(table[_ON_RATIO_SCALE])
         return table
@@ -247,17 +243,22 @@ def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
         columns = likeliest_columns(model, frame, model.design.predictors, Band(level))
     else:
         model = model.answering(None, "response")
-        on_link = interval(*linear_predictor_and_error(model, frame, model.predictor), multiplier)
+        on_link = interval(
+            *prediction.linear_predictor_and_error(model, frame, model.predictor), multiplier
+        )
         columns = on_response_scale(on_link, model.link)
     if model.likelihood.couples_rows:
-        columns |= event_columns(model)
+        columns |= diagnostics.event_columns(model)
     else:
-        rows, has_weight = fitted_rows(model.about(None), "augment()"), weights_of(frame) > 0
+        rows, has_weight = (
+            diagnostics.fitted_rows(model.about(None), "augment()"),
+            weights_of(frame) > 0,
+        )
         if not model.family.takes_classes:
             columns["residual"] = y_of(frame) - columns["estimate"]
         for name, own in {
             "leverage": rows.leverage,
-            "cooks_distance": cooks_distances(rows),
+            "cooks_distance": diagnostics.cooks_distances(rows),
         }.items():
             columns[name] = np.zeros(frame.n_rows)  # a row of no weight has no influence
             columns[name][has_weight] = own

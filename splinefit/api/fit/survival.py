@@ -4,16 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from splinefit import prediction
+from splinefit.api import questions
 from splinefit.api.arguments import public
 from splinefit.api.fit.results import FitResults
-from splinefit.api.questions.populations import Averaging
-from splinefit.api.questions.survival import survival_table
-from splinefit.api.questions.survival_subjects import given_rows, named_points
 from splinefit.bases.options import flag
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.prediction.survival.hazards import has_times
-from splinefit.prediction.survival.measures import MEASURES, Measure
 
 
 class SurvivalMethods(FitResults):
@@ -80,31 +77,33 @@ class SurvivalMethods(FitResults):
             also has ``ref``, ``statistic`` and ``p_value``. `splinefit.plot` draws it.
         """
         model = self._model
-        if not has_times(model):
+        if not prediction.has_times(model):
             raise SplinefitError(
                 f"survival() is for a Cox model, and this is a {model.family.name} fit. Write "
                 "Surv(time, event) on the left of the formula."
             )
-        require_choice("measure", measure, MEASURES)
+        require_choice("measure", measure, prediction.MEASURES)
         asked = band_for(model, level, band, smoothing_uncertainty)
         if flag("exponentiate", exponentiate) and ref is None:
             raise SplinefitError("exponentiate=True gives a ratio to a reference. Give ref= too.")
-        averaging, named = Averaging(average, weights), (along, at, by, given, ref)
+        averaging, named = questions.Averaging(average, weights), (along, at, by, given, ref)
         if data is not None and averaging.is_of_training:
-            data, averaging = None, Averaging(data, weights)
+            data, averaging = None, questions.Averaging(data, weights)
         if data is not None and (averaging or any(own is not None for own in named)):
             raise SplinefitError(
                 "Each row of data gets a curve of its own, so along=, at=, by=, given=, ref= and "
                 "other rows in average= have no use. Leave out data, or add average=True."
             )
         if data is not None:
-            subjects = given_rows(model, data, flag("random_effects", random_effects))
+            subjects = questions.given_rows(model, data, flag("random_effects", random_effects))
         elif averaging and not flag("random_effects", random_effects):
             raise SplinefitError(
                 "In an average each row keeps its random effects. To leave them out, give rows "
                 "without the groups' columns."
             )
         else:
-            subjects = named_points(model, *named, averaging)
-        told = Measure(measure, "" if ref is None else "ratio" if exponentiate else "difference")
-        return survival_table(model, subjects, times, told, asked)
+            subjects = questions.named_points(model, *named, averaging)
+        told = prediction.SurvivalMeasure(
+            measure, "" if ref is None else "ratio" if exponentiate else "difference"
+        )
+        return questions.survival_table(model, subjects, times, told, asked)

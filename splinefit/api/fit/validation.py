@@ -1,9 +1,12 @@
 """How well a fit predicts: its scores, its calibration, and the optimism of both."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import pandas as pd
 
+from splinefit import prediction, selection
 from splinefit.api.arguments import generator, public
 from splinefit.api.calibration import calibration_table
 from splinefit.api.columns_at_hand import named_column
@@ -17,10 +20,6 @@ from splinefit.errors import collecting_notes
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import require_level
 from splinefit.inference.smoothing_uncertainty import widened
-from splinefit.prediction.scores import scores
-from splinefit.selection.optimism import PURPOSE, counted_frame, counted_rows, optimism_table
-from splinefit.selection.resampling import Bootstrap, Groups, crossed
-from splinefit.selection.stepwise import Origin
 
 MOST_RESAMPLES = 100_000
 
@@ -65,7 +64,9 @@ class ValidationMethods(FitResults):
             over the classes. Only if they are ordered have they the rest.
         """
         model = widened(self._model, Band(level, smoothing_uncertainty=smoothing_uncertainty))
-        found = scores(model, *observed_rows(model, data, weights, random_effects), level)
+        found = prediction.scores.scores(
+            model, *observed_rows(model, data, weights, random_effects), level
+        )
         return pd.DataFrame(found, index=pd.Index([model.specification.text], name="formula"))
 
     @public
@@ -137,13 +138,15 @@ class ValidationMethods(FitResults):
         size, rng = whole_number("resamples", resamples, 1, MOST_RESAMPLES), generator(seed)
         model, level = self._model, require_level(level)
         with collecting_notes():
-            bootstrap = Bootstrap.of(model, counted_frame(model), self._given_groups(groups))
-            origin = Origin.of(model, PURPOSE, fit_model)
-            return optimism_table(model, origin, bootstrap, size, rng, level)
+            bootstrap = selection.Bootstrap.of(
+                model, selection.counted_frame(model), self._given_groups(groups)
+            )
+            origin = selection.Origin.of(model, selection.PURPOSE, fit_model)
+            return selection.optimism_table(model, origin, bootstrap, size, rng, level)
 
-    def _given_groups(self, groups: Any) -> Groups | None:
+    def _given_groups(self, groups: Any) -> selection.Groups | None:
         model = self._model
         if (named := named_column("groups", groups, model, self._index, self._data)) is None:
             return None
-        column = require_complete("groups", named.column.take(counted_rows(model)))
-        return Groups(crossed(as_labels(column).codes), named.label)
+        column = require_complete("groups", named.column.take(selection.counted_rows(model)))
+        return selection.Groups(selection.crossed(as_labels(column).codes), named.label)

@@ -9,12 +9,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
 from splinefit.api.classes import CLASS, as_responses
 from splinefit.errors import collecting_notes
 from splinefit.fitting.model import FittedModel
-from splinefit.plots.recipe import recipe_of
-from splinefit.plots.wording import outcome
-from splinefit.prediction.classes import classes_of
 
 Method = TypeVar("Method", bound=Callable[..., pd.DataFrame])
 
@@ -55,7 +53,7 @@ def by_class(
     """`answer` takes a class. On the link scale, ordered classes have one answer for them all."""
     if not model.family.takes_classes:
         return answer(parameter)
-    family = classes_of(model).family
+    family = prediction.classes_of(model).family
     if family.is_ordered and not of_probabilities:
         return answer(parameter)
     asked = list(range(0 if of_probabilities else 1, len(family.classes)))
@@ -64,11 +62,11 @@ def by_class(
     with collecting_notes():  # so that each warning comes once
         tables = [answer(family.classes[k]) for k in asked]
     labels = as_responses(model, np.repeat(asked, [len(table) for table in tables]))
-    return _stacked(tables, labels, outcome(model))
+    return _stacked(tables, labels, plots.outcome(model))
 
 
 def _stacked(tables: list[pd.DataFrame], labels: Any, response: str) -> pd.DataFrame:
-    recipes = list(map(recipe_of, tables))
+    recipes = list(map(plots.recipe_of, tables))
     recipe, table = recipes[0], pd.concat(tables, ignore_index=True)
     name = CLASS
     while name in table:

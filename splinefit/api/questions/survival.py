@@ -30,7 +30,7 @@ from splinefit.prediction.survival.hazards import (
     event_times,
     follow_up_of,
 )
-from splinefit.prediction.survival.measures import MEASURES, Measure, values_and_errors
+from splinefit.prediction.survival.measures import MEASURES, SurvivalMeasure, values_and_errors
 from splinefit.terms.limits import require_matrix
 
 _CURVE_TIMES = 200
@@ -60,7 +60,7 @@ def _columns(
     model: FittedModel,
     subjects: Subjects,
     times: Floats,
-    measure: Measure,
+    measure: SurvivalMeasure,
     band: Band,
     causes: set[str],
 ) -> Columns:
@@ -106,7 +106,7 @@ def survival_table(
     model: FittedModel,
     subjects: Subjects,
     asked: Any,
-    measure: Measure,
+    measure: SurvivalMeasure,
     band: Band,
 ) -> pd.DataFrame:
     """At the times that were `asked` for, or else for as long as each curve goes."""
@@ -139,7 +139,7 @@ def _recipe(
     model: FittedModel,
     subjects: Subjects,
     times: Floats,
-    measure: Measure,
+    measure: SurvivalMeasure,
     band: Band,
     names: dict[str, str],
 ) -> Recipe:

@@ -32,7 +32,7 @@ from splinefit.prediction.survival.hazards import (
     follow_up_of,
     varying_time,
 )
-from splinefit.prediction.survival.measures import Measure
+from splinefit.prediction.survival.measures import SurvivalMeasure
 from splinefit.terms.variables import columns_of, make_frame
 
 
@@ -52,7 +52,7 @@ class Subjects:
     setting: Setting | None = None
     index: "pd.Index[Any] | None" = None
 
-    def pieces(self, curves: Curves, measure: Measure) -> Iterator[Estimates]:
+    def pieces(self, curves: Curves, measure: SurvivalMeasure) -> Iterator[Estimates]:
         size = curves.points_at_once
         for start, points in enumerate(split(self.points, size) if self.points.n_rows else ()):
             if self.against is not None:

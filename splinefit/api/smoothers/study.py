@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit import plots, prediction
 from splinefit.api.arguments import number, public
 from splinefit.api.inputs import table_at
 from splinefit.api.tables import tidy_table
@@ -18,8 +19,6 @@ from splinefit.data.columns import Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, collecting_notes
-from splinefit.plots.recipe import Recipe
-from splinefit.prediction.smoothers.linear import LinearMap, require_cells
 from splinefit.smoothers.spline.search import require_lam
 from splinefit.terms.variables import columns_of, make_frame
 
@@ -32,7 +31,7 @@ class Smoother:
     is the last step, which maps the working response to the linear predictor, both less any offset.
     """
 
-    _map: LinearMap
+    _map: prediction.LinearMap
     _index: pd.Index[Any] | None
     """Of the training data, dropped rows included."""
 
@@ -59,7 +58,9 @@ class Smoother:
             Its rows and its columns have the labels of the data's rows.
         """
         rows = self._map.rows
-        require_cells(rows.frame.n_rows, rows.frame.n_rows, "Use kernels(at) for some of its rows.")
+        prediction.require_cells(
+            rows.frame.n_rows, rows.frame.n_rows, "Use kernels(at) for some of its rows."
+        )
         labels = rows.positions if self._index is None else self._index[rows.positions]
         return pd.DataFrame(self._map.kernels(rows.frame), labels, labels, copy=False)
 
@@ -85,7 +86,7 @@ class Smoother:
             frame = make_frame(variables_of(rows.design.all_terms), points)
             if not (frame.n_rows and frame.complete().all()):
                 raise SplinefitError("at= must have some points, and no missing value.")
-            require_cells(frame.n_rows, rows.frame.n_rows, "Ask for fewer points.")
+            prediction.require_cells(frame.n_rows, rows.frame.n_rows, "Ask for fewer points.")
         which = np.repeat(np.arange(frame.n_rows), rows.frame.n_rows)
         columns = list(points.columns.values())
         results = {
@@ -112,7 +113,7 @@ class Smoother:
                 "shrinkage": spectrum.shrinkage(self.lam),
             }
         )
-        return Recipe("path", ["component"], "shrinkage", y="shrinkage").attach(table)
+        return plots.Recipe("path", ["component"], "shrinkage", y="shrinkage").attach(table)
 
     @public
     def eigenvectors(self, count: int = 6) -> pd.DataFrame:
@@ -136,7 +137,7 @@ class Smoother:
             raise SplinefitError(f"count must be a whole number above 0, not {count!r}.")
         spectrum, order = self._map.spectrum, self._order()
         count = min(int(count), len(spectrum.roughness))
-        require_cells(count, len(order), "Ask for fewer vectors.")
+        prediction.require_cells(count, len(order), "Ask for fewer vectors.")
         vectors = spectrum.leading(count)[order]
         results = {
             "component": np.repeat(np.arange(1, count + 1), len(order)),
@@ -166,7 +167,7 @@ class Smoother:
             ``lam``, or ``span`` for local regression, and ``df``.
         """
         table = pd.DataFrame(self._map.df_path())
-        return Recipe("path", [table.columns[0]], "df", y="df", log_x=True).attach(table)
+        return plots.Recipe("path", [table.columns[0]], "df", y="df", log_x=True).attach(table)
 
     def _predictors(self) -> Table:
         rows = self._map.rows
@@ -188,7 +189,7 @@ class Smoother:
         if len(shown.columns) != 1:
             return table
         x, by, y = table.columns
-        return Recipe("effect", [x], y, y=y, by=[by], reference=0.0).attach(table)
+        return plots.Recipe("effect", [x], y, y=y, by=[by], reference=0.0).attach(table)
 
     def __repr__(self) -> str:
         return f"<Smoother of {self._map.rows.frame.n_rows:,} rows, df {self.df:.2f}>"

@@ -1,7 +1,6 @@
 """``bs="mrf"``: an effect for each area, drawn towards its neighbours' (Wood 2017, 5.8.1)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import basis_size, is_number
 from splinefit.data.columns import Level
 from splinefit.errors import SplinefitError, counted
+from splinefit.records import record
 
 MOST_AREAS = 5_000
 """Time grows as the cube of this number."""
@@ -17,7 +17,7 @@ MOST_AREAS = 5_000
 _ROUNDING = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MarkovField:
     """Functions of an area's position among the areas. `combinations` has their values."""
 

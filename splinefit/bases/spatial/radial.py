@@ -1,6 +1,5 @@
 """A kernel about each of many points, cut down to its leading eigenvectors as in Wood (2003)."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,13 @@ from splinefit.bases.thin_plate_surface import MOST_VARIABLES, mean_over, monomi
 from splinefit.data.distribution import Distribution
 from splinefit.data.source import Source
 from splinefit.errors import SplinefitError, counted, note
+from splinefit.records import record
 
 _CHUNK = 2**16  # kernel values made at a time, so that they stay in the processor's cache
 _RESOLVED = 1e-13  # directions below this fraction of the kernel's norm are rounding error
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RadialBasis:
     """Combinations of the kernel about each knot, and then of the monomials in `exponents`.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,12 +15,13 @@ from splinefit.bases.options import (
 )
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 
 MOST_DEGREE = 30
 MOST_VARIABLES = 100
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PolynomialBasis:
     """The polynomials p[1], p[2], ... in u = (x - centre) / unit, where p[0] is `constant` and
 
@@ -59,7 +59,7 @@ class PolynomialBasis:
         return columns.T
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PolynomialSurface:
     """Products of a polynomial of each variable, whose `degrees` are a row for each product."""
 

@@ -4,7 +4,7 @@ A term that uses the column of ``Surv()``'s time takes it to be the time of each
 own time would tell the model its outcome.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from splinefit.formula.syntax import Name
 from splinefit.likelihoods.survival.coupled import Outcomes
 from splinefit.likelihoods.survival.risk_sets import SAME_TIME
 from splinefit.linalg import sums_by
+from splinefit.records import record
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 _MOST_INTERVALS, _LEAST_INTERVALS = 100, 10
@@ -34,7 +35,7 @@ _MOST_EPISODES = 1_000_000
 _COLUMN = "(column) "  # no variable's key starts so
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Episodes:
     """Of the rows that have weight."""
 

@@ -1,6 +1,6 @@
 """When each row was at risk, and in which stratum."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from splinefit.formula import bind, columns_used, evaluate, label_of
 from splinefit.formula.survival import has_times, strata_of
 from splinefit.formula.syntax import Call, Constant, Expression, Formula, response_of
 from splinefit.likelihoods.survival.risk_sets import SAME_TIME
+from splinefit.records import record
 from splinefit.terms.variables import Variable, distinct
 
 PURPOSE = "a Cox or conditional logistic model, which compares each event with its whole risk set"
@@ -20,7 +21,7 @@ PURPOSE = "a Cox or conditional logistic model, which compares each event with i
 START, STOP, STRATUM = "(start)", "(stop)", "(stratum)"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FollowUp:
     """Matched sets have `strata` alone."""
 

@@ -1,6 +1,5 @@
 """The rows of a Cox or conditional logistic model, as counts of events with expected values."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +14,12 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates
 from splinefit.linalg import sums_by
 from splinefit.prediction.survival.residuals import event_residuals, expected_events, fitted_sets
+from splinefit.records import record
 
 _LEAST = 1e-100
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EventRows(FittedRows):
     """The episodes. Their hat matrix leaves out the baseline, which errs towards quiet."""
 

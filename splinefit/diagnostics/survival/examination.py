@@ -1,7 +1,5 @@
 """The checks that need the rows of a Cox or conditional logistic model, and their views."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
@@ -16,6 +14,7 @@ from splinefit.fitting.coupled.fitted import FittedSets
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.survival.hazards import follow_up_of, has_times, units_of
 from splinefit.prediction.survival.residuals import event_residuals, fitted_sets
+from splinefit.records import record
 
 _MOST_PANELS = 10
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
@@ -23,7 +22,7 @@ _POINTS = 200
 _Z = float(special.ndtri(0.975))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EffectOverTime:
     """Scaled Schoenfeld residuals, whose mean at each time is a term's effect then."""
 
@@ -40,7 +39,7 @@ class EffectOverTime:
     """Of a 95% pointwise band."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ExaminedEvents:
     model: FittedModel
     sets: FittedSets

@@ -5,7 +5,6 @@ all the rows, as in R's ``cox.zph``. A parametric term adds each of its columns 
 adds only its fitted effect, since most of its columns are hardly in the model.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +20,7 @@ from splinefit.formula.spelling import written_name
 from splinefit.inference.scores import standardiser
 from splinefit.likelihoods.survival.risk_sets import SAME_TIME, Risks, RiskSets
 from splinefit.prediction.survival.hazards import follow_up_of
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -31,7 +31,7 @@ _MATERIAL = 0.1
 _LEAST_EDF = 0.05
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Drifts:
     """The terms that are taken to be proportional, and the scale of time of their tests."""
 

@@ -12,6 +12,7 @@ from splinefit.designs.layout import Layout
 from splinefit.designs.rows import Rows
 from splinefit.errors import about
 from splinefit.linalg import BlockDiagonal, Factorization
+from splinefit.records import record
 from splinefit.smoothers.loess import LoessSmoother, collapse
 from splinefit.smoothers.loess.polynomials import monomials
 from splinefit.terms.backfitted.local import LocalTerm
@@ -19,7 +20,7 @@ from splinefit.terms.backfitted.local import LocalTerm
 _MOST_CYCLES = 40
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Columns:
     """The model matrix X of the rows that have weight, in the layout's coordinates."""
 
@@ -88,7 +89,7 @@ class LocalSmoother:
         return fits.own - in_trend
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curves:
     """Each term's remainder, a row a term, as its smooth of a row of `responses`."""
 

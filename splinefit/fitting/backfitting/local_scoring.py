@@ -24,6 +24,7 @@ from splinefit.fitting.loss import RIDGE
 from splinefit.fitting.solver import Solution, solve
 from splinefit.formula.syntax import Name
 from splinefit.likelihoods import Likelihood
+from splinefit.records import record
 from splinefit.terms.backfitted.local import LocalTerm
 from splinefit.terms.variables import Variable
 
@@ -49,7 +50,7 @@ class Iteration:
     change: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Backfit:
     """`solution` is the penalized fit with `curves` as an offset."""
 

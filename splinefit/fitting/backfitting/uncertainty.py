@@ -11,7 +11,7 @@ The right side for c is independent of b, and has covariance Q'WQ - Q'WX V X'WQ.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -21,6 +21,7 @@ from splinefit.errors import about, listing, note, warn
 from splinefit.fitting.backfitting.cycles import LocalSmoother, trend_fitter
 from splinefit.fitting.backfitting.local_scoring import Backfit
 from splinefit.linalg import Factorization, Root, scale_rows, sums_by
+from splinefit.records import record
 from splinefit.smoothers.loess import check_interpolation
 from splinefit.smoothers.loess.cells import coarsen
 from splinefit.smoothers.loess.exact import explicit_rows
@@ -36,7 +37,7 @@ _NEGLIGIBLE = 1e-4  # the most that a direction which is left out adds to any po
 _UNDETERMINED = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Factors:
     """T and Q of one term, with a row for each cell of its points, and each row's cell."""
 

@@ -4,7 +4,7 @@ A step of the hazard is its events over the sum of the risks. It errs because th
 and because the coefficients do, by the mean columns of the risk set (Tsiatis 1981).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,14 @@ from splinefit.fitting.coupled.matrix import columns_times
 from splinefit.fitting.posterior import Posterior
 from splinefit.likelihoods.survival.risk_sets import Risks
 from splinefit.linalg import covariance_root, sums_by
+from splinefit.records import record
 
 _MOST_MEANS = 2_000_000
 MOST_ROBUST_BLOCKS = 1_000
 _MOST_INFLUENCES = 30_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Baseline:
     """Of a linear predictor of zero, at each event time of each stratum in turn.
 

@@ -1,7 +1,6 @@
 """A coupled likelihood at its fit: what residuals, sandwiches and the baseline are made from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -16,9 +15,10 @@ from splinefit.fitting.coupled.matrix import WholeMatrix
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Derivatives, Outcomes
 from splinefit.linalg import BlockDiagonal, Factorization
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FittedSets:
     """In the fitter's coordinates."""
 

@@ -1,7 +1,6 @@
 """The model matrix of all the rows, as a coupled likelihood needs it: a whole column at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
 from splinefit.likelihoods.survival.coupled import Derivatives
 from splinefit.linalg import BlockDiagonal
+from splinefit.records import record
 from splinefit.terms.limits import require_matrix
 from splinefit.terms.parts import is_large
 
@@ -23,7 +23,7 @@ _BLOCK = 6
 """The columns that a thread takes at a time, unless they are short."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WholeMatrix:
     """In the fitter's coordinates, a row a column. Those of random effects are sparse."""
 

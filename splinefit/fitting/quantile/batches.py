@@ -16,6 +16,7 @@ from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import Working
 from splinefit.likelihoods.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Symmetric
+from splinefit.records import record
 
 _WIDEST_LOG_SPREAD = 12.0
 
@@ -24,7 +25,7 @@ def spread_from(log_spread: Floats) -> Floats:
     return np.exp(np.clip(log_spread, -_WIDEST_LOG_SPREAD, _WIDEST_LOG_SPREAD))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _ScaledRows:
     rows: Rows
     factors: Floats

@@ -6,7 +6,7 @@ the residuals it is fitted again as a median.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from splinefit.likelihoods import ExponentialFamily, Quasi, response_model
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.links import LINKS
 from splinefit.likelihoods.smooth_quantile import Quantile, QuantileLoss, Tuning
+from splinefit.records import record
 
 _MOST_ROUNDS = 8
 _SETTLED = 0.9
@@ -102,7 +103,7 @@ def _warn_of_few_rows(p: float, residuals: Residuals) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Centre:
     """The coefficients are in the fitter's coordinates."""
 

@@ -1,12 +1,11 @@
 """The bandwidth, level and learning rate of a quantile's loss, from standardised residuals."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats
 from splinefit.likelihoods.smooth_quantile import Tuning
+from splinefit.records import record
 
 _BINS, _REACH = 2**14, 16.0
 """Of the arcsinh of a residual over a typical one."""
@@ -25,7 +24,7 @@ def histogram(residuals: Floats, weights: Floats) -> Floats:
     return np.array([np.bincount(bins, own, _BINS) for own in (weights, weights**2)])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Residuals:
     """About a fit of the centre that took `edf`, each over its row's spread."""
 

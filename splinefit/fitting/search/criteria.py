@@ -1,7 +1,6 @@
 """What smoothing parameters minimise. Each criterion is in the units of a log likelihood."""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import Profiled, ScaleProfile
 from splinefit.fitting.search.sensitivity import Sensitivity
 from splinefit.linalg import Bordered, Factorization, Symmetric
+from splinefit.records import record
 
 METHODS = ("REML", "ML", "GCV")
 
@@ -33,7 +33,7 @@ class Criterion(Protocol):
         """The name and the form in which a value is usually reported."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MarginalLikelihood:
     """Minus the log of the Laplace approximation (Wood 2011).
 
@@ -87,7 +87,7 @@ class MarginalLikelihood:
         return Factorization.of(H, penalties.active if self.restricted else penalties.is_penalized)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PredictionError:
     """Generalized cross-validation (Craven and Wahba 1979), or UBRE if the scale is known."""
 

@@ -35,6 +35,7 @@ from splinefit.fitting.search.sensitivity import Sensitivity
 from splinefit.fitting.shapes import with_shapes
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.extra_differences import differences
+from splinefit.records import record
 
 _LONGEST_STEP = 2.0
 _TOLERANCE = 1e-7
@@ -48,7 +49,7 @@ class _JointTrial(Trial):
     of_penalties: Trial
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Joint:
     """An objective whose point has the penalties' parameters, and then the extra ones."""
 
@@ -238,7 +239,7 @@ def _to_limits(surface: Surface, trial: Trial, n_own: int, tolerance: float) -> 
     return best
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _AtFitted:
     """A function of the extra parameters alone. Its trials all have the one `fit`."""
 

@@ -12,6 +12,7 @@ from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
 from splinefit.fitting.search.criteria import Criterion
 from splinefit.fitting.search.sensitivity import Sensitivity
+from splinefit.records import record
 from splinefit.terms.penalties import SearchRange
 
 _MOST_ITERATIONS = 200
@@ -29,7 +30,7 @@ class Trial:
     value: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Optimum:
     trial: Trial
     hessian: Floats
@@ -55,7 +56,7 @@ class Surface(Protocol):
     def derivatives(self, trial: Trial) -> Derivatives: ...
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Objective:
     """A criterion as a function of the point that sets the free parameters of the penalties."""
 

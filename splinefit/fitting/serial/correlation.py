@@ -10,6 +10,7 @@ from splinefit.arrays import Floats
 from splinefit.data.time_steps import Step
 from splinefit.likelihoods import Family
 from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.records import record
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Decay:
         return float(self.at(np.ones(1))[0])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Profile:
     """The criterion along Fisher's z of the correlation, with all else chosen anew at each."""
 
@@ -60,7 +61,7 @@ class Profile:
         return end(inside[0], inside[0] - 1, self.least), end(inside[-1], inside[-1] + 1, 1.0)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SerialCorrelation:
     decay: Decay
     step: Step

@@ -11,7 +11,6 @@ at each distinct gap, which one pass gives, serve every rho.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import TypeVar
 
@@ -26,6 +25,7 @@ from splinefit.fitting.passes import Chunk, Passes, total_over
 from splinefit.fitting.serial.correlation import Decay
 from splinefit.likelihoods import Likelihood
 from splinefit.linalg import BlockDiagonal, Bordered
+from splinefit.records import record
 
 Result = TypeVar("Result")
 
@@ -34,7 +34,7 @@ _MOST_GAPS = 30
 _MOST_CELLS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Squares:
     """r'r, X'r and X'X, for some combinations of the rows."""
 
@@ -51,14 +51,14 @@ class _Squares:
         return _Squares(factor * self.deviance, factor * self.score, self.cross.scaled(factor))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Piece:
     chunk: Chunk
     stretch: Stretch
     gaps: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _WorkingRows:
     """A piece at some coefficients. `roots` are those of Fisher's weights."""
 
@@ -139,7 +139,7 @@ class SerialPasses:
         return result
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WorkingModel:
     """It is the model itself if that is least squares."""
 

@@ -1,7 +1,7 @@
 """Means over a population at the points of a grid, with their errors by the delta method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -19,12 +19,13 @@ from splinefit.linalg import GroupBlocks
 from splinefit.prediction.averages.population import Population
 from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.averages.sums import Quantity, Summand, Sums
+from splinefit.records import record
 
 _GRADIENT_CELLS = 20_000_000
 """The points of one pass, times the coefficients."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Means:
     """At each point. They are NaN if no row is in its subgroup, or if a row is undefined."""
 

@@ -1,7 +1,7 @@
 """The rows over which an answer is averaged, and how much each counts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,13 +17,14 @@ from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Call
+from splinefit.records import record
 from splinefit.terms.variables import Variable, columns_of
 
 _WEIGHT = "<weight>"
 _SAMPLE = 200
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Population:
     """Complete rows of the user's `columns`, with labels coded as in training, and weights."""
 

@@ -1,7 +1,6 @@
 """What becomes of each row's columns when a question sets some of them."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,10 +9,11 @@ from splinefit.designs.cross_tables import CrossTable
 from splinefit.designs.marginals import Marginal, stored
 from splinefit.prediction.held_values import followers, values_of
 from splinefit.prediction.reference_grid import ReferenceGrid, with_column
+from splinefit.records import record
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Setting:
     """A *point* of the grid gives its values to every row of its subgroup."""
 

@@ -6,7 +6,6 @@ is one small matrix product, and the gradient needs only sums of the rows' own c
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -21,6 +20,7 @@ from splinefit.designs.marginals import stored
 from splinefit.prediction.averages.population import weights_of_rows
 from splinefit.prediction.averages.setting import Setting, crossed
 from splinefit.prediction.reference_grid import filled, where_defined
+from splinefit.records import record
 from splinefit.terms.parts import Part, product_columns, product_local
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
@@ -49,7 +49,7 @@ class Sums(NamedTuple):
     """The derivative in each extra parameter."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Factored:
     """A term as the product of parts at the points, and parts in the rows."""
 
@@ -87,7 +87,7 @@ class _Factored:
         return sparse.csr_array(entries, (frame.n_rows, self._order.shape[1]))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Summand:
     """A `quantity` of some predictors, in any rows, at each of some `points`."""
 

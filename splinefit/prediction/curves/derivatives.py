@@ -5,7 +5,7 @@ one step suits a skewed variable or a logarithm near zero, so each point tries a
 keeps the one that changes least on the next rung.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,7 @@ from splinefit.errors import SplinefitError
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
+from splinefit.records import record
 
 _WIDTH = 5
 _LADDER = np.exp(-np.arange(4.5, 29, 2))
@@ -49,7 +50,7 @@ def _moves_smoothly(values: Floats) -> bool:
     return bool((moves[2:] & moves[1:-1] & moves[:-2]).any() or not moves.any())
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Derivative:
     reference_grid: ReferenceGrid
     axis: Axis

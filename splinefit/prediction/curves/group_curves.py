@@ -1,7 +1,5 @@
 """The population's curve along one number, and the curves of some groups about it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
@@ -15,12 +13,13 @@ from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.prediction.grids import default_grid
 from splinefit.prediction.partial_effects import with_by
 from splinefit.prediction.residuals import working_residuals
+from splinefit.records import record
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Points, Term
 from splinefit.terms.variables import columns_of, make_frame
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupCurvesView:
     """A term that has a curve for each group, with the other terms that make up those curves."""
 

@@ -13,6 +13,7 @@ from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.extrapolation import is_extrapolated, ranges_of
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid
+from splinefit.records import record
 
 _BATCHES, _BATCH = 10, 1000
 _ZOOM = 201
@@ -32,7 +33,7 @@ class Peak:
     edge_probability: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PeakSearch:
     """For the greatest value of `sign` times the reference grid, between two `ends`."""
 

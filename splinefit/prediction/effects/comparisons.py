@@ -6,7 +6,6 @@ flat side of a hinge, and they reach only two bins.
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from splinefit.formula.syntax import Call, Constant, walk
 from splinefit.prediction.curves.jumps import open_breaks
 from splinefit.prediction.extrapolation import is_extrapolated
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid
+from splinefit.records import record
 from splinefit.terms.parts import Spline
 from splinefit.terms.variables import Variable
 
@@ -41,7 +41,7 @@ def quartiles(axis: Axis) -> Pair:
     return upper, lower
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Piece:
     """A stretch of a number between thresholds, hinges and the ends of its data."""
 
@@ -63,7 +63,7 @@ class _Piece:
         return (upper, lower) if upper > lower else (self.values[-1], self.values[0])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Pieces:
     """Those of a number, in order, with the other columns as they are in one row."""
 

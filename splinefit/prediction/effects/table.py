@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ from splinefit.prediction.reference_grid import (
     with_column,
 )
 from splinefit.prediction.survival.hazards import typical_times, varying_time
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -47,7 +48,7 @@ _UNBOUNDED_ERROR = 20.0
 """On the link scale. Under separation, only the fitter's ridge keeps such a contrast finite."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EffectChoices:
     """The user's own values, by column."""
 
@@ -63,7 +64,7 @@ class EffectChoices:
     """The one variable of the table, if it is not to have all."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Effect:
     """Some `rows` compared with those `against`, which differ in the column `name`."""
 
@@ -82,7 +83,7 @@ class Effect:
     """Whether the step has no one start: it is the same from all, or starts at each row's own."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VariableEffects:
     """An effect for each stratum of one variable, and its tests."""
 

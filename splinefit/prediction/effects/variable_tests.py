@@ -24,6 +24,7 @@ from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, te
 from splinefit.inference.variance_tests import departure_test
 from splinefit.linalg import triangle
 from splinefit.prediction.reference_grid import Axis
+from splinefit.records import record
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
@@ -42,7 +43,7 @@ class VariableTests:
     p_nonlinear: float = np.nan
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Hypothesis:
     """That ``rows @ coefficients`` is zero: they are a combination of the columns of `allowed`."""
 

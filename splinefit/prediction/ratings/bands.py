@@ -1,7 +1,6 @@
 """The bands of a variable, and the cells of variables that interact."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from splinefit.data.columns import Column, Numbers, Table
 from splinefit.designs.design import variables_of
 from splinefit.designs.marginals import stored
 from splinefit.prediction.reference_grid import Axis, where_defined
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
@@ -18,7 +18,7 @@ _MOST_VALUES = 12
 """A number with no more has a band for each."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Bands:
     """Each of some values, the model's own `bins`, or else intervals that include their starts."""
 
@@ -69,7 +69,7 @@ class Bands:
         return np.maximum(np.searchsorted(self.starts, stored(column), side="right") - 1, 0)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RatingFactor:
     """Some terms that share no column with any others. A *cell* has a band of each column."""
 

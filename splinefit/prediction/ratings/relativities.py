@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,7 @@ from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.predictions import linear_predictor
 from splinefit.prediction.ratings.bands import RatingFactor
 from splinefit.prediction.reference_grid import only_known, scaled, with_column
+from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -29,7 +30,7 @@ _CELL, _OBSERVED, _FITTED = "<cell>", "<observed>", "<fitted>"
 _MOST_ROWS = 5000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Relativities:
     """Of the `cells` of one factor that have some exposure."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -20,6 +19,7 @@ from splinefit.prediction.residuals import working_weights
 from splinefit.prediction.smoothers.model import SmoothedModel, points_in
 from splinefit.prediction.smoothers.smooths import LoessSmooth, SplineSmooth, loess_kernels
 from splinefit.prediction.smoothers.spectrum import Spectrum
+from splinefit.records import record
 from splinefit.smoothers.loess import LoessSmoother
 from splinefit.smoothers.loess.neighbourhoods import distinct, fewest_neighbours
 from splinefit.smoothers.spline.roughness import unit_roughness_basis
@@ -56,7 +56,7 @@ class LinearMap(Protocol):
         """The smoothing parameter, by its name, and then ``df``."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CountedRows:
     """The training rows of positive weight. `among_kept` marks them among those that were kept."""
 
@@ -105,7 +105,7 @@ def _lam_path(smoother: LinearMap, least: float, most: float) -> Mapping[str, Fl
     return {"lam": lams, "df": np.array([smoother.df_at(lam) for lam in lams])}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SplineMap:
     smooth: SplineSmooth
     rows: CountedRows
@@ -155,7 +155,7 @@ class SplineMap:
         return np.searchsorted(self.smooth.posterior.knots.x, x)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LoessMap:
     smooth: LoessSmooth
     rows: CountedRows
@@ -215,7 +215,7 @@ class LoessMap:
         return SplinefitError("Local regression has a span and no lam. df_path() relates it to df.")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ModelMap:
     """A GAM's influence matrix, X (X'WX + P)^-1 X'W."""
 

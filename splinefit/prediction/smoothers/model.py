@@ -1,7 +1,6 @@
 """A fitted smoother: how its data are read, what it learned, and the rows that it came from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -20,6 +19,7 @@ from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.likelihoods import ExponentialFamily, Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.prediction.grids import default_grid
+from splinefit.records import record
 from splinefit.terms.term import Points
 from splinefit.terms.variables import make_frame
 
@@ -29,7 +29,7 @@ Smooth_co = TypeVar("Smooth_co", covariant=True)
 Smooth = TypeVar("Smooth")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Observations:
     """What a smoother is fitted to: the kept rows, with a column of `x` for each predictor."""
 
@@ -53,7 +53,7 @@ class Observations:
         return weights_of(self.frame)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RowResults:
     """For each kept row: its fit on the link scale, and its part in the final linear smoother."""
 
@@ -62,13 +62,13 @@ class RowResults:
     leverage: Floats | None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FittedRows:
     observed: Observations
     results: RowResults
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SmoothedModel(Generic[Smooth_co]):
     """Without its `training` rows, as when it was saved, it has `kept_marginals` in their place."""
 

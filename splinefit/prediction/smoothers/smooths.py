@@ -1,6 +1,5 @@
 """What each stand-alone smoother learns: all that prediction and a summary need."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +13,7 @@ from splinefit.errors import about, counted
 from splinefit.formula import evaluate
 from splinefit.likelihoods import ExponentialFamily
 from splinefit.prediction.smoothers.model import Observations, RowResults
+from splinefit.records import record
 from splinefit.smoothers.loess import LoessCurve, SpanPath, fit_loess
 from splinefit.smoothers.spline import CriterionPath, Curve, Posterior, fit_spline
 from splinefit.smoothers.wavelet import WaveletFit, fit_wavelet
@@ -51,7 +51,7 @@ class LinearSmooth(Smooth, Protocol):
         """Of `values` at points with no missing predictor, per unit of scale."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SplineSmooth:
     """A smoothing spline, or its first or second `derivative`."""
 
@@ -109,7 +109,7 @@ def spline_smooth(
     return smooth, RowResults(fit.linear_predictor, fit.working_weights, fit.leverage)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LoessSmooth:
     """`df_resid` is the trace of (I - L)(I - L)', which the squared residuals are divided by."""
 
@@ -164,7 +164,7 @@ def loess_smooth(
     return smooth, RowResults(fit.fitted, final_weights, fit.leverage)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WaveletSmooth:
     fit: WaveletFit
     times: Column

@@ -1,15 +1,15 @@
 """The Demmler-Reinsch basis, in which a penalized smoother is diagonal (ESL 5.4.1)."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Spectrum:
     """A column of `vectors` for each component, orthonormal in the weights, and its roughness.
 

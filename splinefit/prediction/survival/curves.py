@@ -6,7 +6,7 @@ asked about, and one for the *rows* over which each is averaged.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from splinefit.prediction.averages.population import Population, weights_of_rows
 from splinefit.prediction.averages.setting import Setting, crossed
 from splinefit.prediction.reference_grid import filled, where_defined, with_column
 from splinefit.prediction.survival.hazards import Hazards, Steps, follow_up_of
+from splinefit.records import record
 from splinefit.terms.variables import Variable, columns_of, distinct
 
 _CELLS = 2_000_000
@@ -50,7 +51,7 @@ class Sums(NamedTuple):
     """Of survival times the error of H, if the baseline were known."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Curves:
     """Their estimates have each point in turn, at each time."""
 

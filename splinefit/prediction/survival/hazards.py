@@ -1,6 +1,5 @@
 """The baseline hazard, gathered for the times that a question is about."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.survival.risk_sets import SAME_TIME
 from splinefit.linalg import sums_by
 from splinefit.prediction.survival.residuals import fitted_sets
+from splinefit.records import record
 
 _MOST_STEPS = 500
 """Event times of the area under a curve. Beyond them, neighbours take their mean hazard."""
@@ -87,7 +87,7 @@ class Steps(NamedTuple):
     """A row a cell: its hazard in each of the baseline's blocks."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Hazards:
     """An answer at each of the `times` is a weighted sum of survival at some *nodes*.
 

@@ -20,7 +20,7 @@ MEASURES = {
 
 
 @dataclass(frozen=True)
-class Measure:
+class SurvivalMeasure:
     """One of the `MEASURES`: as it is, or as a "difference" or a "ratio" of two."""
 
     name: str

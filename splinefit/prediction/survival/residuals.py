@@ -11,7 +11,7 @@ from splinefit.fitting.coupled.fitted import FittedSets
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.survival.risk_sets import Risks
 
-KINDS = ("martingale", "schoenfeld")
+EVENT_RESIDUALS = ("martingale", "schoenfeld")
 """Those that no other model has."""
 
 

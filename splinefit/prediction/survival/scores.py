@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,9 +19,10 @@ from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Coupling, 
 from splinefit.prediction.calibration import likeliest
 from splinefit.prediction.predictions import linear_predictor
 from splinefit.prediction.survival.hazards import follow_up_of
+from splinefit.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Predicted:
     """Some episodes, with their linear predictors."""
 

@@ -15,6 +15,7 @@ from splinefit.data.source import in_memory
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
+from splinefit.records import record
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.polynomials import monomials
 from splinefit.terms.backfitted.local_curves import NonparametricPart
@@ -27,7 +28,7 @@ from splinefit.terms.term import DevianceTest, Naming, Term
 from splinefit.terms.variables import Variable, distinct
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LocalTrend(Part):
     """The centred monomials of a local regression's variables, the linear ones first."""
 
@@ -54,7 +55,7 @@ class LocalTrend(Part):
         return (x - self.centre) / self.spread
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LocalTerm(Term):
     fitted: NonparametricPart | None = None
 

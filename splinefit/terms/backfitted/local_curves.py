@@ -3,11 +3,10 @@
 Every `x` here is `LocalTrend.standardised`: a row an observation, and a column a variable.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.records import record
 from splinefit.smoothers.loess import LoessCurve
 from splinefit.smoothers.loess.exact import explicit_rows
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, distinct
@@ -15,7 +14,7 @@ from splinefit.smoothers.loess.polynomials import monomials
 from splinefit.terms.term import DevianceTest
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class NoiseBasis:
     """The curves along which noise moves such a part: smooths of `totals`, less `trends`."""
 
@@ -34,7 +33,7 @@ class NoiseBasis:
         return curves[index]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class NonparametricPart:
     """A loess `curve` less a polynomial `trend`. It has mean zero over the training rows."""
 

@@ -1,18 +1,17 @@
 """Find each x's interval among a spline's breaks, in a time that hardly depends on their number."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.compiled import LOADING
+from splinefit.records import record
 from splinefit.terms.compiled import kernels
 
 _CELLS_A_BREAK = 4
 _FEWEST_CELLS = 2048
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class BreakIndex:
     """The arguments of `kernels.find_intervals`."""
 

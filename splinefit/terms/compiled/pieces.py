@@ -1,6 +1,6 @@
 """A spline's polynomials, laid out for compiled code."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.compiled import LOADING
 from splinefit.linalg import sums_by
+from splinefit.records import record
 from splinefit.terms.compiled import kernels
 from splinefit.terms.compiled.breaks import BreakIndex
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Pieces:
     """`table` is indexed by interval, function and power."""
 

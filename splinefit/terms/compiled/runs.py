@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
@@ -12,6 +11,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.compiled import LOADING
 from splinefit.data.columns import Table
 from splinefit.linalg import row_dots, sparse_forms, weighted_square
+from splinefit.records import record
 from splinefit.terms.compiled import kernels
 from splinefit.terms.parts import Part
 
@@ -26,7 +26,7 @@ def count_runs(parts: Sequence[Part]) -> int:
     return math.ceil(parts[0].width / RUN) * math.prod(part.width for part in parts[1:])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Runs:
     """A sparse matrix X of `size` columns."""
 

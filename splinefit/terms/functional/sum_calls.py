@@ -15,6 +15,7 @@ from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import label_of
 from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
 from splinefit.formula.syntax import Call, Constant, Expression, Name, walk
+from splinefit.records import record
 from splinefit.terms.constraints import with_free_columns
 from splinefit.terms.functional.sums import Argument, Summed, SummedTerm
 from splinefit.terms.options import is_category
@@ -210,7 +211,7 @@ class _Multiplier(By):
         """A matrix of a few whole numbers cannot have been meant as a factor."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Weighted(Sample):
     """Its means are those of the columns times a multiplier."""
 

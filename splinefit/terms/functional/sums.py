@@ -5,7 +5,7 @@ These are the linear functional terms of Wood (2017), which include distributed 
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Column, Numbers, Table
 from splinefit.errors import SplinefitError
 from splinefit.formula.syntax import Name
+from splinefit.records import record
 from splinefit.terms.parts import Curve, Linear, Part, product_columns
 from splinefit.terms.phrases import by_clause, joined, smooth_phrase
 from splinefit.terms.smooths import SmoothTerm
@@ -20,7 +21,7 @@ from splinefit.terms.term import Naming, Points, Term
 from splinefit.terms.variables import Variable, distinct
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Argument:
     """A matrix, as a variable for each of its columns, or else as the `row` that all rows have."""
 
@@ -53,7 +54,7 @@ def by_column(arguments: tuple[Argument, ...], frame: Table) -> Iterator[Table]:
         yield Table({a.variable.key: Numbers(a.values(frame, j)) for a in arguments}, frame.n_rows)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Summed(Part):
     """The product of the `summand`'s parts, summed over the columns of its `arguments`."""
 
@@ -92,7 +93,7 @@ class Summed(Part):
         return sums
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Departure(Part):
     """A product of parts, less the same with some variables at their `reference` values."""
 

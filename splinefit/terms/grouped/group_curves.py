@@ -20,6 +20,7 @@ from splinefit.bases.spline_space import combined, expanded
 from splinefit.bases.thin_plate_surface import exponents_below, monomials_of
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
+from splinefit.records import record
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.grouped.mixed import group_part
@@ -37,7 +38,7 @@ from splinefit.terms.term import Naming, Term
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class GroupCurves(RandomTerm):
     """Its parts are the groups, one or more curves, and any ``by=``."""
 

@@ -15,6 +15,7 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
+from splinefit.records import record
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
 from splinefit.terms.parts import Cells, Indicators, Joined, Linear, Part, product_local
@@ -28,7 +29,7 @@ from splinefit.terms.term import INTERCEPT, Naming, Points, Term
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RandomTerm(Term):
     """Each group has `width` coefficients: first one of every group, then the next."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -10,6 +9,7 @@ from scipy import linalg
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError
+from splinefit.records import record
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.grouped.group_curves import GroupCurvesPlan, curves_phrase
 from splinefit.terms.grouped.random_effects import group_indicators
@@ -43,7 +43,7 @@ class SumToZeroTerm(Term):
         return curves_phrase(self, "a sum-to-zero", edf, label_of)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LevelsPenalty(WeightedSum, MatrixPenalty):
     """Each level's roughness times its own lambda, where the levels are `contrasts` of the curves.
 

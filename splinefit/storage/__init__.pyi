@@ -1,0 +1,3 @@
+from .files import write_model
+
+__all__ = ["write_model"]
