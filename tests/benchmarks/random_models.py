@@ -90,14 +90,15 @@ CONTEXT = {"ring": {site: [(site - 1) % 10, (site + 1) % 10] for site in range(1
 LEVELS = ["a", "b|<script>$\\no_{ 5%$"]
 
 
-def table(seed, n=250):
+def table(seed, n=250, tail_df=100):
     rng, ids = np.random.default_rng(seed), np.arange(n) // 5
+    sites = np.arange(n) * 10 // n
     x, w, second = rng.uniform(size=n), rng.uniform(1, 2, n), rng.integers(2, size=n)
     eta = np.sin(2.5 * x) + 0.4 * second + 0.3 * w + rng.normal(0, 0.3, n)[ids] - 1
-    eta += rng.normal(0, 0.3, n)[ids // 5]
-    y = eta + rng.normal(0, 0.3 + x / 4)
+    eta += rng.normal(0, 0.3, n)[sites]
+    y = eta + (0.3 + x / 4) * rng.standard_t(tail_df, n)
     grades = [f"{name}|<script>$^^$" for name in ("low", "mid", "high")]
-    return pd.DataFrame({"x": x, "w": w, "id": ids, "site": ids // 5, "y": y}).assign(
+    return pd.DataFrame({"x": x, "w": w, "id": ids, "site": sites, "y": y}).assign(
         visit=np.arange(n) % 5,
         day=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(400, size=n), "D"),
         g=np.take(LEVELS, second),
@@ -139,7 +140,8 @@ class Problem:
 def problem(seed):
     rng = random.Random(seed)
     response, family, links, parameters = rng.choice(FAMILIES)
-    terms = [rng.choice(OF_X), "g"]
+    terms = [rng.choice(OF_X)]
+    terms += ["g"] * ('"sz"' not in terms[0])  # that term has the levels' own intercepts
     terms += [rng.choice(own) for own in (OTHERS, GROUPS) if rng.random() < 0.45]
     if response.startswith(("Surv", "case")) and rng.random() < 0.4:
         terms.append("strata(visit)")
@@ -150,5 +152,5 @@ def problem(seed):
     for choices in ([{"link": link} for link in links], DEPENDENCE, OPTIONS, OPTIONS):
         if choices and rng.random() < 0.4:
             options |= rng.choice(choices)
-    data = table(seed)
+    data = table(seed, rng.choice([100, 250]), rng.choice([3, 100]))
     return Problem(formulas, options, parameters, untidy(data, rng) if rng.random() < 0.3 else data)
