@@ -1,7 +1,7 @@
 from .counts import outcome_counts
 from .examination import Examination, examine
 from .influence import cooks_distances
-from .rows import fitted_rows, quantile_residuals
+from .rows import fitted_rows, quantile_residuals, with_zeros
 from .series import Named
 from .survival.events import event_columns
 from .survival.examination import ExaminedEvents
@@ -20,4 +20,5 @@ __all__ = [
     "outcome_counts",
     "quantile_residuals",
     "residual_views",
+    "with_zeros",
 ]

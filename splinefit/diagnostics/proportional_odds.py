@@ -14,16 +14,13 @@ from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import add
-from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of
-from splinefit.diagnostics.rows import FittedRows
+from splinefit.diagnostics.rows import FittedRows, with_expected_information
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.inference.scores import standardiser
 from splinefit.likelihoods.classes.ordinal import ProportionalOdds
 from splinefit.likelihoods.likelihood import ExtraDerivatives
-from splinefit.linalg import Factorization
 from splinefit.records import record
-from splinefit.terms.parts import is_large
 from splinefit.terms.term import Term
 
 CHECK = "proportional odds"
@@ -40,7 +37,7 @@ def check_proportional_odds(rows: FittedRows) -> list[Outcome]:
         return []
     terms = [t for t in model.predictor.terms if not t.is_random and model.edf_of(t) > 1e-9]
     outcomes: list[Outcome] = []
-    rows = _with_expected_information(rows)
+    rows = replace(rows, model=with_expected_information(rows.model, rows.frame, rows.eta))
     for term in terms:
         ratio, p_value = _Departures.of(rows, likelihood, term).test()
         if np.isnan(p_value):
@@ -58,18 +55,6 @@ def check_proportional_odds(rows: FittedRows) -> list[Outcome]:
             )
             outcomes.append(Verdict(CHECK, term.label, ratio, p_value, finding, remedy))
     return outcomes
-
-
-def _with_expected_information(rows: FittedRows) -> FittedRows:
-    model, found = rows.model, rows.model.posterior
-    at = rows.y, rows.eta, weights_of(rows.frame)
-    change = rows.information - model.likelihood.working(*at, observed=True).weights
-    layout = Layout(model.design, is_large(rows.count, model.design.n_corner), found.whitening)
-    crosses = (layout.rows(rows.frame.take(own)).cross(change[..., own]) for own in rows.chunks())
-    information = found.information + layout.cross_from_rows(reduce(add, crosses))
-    root = Factorization.of(information.plus(found.penalty), found.active).root
-    covariance = replace(model.covariance, root=root.transformed(found.whitening))
-    return replace(rows, model=model.with_covariance(covariance, None))
 
 
 @record

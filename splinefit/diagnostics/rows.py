@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -11,11 +12,13 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
+from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.densities.density import Density
 from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.centiles import normal_scores
@@ -133,8 +136,7 @@ class FittedRows:
         return term_estimates(model, model.predictor.all_terms, frame, large=large)
 
     def chunks(self) -> list[Integers]:
-        size = chunk_rows(2 * self.model.design.n_corner)
-        return np.split(np.arange(self.count), range(size, self.count, size))
+        return _chunks(self.model, self.frame)
 
     @cached_property
     def _leverages(self) -> Floats:
@@ -230,13 +232,43 @@ class FittedRows:
 
 def fitted_rows(model: FittedModel, purpose: str) -> FittedRows:
     is_robust = model.is_robust
-    model, training = with_others_held(model.model_based), model.rows_for(purpose)
+    model, training = model.model_based, model.rows_for(purpose)
     kept, whole = in_memory(training.rows, purpose).kept, in_memory(training.frames, purpose)
     frame = with_weight(whole)
     eta = fitted_link(model, frame)
+    if isinstance(model.likelihood, Density) and model.correlation is None:
+        model = with_expected_information(model, frame, eta)
     information = expected_working(model.design, model.likelihood, frame, eta).weights[0, 0]
     positions = np.flatnonzero(kept)[weights_of(whole) > 0]
-    return FittedRows(model, frame, positions, eta, information, is_robust)
+    return FittedRows(with_others_held(model), frame, positions, eta, information, is_robust)
+
+
+def with_zeros(values: Floats, frame: Table) -> Floats:
+    """From a measure of influence in the rows that have weight. The others have none."""
+    placed = np.zeros(frame.n_rows)
+    placed[weights_of(frame) > 0] = values
+    return placed
+
+
+def with_expected_information(model: FittedModel, frame: Table, eta: Floats) -> FittedModel:
+    """In place of the observed. A hat matrix needs the same weights inside as outside."""
+    found, design = model.posterior, model.design
+    working = partial(model.likelihood.working, y_of(frame), eta, weights_of(frame))
+    change = working(observed=False).weights - working(observed=True).weights
+    layout = Layout(design, is_large(frame.n_rows, design.n_corner), found.whitening)
+    crosses = (
+        layout.rows(frame.take(own)).cross(change[..., own]) for own in _chunks(model, frame)
+    )
+    found = replace(
+        found, information=found.information + layout.cross_from_rows(reduce(add, crosses))
+    )
+    covariance = replace(model.covariance, root=found.inverse_root)
+    return replace(model, posterior=found).with_covariance(covariance, None)
+
+
+def _chunks(model: FittedModel, frame: Table) -> list[Integers]:
+    size = chunk_rows(2 * model.design.n_corner)
+    return np.split(np.arange(frame.n_rows), range(size, frame.n_rows, size))
 
 
 def with_others_held(model: FittedModel) -> FittedModel:

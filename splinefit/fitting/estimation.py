@@ -17,7 +17,7 @@ from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.designs.survival.episodes import Episodes
-from splinefit.errors import SplinefitError, listing, note, warn
+from splinefit.errors import SplinefitError, counted, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
 from splinefit.fitting.class_separation import warn_of_split_classes
@@ -34,6 +34,7 @@ from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
+from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.densities.density import Density
 from splinefit.likelihoods.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
@@ -55,6 +56,7 @@ def estimate(
     """The model with its Bayesian covariance."""
     likelihood = specification.likelihood
     _require_method(specification, design)
+    _require_residuals(likelihood, design, training.n_kept)
     require_correlatable(specification, design)
     with (
         progress("Fitting", "passes") as advance,
@@ -141,6 +143,20 @@ def _require_method(specification: Specification, design: Design) -> None:
     if labels := [term.label for term in design.terms if not term.has_basis]:
         raise SplinefitError(
             f"{listing(labels)} is backfitted, which is for a model of the mean alone. Use s()."
+        )
+
+
+def _require_residuals(likelihood: Likelihood, design: Design, n_rows: int) -> None:
+    """A spread that is fitted beside the curve goes to zero if the curve can meet every row."""
+    has_spread = isinstance(likelihood, QuantileLoss) or (
+        isinstance(likelihood, Density) and len(design.predictors) > 1
+    )
+    size = sum(term.size for term in design.predictors[0].all_terms if not term.is_random)
+    if has_spread and not likelihood.family.is_discrete and size >= n_rows:
+        raise SplinefitError(
+            f"The formula has {size:,} coefficients for {counted(n_rows, 'row')}, so it can fit "
+            f"them all exactly, which leaves the {likelihood.family.name} family no spread to "
+            "estimate. Use a smaller k, or fewer terms."
         )
 
 

@@ -35,6 +35,7 @@ def variables_in(table: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[pd.DataF
             parts = {"band": cells[0], _OTHERS: cells[2]}  # the first variable runs across
         ordered = {key: pd.Categorical(own, own.unique()) for key, own in parts.items()}
         own = replace(recipe, by=list(parts)[1:], x_label=label, labels={_OTHERS: ""})
+        own = replace(own, fills_panel=bool(own.by))
         yield rows.assign(**ordered), own
 
 

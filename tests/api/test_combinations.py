@@ -30,7 +30,9 @@ def counts(seed, n, rows_a_group, zeros):
 def test_groups_of_zeros_count_in_the_test_of_a_zero_inflated_random_effect():
     data = counts(0, 300, 2, zeros=0.25)
     assert (data.groupby("id").y.max() == 0).any()
-    terms = sf.gam("y ~ x + (1 | id)", data, family="zero_inflated_poisson").summary().terms
+    fit = sf.gam("y ~ x + (1 | id)", data, family="zero_inflated_poisson")
+    assert fit.leverage.between(0, 1).all()
+    terms = fit.summary().terms
     assert terms.loc["(1 | id)", "ref_df"] == 150 - 1
     assert terms.loc["(1 | id)", "p_value"] < 1e-6
 
@@ -50,3 +52,9 @@ def test_a_difference_of_relative_hazards_is_told_from_one_of_risks():
         fit.contrast("x", 0.6, 0.3, scale="response", average=True)
     with pytest.raises(sf.SplinefitError, match="gives a relative hazard"):
         fit.predictions({"x": [0.5]}, interval="prediction")
+
+
+@pytest.mark.parametrize("family", ["box_cox_normal", sf.Quantile(0.7)])
+def test_a_spread_needs_more_rows_than_coefficients(family):
+    with pytest.raises(sf.SplinefitError, match="19 coefficients for 15 rows"):
+        sf.gam("I(y + 1) ~ s(x) + s(id)", counts(0, 15, 1, zeros=0), family=family)

@@ -84,7 +84,9 @@ class Trial:
         else:
             close(ours, theirs, 1e-5)
         assert np.isfinite(fit.residuals()[used]).all(axis=None)
-        sound(fit.augment()[used])
+        rows = sound(fit.augment()[used])
+        if "lo(" not in self.text and "leverage" in rows:
+            assert rows["leverage"].dropna().between(-1e-9, 1 + 1e-6).all(), "leverage"
 
     def check_predictions(self):
         found = self.fit.predictions(self.rows, **self.asked, **self.band)
@@ -114,6 +116,7 @@ class Trial:
 
     def check_comparisons(self):
         fit, asked = self.fit, self.asked | {"average": self.rng.random() < 0.5}
+        asked |= self.about if asked["average"] else {}
         at = [0.3, 0.6, 0.6001, 0.5999]
         first, second = (
             sound(fit.curve("x", at, given={"g": level}, **asked))["estimate"].to_numpy()
@@ -131,7 +134,7 @@ class Trial:
 
     def check_average(self):
         found = sound(self.fit.curve("x", [0.4], average=True, weights=1, **self.about))
-        each = self.predicted(self.data.assign(x=0.4), scale="response")
+        each = self.predicted(self.data.assign(x=0.4), scale="response", **self.about)
         if "visit > 0" not in str(self.case):
             close(found["estimate"], each[self.used].mean(), 1e-4)
 

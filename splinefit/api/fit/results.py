@@ -20,6 +20,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import critical_value, interval
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Family
+from splinefit.likelihoods.densities.density import Density
 from splinefit.terms.limits import require_matrix
 
 
@@ -186,11 +187,15 @@ class FitResults:
     def leverage(self) -> "pd.Series[float]":
         """Each row's influence on its own fitted value. They sum to the total edf.
 
-        With a `correlation`, the rows are the whitened ones.
+        With a `correlation`, the rows are the whitened ones. With several parameters it is that
+        of the first, and the sum is only near its edf.
         """
         model = self._model
         if model.correlation:
             in_memory(model.rows_for("leverage").rows, "the leverage of correlated rows")
+        elif isinstance(model.likelihood, Density):
+            own = diagnostics.fitted_rows(model, "leverage").leverage
+            return self._by_row(lambda frame: diagnostics.with_zeros(own, frame), "leverage")
         return self._by_row(lambda frame: prediction.residuals.leverage(model, frame), "leverage")
 
     @public

@@ -22,7 +22,7 @@ from splinefit.data.frames import column_names, row_index, to_pandas
 from splinefit.data.matrices import Matrix, side_by_side
 from splinefit.data.series import only_column
 from splinefit.data.source import in_memory
-from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.response import y_of
 from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
@@ -250,17 +250,10 @@ def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
     if model.likelihood.couples_rows:
         columns |= diagnostics.event_columns(model)
     else:
-        rows, has_weight = (
-            diagnostics.fitted_rows(model.about(None), "augment()"),
-            weights_of(frame) > 0,
-        )
+        rows = diagnostics.fitted_rows(model.about(None), "augment()")
         if not model.family.takes_classes:
             columns["residual"] = y_of(frame) - columns["estimate"]
-        for name, own in {
-            "leverage": rows.leverage,
-            "cooks_distance": diagnostics.cooks_distances(rows),
-        }.items():
-            columns[name] = np.zeros(frame.n_rows)  # a row of no weight has no influence
-            columns[name][has_weight] = own
+        columns["leverage"] = diagnostics.with_zeros(rows.leverage, frame)
+        columns["cooks_distance"] = diagnostics.with_zeros(diagnostics.cooks_distances(rows), frame)
     places = np.where(kept, kept.cumsum() - 1, -1)
     return {name: take(own, places, allow_fill=True) for name, own in columns.items()}

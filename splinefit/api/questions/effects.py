@@ -72,7 +72,8 @@ def choices_of(
 def variable_in_table(model: FittedModel, name: object) -> str:
     names = _variables(model)
     if not (isinstance(name, str) and name in names):
-        raise SplinefitError(f"The model has no effect of {name!r}. {suggestion(name, names)}")
+        on = f" on {model.subject}" * (len(model.design.predictors) > 1)
+        raise SplinefitError(f"The model has no effect of {name!r}{on}. {suggestion(name, names)}")
     return name
 
 

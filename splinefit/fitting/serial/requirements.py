@@ -21,8 +21,8 @@ def require_correlatable(specification: Specification, design: Design) -> None:
         )
     if len(design.predictors) > 1 or isinstance(specification.likelihood, Density):
         raise SplinefitError(
-            "correlation= is for a model of the mean alone. Use one formula, and give weights= if "
-            "the spread varies."
+            "correlation= is for a model of the mean alone. Use one formula, with a family such "
+            "as gaussian or poisson, and give weights= if the spread varies."
         )
     if labels := [term.label for term in design.terms if not term.has_basis]:
         raise SplinefitError(
