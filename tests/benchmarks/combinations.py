@@ -102,8 +102,9 @@ class Trial:
         sound(self.fit.predictions(rows, interval="prediction", weights=1)[self.known])
 
     def check_draws(self):
-        found = self.fit.predictions(self.rows, **self.on_link)[self.known]
-        drawn = self.fit.draws(self.rows, size=1500, **self.on_link)[self.known]
+        options = self.on_link | {"smoothing_uncertainty": self.rng.random() < 0.3}
+        found = self.fit.predictions(self.rows, **options)[self.known]
+        drawn = self.fit.draws(self.rows, size=1500, **options)[self.known]
         if "shape=" not in self.text:
             close(drawn.std(axis=1), found["std_error"], 0.15, atol=1e-9)
             assert ((drawn.mean(axis=1) - found["estimate"]).abs() <= found["std_error"] / 3).all()
@@ -202,7 +203,8 @@ class Trial:
         if not self.has_lags:
             close(baseline, baseline[0])
             each = self.fit.survival(rows, [20])["estimate"]
-            close(sound(self.fit.survival(rows, [20], average=True))["estimate"], each.mean())
+            whole = sound(self.fit.survival(rows, [20], average=True, weights=1))
+            close(whole["estimate"], each.mean())
         sound(self.fit.survival(times=[20], by="g", ref=LEVELS[0], measure="rmst", average=True))
 
     def check_score(self):

@@ -268,7 +268,9 @@ class PredictionMethods(FitResults):
         ----------
         data, scale, random_effects, exclude, smoothing_uncertainty
             As for `predictions`. The table that `curve` returns will do as `data`. A group that the
-            fit did not see gets an effect of its own in each draw, the same in all its rows.
+            fit did not see gets an effect of its own in each draw, the same in all its rows. To
+            match the intervals of a fit with ``cluster=`` or ``survey=``, ask for the smoothing
+            uncertainty.
         size : int, default 1000
         seed : int or numpy.random.Generator, default 0
             The same seed gives the same curves, whatever the rows.
