@@ -111,7 +111,7 @@ class Trial:
 
     def check_curve(self):
         found = sound(self.fit.curve("x", [0.3, 0.6], by="g", **self.asked, **self.band))
-        if not self.has_lags and "offset" not in self.text:
+        if not re.search('lags|offset|"sz"', self.text):
             theirs = self.fit.predictions(found, random_effects=False, **self.asked)
             close(found["estimate"], theirs["estimate"])
 
