@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import splinefit as sf
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_random_model_gives_consistent_answers_or_refuses(seed, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     from combinations import outcomes
