@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-from splinefit.fitting import loss, solver
+from splinefit.fitting import loss
+from splinefit.fitting.search import levelling
 
 STEP = 1e-3
 MODELS = [
@@ -45,8 +46,8 @@ def criterion_of(monkeypatch, data):
     """The value and derivatives of a fit's criterion, at shifts from where its search starts."""
 
     def capture(formula, **options):
-        seen, choose = [], solver.choose_smoothness
-        monkeypatch.setattr(solver, "choose_smoothness", lambda *a: seen.append(a) or choose(*a))
+        seen, choose = [], levelling.choose_smoothness
+        monkeypatch.setattr(levelling, "choose_smoothness", lambda *a: seen.append(a) or choose(*a))
         sf.gam(formula, data, **options)
         objective, point, start = seen[0]
 
