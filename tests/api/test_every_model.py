@@ -158,7 +158,8 @@ def arguments(folder):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
-    # A report's figures are still drawn, but not arranged, which would take most of the time.
+    # A report's figures are still drawn, but not arranged or ruled, which takes most of the time.
+    monkeypatch.setattr("matplotlib.axis.Axis.draw", lambda *_: None)
     monkeypatch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
     fit, refusing, needed = fitted(name), MODELS[name][2], arguments(tmp_path)
     assert fit.converged
