@@ -57,6 +57,8 @@ def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
     """The model for a user's ``family=`` and ``link=``. No link means the family's default."""
     if isinstance(family, str) and "(" in family:
         family, called = read_call(family)
+        if called and link not in (None, called):
+            raise SplinefitError(f"family= has the {called} link, not {link!r}. Give only one.")
         link = called if link is None else link
     if link is None and isinstance(family, str):
         link = r_names.IMPLIED_LINKS.get(family)

@@ -180,7 +180,7 @@ def test_counts_whose_variance_changes_are_not_told_to_take_weights():
     shape = np.where(data["g"] == "a", 1, 50)
     data["y"] = rng.poisson(rng.gamma(shape, 20 * np.exp(data["eta"]) / shape))
     row = row_of(sf.gam("y ~ s(x) + g", data, family="negative_binomial"), "changing variance")
-    assert row["fired"] and "involves g" in row["remedy"] and "weights" not in row["remedy"]
+    assert row["fired"] and '"theta ~ g"' in row["remedy"] and "weights" not in row["remedy"]
 
 
 @pytest.mark.parametrize("rho", [0.6, -0.4])
@@ -310,7 +310,7 @@ def test_a_binomial_plot_has_normal_residuals_and_calibration():
     data["y"] = DRAWS["binomial"](rng, np.exp(data["eta"]))
     fit = sf.gam("y ~ s(x)", data, family="binomial")
     figure = fit.check().plot()
-    assert "Randomised quantile" in figure.axes[0].get_ylabel()
+    assert figure.axes[0].get_ylabel().split() == ["Randomised", "quantile", "residual"]
     predicted, observed = figure.axes[4].lines[0].get_data()
     tenths = pd.qcut(fit.fittedvalues, 10)
     np.testing.assert_allclose(observed, data["y"].groupby(tenths, observed=True).mean())

@@ -82,7 +82,7 @@ def test_subgroups_take_each_column_in_turn(fit, r_values):
     assert_as_in_r(rows_of(table, "jobclass"), r["subgroups"])
     assert_allclose(rows_of(table, "jobclass")["p_interaction"], r["p_curves"], rtol=1e-5)
     assert rows_of(table, "education")["given"].tolist() == sorted(set(WAGE.education))
-    assert sf.plot(table).axes[0].get_title() == "Effect of age"
+    assert sf.plot(table).axes[0].get_title() == "Effect of age: 50 vs 30"
     with pytest.raises(sf.SplinefitError, match="other than age"):
         fit.subgroups("age", by="age")
 
