@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.designs.design import Design
 from splinefit.errors import SplinefitError
 from splinefit.linalg import BlockDiagonal, Cone, Kronecker, Symmetric
@@ -123,6 +123,12 @@ class Penalties:
         is_log = self.is_precision[self.is_free]
         values[self.is_free] = np.where(is_log, np.exp(point), np.sinh(point))
         return values
+
+    def precisions_by_term(self) -> list[Integers]:
+        """Places in the point, for the terms that have only precisions. One ``id=`` is one term."""
+        places = np.cumsum(self.is_free) - 1
+        owned = {own.start: own for own in self.slices.values() if self.is_precision[own].all()}
+        return [places[own][self.is_free[own]] for own in owned.values()]
 
     def escapes(
         self, point: Floats, ranges: list[SearchRange], height: Callable[[Floats], float]

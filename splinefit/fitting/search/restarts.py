@@ -2,7 +2,8 @@
 
 Where the data say little about a term, a straight line and a curve can both be local minima, and
 Newton's method finds the one that it happens to start near. It also rests on the plateau of a huge
-lambda, from which the criterion may fall without any ridge between.
+lambda, from which the criterion may fall without any ridge between. The penalties of one term can
+stand in for each other, so a lower minimum of theirs may be in line with no axis.
 """
 
 import math
@@ -14,15 +15,23 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import Quadratic
-from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial
+from splinefit.fitting.search.criteria import MarginalLikelihood
+from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
 from splinefit.fitting.search.one_lambda import heights_along
+from splinefit.fitting.search.working_models import is_in_a_hole
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""
+_WELL_DETERMINED_TOGETHER = 2.0
+"""The same, where a term has several."""
+
+_ROUGHER = 8.0
+"""How far below its usual start a log lambda starts again, so that it holds little back."""
 
 _SPACING = 1.25
 # In units of log likelihood:
 _LEVEL = 1e-4  # a change that is no slope
+_ROUGHLY = 0.02  # the tolerance of a descent that only has to find the valley
 _CLOSE = 0.05  # how far above the bottom of a valley the grid may pass
 _TOO_HIGH = 5.0  # a ridge past which the search does not look
 _WORTH_CROSSING = 0.1
@@ -70,6 +79,36 @@ def find_restart(objective: Objective, optimum: Optimum) -> Restart | None:
         if (rise := height(moved) - here.value) < -_LEVEL:
             valleys.append(_Valley(rise, Restart(moved, _LEVEL)))
     return min(valleys, key=_shortfall).restart if valleys else None
+
+
+def find_rough_restart(objective: Objective, optimum: Optimum) -> Restart | None:
+    """Where a descent from little smoothing ends, if that is lower. It too costs no pass.
+
+    GCV is left alone, as its minima on that side tend to follow the noise.
+    """
+    penalties, found = objective.penalties, optimum.trial.point
+    is_flat = optimum.hessian.diagonal() < _WELL_DETERMINED_TOGETHER
+    terms = [own for own in penalties.precisions_by_term() if len(own) > 1 and is_flat[own].any()]
+    if not (terms and isinstance(objective.criterion, MarginalLikelihood)):
+        return None
+    anchor, rough = optimum.trial.fit.optimum, found.copy()
+    working = replace(objective, loss=Quadratic(anchor, objective.loss.noise))
+    for j in np.concatenate(terms):
+        rough[j] = max(objective.ranges[j].start - _ROUGHER, objective.ranges[j].lower)
+    try:
+        best = minimise(working, working.at(rough, anchor), _ROUGHLY).trial
+        for own in terms if len(terms) > 1 else ():  # one term's loss must not hide another's gain
+            if np.abs(best.point - found)[own].max() > _SPACING:
+                point = best.point.copy()
+                point[own] = found[own]
+                best = min(best, working.at(point, anchor), key=lambda trial: trial.value)
+        here = working.at(found, anchor)
+        if best.value < here.value - _CLOSE:  # the working model's own minimum is a little aside
+            here = minimise(working, here, _ROUGHLY).trial
+    except np.linalg.LinAlgError:
+        return None
+    is_lower = best.value < here.value - _CLOSE and not is_in_a_hole(best, penalties)
+    return Restart(best.point, _WORTH_CROSSING) if is_lower else None
 
 
 def _shortfall(valley: _Valley) -> float:

@@ -10,7 +10,7 @@ from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.pirls import PenalizedFit, penalized_deviance
 from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
-from splinefit.fitting.search.restarts import find_restart
+from splinefit.fitting.search.restarts import Restart, find_restart, find_rough_restart
 from splinefit.fitting.shapes import with_shapes
 
 _TOLERANCE = 1e-7
@@ -28,15 +28,9 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
 
     The first also has its extra parameters estimated.
     """
-    best = _descend(objective, point, start)
-    for _ in point:
-        objective = best.objective or objective
-        if (restart := find_restart(objective, best)) is None:
-            break
-        other = _descend(objective, restart.point, best.trial.fit.last_pass)
-        if not (other.converged and other.trial.value < best.trial.value - restart.least_gain):
-            break
-        best = other
+    best = _after_scans(objective, _descend(objective, point, start))
+    if other := _lower_from(objective, best, find_rough_restart(best.objective or objective, best)):
+        best = _after_scans(objective, other)
     trial = with_shapes(best.objective or objective, best.trial)
     if best.objective is None or trial is best.trial:
         return replace(best, trial=trial)
@@ -48,6 +42,27 @@ def choose_on_working_model(objective: Objective, anchor: Expansion) -> Optimum:
     """From the usual start, for an objective whose loss is the quadratic at `anchor`."""
     point = np.array([own.start for own in objective.ranges])
     return minimise(objective, _first_trial(objective, point, anchor), _TOLERANCE)
+
+
+def _after_scans(objective: Objective, best: Optimum) -> Optimum:
+    for _ in best.trial.point:
+        other = _lower_from(objective, best, find_restart(best.objective or objective, best))
+        if other is None:
+            break
+        best = other
+    return best
+
+
+def _lower_from(objective: Objective, best: Optimum, restart: Restart | None) -> Optimum | None:
+    """The minimum to which the `restart` leads, if it is to be preferred."""
+    if restart is None:
+        return None
+    try:
+        other = _descend(best.objective or objective, restart.point, best.trial.fit.last_pass)
+    except np.linalg.LinAlgError:
+        return None
+    is_lower = other.converged and other.trial.value < best.trial.value - restart.least_gain
+    return other if is_lower else None
 
 
 def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
