@@ -22,7 +22,7 @@ def warn_of_split_classes(
     """Warn if there is separation. True if it is so complete that nothing is known."""
     likelihood, design = solution.loss.likelihood, posterior.penalties.design
     assert isinstance(likelihood, ClassLikelihood)
-    if not (is_unbounded(solution, posterior) or statistics.n_certain > statistics.n_rows / 2):
+    if not (is_unbounded(solution, posterior) or _is_mostly_certain(statistics)):
         return False
     rows, explained = solution.predicted(), {}
     for k, predictor in enumerate(design.predictors):
@@ -41,6 +41,17 @@ def warn_of_split_classes(
         )
         warn(Finding("separation", statement, label, "Simplify or remove it."))
     return statistics.n_certain > 0.99 * statistics.n_rows
+
+
+def has_unbounded_cuts(solution: Solution, statistics: FitStatistics) -> bool:
+    """Between separated classes the cuts run apart with the slope, and their search has no end."""
+    likelihood = solution.loss.likelihood
+    has_cuts = isinstance(likelihood, ClassLikelihood) and likelihood.has_extra
+    return has_cuts and _is_mostly_certain(statistics)
+
+
+def _is_mostly_certain(statistics: FitStatistics) -> bool:
+    return statistics.n_certain > statistics.n_rows / 2
 
 
 def _ruled_out(likelihood: ClassLikelihood, eta: Floats) -> np.ndarray:

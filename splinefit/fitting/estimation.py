@@ -20,7 +20,7 @@ from splinefit.designs.survival.episodes import Episodes
 from splinefit.errors import SplinefitError, counted, listing, note, warn
 from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
 from splinefit.fitting.backfitting.uncertainty import infer
-from splinefit.fitting.class_separation import warn_of_split_classes
+from splinefit.fitting.class_separation import has_unbounded_cuts, warn_of_split_classes
 from splinefit.fitting.coupled.conclusion import measure_coupled, warn_of_monotone_likelihood
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.extra_errors import with_extra_errors
@@ -88,6 +88,8 @@ def estimate(
         look = warn_of_split_classes if likelihood.family.takes_classes else warn_of_separation
         look = warn_of_monotone_likelihood if episodes else look
         has_optimum = not look(response, solution, posterior, statistics)
+        if has_unbounded_cuts(solution, statistics):  # the warning of separation has said so
+            solution = replace(solution, optimum=replace(solution.optimum, converged=True))
     return FittedModel(
         specification=specification,
         design=posterior.penalties.design,

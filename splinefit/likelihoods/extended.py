@@ -48,6 +48,10 @@ class ExtendedFamily(Family):
     def _started(self, mean: float, average: Average) -> Self:
         """With extra parameters that suit a model with no terms."""
 
+    @property
+    def _has_heavy_tails(self) -> bool:
+        return False
+
     def _spread_about(self, mean: float, average: Average, power: int) -> float:
         """The weighted mean of that power of the distances from `mean`."""
         weight = average(lambda _, weights: weights)
@@ -84,6 +88,10 @@ class ExtendedLikelihood(GeneralizedLinear):
     @property
     def is_canonical(self) -> bool:
         return False
+
+    @property
+    def has_several_maxima(self) -> bool:
+        return self.family._has_heavy_tails
 
     @property
     def may_separate(self) -> bool:

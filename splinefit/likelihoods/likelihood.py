@@ -129,6 +129,11 @@ class Likelihood(ABC):
         return False
 
     @property
+    def has_several_maxima(self) -> bool:
+        """Whether its tails are so heavy that the fit may follow a row or leave it out."""
+        return False
+
+    @property
     def may_separate(self) -> bool:
         """Whether a coefficient may have no finite optimum, and so needs a faint prior."""
         return False

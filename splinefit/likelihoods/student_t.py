@@ -18,6 +18,7 @@ LEAST_NU = 2.0
 _EXCESS_BOUNDS = 1e-3, 1e8
 """Of nu over `LEAST_NU`."""
 _STARTING_NU = 6.0
+_HEAVY_NU = 5.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,10 @@ class StudentT(ExtendedFamily):
     @property
     def _is_normal(self) -> bool:
         return self._nu > _EXCESS_BOUNDS[1] / 1000
+
+    @property
+    def _has_heavy_tails(self) -> bool:
+        return self._nu < _HEAVY_NU
 
     @property
     def description(self) -> str:

@@ -241,9 +241,11 @@ def against_mgcv(one, fit, theirs, mgcv):
     again = mgcv.refit(one, sp=list(fit.lam * penalty_sizes(fit) / theirs["sizes"]))
     if "error" in again:
         return "converged, and mgcv failed", ""
-    if again["criterion"] < theirs["criterion"] + CLEARLY_WORSE:
-        return "converged, at a criterion as good as mgcv's or better", ""
     _, own = fit._model.statistics.criterion
+    # At the same smoothing the t may have other coefficients, and mgcv's value is then not ours.
+    judged = own if fit._model.likelihood.has_several_maxima else again["criterion"]
+    if judged < theirs["criterion"] + CLEARLY_WORSE:
+        return "converged, at a criterion as good as mgcv's or better", ""
     criteria = f"{again['criterion']:.3f} (our own {own:.3f}) against {theirs['criterion']:.3f}"
     return "converged, at a worse criterion", f"{gap:.2f} se apart, criterion {criteria}"
 

@@ -34,7 +34,7 @@ _LEVEL = 1e-4  # a change that is no slope
 _ROUGHLY = 0.02  # the tolerance of a descent that only has to find the valley
 _CLOSE = 0.05  # how far above the bottom of a valley the grid may pass
 _TOO_HIGH = 5.0  # a ridge past which the search does not look
-_WORTH_CROSSING = 0.1
+WORTH_CROSSING = 0.1
 """The data cannot choose between minima that are closer. The first stays, as it does in mgcv."""
 
 
@@ -108,7 +108,7 @@ def find_rough_restart(objective: Objective, optimum: Optimum) -> Restart | None
     except np.linalg.LinAlgError:
         return None
     is_lower = best.value < here.value - _CLOSE and not is_in_a_hole(best, penalties)
-    return Restart(best.point, _WORTH_CROSSING) if is_lower else None
+    return Restart(best.point, WORTH_CROSSING) if is_lower else None
 
 
 def _shortfall(valley: _Valley) -> float:
@@ -126,7 +126,7 @@ def _valleys_along(
         ridge = 0.0
         for i in side:
             rise = (updated(i) if updated else height(points[i])) - here.value
-            least_gain = _WORTH_CROSSING if ridge > _LEVEL else IMMATERIAL
+            least_gain = WORTH_CROSSING if ridge > _LEVEL else IMMATERIAL
             if rise < ridge - _LEVEL and rise + least_gain < _CLOSE:
                 yield _Valley(rise, Restart(points[i], least_gain))
             ridge = max(ridge, rise)

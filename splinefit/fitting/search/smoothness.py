@@ -10,7 +10,13 @@ from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
 from splinefit.fitting.pirls import PenalizedFit, penalized_deviance
 from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
-from splinefit.fitting.search.restarts import Restart, find_restart, find_rough_restart
+from splinefit.fitting.search.outliers import through_an_outlier
+from splinefit.fitting.search.restarts import (
+    WORTH_CROSSING,
+    Restart,
+    find_restart,
+    find_rough_restart,
+)
 from splinefit.fitting.shapes import with_shapes
 
 _TOLERANCE = 1e-7
@@ -18,6 +24,7 @@ _TOLERANCE_ON_MANY_ROWS = 1e-5
 """It leaves a curve within about 0.003 standard errors of the optimum, and saves passes."""
 
 _MOST_WORKING_MODELS = 25
+_MOST_MAXIMA = 5
 # What a Newton step in the extra parameters promised, if after it they are near, or there:
 _NEAR_GAIN = 100.0
 _LAST_GAIN = 0.05
@@ -31,6 +38,7 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
     best = _after_scans(objective, _descend(objective, point, start))
     if other := _lower_from(objective, best, find_rough_restart(best.objective or objective, best)):
         best = _after_scans(objective, other)
+    best = _after_outliers(objective, best)
     trial = with_shapes(best.objective or objective, best.trial)
     if best.objective is None or trial is best.trial:
         return replace(best, trial=trial)
@@ -48,6 +56,18 @@ def _after_scans(objective: Objective, best: Optimum) -> Optimum:
     for _ in best.trial.point:
         other = _lower_from(objective, best, find_restart(best.objective or objective, best))
         if other is None:
+            break
+        best = other
+    return best
+
+
+def _after_outliers(objective: Objective, best: Optimum) -> Optimum:
+    for _ in range(_MOST_MAXIMA):
+        objective = best.objective or objective
+        if (trial := through_an_outlier(objective, best.trial, WORTH_CROSSING)) is None:
+            break
+        other = _descend(objective, trial.point, trial.fit.last_pass)
+        if not other.converged:
             break
         best = other
     return best
