@@ -42,18 +42,25 @@ def penalized_deviance(expansion: Expansion, penalty: BlockDiagonal) -> float:
 
 
 def fit_penalized(
-    loss: Loss, penalty: BlockDiagonal, active: Booleans, start: Expansion, cone: Cone | None = None
+    loss: Loss,
+    penalty: BlockDiagonal,
+    active: Booleans,
+    start: Expansion,
+    cone: Cone | None = None,
+    most_indefinite: int = _MOST_ITERATIONS,
 ) -> PenalizedFit:
     """Newton's method with step halving. Raises LinAlgError if the penalty is too weak to fit.
 
-    It stays within any `cone`, in which it must start.
+    It stays within any `cone`, in which it must start. It gives up once more than `most_indefinite`
+    steps have met a Hessian that is not positive definite.
     """
-    current = start
+    current, n_indefinite = start, 0
     for _ in range(_MOST_ITERATIONS):
         try:
             factorization = Factorization.of(current.information.plus(penalty), active)
         except np.linalg.LinAlgError:
             # Far from the optimum the observed information need not be positive. Fisher's is.
+            n_indefinite += 1
             current = loss.expand(current.coefficients, observed=False)
             factorization = Factorization.of(current.information.plus(penalty), active)
         gradient, last = current.score - penalty @ current.coefficients, current
@@ -64,9 +71,11 @@ def fit_penalized(
             return PenalizedFit(
                 moved(current, step), current, penalty, factorization, converged=True
             )
-        better = _halve_until_better(loss, penalty, current, step, objective + slack)
+        if n_indefinite > most_indefinite:
+            break
+        better = _halve_until_better(loss, penalty, current, step, slack)
         if better is None and not loss.is_canonical and gain > 1e3 * slack:
-            better = _fisher_step(loss, penalty, active, current, objective, cone)
+            better = _fisher_step(loss, penalty, active, current, cone)
         if better is None:
             break
         current = better
@@ -87,26 +96,23 @@ def with_expected_information(loss: Loss, fit: PenalizedFit, active: Booleans) -
 
 
 def _fisher_step(
-    loss: Loss,
-    penalty: BlockDiagonal,
-    active: Booleans,
-    current: Expansion,
-    ceiling: float,
-    cone: Cone | None,
+    loss: Loss, penalty: BlockDiagonal, active: Booleans, current: Expansion, cone: Cone | None
 ) -> Expansion | None:
     """For when the observed information is so nearly singular that Newton's step is useless."""
     expected = loss.expand(current.coefficients, observed=False)
     factorization = Factorization.of(expected.information.plus(penalty), active)
     step = _step(current, current.score - penalty @ current.coefficients, factorization, cone)
-    return _halve_until_better(loss, penalty, current, step, ceiling)
+    return _halve_until_better(loss, penalty, current, step, 0.0)
 
 
 def _halve_until_better(
-    loss: Loss, penalty: BlockDiagonal, current: Expansion, step: Floats, ceiling: float
+    loss: Loss, penalty: BlockDiagonal, current: Expansion, step: Floats, slack: float
 ) -> Expansion | None:
+    """Only the whole step may lose the `slack`. One halved to nothing would always pass."""
+    before = penalized_deviance(current, penalty)
     for halvings in range(_MOST_HALVINGS):
         trial = loss.expand(current.coefficients + step / 2**halvings)
-        if penalized_deviance(trial, penalty) <= ceiling:
+        if penalized_deviance(trial, penalty) < before + (0.0 if halvings else slack):
             break
     else:
         return None

@@ -4,6 +4,8 @@
 number j of variables (Dunn and Smyth 2005), with a number of terms that is bounded at any rate.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 from scipy import special
@@ -19,6 +21,7 @@ _NEGLIGIBLE = 1e-16
 # The series has no singularity within pi / (1 + shape) of the real line of log rate, so on pieces
 # of width _PIECE_WIDTH / (1 + shape) a polynomial through these nodes is right to about 1e-13.
 _PIECE_WIDTH = 0.25
+_PIECES_AT_ONCE = 8
 _NODES = chebyshev.chebpts1(8)
 _TO_POWERS = np.linalg.inv(polynomial.polyvander(_NODES, len(_NODES) - 1))
 """From a polynomial's values at the nodes to its coefficients."""
@@ -35,16 +38,21 @@ def log_density_at_mean(log_rate: Floats, shape: float) -> Floats:
     n_pieces = np.ptp(piece) + 1 if len(piece) else 0
     if not n_pieces * len(_NODES) < len(log_rate):
         return _series(log_rate, shape)
-    first = piece.min()
-    nodes = width * (first + np.arange(n_pieces) + (_NODES[:, None] + 1) / 2)
-    table = _series(nodes.ravel(), shape).reshape(nodes.shape)
-    coefficients = _TO_POWERS @ table
+    first, last = _PIECES_AT_ONCE * (np.array([piece.min(), piece.max()]) // _PIECES_AT_ONCE)
+    coefficients = _polynomials(float(shape), int(first), int(last) + _PIECES_AT_ONCE)
     index, offset = (piece - first).astype(np.intp), 2 * (position - piece) - 1
     values = np.zeros_like(log_rate)
     for coefficient in coefficients[::-1]:  # Horner's rule, never holding a row of them per rate
         values *= offset
         values += coefficient[index]
     return values
+
+
+@lru_cache(maxsize=16)
+def _polynomials(shape: float, first: int, end: int) -> Floats:
+    """A column of coefficients for each piece. A fit with a formula for phi asks for them often."""
+    nodes = _PIECE_WIDTH / (1 + shape) * (np.arange(first, end) + (_NODES[:, None] + 1) / 2)
+    return _TO_POWERS @ _series(nodes.ravel(), shape).reshape(nodes.shape)
 
 
 def quadrature(log_rate: Floats, shape: float) -> tuple[Floats, Floats]:
@@ -88,7 +96,8 @@ def _series(log_rate: Floats, shape: float) -> Floats:
             - stirling_remainder(distinct * shape)
         )
         log_terms = at_peak[where] - (1 + shape) * _half_deviance(j, rate)
-        values[block] += special.logsumexp(log_terms, axis=1) + np.log(stride[:, 0])
+        peak = log_terms.max(axis=1)
+        values[block] += peak + np.log(np.exp(log_terms - peak[:, None]).sum(axis=1) * stride[:, 0])
     return values
 
 

@@ -13,6 +13,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -228,17 +229,36 @@ def problem(seed, row):
     return Problem(seed, formula if row.further else formula[0], data, options, r_family)
 
 
+def plain_units(one):
+    """The origin and unit of the response for mgcv, whose fits of a spread need ordinary ones."""
+    y = one.data["y"]
+    if isinstance(one.formula, str) or one.options["link"] is None:
+        return 0, 1
+    return (y.mean(), y.std()) if one.options["link"] == "identity" else (0, y.mean())
+
+
+def for_mgcv(one):
+    origin, unit = plain_units(one)
+    return replace(one, data=one.data.assign(y=(one.data["y"] - origin) / unit))
+
+
 def against_mgcv(one, fit, theirs, mgcv):
     """A verdict, and the details if the fit may be at fault."""
     if "error" in theirs:
         return "converged, and mgcv failed", ""
     ours = fit.predictions(one.data, scale="link")["estimate"].to_numpy()
+    (origin, unit), lam = plain_units(one), np.array(fit.lam)
+    if one.options["link"] == "identity":
+        ours = (ours - origin) / unit
+        lam[:-1] *= unit**2  # the last is the spread's
+    else:
+        ours = ours - np.log(unit)
     first = {
         name: np.asarray(theirs[name][: len(ours)], float) for name in ("estimate", "std_error")
     }
     if (gap := distance(ours, first)) <= AGREEMENT:
         return "converged, and agrees with mgcv", ""
-    again = mgcv.refit(one, sp=list(fit.lam * penalty_sizes(fit) / theirs["sizes"]))
+    again = mgcv.refit(for_mgcv(one), sp=list(lam * penalty_sizes(fit) / theirs["sizes"]))
     if "error" in again:
         return "converged, and mgcv failed", ""
     _, own = fit._model.statistics.criterion
@@ -252,7 +272,8 @@ def against_mgcv(one, fit, theirs, mgcv):
 
 def study(row, seeds, mgcv):
     problems, verdicts, seconds = [problem(seed, row) for seed in seeds], Counter(), 0.0
-    answers = mgcv.fit(problems) if mgcv and row.r_family else [None] * len(problems)
+    is_compared = mgcv and row.r_family
+    answers = mgcv.fit(map(for_mgcv, problems)) if is_compared else [None] * len(problems)
     for one, theirs in zip(problems, answers, strict=True):
         started = time.process_time()
         try:

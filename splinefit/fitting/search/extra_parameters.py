@@ -38,6 +38,7 @@ from splinefit.likelihoods.extra_differences import differences
 from splinefit.records import record
 
 _LONGEST_STEP = 2.0
+_LONGEST_SECANT = 0.5
 _TOLERANCE = 1e-7
 _BY_GAIN, _BY_EDF = 20.0, 2.0
 
@@ -89,7 +90,7 @@ class Joint:
         """From a trial of the `objective`. The Hessian is that at fixed extra parameters."""
         point = np.clip(np.append(trial.point, self.loss.likelihood.extra), self.lower, self.upper)
         first = _JointTrial(point, trial.fit, trial.value, self.objective, trial)
-        found = _to_limits(self, first, self._n_own, tolerance)
+        found = _to_limits(_BySecants(self), first, self._n_own, tolerance)
         last = found.trial
         assert isinstance(last, _JointTrial)
         hessian = found.hessian[: self._n_own, : self._n_own]
@@ -204,6 +205,42 @@ class Joint:
 
         first, _, bends = differences(profiled, likelihood.extra, likelihood.extra_bounds, here[:2])
         return first[0], bends, first[1]
+
+
+class _BySecants:
+    """A `Joint` whose curvature in an extra parameter is corrected by how its gradient has changed.
+
+    The log determinant's share is only approximate. It can be most of the curvature where the
+    coefficients undo a change, as phi's intercept does one of the Tweedie's power if y is in large
+    or small units. The steps would then be many times too short.
+    """
+
+    def __init__(self, joint: Joint) -> None:
+        self._joint, self._n_own = joint, len(joint.objective.ranges)
+        self.lower, self.upper, self.longest_steps = joint.lower, joint.upper, joint.longest_steps
+        self._factors = np.ones(len(self.lower))
+        self._last: tuple[Floats, Floats, Floats] | None = None
+
+    def at(self, point: Floats, start: Expansion) -> Trial:
+        return self._joint.at(point, start)
+
+    def derivatives(self, trial: Trial) -> Derivatives:
+        gradient, hessian = self._joint.derivatives(trial)
+        if self._last is not None:
+            point, its_gradient, its_hessian = self._last
+            self._learn(trial.point - point, gradient - its_gradient, (hessian + its_hessian) / 2)
+        self._last = trial.point, gradient, hessian
+        return gradient, hessian + np.diag((self._factors - 1) * hessian.diagonal())
+
+    def _learn(self, step: Floats, change: Floats, hessian: Floats) -> None:
+        """From a short step that was mostly in one extra parameter."""
+        shares = step**2 * hessian.diagonal()
+        for j in range(self._n_own, len(step)):
+            if abs(step[j]) > _LONGEST_SECANT:
+                self._factors[j] = 1.0
+            elif shares[j] > np.abs(shares).sum() / 4:
+                missed = (change[j] - hessian[j] @ step) * step[j] / shares[j]
+                self._factors[j] = np.clip(1 + missed, 0.02, 5.0)
 
 
 def _to_limits(surface: Surface, trial: Trial, n_own: int, tolerance: float) -> Optimum:

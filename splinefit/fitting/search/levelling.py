@@ -14,7 +14,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.fitting.loss import ExactLoss, Expansion
 from splinefit.fitting.passes import Batch
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.search.newton import Objective, Optimum
+from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum
 from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.linalg import Bordered
 
@@ -38,7 +38,9 @@ def choose_beside_levelling(objective: Objective, point: Floats, start: Expansio
         # From the plateau of a huge lambda, no slope would lead to this criterion's own minimum.
         near = np.where(first.hessian.diagonal() < _FLAT, point, first.trial.point)
         try:
-            whole = choose_smoothness(objective, near, first.trial.fit.last_pass)
+            whole = choose_smoothness(objective, near, last := first.trial.fit.last_pass)
+            if objective.at(first.trial.point, last).value < whole.trial.value - IMMATERIAL:
+                whole = choose_smoothness(objective, first.trial.point, last)
         except np.linalg.LinAlgError:
             return first
         if whole.converged and _is_determined(whole, held, loss):

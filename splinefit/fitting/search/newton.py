@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.loss import Expansion, Loss
+from splinefit.fitting.loss import ExactLoss, Expansion, Loss
 from splinefit.fitting.penalties import Derivatives, Penalties
 from splinefit.fitting.pirls import PenalizedFit, fit_penalized, with_expected_information
 from splinefit.fitting.search.criteria import Criterion
@@ -17,6 +18,8 @@ from splinefit.terms.penalties import SearchRange
 
 _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 12
+_MOST_INDEFINITE = 40
+"""With little smoothing a spread can fall without end, and such a fit is not worth following."""
 LONGEST_STEP = 4.0
 # In units of log likelihood:
 _ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
@@ -77,9 +80,17 @@ class Objective:
     def longest_steps(self) -> float:
         return LONGEST_STEP
 
+    @property
+    def has_spread(self) -> bool:
+        """Whether there is smoothness to choose, and a spread has a predictor of its own."""
+        loss = self.loss
+        return isinstance(loss, ExactLoss) and loss.likelihood.has_own_units and bool(self.ranges)
+
     def at(self, point: Floats, start: Expansion) -> Trial:
         penalty = self.penalties.matrix(self.penalties.values(point))
-        return self.judged(point, fit_penalized(self.loss, penalty, self.penalties.active, start))
+        fitted = partial(fit_penalized, self.loss, penalty, self.penalties.active, start)
+        fit = fitted(most_indefinite=_MOST_INDEFINITE) if self.has_spread else fitted()
+        return self.judged(point, fit)
 
     def judged(self, point: Floats, fit: PenalizedFit) -> Trial:
         if self.criterion.counts_edf:
@@ -145,6 +156,8 @@ def _search_line(objective: Surface, trial: Trial, step: Floats) -> Trial | None
         try:
             candidate = objective.at(point, trial.fit.last_pass)
         except np.linalg.LinAlgError:
+            continue
+        if trial.fit.converged and not candidate.fit.converged:
             continue
         allowed = trial.value + (_ROUNDING if halvings == 0 else 0.0)
         if candidate.value < allowed and math.isfinite(candidate.value):

@@ -23,6 +23,10 @@ _TOLERANCE = 1e-7
 _TOLERANCE_ON_MANY_ROWS = 1e-5
 """It leaves a curve within about 0.003 standard errors of the optimum, and saves passes."""
 
+_FEW_ROWS_PER_DF = 8
+_SMOOTHER = 5.0
+"""How far above its usual start each log lambda begins a second descent."""
+
 _MOST_WORKING_MODELS = 25
 _MOST_MAXIMA = 5
 # What a Newton step in the extra parameters promised, if after it they are near, or there:
@@ -35,7 +39,10 @@ def choose_smoothness(objective: Objective, point: Floats, start: Expansion) -> 
 
     The first also has its extra parameters estimated.
     """
-    best = _after_scans(objective, _descend(objective, point, start))
+    best = _descend(objective, point, start)
+    if _may_fit_noise(objective, best):
+        best = _or_from_smoother_fit(objective, best, start)
+    best = _after_scans(objective, best)
     if other := _lower_from(objective, best, find_rough_restart(best.objective or objective, best)):
         best = _after_scans(objective, other)
     best = _after_outliers(objective, best)
@@ -85,6 +92,28 @@ def _lower_from(objective: Objective, best: Optimum, restart: Restart | None) ->
     return other if is_lower else None
 
 
+def _may_fit_noise(objective: Objective, found: Optimum) -> bool:
+    """With few rows to a df, a mean can follow some so closely that their spread falls.
+
+    That rewards following them, and so makes a minimum of its own, however well it is curved.
+    """
+    if not (objective.has_spread and _exact(objective).affords_curvature(len(objective.ranges))):
+        return False
+    rows_per_df = _exact(objective).passes.n_rows / max(Joint(objective).edf(found.trial.fit), 1)
+    return rows_per_df < _FEW_ROWS_PER_DF or not found.converged
+
+
+def _or_from_smoother_fit(objective: Objective, found: Optimum, start: Expansion) -> Optimum:
+    point = np.array([min(own.start + _SMOOTHER, own.upper) for own in objective.ranges])
+    try:
+        other = _descend(objective, point, start)
+    except np.linalg.LinAlgError:
+        return found
+    is_lower = other.trial.value < found.trial.value - IMMATERIAL
+    is_sound = other.converged and other.trial.fit.converged
+    return other if is_sound and (is_lower or not found.converged) else found
+
+
 def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
     """To the nearest minimum."""
     loss = objective.loss
@@ -97,6 +126,8 @@ def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
         objective, point, start = _approach(objective, point, start)
         tolerance = _TOLERANCE_ON_MANY_ROWS
     trial = _first_trial(objective, point, start)
+    if objective.has_spread and not trial.fit.converged:  # its slopes would mean nothing
+        return Optimum(trial, np.eye(len(point)), converged=False)
     if has_extra:
         return Joint(objective).minimise(trial, tolerance)
     return minimise(objective, trial, tolerance)

@@ -115,9 +115,15 @@ class Density(Likelihood):
     def rounding_error(
         self, null_deviance: float, n_rows: int, weight: float, mean: float
     ) -> float:
-        """A location may be large beside the spread, and then loses digits."""
+        """A residual loses digits to the size of y. The spread may end well below the null's."""
         of_a_row = 1e-12 if self.link.is_unitless else 1e-10
+        of_a_row += 3e-15 * abs(mean) / self._null_spread
         return of_a_row * (n_rows if self.weights_are_precisions else weight)
+
+    @property
+    def _null_spread(self) -> float:
+        """Of the response about a constant, if it can be tiny beside that constant."""
+        return math.inf
 
     def _of_one(self, y: Floats, eta: Floats, weights: Floats) -> Floats:
         """The log density of one of each row's repeats."""

@@ -65,6 +65,7 @@ class OwnFamily(DensityFamily):
 @dataclass(frozen=True)
 class OwnDensity(Density):
     start: tuple[float, ...] = field(default=(), compare=False)
+    sample_spread: float = field(default=0.0, compare=False)
 
     @property
     def family(self) -> OwnFamily:
@@ -116,7 +117,12 @@ class OwnDensity(Density):
         is_positive = y.min() >= 0 and is_impossible(np.array([-1e-9 * y.max(), -y.max(), -1.0]))
         is_discrete = is_positive and (y == np.round(y)).all() and is_impossible(y + 0.5)
         family = replace(self.family, is_discrete=bool(is_discrete), is_positive=bool(is_positive))
-        return replace(self, glm=replace(self.glm, family=family), start=tuple(eta))
+        glm, spread = replace(self.glm, family=family), float(np.abs(y - y.mean()).mean())
+        return replace(self, glm=glm, start=tuple(eta), sample_spread=spread)
+
+    @property
+    def _null_spread(self) -> float:
+        return self.sample_spread or np.inf
 
     def constants(self, mean: float, average: Average) -> Floats:
         eta = np.array(self.start)

@@ -111,12 +111,9 @@ class StudentTDensity(_Spread):
         spread = require_spread(weighted_mean(average, lambda y: np.abs(y - mean)), mean)
         return np.array([self.glm.constant_eta(mean), math.log(spread)])
 
-    def rounding_error(
-        self, null_deviance: float, n_rows: int, weight: float, mean: float
-    ) -> float:
-        """A residual loses digits to the size of y. Sigma may end well below the null's."""
-        null_sigma = math.exp(self.least_log_variance / 2) / math.sqrt(LEAST_VARIANCE)
-        return weight * (1e-10 + 3e-15 * abs(mean) / null_sigma)
+    @property
+    def _null_spread(self) -> float:
+        return math.exp(self.least_log_variance / 2) / math.sqrt(LEAST_VARIANCE)
 
     @property
     def extra(self) -> Floats:
