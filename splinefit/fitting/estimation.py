@@ -40,8 +40,11 @@ from splinefit.likelihoods.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
 
-_THREADED_ALGEBRA_FROM = 600
-"""With this many coefficients, factorising rivals the passes, so BLAS keeps its threads."""
+_THREADED_ALGEBRA_FROM = 2000
+"""With this many coefficients, factorising rivals the passes, so BLAS keeps its threads.
+
+With 600 and with 1,100, two threads of BLAS made a fit slower than one.
+"""
 
 _OUTER = "the smoothing that df= asks for"
 
