@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 import splinefit as sf
 
@@ -47,3 +49,12 @@ def test_the_tweedie_power_does_not_depend_on_the_unit(fitted):
     fit, data = fitted("tweedie+phi", 0)
     plain = fit.refit(data=data.assign(y=data.y / data.y.mean()))
     assert fit.family.power == pytest.approx(plain.family.power, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
+def test_a_box_cox_fit_says_when_its_sigma_runs_away():
+    """The half normal is its limit at nu = 1, as sigma grows and mu falls."""
+    z = special.ndtri((np.arange(500) + 0.5) / 500)
+    for y, runs_away in ((np.abs(z), True), (10 + z, False)):
+        fit = sf.gam("y ~ 1", {"y": y}, family="box_cox_normal")
+        assert any("sigma is so large" in note for note in fit.notes) == runs_away

@@ -31,6 +31,8 @@ from splinefit.likelihoods.quantities import Quantity
 
 _STARTING_TAU = 10.0
 _NEGLIGIBLE_LOG = -40.0
+_MUCH_CUT_OFF = 0.25
+"""Of the distribution of z. As sigma runs to infinity, half of it is."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ class BoxCoxNormalDensity(Density):
         log_ratio = np.where(nu == 0, spread, np.log1p(np.maximum(nu * spread, -1)) / nu)
         return self.link.mean_and_log(eta[0])[1] + log_ratio
 
+    @np.errstate(all="ignore")
+    def limits(self, eta: Floats) -> dict[str, Booleans]:
+        text = "sigma is so large{where} that mu is far from the median, and hardly determined"
+        return {text: self._cut_off(eta) > _MUCH_CUT_OFF}
+
     @property
     def predicted(self) -> Quantity:
         with_units = (0,) * (self.link.name == "identity")
@@ -143,7 +150,7 @@ class BoxCoxTDensity(BoxCoxNormalDensity):
 
     def limits(self, eta: Floats) -> dict[str, Booleans]:
         text = "tau is infinite in effect{where}: the tails are no heavier than box_cox_normal's"
-        return {text: eta[3] > LIMIT}
+        return super().limits(eta) | {text: eta[3] > LIMIT}
 
     def _z_deviance(self, z: Floats, eta: Floats) -> Floats:
         tau = np.exp(eta[3])
