@@ -163,9 +163,11 @@ class Solver:
             return self.start
         penalty = penalties.matrix(penalties.values(point))
         fit = fit_penalized(Quadratic(self.start, 0.0), penalty, penalties.active, self.start)
+        # One row deep in a light tail has a finite deviance, but a curvature that swamps the rest.
+        ceiling = loss.expand(constant).deviance if likelihood.has_own_units else np.inf
         for share in (1.0, 0.5, 0.25, 0.1, 0.0):
             expansion = loss.expand(constant + share * (fit.coefficients - constant))
-            if np.isfinite(expansion.deviance):
+            if np.isfinite(expansion.deviance) and not expansion.deviance > ceiling:
                 return expansion
         raise SplinefitError(
             f"No starting values give valid means for the {likelihood.family.name} family with the "

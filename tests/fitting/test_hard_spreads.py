@@ -58,3 +58,9 @@ def test_a_box_cox_fit_says_when_its_sigma_runs_away():
     for y, runs_away in ((np.abs(z), True), (10 + z, False)):
         fit = sf.gam("y ~ 1", {"y": y}, family="box_cox_normal")
         assert any("sigma is so large" in note for note in fit.notes) == runs_away
+
+
+def test_a_start_with_a_row_deep_in_a_light_tail_is_drawn_back(fitted):
+    fit, data = fitted("own", 150)
+    assert fit.converged
+    assert (data.y - fit.predict(data)).std() < data.y.std()
