@@ -37,7 +37,7 @@ from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of
 from splinefit.likelihoods import ExponentialFamily, FamilyOption, Likelihood, response_model
-from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.families.gaussian import Gaussian
 from splinefit.likelihoods.parameters import later_parameters, likelihood_of
 from splinefit.plots.recipe import Recipe
 from splinefit.selection import folds as folding

@@ -14,7 +14,7 @@ from splinefit.api.questions.reported import Options, shared_out, with_common_qu
 from splinefit.diagnostics.counts import event_count
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
-from splinefit.plots.canvas import one_at_a_time
+from splinefit.plots.drawing.canvas import one_at_a_time
 from splinefit.plots.overlay import overlay
 from splinefit.plots.tables import table_panel
 from splinefit.plots.wording import outcome

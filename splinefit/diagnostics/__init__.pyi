@@ -2,7 +2,7 @@ from .counts import outcome_counts
 from .examination import Examination, examine
 from .influence import cooks_distances
 from .rows import fitted_rows, quantile_residuals, with_zeros
-from .series import Named
+from .serial.series import Named
 from .survival.events import event_columns
 from .survival.examination import ExaminedEvents
 from .verdicts import Verdict

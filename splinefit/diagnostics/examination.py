@@ -6,15 +6,17 @@ import numpy as np
 
 from splinefit.arrays import Integers
 from splinefit.data.source import InMemory
-from splinefit.diagnostics import autocorrelation, basis_size, cell_scores, influence, spread
-from splinefit.diagnostics.autocorrelation import Dependence
+from splinefit.diagnostics import influence, spread
+from splinefit.diagnostics.basis_size import cell_scores, smooths
 from splinefit.diagnostics.classes import by_predictor, greatest_influence
 from splinefit.diagnostics.concurvity import check_concurvity
-from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.proportional_odds import check_proportional_odds
 from splinefit.diagnostics.rows import FittedRows, fitted_rows
-from splinefit.diagnostics.series import Named, possible_series
+from splinefit.diagnostics.serial import autocorrelation
+from splinefit.diagnostics.serial.autocorrelation import Dependence
+from splinefit.diagnostics.serial.correlogram import Correlogram
+from splinefit.diagnostics.serial.series import Named, possible_series
 from splinefit.diagnostics.survival.examination import ExaminedEvents, checks_of_rows
 from splinefit.diagnostics.verdicts import Outcome, Skipped, Verdict
 from splinefit.diagnostics.zeros import check_zeros
@@ -126,12 +128,12 @@ def examine(
 def _patterns(rows: FittedRows, dependence: Dependence | Skipped) -> tuple[list[Outcome], Outcome]:
     """A missed curve and correlated errors can pass for each other, so each is judged with both."""
     if not isinstance(dependence, Dependence):
-        return basis_size.check_basis_sizes(rows, None, None, False)[0], dependence
+        return smooths.check_basis_sizes(rows, None, None, False)[0], dependence
     whitened = autocorrelation.independent_residuals(rows, dependence)
     series = dependence.series
     clock = series if series.is_clock and not series.by.label else None
     is_correlated = dependence.is_material or rows.whitening is not None
-    sizes, missed = basis_size.check_basis_sizes(rows, whitened, clock, is_correlated)
+    sizes, missed = smooths.check_basis_sizes(rows, whitened, clock, is_correlated)
     return sizes, autocorrelation.check_autocorrelation(rows, dependence, missed)
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from splinefit.diagnostics.rows import FittedRows
-from splinefit.diagnostics.series import Series
+from splinefit.diagnostics.serial.series import Series
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import label_of
 from splinefit.formula.syntax import Name
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.likelihoods.parameters import later_parameters
-from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.terms.variables import Variable
 
 _ROBUST = 'cov_type="HC3"'

@@ -19,7 +19,7 @@ from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.densities.density import Density
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.linalg import Factorization, row_dots
 from splinefit.prediction.centiles import normal_scores
 from splinefit.prediction.predictive import has_distribution

@@ -10,8 +10,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.designs.design import variables_of
 from splinefit.designs.response import weights_of
 from splinefit.diagnostics import remedies
-from splinefit.diagnostics.correlogram import Correlogram
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
+from splinefit.diagnostics.serial.correlogram import Correlogram
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.likelihoods.densities.counts import ZeroInflatedPoisson
 from splinefit.likelihoods.densities.density import Density

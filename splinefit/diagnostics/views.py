@@ -6,10 +6,10 @@ from scipy import special
 from splinefit.arrays import Floats, Integers
 from splinefit.designs.response import weights_of
 from splinefit.diagnostics.classes import pooled_events
-from splinefit.diagnostics.correlogram import Correlogram, plain_correlations
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.diagnostics.serial.correlogram import Correlogram, plain_correlations
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.linalg import sums_by
 from splinefit.prediction.predictive import has_distribution
 from splinefit.records import record

@@ -36,7 +36,7 @@ from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.densities.density import Density
-from splinefit.likelihoods.smooth_quantile import QuantileLoss
+from splinefit.likelihoods.families.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.quasi import Quasi
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.links import Identity, Link, Log
-from splinefit.likelihoods.quasi import Quasi
 
 
 @dataclass(frozen=True)

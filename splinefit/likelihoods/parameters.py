@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from splinefit.errors import SplinefitError, listing, suggestion
-from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.densities.counts import NegativeBinomialDensity
 from splinefit.likelihoods.densities.density import DensityFamily
@@ -11,17 +10,18 @@ from splinefit.likelihoods.densities.dispersion import Dispersion
 from splinefit.likelihoods.densities.spreads import BetaDensity, StudentTDensity
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily, ExtendedLikelihood
+from splinefit.likelihoods.families.beta import Beta
+from splinefit.likelihoods.families.gamma import Gamma
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.families.smooth_quantile import Quantile, QuantileLoss
+from splinefit.likelihoods.families.student_t import StudentT
+from splinefit.likelihoods.families.tweedie import Tweedie
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.gamma import Gamma
-from splinefit.likelihoods.gaussian import Gaussian
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
-from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.likelihood import Likelihood
 from splinefit.likelihoods.location_scale import GaussianLocationScale
-from splinefit.likelihoods.negative_binomial import NegativeBinomial
-from splinefit.likelihoods.smooth_quantile import Quantile, QuantileLoss
-from splinefit.likelihoods.student_t import StudentT
-from splinefit.likelihoods.tweedie import Tweedie
 
 SEVERAL_PREDICTORS: dict[type[Family], Callable[[ExponentialFamily], Likelihood]] = {
     Gaussian: GaussianLocationScale,

@@ -4,10 +4,10 @@ import re
 
 from splinefit.errors import SplinefitError, listing
 from splinefit.likelihoods import r_names
+from splinefit.likelihoods.families.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.families.quasi import Quasi
+from splinefit.likelihoods.families.tweedie import Tweedie
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.negative_binomial import NegativeBinomial
-from splinefit.likelihoods.quasi import Quasi
-from splinefit.likelihoods.tweedie import Tweedie
 
 _ARGUMENTS = {
     "quasi": ("link", "variance"),

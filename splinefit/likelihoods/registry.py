@@ -2,8 +2,6 @@
 
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.likelihoods import r_names
-from splinefit.likelihoods.beta import Beta
-from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
 from splinefit.likelihoods.consistency import require_consistent
 from splinefit.likelihoods.densities import declared
@@ -13,19 +11,21 @@ from splinefit.likelihoods.densities.density import DensityFamily
 from splinefit.likelihoods.densities.own import OwnFamily
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily
+from splinefit.likelihoods.families.beta import Beta
+from splinefit.likelihoods.families.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.families.gamma import Gamma
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.families.poisson import Poisson, QuasiPoisson
+from splinefit.likelihoods.families.quasi import Quasi
+from splinefit.likelihoods.families.smooth_quantile import Quantile
+from splinefit.likelihoods.families.student_t import StudentT
+from splinefit.likelihoods.families.tweedie import Tweedie
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.gamma import Gamma
-from splinefit.likelihoods.gaussian import Gaussian
-from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.links import LINKS
-from splinefit.likelihoods.negative_binomial import NegativeBinomial
-from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
-from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.r_calls import read_call
-from splinefit.likelihoods.smooth_quantile import Quantile
-from splinefit.likelihoods.student_t import StudentT
 from splinefit.likelihoods.survival.families import Cox
-from splinefit.likelihoods.tweedie import Tweedie
 
 FamilyOption = str | Family | declared.Likelihood
 """What ``family=`` takes."""

@@ -1,9 +1,9 @@
 from . import wording
-from .canvas import one_at_a_time
 from .centiles import CentileChart, plot_centiles
 from .diagnostics import plot_diagnostics
+from .drawing.canvas import one_at_a_time
+from .drawing.histograms import histogram_of_rows
 from .group_curves import MOST_DRAWN
-from .histograms import histogram_of_rows
 from .means import mean_panel, predictors_of
 from .recipe import Recipe, recipe_if_any, recipe_of
 from .survival import plot_event_checks

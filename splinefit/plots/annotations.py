@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from splinefit.inference.ranges import positive_stretches
-from splinefit.plots.canvas import GREY, as_text
+from splinefit.plots.drawing.canvas import GREY, as_text
+from splinefit.plots.drawing.histograms import draw_histogram
+from splinefit.plots.drawing.scales import coordinates
 from splinefit.plots.effects import Entries, Group, along, interval_of, is_curve
-from splinefit.plots.histograms import draw_histogram
 from splinefit.plots.recipe import Recipe, extrapolated_rows
-from splinefit.plots.scales import coordinates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, as_text, footer, one_at_a_time, panels
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS, as_text, footer, one_at_a_time, panels
+from splinefit.plots.drawing.scales import coordinates, place
 from splinefit.plots.effects import Entries, along, finish, group_rows, groups_of, with_gaps
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.recipe import Recipe, extrapolated_rows
-from splinefit.plots.scales import coordinates, place
 from splinefit.records import record
 
 if TYPE_CHECKING:

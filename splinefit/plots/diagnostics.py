@@ -11,9 +11,9 @@ import numpy as np
 from splinefit.arrays import Integers
 from splinefit.diagnostics.influence import MATERIAL_SHIFT, Influence
 from splinefit.diagnostics.views import Autocorrelations, Calibration, ResidualViews
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, as_text, label, legend, one_at_a_time, panels
-from splinefit.plots.scales import whole_ticks
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS, as_text, label, legend, one_at_a_time, panels
+from splinefit.plots.drawing.scales import whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Booleans, Floats
-from splinefit.plots import marks
-from splinefit.plots.canvas import GREY, group_colours, label
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import GREY, group_colours, label
+from splinefit.plots.drawing.scales import coordinates, is_continuous, log_scale, place, value_text
 from splinefit.plots.recipe import Recipe, extrapolated_rows
-from splinefit.plots.scales import coordinates, is_continuous, log_scale, place, value_text
 from splinefit.records import record
 
 if TYPE_CHECKING:

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from splinefit.errors import SplinefitError
-from splinefit.plots import marks
-from splinefit.plots.canvas import GREY, as_text, label, room
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import GREY, as_text, label, room
+from splinefit.plots.drawing.scales import log_scale
 from splinefit.plots.effects import SHAPES, Entries, Group, groups_of
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import log_scale
 from splinefit.summaries.numbers import estimate_texts, p_statement, shared_places
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS
+from splinefit.plots.drawing.scales import coordinates, place
 from splinefit.plots.effects import Entries, groups_of, interval_of
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, place
 from splinefit.records import record
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.errors import counted
-from splinefit.plots import marks
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.scales import coordinates, is_continuous
 from splinefit.plots.effects import Entries, along, interval_of
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, is_continuous
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

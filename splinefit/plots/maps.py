@@ -9,8 +9,8 @@ import pandas as pd
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.thin_plate_surface import ThinPlateSurface
 from splinefit.formula.syntax import Name
+from splinefit.plots.drawing.scales import coordinates
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates
 from splinefit.terms.term import Term
 
 _MOST_ELONGATED = 6

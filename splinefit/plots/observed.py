@@ -11,12 +11,12 @@ import pandas as pd
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.designs.marginals import Marginal
-from splinefit.plots import marks
-from splinefit.plots.canvas import GREY
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import GREY
+from splinefit.plots.drawing.histograms import draw_histogram, histogram_of, histogram_of_rows
+from splinefit.plots.drawing.scales import coordinates, is_continuous, levels_in, whole_ticks
 from splinefit.plots.effects import Entries, Group, along, dodges
-from splinefit.plots.histograms import draw_histogram, histogram_of, histogram_of_rows
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, is_continuous, levels_in, whole_ticks
 from splinefit.records import record
 
 if TYPE_CHECKING:

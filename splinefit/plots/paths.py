@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Floats
-from splinefit.plots import marks
-from splinefit.plots.canvas import GREY, label
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import GREY, label
+from splinefit.plots.drawing.scales import coordinates, is_continuous, place
 from splinefit.plots.effects import Entries, along, dodges, draw_marks, finish, groups_of
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, is_continuous, place
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, GREY, as_text, label, room
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS, GREY, as_text, label, room
+from splinefit.plots.drawing.scales import coordinates, place, value_text
 from splinefit.plots.effects import Entries, interval_of
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, place, value_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

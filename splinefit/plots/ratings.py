@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.errors import SplinefitError
-from splinefit.plots.canvas import GREY
+from splinefit.plots.drawing.canvas import GREY
 from splinefit.plots.effects import Entries, draw_effect, finish
 from splinefit.plots.recipe import Recipe
 

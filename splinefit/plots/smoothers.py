@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Floats
-from splinefit.plots.canvas import COLOURS, footer, label, legend, one_at_a_time, panels
-from splinefit.plots.scales import place
+from splinefit.plots.drawing.canvas import COLOURS, footer, label, legend, one_at_a_time, panels
+from splinefit.plots.drawing.scales import place
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

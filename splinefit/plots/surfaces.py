@@ -9,12 +9,12 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, as_text, label, room
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS, as_text, label, room
+from splinefit.plots.drawing.scales import coordinates, place
 from splinefit.plots.effects import Entries
 from splinefit.plots.observed import Observed, ticks_to_suit
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import coordinates, place
 from splinefit.records import record
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from splinefit.diagnostics.survival.examination import EffectOverTime, ExaminedEvents
-from splinefit.plots import marks
-from splinefit.plots.canvas import COLOURS, footer, label, one_at_a_time, panels
 from splinefit.plots.diagnostics import draw_influence
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import COLOURS, footer, label, one_at_a_time, panels
 from splinefit.plots.effects import Entries
 from splinefit.summaries.numbers import p_statement
 

@@ -11,9 +11,11 @@ import pandas as pd
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, listing, require_choice
-from splinefit.plots import marks, surfaces
+from splinefit.plots import surfaces
 from splinefit.plots.annotations import annotate
-from splinefit.plots.canvas import footer, legend, make_room, one_at_a_time, panels
+from splinefit.plots.drawing import marks
+from splinefit.plots.drawing.canvas import footer, legend, make_room, one_at_a_time, panels
+from splinefit.plots.drawing.scales import coordinates, is_continuous
 from splinefit.plots.effects import Entries, draw_effect, finish, group_rows, groups_of, with_gaps
 from splinefit.plots.forest import draw_forest, forest_inches
 from splinefit.plots.group_curves import GroupLines, draw_group_curves
@@ -23,7 +25,6 @@ from splinefit.plots.paths import draw_path
 from splinefit.plots.ranked import draw_areas, draw_ranked
 from splinefit.plots.ratings import draw_rating, variables_in
 from splinefit.plots.recipe import Recipe, recipe_of
-from splinefit.plots.scales import coordinates, is_continuous
 from splinefit.plots.surfaces import Surface
 from splinefit.records import record
 

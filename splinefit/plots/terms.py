@@ -13,11 +13,11 @@ from splinefit.data.source import InMemory
 from splinefit.designs.response import weights_of
 from splinefit.fitting.model import FittedModel
 from splinefit.plots import wording
+from splinefit.plots.drawing.scales import is_continuous
 from splinefit.plots.group_curves import GroupLines
 from splinefit.plots.maps import as_map
 from splinefit.plots.observed import Observed
 from splinefit.plots.recipe import Recipe
-from splinefit.plots.scales import is_continuous
 from splinefit.plots.tables import Panel
 from splinefit.prediction.curves.jumps import jumps_between
 from splinefit.terms.functional.sums import SummedTerm

@@ -10,7 +10,7 @@ from splinefit.designs.design import Predictor
 from splinefit.designs.response import weights_of, y_of
 from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.prediction.calibration import calibration_line
 from splinefit.prediction.classes import classes_of, predictive_probabilities
 from splinefit.prediction.prediction_tables import predictive_of

@@ -11,7 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError, counted, warn
 from splinefit.fitting.model import FittedModel
-from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.families.gaussian import Gaussian
 from splinefit.prediction.centiles import warn_of_invalid
 from splinefit.prediction.classes import drawn_classes
 from splinefit.prediction.draws import group_effects, known_group_draws

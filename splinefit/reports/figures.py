@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from splinefit.errors import warn
-from splinefit.plots.canvas import off_screen, one_at_a_time
+from splinefit.plots.drawing.canvas import off_screen, one_at_a_time
 from splinefit.reports.content import Picture
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.plots.wording import outcome
 from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
 from splinefit.reports.measures import effect_sentences

@@ -11,7 +11,7 @@ from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test
 from splinefit.inference.smoothing_uncertainty import corrected_df, upper_edf
-from splinefit.likelihoods.smooth_quantile import QuantileLoss
+from splinefit.likelihoods.families.smooth_quantile import QuantileLoss
 
 _LEAST_DF = 0.5
 """On fewer df a chi-square is so skewed that a trifling gain in fit looks significant."""

@@ -23,9 +23,9 @@ from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.likelihoods import Family, Likelihood, response_model
 from splinefit.likelihoods.classes.base import ClassLikelihood
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.parameters import likelihood_of
-from splinefit.likelihoods.smooth_quantile import Quantile
 from splinefit.prediction.prediction_tables import prediction_columns
 from splinefit.prediction.predictions import linear_predictor
 from splinefit.records import record

@@ -8,7 +8,7 @@ from splinefit.formula.writing import with_terms
 from splinefit.inference.joint_tests import joint_test
 from splinefit.inference.significance import NO_TEST
 from splinefit.inference.smoothing_uncertainty import information_criterion
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.progress import progress
 from splinefit.selection.anova import analysis_of_deviance
 from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula

@@ -12,7 +12,7 @@ from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
 from splinefit.likelihoods.classes import Multinomial
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.summaries import classes, survival
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section

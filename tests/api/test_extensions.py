@@ -14,7 +14,7 @@ from splinefit.bases.cubic_regression import cubic_regression
 from splinefit.bases.registry import SMOOTH_BASES
 from splinefit.bases.unpenalized.natural import natural_spline
 from splinefit.likelihoods import response_model
-from splinefit.likelihoods.gamma import Gamma
+from splinefit.likelihoods.families.gamma import Gamma
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Working
 from splinefit.likelihoods.location_scale import GaussianLocationScale

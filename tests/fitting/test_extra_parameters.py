@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 import splinefit as sf
 from splinefit.fitting import loss
 from splinefit.likelihoods import Likelihood, response_model
+from splinefit.likelihoods.families.tweedie import Tweedie
 from splinefit.likelihoods.parameters import likelihood_of
-from splinefit.likelihoods.tweedie import Tweedie
 
 FIXED = {
     "negative_binomial": lambda fit, times: sf.NegativeBinomial(theta=fit.family.theta * times),

@@ -8,11 +8,11 @@ from scipy import special, stats
 
 import splinefit as sf
 from splinefit.likelihoods import response_model
-from splinefit.likelihoods.beta import Beta
-from splinefit.likelihoods.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.beta import Beta
+from splinefit.likelihoods.families.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.student_t import StudentT
 from splinefit.likelihoods.numerics import polygamma
 from splinefit.likelihoods.parameters import likelihood_of
-from splinefit.likelihoods.student_t import StudentT
 
 EXTENDED = [Beta(phi=7.0), StudentT(nu=3.5, sigma=0.2)]
 

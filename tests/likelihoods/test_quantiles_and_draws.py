@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from splinefit.likelihoods import ExponentialFamily, Likelihood, NegativeBinomial, Tweedie
-from splinefit.likelihoods.binomial import Binomial
-from splinefit.likelihoods.gamma import Gamma
-from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.families.binomial import Binomial
+from splinefit.likelihoods.families.gamma import Gamma
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.poisson import Poisson
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.links import LINKS
-from splinefit.likelihoods.poisson import Poisson
 
 MEAN, WEIGHT, SCALE = 0.7, 5.0, 2.0
 # The distribution of the weight times the response.

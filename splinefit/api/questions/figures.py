@@ -11,8 +11,8 @@ from splinefit.designs.marginals import is_factor, stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
+from splinefit.plots.drawing.histograms import histogram_of
 from splinefit.plots.effects import FEWEST_FOR_A_CURVE
-from splinefit.plots.histograms import histogram_of
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.prediction.effects.variable_tests import tests_of_variable
 from splinefit.prediction.held_values import held_values, values_of

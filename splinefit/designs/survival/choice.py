@@ -7,8 +7,8 @@ from splinefit.errors import SplinefitError
 from splinefit.formula.survival import has_times, strata_of
 from splinefit.formula.syntax import FormulaTerm, response_of
 from splinefit.likelihoods import Likelihood, response_model
-from splinefit.likelihoods.binomial import Binomial
-from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.families.binomial import Binomial
+from splinefit.likelihoods.families.gaussian import Gaussian
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.likelihoods.survival.families import (
     ConditionalBinomial,

@@ -13,7 +13,7 @@ from splinefit.designs.survival.follow_up import (
 )
 from splinefit.errors import SplinefitError
 from splinefit.formula.syntax import Expression, Factor, Formula, response_of
-from splinefit.likelihoods.binomial import Binomial
+from splinefit.likelihoods.families.binomial import Binomial
 from splinefit.terms.sample import Sample
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats, Integers
-from splinefit.diagnostics import basis_size, cell_scores, influence
+from splinefit.diagnostics import influence
+from splinefit.diagnostics.basis_size import cell_scores, smooths
 from splinefit.diagnostics.influence import Influence
 from splinefit.diagnostics.survival import proportional_hazards
 from splinefit.diagnostics.survival.events import EventRows, measure_event_influence, positions_of
@@ -58,7 +59,7 @@ class ExaminedEvents:
 
     def outcomes(self) -> list[Outcome]:
         rows = EventRows.of(self.model, self.sets)
-        return [*basis_size.check_basis_sizes(rows, None, None, False)[0], *self.tests]
+        return [*smooths.check_basis_sizes(rows, None, None, False)[0], *self.tests]
 
     @property
     def time_label(self) -> str:

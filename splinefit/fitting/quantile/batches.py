@@ -13,8 +13,8 @@ from splinefit.designs.rows import Rows
 from splinefit.fitting.loss import ExactLoss, WeightChanges
 from splinefit.fitting.passes import Batch
 from splinefit.likelihoods import Likelihood
+from splinefit.likelihoods.families.smooth_quantile import QuantileLoss
 from splinefit.likelihoods.likelihood import Working
-from splinefit.likelihoods.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Symmetric
 from splinefit.records import record
 

@@ -28,9 +28,9 @@ from splinefit.fitting.search.newton import Objective
 from splinefit.fitting.search.smoothness import choose_smoothness
 from splinefit.fitting.solver import Solution, Solver, criterion_for
 from splinefit.likelihoods import ExponentialFamily, Quasi, response_model
+from splinefit.likelihoods.families.smooth_quantile import Quantile, QuantileLoss, Tuning
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.links import LINKS
-from splinefit.likelihoods.smooth_quantile import Quantile, QuantileLoss, Tuning
 from splinefit.records import record
 
 _MOST_ROUNDS = 8

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from splinefit.arrays import Floats
-from splinefit.likelihoods.smooth_quantile import Tuning
+from splinefit.likelihoods.families.smooth_quantile import Tuning
 from splinefit.records import record
 
 _BINS, _REACH = 2**14, 16.0

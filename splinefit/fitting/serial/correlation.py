@@ -9,7 +9,7 @@ from scipy import special
 from splinefit.arrays import Floats
 from splinefit.data.time_steps import Step
 from splinefit.likelihoods import Family
-from splinefit.likelihoods.gaussian import Gaussian
+from splinefit.likelihoods.families.gaussian import Gaussian
 from splinefit.records import record
 
 

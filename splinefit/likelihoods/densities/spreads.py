@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.likelihoods.beta import Beta
 from splinefit.likelihoods.densities.density import Density, diagonal, require_spread, weighted_mean
 from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.extended import ExtendedFamily
+from splinefit.likelihoods.families.beta import Beta
+from splinefit.likelihoods.families.student_t import StudentT
 from splinefit.likelihoods.likelihood import Average
 from splinefit.likelihoods.location_scale import LEAST_VARIANCE
-from splinefit.likelihoods.student_t import StudentT
 
 
 class _Spread(Density):

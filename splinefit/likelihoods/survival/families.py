@@ -6,8 +6,8 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import require_choice
+from splinefit.likelihoods.families.poisson import QuasiPoisson
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.poisson import QuasiPoisson
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Coupling, Outcomes
 from splinefit.likelihoods.survival.matched_sets import MatchedSets
 from splinefit.likelihoods.survival.risk_sets import RiskSets

@@ -3,22 +3,22 @@
 from typing import Any
 
 from splinefit.likelihoods import ExponentialFamily, Likelihood
-from splinefit.likelihoods.beta import Beta
-from splinefit.likelihoods.binomial import Binomial, QuasiBinomial
 from splinefit.likelihoods.classes import CLASS_FAMILIES
-from splinefit.likelihoods.gamma import Gamma
-from splinefit.likelihoods.gaussian import Gaussian
-from splinefit.likelihoods.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.beta import Beta
+from splinefit.likelihoods.families.binomial import Binomial, QuasiBinomial
+from splinefit.likelihoods.families.gamma import Gamma
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.negative_binomial import NegativeBinomial
+from splinefit.likelihoods.families.poisson import Poisson, QuasiPoisson
+from splinefit.likelihoods.families.quasi import Quasi
+from splinefit.likelihoods.families.smooth_quantile import Quantile, Tuning
+from splinefit.likelihoods.families.student_t import LEAST_NU, StudentT
+from splinefit.likelihoods.families.tweedie import Tweedie
 from splinefit.likelihoods.links import LINKS
-from splinefit.likelihoods.negative_binomial import NegativeBinomial
 from splinefit.likelihoods.parameters import likelihood_of
-from splinefit.likelihoods.poisson import Poisson, QuasiPoisson
-from splinefit.likelihoods.quasi import Quasi
 from splinefit.likelihoods.registry import DENSITY_FAMILIES, FAMILIES
-from splinefit.likelihoods.smooth_quantile import Quantile, Tuning
-from splinefit.likelihoods.student_t import LEAST_NU, StudentT
 from splinefit.likelihoods.survival.families import ConditionalLikelihood, PartialLikelihood
-from splinefit.likelihoods.tweedie import Tweedie
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require
 from splinefit.storage.own_code import describe_family

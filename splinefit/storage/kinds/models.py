@@ -18,7 +18,7 @@ from splinefit.fitting.search.criteria import METHODS
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.likelihoods.smooth_quantile import Quantile
+from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel

@@ -8,7 +8,7 @@ from scipy import special
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows, each
 from splinefit.diagnostics.rows import FittedRows
-from splinefit.diagnostics.series import MOST_LAGS, Series
+from splinefit.diagnostics.serial.series import MOST_LAGS, Series
 from splinefit.inference.estimates import Estimates
 from splinefit.linalg import row_dots, sums_by
 from splinefit.records import record

@@ -15,16 +15,16 @@ import numpy as np
 from scipy import sparse, special
 
 from splinefit.arrays import Floats, Integers
-from splinefit.diagnostics.cell_scores import (
+from splinefit.diagnostics.basis_size.cell_scores import (
     CHECK,
     fitted_covariances,
     least_material_share,
     missed_pattern,
 )
+from splinefit.diagnostics.basis_size.sums import check_sums
 from splinefit.diagnostics.rows import FittedRows, quantile_bins
-from splinefit.diagnostics.series import Series
-from splinefit.diagnostics.spectrum import is_missed_curve
-from splinefit.diagnostics.summed_basis import check_sums
+from splinefit.diagnostics.serial.series import Series
+from splinefit.diagnostics.serial.spectrum import is_missed_curve
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.linalg import sums_by
 from splinefit.records import record

@@ -9,14 +9,14 @@ from scipy import special
 
 from splinefit.arrays import Floats
 from splinefit.diagnostics import remedies
-from splinefit.diagnostics.correlogram import (
+from splinefit.diagnostics.rows import FittedRows
+from splinefit.diagnostics.serial.correlogram import (
     Correlogram,
     correlogram,
     without_autoregression,
     without_shared_level,
 )
-from splinefit.diagnostics.rows import FittedRows
-from splinefit.diagnostics.series import Series
+from splinefit.diagnostics.serial.series import Series
 from splinefit.diagnostics.verdicts import FALSE_ALARMS, Outcome, Skipped, Verdict
 from splinefit.records import record
 from splinefit.terms.variables import Variable

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import require_choice
-from splinefit.likelihoods.binomial import QuasiBinomial
+from splinefit.likelihoods.families.binomial import QuasiBinomial
+from splinefit.likelihoods.families.gamma import Gamma
+from splinefit.likelihoods.families.gaussian import Gaussian
+from splinefit.likelihoods.families.inverse_gaussian import InverseGaussian
+from splinefit.likelihoods.families.poisson import QuasiPoisson
 from splinefit.likelihoods.family import Family
-from splinefit.likelihoods.gamma import Gamma
-from splinefit.likelihoods.gaussian import Gaussian
-from splinefit.likelihoods.inverse_gaussian import InverseGaussian
 from splinefit.likelihoods.links import LINKS, Link
-from splinefit.likelihoods.poisson import QuasiPoisson
 
 _VARIANCES: dict[str, Family] = {
     "constant": Gaussian(),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Floats
-from splinefit.plots.canvas import as_text, room
+from splinefit.plots.drawing.canvas import as_text, room
 
 if TYPE_CHECKING:
     from matplotlib.axis import Axis

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from splinefit.arrays import Booleans, Floats, Integers
-from splinefit.plots.canvas import COLOURS, GREY
+from splinefit.plots.drawing.canvas import COLOURS, GREY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.designs.marginals import Marginal, stored
-from splinefit.plots.canvas import GREY
+from splinefit.plots.drawing.canvas import GREY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

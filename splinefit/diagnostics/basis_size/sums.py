@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse, special
 
 from splinefit.arrays import Floats
-from splinefit.diagnostics.cell_scores import (
+from splinefit.diagnostics.basis_size.cell_scores import (
     CHECK,
     fitted_covariances,
     least_material_share,

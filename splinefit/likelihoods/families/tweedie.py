@@ -10,7 +10,7 @@ from scipy import special
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
-from splinefit.likelihoods import compound_poisson
+from splinefit.likelihoods.families import compound_poisson
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.numerics import Tally, poisson_counts
 

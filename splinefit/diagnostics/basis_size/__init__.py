@@ -1,0 +1,1 @@
+"""Whether a term's basis is too small."""

@@ -1,0 +1,1 @@
+"""What every figure is made of: panels, scales and marks. None of it knows a model."""
