@@ -205,9 +205,8 @@ def _curvature(solution: Solution) -> tuple[Bordered, Factorization]:
     """The information on which inference rests, and the factorization with the penalty."""
     fit, likelihood = solution.optimum.trial.fit, solution.loss.likelihood
     if likelihood.is_canonical or likelihood.infers_from_observed or solution.correlation:
-        information = fit.optimum.information
-    else:
-        information = solution.loss.expand(fit.coefficients, observed=False).information
+        return fit.optimum.information, fit.factorization
+    information = solution.loss.expand(fit.coefficients, observed=False).information
     return information, Factorization.of(information.plus(fit.penalty), solution.penalties.active)
 
 

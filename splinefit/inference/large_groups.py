@@ -1,8 +1,14 @@
-"""The null distribution in the test of a random effect that has too many levels for eigenvalues.
+"""Inference on random effects that have too many levels for eigenvalues, or for dense products.
 
 The statistic b'V^-1 b is a weighted sum of chi-squares. The first three power sums of the weights
 are enough to match it with a shifted chi-square (Pearson 1959).
+
+Beside crossed factors, the trace of a matrix K that is known only by its products is the average of
+z'Kz over fixed random signs z (Hutchinson 1990).
 """
+
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,11 +23,14 @@ _PINNED = 1e30
 """A penalty this many times the information holds a coefficient at zero to the last digit."""
 
 
+def is_probed(model: FittedModel) -> bool:
+    return isinstance(model.posterior.factorization.root, SparseRoot)
+
+
 def matched_null(model: FittedModel, term: Term) -> tuple[float, Floats, Floats] | None:
     """The statistic, some weights and their df. None if the term is small enough to do exactly."""
     design = model.design
-    is_sparse = isinstance(model.posterior.factorization.root, SparseRoot)
-    if is_sparse and term in (*design.crossed, *design.eliminated):
+    if is_probed(model) and term in (*design.crossed, *design.eliminated):
         total, first, second, third = _probed_sums(model, term)
     elif term in design.eliminated:
         total, first, second, third = _exact_sums(model, term)
@@ -68,10 +77,10 @@ def _within_groups(model: FittedModel, term: Term) -> tuple[GroupBlocks, GroupBl
 
 
 def _probed_sums(model: FittedModel, term: Term) -> tuple[float, float, float, float]:
-    """The weights are the eigenvalues of a matrix K that is known only by its products.
+    """The weights are the eigenvalues of K.
 
     The first sum is the term's edf, less the little that the smooths' bias takes. That little and
-    the other two sums are averages of z'Kz over fixed random signs z (Hutchinson 1990).
+    the other two sums are probed.
     """
     found, own = model.posterior, model.design.slices[term.label]
     A, S, smoothing = found.information, found.penalty, _smoothing(model)
@@ -85,18 +94,51 @@ def _probed_sums(model: FittedModel, term: Term) -> tuple[float, float, float, f
         placed = np.zeros((len(b), z.shape[1]))
         placed[own] = z
         moves = found.factorization.solve(placed)
-        return z - (S @ moves)[own], (A @ others.solve(smoothing @ moves))[own]
+        pulls = smoothing @ moves
+        return z - (S @ moves)[own], (A @ others.solve(pulls) if pulls.any() else pulls)[own]
 
-    rng, sums = np.random.default_rng(0), np.zeros(3)
-    n_batches = min(-(-len(b) * _N_PROBES // _PROBE_CELLS), _N_PROBES)
-    for batch in np.array_split(np.arange(_N_PROBES), n_batches):
-        z = rng.choice([-1.0, 1.0], (term.size, len(batch)))
+    sums = np.zeros(3)
+    for z in _signs(term.size, len(b)):
         of_data, of_smooths = parts_of_product(z)
         twice = np.add(*parts_of_product(of_data + of_smooths))
         thrice = np.add(*parts_of_product(twice))
-        sums += [np.vdot(z, product) / _N_PROBES for product in (of_smooths, twice, thrice)]
+        sums += [np.vdot(z, product) for product in (of_smooths, twice, thrice)]
     first, second = found.edf[own].sum() + sums[0], sums[1]
     return total, first, second, max(sums[2], second**2 / first)  # as for any positive weights
+
+
+def probed_traces(model: FittedModel, changes: Sequence[BlockDiagonal]) -> tuple[float, float]:
+    """The sum of tr(V D (V - VSV) D) over the `changes` D, and tr(VS - VSVS)."""
+    solve, S = model.posterior.factorization.solve, model.posterior.penalty
+    bends = spare = 0.0
+    for Z in _sketch(model):
+        for D in changes:
+            moves = solve(pulls := D @ Z)
+            bends += float(np.vdot(moves, pulls - S @ moves))
+        pulls = S @ Z
+        spare += float(np.vdot(pulls, Z - solve(pulls)))
+    return bends, spare
+
+
+def _sketch(model: FittedModel) -> Iterator[Floats]:
+    """Batches of columns whose square is V on average, and exactly so in the dense terms' rows."""
+    root = model.posterior.factorization.root
+    assert isinstance(root, SparseRoot)
+    axes, first = root.main_axes(), model.design.n_corner
+    yield root.times(axes)
+    for z in _signs(root.n_shared + root.groups.size, model.design.size):
+        of_shared, of_groups = np.split(z, [root.n_shared])
+        columns = root.times(of_shared - axes @ (axes.T @ of_shared))
+        columns[first:] += root.groups.times(of_groups)
+        yield columns
+
+
+def _signs(n_rows: int, size: int) -> Iterator[Floats]:
+    """Batches of columns whose square is the identity on average, for `size` coefficients."""
+    rng = np.random.default_rng(0)
+    n_batches = min(-(-size * _N_PROBES // _PROBE_CELLS), _N_PROBES)
+    for batch in np.array_split(np.arange(_N_PROBES), n_batches):
+        yield rng.choice([-1.0, 1.0], (n_rows, len(batch))) / math.sqrt(_N_PROBES)
 
 
 def _smoothing(model: FittedModel) -> BlockDiagonal:

@@ -37,12 +37,13 @@ class Score:
         at, root = own[found.active[own]], found.inverse_root
         axes, R = np.linalg.qr(root.rows(at).T)
         inverse = linalg.lapack.dtrtri(R)[0]
-        adjusted = found.factorization.root.times(axes) @ inverse.T
+        moves = found.factorization.root.times(axes)
+        adjusted = moves @ inverse.T
         # Where the coordinates are the same, this is known without the rounding of a huge penalty.
         is_same = found.whitening.diagonal[at] == 1
         adjusted[at[is_same]] = np.eye(len(at))[is_same]
         values = inverse @ (inverse.T @ found.coefficients[at]) / math.sqrt(model.scale)
-        return cls(at, values, R, root.times(axes), adjusted)
+        return cls(at, values, R, found.whitening @ moves, adjusted)
 
     def covariance(self, model: FittedModel, varying: BlockDiagonal) -> Floats:
         """Under the null, if other coefficients vary with the precisions in `varying`."""

@@ -14,8 +14,9 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.large_groups import is_probed, probed_traces
 from splinefit.inference.plausible_smoothness import shortfall_root
-from splinefit.linalg import BlockDiagonal, Symmetric
+from splinefit.linalg import BlockDiagonal
 from splinefit.terms.term import Term
 
 _WEAK_PRECISION = 0.1
@@ -24,30 +25,39 @@ _BIAS_MULTIPLE = 2.0
 """The bias is estimated from the flattened curve, which understates it. Chosen by simulation."""
 
 
-def upper_edf(model: FittedModel, VSV: Symmetric | None = None) -> Floats:
+def upper_edf(model: FittedModel) -> Floats:
     """The diagonal of 2F - FF, where F = I - VS has the columns' edf on its own (Wood 2013)."""
     found = model.posterior
-    VSV = VSV or found.factorization.inverse.sandwich(found.penalty)
+    VSV = found.factorization.inverse.sandwich(found.penalty)
     return found.active - VSV.diagonal_of_product(found.penalty)
 
 
 def corrected_df(model: FittedModel) -> float:
-    """The total edf, plus what the uncertainty of the smoothing parameters adds."""
+    """The total edf, plus what the uncertainty of its smoothing adds, up to tr(2F - FF)."""
     edf = float(model.posterior.edf.sum())
     if not _is_uncertain(model):
         return edf
     found = model.posterior
-    V, S, penalties = found.factorization.inverse, found.penalty, _penalty_slopes(model)
+    S, penalties = found.penalty, _penalty_slopes(model)
     pulls = penalties @ found.whitened
     moves = found.factorization.solve(pulls.T)
     # X'WX is H - S, and H @ moves is the pulls.
     spread = (pulls @ moves - moves.T @ (S @ moves)) / model.scale
-    VSV = V.sandwich(S)
-    bends = V.pair_traces(V.minus(VSV), penalties) / 4
-    first, second = _parameter_root(model, 0.0), _root_of_precisions(model)
-    extra = np.trace(first.T @ spread @ first) + np.trace(second.T @ bends @ second)
-    most = float(upper_edf(model, VSV).sum()) + sum(t.nonparametric_df for t in model.design.terms)
-    return min(edf + float(extra), max(most, edf))
+    first = _parameter_root(model, 0.0)
+    bends, spare = _second_order_traces(model, penalties)
+    extra = float(np.trace(first.T @ spread @ first)) + bends / 4
+    most = float(found.active.sum() - found.factorization.inverse.traces(S)) + spare
+    return min(edf + extra, max(most + sum(t.nonparametric_df for t in model.design.terms), edf))
+
+
+def _second_order_traces(model: FittedModel, penalties: BlockDiagonal) -> tuple[float, float]:
+    """The mean of tr(V D (V - VSV) D) for errors D in S, and tr(F - FF)."""
+    root = _root_of_precisions(model)
+    if is_probed(model):
+        return probed_traces(model, [penalties.weighted(direction) for direction in root.T])
+    V, S = model.posterior.factorization.inverse, model.posterior.penalty
+    G = V.minus(V.sandwich(S))
+    return float(np.trace(root.T @ V.pair_traces(G, penalties) @ root)), float(G.traces(S))
 
 
 def information_criterion(model: FittedModel, *, bayesian: bool = False) -> float:

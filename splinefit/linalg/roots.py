@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from splinefit.arrays import Floats, Integers
 from splinefit.linalg.block_diagonal import BlockDiagonal
@@ -103,10 +103,11 @@ class SparseRoot(Root):
 
     def times(self, values: Floats) -> Floats:
         first, last = np.split(values, [len(self.triangle)])
-        return self.coupling @ (self.triangle @ first) + self.columns @ last
+        product = self.coupling @ _upper_times(self.triangle, first)
+        return product + self.columns @ last if len(last) else product
 
     def transpose_times(self, values: Floats) -> Floats:
-        first = self.triangle.T @ self.coupling.transpose_times(values)
+        first = _upper_times(self.triangle, self.coupling.transpose_times(values), transpose=True)
         return np.concatenate([first, self.columns.T @ values])
 
     def combined(self, weights: sparse.csr_array, at: slice) -> Floats:
@@ -115,7 +116,11 @@ class SparseRoot(Root):
         return self._with_columns(self.coupling.after(placed), placed @ self.columns)
 
     def main_columns(self) -> Floats:
-        return self.times(np.linalg.qr(self.rows(slice(self.coupling.n_dense)).T)[0])
+        return self.times(self.main_axes())
+
+    def main_axes(self) -> Floats:
+        """Orthonormal columns that span the dense terms' rows."""
+        return np.linalg.qr(self.rows(slice(self.coupling.n_dense)).T)[0]
 
     def transformed(self, T: BlockDiagonal) -> "SparseRoot":
         dense, coupling = super().transformed(T), self.coupling.after(T.as_sparse())
@@ -137,3 +142,10 @@ class SparseRoot(Root):
     def _with_columns(self, coupling: Split, columns: Floats) -> Floats:
         product = coupling @ self.triangle
         return np.hstack([product, columns]) if columns.shape[1] else product
+
+
+def _upper_times(upper: Floats, values: Floats, *, transpose: bool = False) -> Floats:
+    """Half the work of a full product. BLAS is given the transposes, which are in its order."""
+    rows = values.reshape(len(values), -1).T
+    product = blas.dtrmm(1.0, upper.T, rows, side=1, lower=True, trans_a=transpose)
+    return product.T.reshape(values.shape)

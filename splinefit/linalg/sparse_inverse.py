@@ -106,8 +106,8 @@ class SparseInverse(WithGroups):
             firsts = [ours.through(A, theirs) for A in each]
             for k, B in enumerate(each):
                 second = firsts[k] if ours is theirs else theirs.through(B, ours)
-                traces[:, k] += [_trace_of_product(first, second) for first in firsts]
-        return traces
+                traces[: k + 1, k] += [_trace_of_product(own, second) for own in firsts[: k + 1]]
+        return traces + np.triu(traces, 1).T
 
     @cached_property
     def _low_rank_blocks(self) -> GroupBlocks:

@@ -10,6 +10,8 @@ from splinefit.records import record
 _BLAS_SPEED = 12
 """About how many dense multiplications take the time of a sparse one."""
 _CELLS_AT_A_TIME = 2_000_000
+_FEW_A_ROW = 4
+"""With so few entries, a product reads too little of a matrix to gain from the cache."""
 
 _Compressed = tuple[Integers, Integers, Floats]
 
@@ -70,6 +72,9 @@ def _add_product(
     joined, apart = left @ right, left.nnz + right.nnz + right.shape[0]
     if np.prod(joined.shape) < _BLAS_SPEED * min(joined.nnz, apart):
         total += joined.toarray() @ matrix
+        return
+    if joined.nnz <= _FEW_A_ROW * joined.shape[0]:
+        total += joined @ matrix
         return
     width = int(np.clip(_CELLS_AT_A_TIME // right.shape[0], 1, 64))  # few enough to stay in cache
     for start in range(0, matrix.shape[1], width):

@@ -80,6 +80,14 @@ def test_keeping_crossed_factors_sparse_changes_nothing(
     assert_as_if_dense(monkeypatch, formula, panel(50, each=10), p_within=0.15, **options)
 
 
+@pytest.mark.parametrize("formula", [CROSSED[0][0], "y ~ s(x) + s(t) + (1 | g) + (1 | item)"])
+def test_probing_hardly_moves_the_aic(monkeypatch, sparse_at_any_size, formula):
+    data = panel(50, each=10)
+    probed = sf.gam(formula, data).aic
+    monkeypatch.setattr(grouping, "ELIMINATED_FROM", 10**6)
+    assert probed == pytest.approx(sf.gam(formula, data).aic, abs=0.03)
+
+
 def test_small_crossed_factors_have_exact_tests(monkeypatch):
     monkeypatch.setattr(grouping, "ELIMINATED_FROM", 30)
     assert_as_if_dense(monkeypatch, CROSSED[3][0], panel(70, each=10), family="poisson")
