@@ -16,7 +16,7 @@ from splinefit.formula.syntax import Expression, Name
 from splinefit.inference.intervals import require_level
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AR1:
     """Errors whose correlation is rho to the power of the number of steps between them.
 
@@ -51,7 +51,7 @@ class AR1:
 
     @public
     def __init__(
-        self, time: str | None = None, by: str | None = None, rho: float | None = None
+        self, *, time: str | None = None, by: str | None = None, rho: float | None = None
     ) -> None:
         for option, given in {"time": time, "by": by}.items():
             if not isinstance(given, str | None):
@@ -127,6 +127,6 @@ def fitted_correlation(model: FittedModel) -> AR1 | None:
         None if own is None else own.name if isinstance(own, Name) else label_of(own)
         for own in (asked.time, asked.by)
     )
-    correlation = AR1(time, by)
+    correlation = AR1(time=time, by=by)
     vars(correlation).update(rho=found.rho, _fitted=found)
     return correlation

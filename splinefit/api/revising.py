@@ -40,7 +40,7 @@ def every_text(model: FittedModel, formula: Any, glm: ExponentialFamily, data: A
     texts, old = formula_texts(". ~ ." if formula is None else formula), model.specification
     if isinstance(formula, list | tuple):
         return texts
-    if glm.family.takes_classes:
+    if glm.family._takes_classes:
         return texts + ["~ ."] * len(old.formulas[1:])
     later = dict(zip(old.likelihood.parameters[1:], old.formulas[1:], strict=False))
     named = left_side(texts[0])

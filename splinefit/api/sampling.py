@@ -28,6 +28,7 @@ class Survey:
         The primary sampling units, which are taken to be nested in the strata and drawn with
         replacement. By default each row is one.
     strata : str, optional
+        The strata, each of which needs two clusters or more. By default there is one.
     """
 
     weights: str | None = None

@@ -46,7 +46,7 @@ class Summary:
 
     @property
     def random_effects(self) -> pd.DataFrame:
-        """The standard deviation of each random effect, by label, on the link scale.
+        """The random effects' standard deviations, on the link scale, and their correlations.
 
         The columns are ``estimate``, ``conf_low`` and ``conf_high``.
         """

@@ -14,7 +14,7 @@ def matched(texts: Sequence[str], glm: ExponentialFamily) -> tuple[Likelihood, l
     The formulas may come in any order. One with no name is for the next parameter that is free.
     """
     likelihood = likelihood_of(glm, len(texts))
-    if glm.family.takes_classes:
+    if glm.family._takes_classes:
         return likelihood, list(texts)
     later, names = likelihood.parameters[1:], [left_side(text) for text in texts]
     at = 0

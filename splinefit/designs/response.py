@@ -141,7 +141,7 @@ def plan_response(
     column = evaluate(expression, schema)
     if isinstance(column, Dates):
         raise SplinefitError(f"The response {label} holds dates. Use days since some start.")
-    if isinstance(column, Labels) or family.takes_classes:
+    if isinstance(column, Labels) or family._takes_classes:
         return Response(label, (Variable(expression, "category"),), prior)
     event = "True" if isinstance(column, Logicals) else "1" if family.takes_trials else None
     return Response(label, (Variable(expression),), prior, event)

@@ -167,7 +167,7 @@ class FittedRows:
         family = self.model.family
         if isinstance(family, Quantile):
             return True
-        return family.takes_classes or (family.takes_trials and bool((self.precisions == 1).all()))
+        return family._takes_classes or (family.takes_trials and bool((self.precisions == 1).all()))
 
     @property
     def is_continuous(self) -> bool:
@@ -182,7 +182,7 @@ class FittedRows:
         has mean zero, and its square has the mean's mean.
         """
         family = self.model.family
-        is_count = family.is_discrete and not (family.takes_trials or family.takes_classes)
+        is_count = family.is_discrete and not (family.takes_trials or family._takes_classes)
         return is_count and bool((self.y * self.precisions < 1 + 1e-9).all())
 
     @cached_property

@@ -88,7 +88,7 @@ def estimate(
             note(remark)
         warn_of_no_spread(response, solution)
         note_limits(solution)
-        look = warn_of_split_classes if likelihood.family.takes_classes else warn_of_separation
+        look = warn_of_split_classes if likelihood.family._takes_classes else warn_of_separation
         look = warn_of_monotone_likelihood if episodes else look
         has_optimum = not look(response, solution, posterior, statistics)
         if has_unbounded_cuts(solution, statistics):  # the warning of separation has said so

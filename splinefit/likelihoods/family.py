@@ -58,10 +58,10 @@ class Family(abc.ABC):
     canonical_link: ClassVar[str | None] = None
     known_scale: ClassVar[float | None] = None
     takes_trials: ClassVar[bool] = False
-    takes_classes: ClassVar[bool] = False
     is_discrete: ClassVar[bool] = False
     response_range: ClassVar[str] = "a value at which the family's deviance is finite"
     shape_bounds: ClassVar[tuple[float, float]] = (-10.0, 10.0)
+    _takes_classes: ClassVar[bool] = False
     _range_remedy: ClassVar[str] = "Correct those rows, or choose another family."
     _weights_repeat_rows: ClassVar[bool] = False
     """Whether a weight always leaves the distribution of its row alone."""

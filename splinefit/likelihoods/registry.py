@@ -71,7 +71,7 @@ def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
             f"Choose from {listing(family.links)}."
         )
     require_choice("link", link, family.links)
-    if family.takes_classes:
+    if family._takes_classes:
         family = type(family)()  # the classes are learned anew
     elif type(family) not in FAMILIES.values() and not isinstance(
         family, ExtendedFamily | DensityFamily | Quantile

@@ -32,7 +32,7 @@ def scores(
         return event_scores(model, frame, predictors)
     y, weights = y_of(frame), weights_of(frame)
     eta = np.array([linear_predictor(model, frame, own) for own in predictors])
-    if model.family.takes_classes:
+    if model.family._takes_classes:
         return {"nobs": frame.n_rows, **_class_scores(model, frame, predictors, eta, level)}
     found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}
     if model.family.takes_trials:

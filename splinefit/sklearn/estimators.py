@@ -142,7 +142,7 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
         weights = read_weights(sample_weight, len(y))
         self._fit(X, y, weights)
         family = self.fit_.family
-        if family.takes_classes:
+        if family._takes_classes:
             raise SplinefitError(f"The {family.name} family has classes. Use GAMClassifier.")
         if weights is not None and family.known_scale is not None and np.isclose(weights.sum(), 1):
             warn(

@@ -104,7 +104,7 @@ def _title(model: FittedModel) -> str:
         "additive" if is_additive else "linear",
         "mixed model" if is_mixed else "model",
     ]
-    if model.family.takes_classes:
+    if model.family._takes_classes:
         words[0] = model.family.name
     return " ".join(words).strip().capitalize()
 
@@ -129,7 +129,7 @@ def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
 
 def links_text(model: FittedModel) -> str:
     likelihood = model.likelihood
-    if len(likelihood.links) == 1 or model.family.takes_classes:
+    if len(likelihood.links) == 1 or model.family._takes_classes:
         return f"{likelihood.link.name} link"
     pairs = zip(likelihood.links, likelihood.parameters, strict=True)
     return joined([f"{link.name} link for {parameter}" for link, parameter in pairs])
@@ -291,7 +291,7 @@ def _on_link_scale(title: str, model: FittedModel) -> str:
     scales = [
         _EFFECTS.get(link.name, f"on the {link.name} scale") for link in model.likelihood.links
     ]
-    if model.family.takes_classes:
+    if model.family._takes_classes:
         scales = scales[:1]
     elif len(names) > 1:
         scales = [

@@ -48,14 +48,14 @@ MODELS = {
     "quantile": (
         "y ~ s(x, k=6) + g",
         {"family": sf.Quantile(0.8)},
-        ("centile_chart", "centiles", "predictions", "quantiles", "simulate", "step"),
+        ("plot_centiles", "centiles", "predictions", "quantiles", "simulate", "step"),
     ),
     "inverse gaussian": ("exp(y / 4) ~ s(x, k=6) + g", {"family": "inverse_gaussian"}, ()),
     "ordinal": ("grade ~ s(x, k=6) + g + (1 | id)", {"family": "ordinal"}, ("smoother",)),
     "multinomial": (
         "grade ~ s(x, k=5) + g",
         {"family": "multinomial", "cluster": "id", "weights": "time + 1"},
-        ("smoother", "quantiles", "centiles", "centile_chart"),
+        ("smoother", "quantiles", "centiles", "plot_centiles"),
     ),
     "lags": ("y ~ g + te(lags(x, 0:2, time=time, by=id), k=3)", {}, ()),
     "lags by level": ("y ~ g + s(lags(x, 0:2, time=time, by=id), by=g, k=4)", {"sp": [1, -1]}, ()),
@@ -102,7 +102,11 @@ MODELS = {
         {"family": "binomial", "survey": sf.Survey(weights="w", clusters="id", strata="site")},
         (),
     ),
-    "AR(1)": ("y ~ s(x, k=6) + g + (1 | id)", {"correlation": sf.AR1("time", "id")}, ("smoother",)),
+    "AR(1)": (
+        "y ~ s(x, k=6) + g + (1 | id)",
+        {"correlation": sf.AR1(time="time", by="id")},
+        ("smoother",),
+    ),
     "working AR(1)": (
         "count ~ s(x, k=6) + g",
         {"family": "poisson", "correlation": sf.AR1(by="id")},
@@ -144,7 +148,7 @@ def arguments(folder):
         **{name: (("g",), {}) for name in ("partial_effect", "partial_residuals")},
         "predictions": ((rows,), {"interval": "prediction", "band": "simultaneous"}),
         **{name: ((rows,), {}) for name in ("quantiles", "centiles")},
-        "centile_chart": (("x",), {}),
+        "plot_centiles": (("x",), {}),
         "simulate": ((rows,), {"size": 5, "coefficient_uncertainty": True}),
         "validate": ((), {"resamples": 1}),
         "crossing": (("x", 0.01), {"ref": 0.1, "scale": "link"}),
@@ -171,8 +175,8 @@ def test_every_method_answers_or_refuses_by_name(name, tmp_path, monkeypatch):
         refusing = (*refusing, "survival")
     if name in IN_SETS:
         needed["predictions"][1].pop("interval")
-        refusing = (*refusing, "calibration", "quantiles", "simulate", "centiles", "centile_chart")
-    if not (fit.family.takes_classes or fit.family.takes_trials):
+        refusing = (*refusing, "calibration", "quantiles", "simulate", "centiles", "plot_centiles")
+    if not (hasattr(fit.family, "classes") or fit.family.takes_trials):
         refusing = (*refusing, "probabilities")
     for method in (member for member in dir(sf.Fit) if not member.startswith("_")):
         if not inspect.isfunction(getattr(sf.Fit, method)):
@@ -209,7 +213,7 @@ def test_simulated_responses_follow_the_quantiles_in_old_and_new_groups(name):
     for random_effects in (True, False):
         upper = fit.quantiles(rows, 0.8, random_effects=random_effects).dropna()
         drawn = fit.simulate(rows, size=600, random_effects=random_effects).loc[upper.index]
-        if fit.family.takes_classes:
+        if hasattr(fit.family, "classes"):
             codes = {label: code for code, label in enumerate(fit.family.classes)}
             upper, drawn = upper.map(codes.get), drawn.map(codes.get)
         gaps = drawn.to_numpy() - upper.to_numpy()

@@ -46,7 +46,8 @@ def heading(name, kind):
     """Results are made by the functions, so their constructors are private."""
     if issubclass(kind, Exception):
         return f"{name} is a {kind.__base__.__name__}"
-    return name + (signature(kind) if issubclass(kind, sf.Family | BaseEstimator) else "")
+    is_made_by_users = issubclass(kind, sf.Family | sf.AR1 | sf.Survey | BaseEstimator)
+    return name + (signature(kind) if is_made_by_users else "")
 
 
 def described(name, value):
@@ -123,15 +124,62 @@ def tables():
     }
 
 
+def tables_of_other_models():
+    """Where a kind of model or an option brings columns of its own."""
+    auto, people = sf.datasets.load("auto"), sf.datasets.load("nhefs")[:300]
+    ordinal = sf.gam("origin ~ weight", auto, family="ordinal")
+    multinomial, binomial = ordinal.refit(family="multinomial"), "mpg > 25 ~ weight"
+    cox = sf.gam("Surv(months, death) ~ age + sex", people)
+    crossed = sf.gam("mpg ~ rcs(weight, 3) * C(origin)", auto, labels={"weight": "Weight"})
+    mixed, quantile = "mpg ~ weight + (1 | year)", sf.Quantile(0.9)
+    return {
+        "cross_validate, Cox": sf.cross_validate(cox.formula, people, folds=2),
+        "Fit.calibration, classes": ordinal.calibration(),
+        "Fit.curve, classes": ordinal.curve("weight"),
+        "Fit.draws": crossed.draws(auto, size=2),
+        "Fit.effects, by=, rcs and labels=": crossed.effects(by="origin"),
+        "Fit.effects, classes": multinomial.effects(),
+        "Fit.group_effects": sf.gam(mixed, auto).group_effects(),
+        "Fit.predictions, multinomial": multinomial.predictions(auto[:2], interval="prediction"),
+        "Fit.predictions, ordinal": ordinal.predictions(auto[:2], interval="prediction"),
+        "Fit.probabilities": ordinal.probabilities(auto),
+        "Fit.probabilities, level=": ordinal.probabilities(auto, level=0.95),
+        "Fit.quantiles": crossed.quantiles(auto, [0.1, 0.9]),
+        "Fit.score, binomial": sf.gam(binomial, auto, family="binomial").score(auto),
+        "Fit.score, Cox": cox.score(people),
+        "Fit.score, multinomial": multinomial.score(auto),
+        "Fit.score, ordinal": ordinal.score(auto),
+        "Fit.score, quantile": sf.gam("mpg ~ weight", auto, family=quantile).score(auto),
+        "Fit.simulate": crossed.simulate(auto, size=2),
+        "Fit.survival": cox.survival(times=60, by="sex"),
+        "Fit.survival, ref=": cox.survival(times=60, by="sex", ref="male"),
+        "Summary.cuts": ordinal.summary().cuts,
+    }
+
+
 def columns():
-    for name, table in tables().items():
+    for name, table in (tables() | tables_of_other_models()).items():
         index = [f"[{table.index.name}]"] if table.index.name else []
-        yield " ".join([f"sf.{name}:", *index, *table.columns])
+        yield " ".join([f"sf.{name}:", *index, *map(str, table.columns)])
 
 
 def test_the_columns_are_those_promised():
     lines = PROMISED.read_text(encoding="utf-8").splitlines()
     assert list(columns()) == [line for line in lines if ": " in line]
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "names"),
+    [
+        ("mpg / 50", "beta", {"phi"}),
+        ("mpg", "student_t", {"nu"}),
+        ("origin", "ordinal", {"classes", "cuts"}),
+        ("origin", "multinomial", {"classes"}),
+    ],
+)
+def test_a_family_that_is_not_exported_has_the_estimates_promised(response, family, names):
+    fit = sf.gam(f"I({response}) ~ weight", sf.datasets.load("auto"), family=family)
+    assert names <= set(dir(fit.family))
 
 
 def test_the_data_sets_are_those_promised():
@@ -140,6 +188,7 @@ def test_the_data_sets_are_those_promised():
         "bikeshare": 8645,
         "boston": 506,
         "college": 777,
+        "gapminder": 1704,
         "nhefs": 1629,
         "wage": 3000,
     }

@@ -54,7 +54,7 @@ class Trial:
         self.rows = self.data if self.has_lags else self.data[self.used][:12]
         self.known = self.used if self.has_lags else slice(None)
         named = [None, None, *case.parameters]
-        if fit.family.takes_classes:
+        if hasattr(fit.family, "classes"):
             named = list(self.data["grade"].cat.categories[1:])
         self.about = {"parameter": self.rng.choice(named)}
         self.scale = {"scale": self.rng.choice(["link", "response"])}
@@ -79,7 +79,7 @@ class Trial:
     def check_training_rows(self):
         fit, used = self.fit, self.used
         ours, theirs = fit.fittedvalues[used], fit.predict(self.data)[used]
-        if fit.family.takes_classes:
+        if hasattr(fit.family, "classes"):
             assert list(ours) == list(theirs)
         else:
             close(ours, theirs, 1e-5)
@@ -184,7 +184,7 @@ class Trial:
         options = {"weights": 1, "random_effects": self.rng.random() < 0.5}
         drawn = fit.simulate(self.rows, size=400, **options)[known]
         upper = fit.quantiles(self.rows, 0.8, **options)[known]
-        if fit.family.takes_classes:
+        if hasattr(fit.family, "classes"):
             codes = {label: code for code, label in enumerate(fit.family.classes)}
             upper, drawn = upper.map(codes.get), drawn.map(codes.get)
         gaps = drawn.to_numpy(float) - upper.to_numpy(float)
@@ -290,7 +290,7 @@ class Trial:
         self.fit.plot(**self.scale, residuals=self.scale["scale"] == "link")
         sf.plot(self.fit.curve("x", by="g", **self.asked))
         try:
-            self.fit.centile_chart("x", by="g", weights=1)
+            self.fit.plot_centiles("x", by="g", weights=1)
         finally:
             for number in plt.get_fignums():
                 plt.figure(number).draw_without_rendering()

@@ -63,7 +63,7 @@ def answers(data, problem):
     if problem["ties"] == "exact":
         fit = sf.gam(problem["formula"], data, family="binomial")
         return {"params": fit.params, "bse": fit.bse, "llf": fit.llf}
-    fit = sf.gam(problem["formula"], data, family=sf.Cox(problem["ties"]), weights="w")
+    fit = sf.gam(problem["formula"], data, family=sf.Cox(ties=problem["ties"]), weights="w")
     curves, checks = fit.survival(data[:3], problem["times"]), fit.check().table
     return {
         "params": fit.params,

@@ -77,7 +77,7 @@ DEPENDENCE = [
     {"cov_type": "HC0"},
     {"cov_type": "HC3"},
     {"survey": sf.Survey(weights="weight", clusters="id", strata="site")},
-    {"correlation": sf.AR1("visit", "id")},
+    {"correlation": sf.AR1(time="visit", by="id")},
 ]
 OPTIONS = [
     *({"method": name} for name in ("ML", "GCV")),

@@ -24,7 +24,7 @@ def r(r_values):
 
 @functools.cache
 def whole(ties):
-    return sf.gam(WHOLE, D, family=sf.Cox(ties), weights="w")
+    return sf.gam(WHOLE, D, family=sf.Cox(ties=ties), weights="w")
 
 
 def assert_estimates(fit, expected):
@@ -62,12 +62,12 @@ def test_survival_is_survfits(r, ties):
 def test_clusters_and_surveys(r):
     assert_estimates(sf.gam(PLAIN, D, cluster="id"), r["clustered"])
     survey = sf.Survey(weights="w", clusters="id", strata="sex")
-    assert_estimates(sf.gam(PLAIN, D, survey=survey, family=sf.Cox("breslow")), r["survey"])
+    assert_estimates(sf.gam(PLAIN, D, survey=survey, family=sf.Cox(ties="breslow")), r["survey"])
 
 
 def test_smooths_and_frailties_are_mgcvs(r):
     formula = "Surv(months, death) ~ s(bmi) + age + (1 | age %% 6)"
-    fit = sf.gam(formula, D, family=sf.Cox("breslow"))
+    fit = sf.gam(formula, D, family=sf.Cox(ties="breslow"))
     assert fit.edf.sum() == pytest.approx(r["smooth"]["edf"], abs=0.05)
     assert fit.params["age"] == pytest.approx(r["smooth"]["age"], abs=1e-4)
 
@@ -100,7 +100,7 @@ def test_comparing_and_scoring(r):
     table = sf.cross_validate(PLAIN, D, folds="loo", groups=D.index % 2)
     assert table["error"].item() == pytest.approx(r["folds"])
     assert 0.55 < table["c_index"].item() < 0.75
-    for other in (small.refit(family=sf.Cox("breslow")), whole("efron")):
+    for other in (small.refit(family=sf.Cox(ties="breslow")), whole("efron")):
         with pytest.raises(sf.SplinefitError, match=r"ties differently|different times or strata"):
             sf.anova(other, large)
 

@@ -43,7 +43,7 @@ def correlations(data, rho):
 @pytest.mark.parametrize("rho", [0.7, -0.5])
 def test_it_is_generalized_least_squares_with_the_whole_matrix(rho):
     data = with_gaps(panel()).sample(frac=1, random_state=0)
-    fit = sf.gam("y ~ x + t", data, weights="w", correlation=sf.AR1("t", "id", rho))
+    fit = sf.gam("y ~ x + t", data, weights="w", correlation=sf.AR1(time="t", by="id", rho=rho))
     X, w = np.column_stack([np.ones(len(data)), data.x, data.t]), data.w.to_numpy()
     covariance = correlations(data, rho) / np.sqrt(np.outer(w, w))
     precision = np.linalg.inv(covariance)
@@ -132,7 +132,7 @@ def test_with_gaps_that_are_not_whole_steps_rho_is_not_negative():
 def test_the_interval_is_where_the_likelihood_ratio_test_rejects(level):
     fit = sf.gam("y ~ x", panel(2, 25, rho=0.8), method="ML", correlation=WITHIN)
     for end in fit.correlation.conf_int(level=level):
-        test = sf.anova(fit.refit(correlation=sf.AR1("t", "id", end)), fit).iloc[1]
+        test = sf.anova(fit.refit(correlation=sf.AR1(time="t", by="id", rho=end)), fit).iloc[1]
         assert test["p_value"] == pytest.approx(1 - level, rel=0.15)
 
 
@@ -226,11 +226,11 @@ def test_refit_and_step_keep_the_correlation_and_a_report_states_it(tmp_path):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("y ~ x", {"correlation": sf.AR1("t")}, r"t is 0 in several rows.*by="),
-        ("y ~ x", {"correlation": sf.AR1("t", "id %% 2")}, "in several rows of one"),
+        ("y ~ x", {"correlation": sf.AR1(time="t")}, r"t is 0 in several rows.*by="),
+        ("y ~ x", {"correlation": sf.AR1(time="t", by="id %% 2")}, "in several rows of one"),
         ("y ~ x", {"correlation": sf.AR1(by="x")}, "Each x has only one row"),
-        ("y ~ x", {"correlation": sf.AR1("factor(t)", "id")}, "must be numbers or dates"),
-        ("y ~ x", {"correlation": sf.AR1("t", "idd")}, "'id'"),
+        ("y ~ x", {"correlation": sf.AR1(time="factor(t)", by="id")}, "must be numbers or dates"),
+        ("y ~ x", {"correlation": sf.AR1(time="t", by="idd")}, "'id'"),
         ("y ~ x", {"correlation": 0.5}, "takes an AR1"),
         ("y ~ lo(x)", {}, "backfitted"),
         (["y ~ x", "~ x"], {}, "mean alone"),

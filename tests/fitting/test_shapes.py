@@ -84,7 +84,7 @@ def test_the_edf_are_the_divergence_of_the_fitted_values(data):
         ("y ~ {} + (1 | t %/% 2) + (1 | t %% 100)", {}),
         ("y ~ {}", {"select": True}),
         ("y ~ {}", {"cluster": "id"}),
-        ("count ~ {}", {"family": "poisson", "correlation": sf.AR1("t")}),
+        ("count ~ {}", {"family": "poisson", "correlation": sf.AR1(time="t")}),
     ],
 )
 def test_the_mean_increases_in_every_kind_of_model(data, formula, options):

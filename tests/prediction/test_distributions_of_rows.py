@@ -132,7 +132,9 @@ def test_uncertain_coefficients_are_shared_by_the_rows(data):
     [("y ~ x", "gaussian"), ("count ~ x", "poisson"), ("y > 0 ~ x", "binomial")],
 )
 def test_errors_are_correlated_along_each_series(data, reloaded, formula, family):
-    fit = reloaded(sf.gam(formula, data, family=family, correlation=sf.AR1("t", "id", rho=0.6)))
+    fit = reloaded(
+        sf.gam(formula, data, family=family, correlation=sf.AR1(time="t", by="id", rho=0.6))
+    )
     new = pd.DataFrame({"x": [0.5, 0.4, 0.6, 0.5], "t": [3, 0, 1, 2], "id": [7, 7, 7, 8]})
     found = np.corrcoef(fit.simulate(new, size=20_000))
     assert_allclose([found[1, 2], found[2, 0], found[0, 3]], [0.6, 0.36, 0], atol=0.025)
@@ -195,12 +197,12 @@ def test_dask_rows_give_the_same_answers(data):
 
 def test_a_chart_has_the_quantiles_and_the_rows_of_each_level(data):
     fit = sf.gam(["y ~ x", "sigma ~ g"], data)
-    for ax, level in zip(fit.centile_chart("x").axes, "ab", strict=True):
+    for ax, level in zip(fit.plot_centiles("x").axes, "ab", strict=True):
         x, y = np.array(ax.lines[-1].get_data())[:, 20:-20]  # the ends may be drawn faintly
         assert_allclose(y, fit.quantiles({"x": x, "g": level}, 0.97)[0.97])
         assert_allclose(ax.collections[0].get_offsets(), data.loc[data.g == level, ["x", "y"]])
         assert [text.get_text() for text in ax.texts][::3] == ["3rd", "50th", "97th"]
-    (held,) = fit.centile_chart("x", given={"g": "b"}).axes
+    (held,) = fit.plot_centiles("x", given={"g": "b"}).axes
     assert held.get_title(loc="left") + held.get_title() == "At g = b"
     plt.close("all")
 
@@ -210,12 +212,12 @@ def test_what_has_no_answer_is_refused(data):
     for call, message in [
         (lambda: fit.quantiles(data, [3, 97]), "between 0 and 1"),
         (lambda: fit.quantiles(data, []), "between 0 and 1"),
-        (lambda: fit.centile_chart("g"), "runs along a number"),
+        (lambda: fit.plot_centiles("g"), "runs along a number"),
         (lambda: fit.centiles(data[["x", "g"]]), "no column 'y'"),
         (lambda: fit.simulate(data, size=10**7), "fewer draws"),
         (lambda: quasi.simulate(data), "quasipoisson.*negative_binomial"),
         (lambda: quasi.quantiles(data), "no distribution"),
-        (lambda: sf.gam("y ~ x", data, weights="n").centile_chart("x"), "Give weights="),
+        (lambda: sf.gam("y ~ x", data, weights="n").plot_centiles("x"), "Give weights="),
     ]:
         with pytest.raises(sf.SplinefitError, match=message):
             call()

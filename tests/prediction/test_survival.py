@@ -19,7 +19,7 @@ YEARS = np.arange(1.0, 11)
 
 @functools.cache
 def fitted(**options):
-    return sf.gam(FORMULA, D, family=sf.Cox("breslow"), **options)
+    return sf.gam(FORMULA, D, family=sf.Cox(ties="breslow"), **options)
 
 
 def risks(rows, beta):

@@ -121,7 +121,7 @@ FITS = {
     "survey": gam("y ~ s(x, k=4)", survey=sf.Survey(weights="w", clusters="t", strata="flag")),
     "ar1": gam("y ~ s(x, k=4)", correlation=sf.AR1(by="g")),
     "ar1_with_rows": lambda data: sf.gam(
-        "y ~ z", data.drop_duplicates(["g", "day"]), correlation=sf.AR1("day", "g", rho=0.4)
+        "y ~ z", data.drop_duplicates(["g", "day"]), correlation=sf.AR1(time="day", by="g", rho=0.4)
     ),
     "lags": gam("y ~ lags(z, 0:2, time=t) + te(cbind(p1, p2, p3), 0:2, k=3)"),
     "given_sp": gam("y ~ g + s(cbind(p1, p2), by=g, k=3, id=1) + lsp(x, 0.5)", sp=[0.1]),
@@ -141,7 +141,7 @@ FITS = {
     "student_t": gam("size ~ x", family="student_t"),
     "ordinal": gam("cut(y, 3) ~ s(x, k=4)", family="ordinal"),
     "multinomial": gam("g ~ s(x, k=4)", family="multinomial"),
-    "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox("breslow")),
+    "cox": gam("Surv(size, flag) ~ s(x, k=4) + strata(g)", family=sf.Cox(ties="breslow")),
     "cox_clusters": gam("Surv(count, flag) ~ x + count:z", cluster="t %/% 2"),
     "matched_sets": gam("won ~ x + strata(t %/% 4)", family="binomial"),
     "quantile": gam("size ~ x", family=sf.Quantile(0.7)),
@@ -172,7 +172,7 @@ def values_of(fit, new, *, rows):
     if isinstance(getattr(fit, "family", None), sf.Cox):
         curves = fit.survival(new, [1, 2])
         found |= {"survival": curves["estimate"], "survival_error": curves["std_error"]}
-    if isinstance(fit, sf.Fit) and fit.family.takes_classes:
+    if isinstance(fit, sf.Fit) and hasattr(fit.family, "classes"):
         found["predict"] = fit.probabilities(new).to_numpy().ravel()
     if rows:
         found["residuals"] = fit.residuals()

@@ -15,7 +15,7 @@ def data():
     return rows.assign(x=rng.random(120), y=np.sin(rows.t / 3) + rng.normal(size=120))
 
 
-@pytest.mark.parametrize("correlation", [None, sf.AR1("t", "id")])
+@pytest.mark.parametrize("correlation", [None, sf.AR1(time="t", by="id")])
 def test_each_stretch_of_time_is_predicted_from_those_before_it(data, correlation):
     squares = [
         sf.gam("y ~ x", data[data.t < start], correlation=correlation)
@@ -32,7 +32,9 @@ def test_each_stretch_of_time_is_predicted_from_those_before_it(data, correlatio
 
 def test_rows_that_are_held_out_still_count_as_steps(data):
     by_rows, by_time = (
-        sf.cross_validate("y ~ x", data, folds=3, groups="t", correlation=sf.AR1(time, "id", 0.8))
+        sf.cross_validate(
+            "y ~ x", data, folds=3, groups="t", correlation=sf.AR1(time=time, by="id", rho=0.8)
+        )
         for time in (None, "t")
     )
     assert by_rows["error"].item() == pytest.approx(by_time["error"].item())

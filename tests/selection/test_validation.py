@@ -187,7 +187,7 @@ def by_hand(refit, data, units, seed):
         ("y ~ s(x, k=5) + (1 | id)", {}, "30 groups of id"),
         ('y ~ x + s(factor(id), bs="re") + (1 | t)', {}, "30 groups of factor(id)"),
         ("y ~ s(x, k=5)", {"cluster": "id"}, "30 groups of id"),
-        ("y ~ x", {"correlation": sf.AR1("t", "id")}, "30 groups of id"),
+        ("y ~ x", {"correlation": sf.AR1(time="t", by="id")}, "30 groups of id"),
         ("y ~ x", {"correlation": sf.AR1(by="id"), "weights": "1 + z"}, "30 groups of id"),
     ],
 )

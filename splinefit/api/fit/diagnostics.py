@@ -21,9 +21,9 @@ class DiagnosticMethods(FitResults):
 
         The checks are of convergence, separation, basis size (``k``), overdispersion, changing
         variance, autocorrelation, influential rows and concurvity; and where they apply, of
-        proportional odds and proportional hazards. One fires only if its fault is both beyond
-        chance and large enough to matter. A model without its rows in memory gets those that need
-        none, and a note of the rest.
+        excess zeros, proportional odds and proportional hazards. One fires only if its fault is
+        both beyond chance and large enough to matter. A model without its rows in memory gets those
+        that need none, and a note of the rest.
 
         Parameters
         ----------

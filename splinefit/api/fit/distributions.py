@@ -111,7 +111,7 @@ class DistributionMethods(FitResults):
 
     @public
     @plots.one_at_a_time
-    def centile_chart(
+    def plot_centiles(
         self,
         variable: str,
         probabilities: float | Sequence[float] = _USUAL,

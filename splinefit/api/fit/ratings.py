@@ -35,7 +35,7 @@ class RatingMethods(FitResults):
     @public
     def rating_table(
         self,
-        bands: Mapping[str, Any] | None = None,
+        breaks: Mapping[str, Any] | None = None,
         ref: Mapping[str, Any] | None = None,
         *,
         exclude: Any = None,
@@ -49,7 +49,7 @@ class RatingMethods(FitResults):
 
         Parameters
         ----------
-        bands : dict, optional
+        breaks : dict, optional
             By variable, where to cut it, or a number of bands with about as many rows each. By
             default a number has ten, or the model's own bins, or a band for each of a few values.
         ref : dict, optional
@@ -73,7 +73,7 @@ class RatingMethods(FitResults):
         used = columns_of(variables_of(terms))
         names = [name for name in model.specification.columns if name in used]
         axes = {name: prediction.Axis.of(model, name, terms) for name in names}
-        cuts, values = _by_variable("bands", bands, axes), _by_variable("ref", ref, axes)
+        cuts, values = _by_variable("breaks", breaks, axes), _by_variable("ref", ref, axes)
         banded = {name: _bands(model, axes[name], terms, cuts.get(name)) for name in names}
         bases = {
             name: questions.read_one(model, axes[name], own, "ref") for name, own in values.items()
@@ -135,7 +135,7 @@ def _bands(
         return prediction.Bands.by_default(axis, terms)
     if not axis.marginal.is_continuous:
         raise SplinefitError(
-            f"{axis.name} has levels, each of which is a band. Leave it out of bands=."
+            f"{axis.name} has levels, each of which is a band. Leave it out of breaks=."
         )
     if np.ndim(cuts):
         return prediction.Bands.cut_at(
@@ -143,7 +143,7 @@ def _bands(
         )
     if isinstance(cuts, bool) or not (isinstance(cuts, int | np.integer) and 1 <= cuts <= 100):
         raise SplinefitError(
-            f"bands= takes a list of places to cut {axis.name}, or a number of bands from 1 to "
+            f"breaks= takes a list of places to cut {axis.name}, or a number of bands from 1 to "
             f"100, not {cuts!r}."
         )
     return prediction.Bands.of_equal_counts(axis, int(cuts))

@@ -42,7 +42,12 @@ class FitResults:
 
     @property
     def family(self) -> Family:
-        """The family, with any shape that was estimated, as in ``fit.family.theta``."""
+        """The family, with any shape that was estimated.
+
+        Beside the members of `Family`, a negative binomial has ``theta``, a Tweedie ``power``, a
+        beta ``phi`` and a t ``nu``, unless that has a formula. An ordinal or multinomial family has
+        its ``classes`` in order, and the ordinal its ``cuts``. Anything else on it is private.
+        """
         return self._model.family
 
     @property
@@ -181,7 +186,7 @@ class FitResults:
             lambda frame: model.likelihood.mean(prediction.residuals.fitted_link(model, frame)),
             "fitted values",
         ).rename("estimate")
-        return labelled(model, found) if model.family.takes_classes else found
+        return labelled(model, found) if model.family._takes_classes else found
 
     @property
     def leverage(self) -> "pd.Series[float]":

@@ -43,12 +43,12 @@ class SurvivalMethods(FitResults):
             `along`, `by` and `given` name some columns, and the others are held as in `curve`.
         times : number, duration or sequence, optional
             By default 0, the event times (or about 200 if there are more) and the end of
-            follow-up. Past that end, which each stratum has its own of, the answer is NaN.
+            follow-up. Past the end of its stratum's follow-up, an answer is NaN.
         measure : {"survival", "risk", "cumulative_hazard", "rmst"}
             The risk is one less survival. "rmst" is the restricted mean survival time: the area
             under the curve up to each time.
         along, at : str and sequence, optional
-            A column to vary and its values, as in `curve`, for such as five-year risk against age.
+            A column to vary and its values, as in `curve`: age, for five-year risk against age.
         by, given
             As for `curve`. They may name the columns of ``strata()``.
         ref : value or dict, optional
@@ -58,7 +58,8 @@ class SurvivalMethods(FitResults):
             With `ref`, give ratios, such as risk ratios.
         average : bool or DataFrame, default False
             Whether to standardise over the training rows, or over these. All the rows are given
-            the values of `along`, `by` and `given` in turn, and keep their others.
+            the values of `along`, `by` and `given` in turn, and keep their others. So `by` compares
+            like with like, as in `difference`. For a subgroup's own curve, give its rows.
         weights
             As for `curve`.
         random_effects

@@ -30,7 +30,7 @@ class Events(QuasiPoisson):
         return (y == 0) | (y == 1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cox(Events):
     """The proportional hazards model, which ``Surv()`` on the left of a formula selects.
 

@@ -70,7 +70,7 @@ def rating_of(
 def too_many_cells(factor: RatingFactor, count: int, limit: int) -> SplinefitError:
     return SplinefitError(
         f"The rating table would have {count:,} cells, and the limit is {limit:,}. Give fewer "
-        f"bands= of {' or '.join(factor.names)}, or name {factor.terms[-1].label!r} in exclude=."
+        f"breaks= of {' or '.join(factor.names)}, or name {factor.terms[-1].label!r} in exclude=."
     )
 
 

@@ -28,7 +28,9 @@ def _check_follow_up(own: FollowUp) -> None:
 
 
 declare(
-    "partial likelihood", ties=e.choice(*TIES), build=lambda own: PartialLikelihood(Cox(own.ties))
+    "partial likelihood",
+    ties=e.choice(*TIES),
+    build=lambda own: PartialLikelihood(Cox(ties=own.ties)),
 )
 declare("conditional likelihood", build=lambda own: ConditionalLikelihood())
 declare(
