@@ -18,11 +18,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from caps import cap_memory, capped
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from random_models import CONTEXT, LEVELS, Gumbel, problem
+from random_models import CONTEXT, LEVELS, OWN_CODE, problem
 
 import splinefit as sf
+
+SECONDS = 15
 
 
 def sound(answer):
@@ -227,8 +230,7 @@ class Trial:
 
     def check_saving(self):
         self.fit.save(path := self.folder / "fit.splinefit", rows=self.rng.random() < 0.5)
-        context = CONTEXT | {"gumbel": Gumbel()}
-        loaded = sf.load(path, context=context)
+        loaded = sf.load(path, context=CONTEXT | OWN_CODE)
         assert str(loaded.summary()) == str(self.fit.summary())
         for ask in (
             lambda fit: fit.predictions(self.rows, **self.asked, **self.band),
@@ -271,8 +273,7 @@ class Trial:
 
     def slow_refit(self):
         self.fit.save(path := self.folder / "fit.splinefit", rows=True)
-        context = CONTEXT | {"gumbel": Gumbel()}
-        close(sf.load(path, context=context).refit().params, self.fit.params, 1e-5)
+        close(sf.load(path, context=CONTEXT | OWN_CODE).refit().params, self.fit.params, 1e-5)
 
     def slow_selection(self):
         self.fit.drop1()
@@ -301,23 +302,24 @@ class Trial:
         assert "<script" not in path.read_text()
 
 
-def outcomes(seed, slow_share=0.12):
+def outcomes(seed, share=0.6, slow_share=0.05):
     """Each step's name, and its error if it has one. No warning of NumPy's may come out."""
     case, rng = problem(seed), random.Random(seed)
-    steps = [name for name in vars(Trial) if name.startswith("check_")]
-    steps += [
-        name for name in vars(Trial) if name.startswith("slow_") and rng.random() < slow_share
-    ]
+    shares = {"check": share, "slow": slow_share}
+    steps = [name for name in vars(Trial) if rng.random() < shares.get(name.split("_")[0], 0)]
     found = {}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="error"):
         warnings.simplefilter("ignore", sf.FitWarning)
         try:
-            trial = Trial(case, Path(folder), seed)
+            with capped(SECONDS):
+                trial = Trial(case, Path(folder), seed)
         except Exception as error:
             return {"fit": error}
         for step in steps:
+            trial.rng.seed(f"{seed} {step}")
             try:
-                found[step] = getattr(trial, step)()
+                with capped(SECONDS):
+                    found[step] = getattr(trial, step)()
             except Exception as error:
                 found[step] = error
     return found
@@ -330,6 +332,7 @@ def place(error):
 
 
 def main(first, count):
+    cap_memory()
     tally, seen = Counter(), set()
     for seed in range(first, first + count):
         found = outcomes(seed)
