@@ -15,6 +15,7 @@ from splinefit.designs.specification import Selection, Specification
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.fitting.search.criteria import METHODS
 from splinefit.formula.syntax import label_of, walk
+from splinefit.progress import is_watched, progress
 from splinefit.terms.penalized.given_sp import read_sp
 from splinefit.terms.smooth_options import SmoothSettings
 
@@ -27,14 +28,17 @@ class CallError(SplinefitError, TypeError):
 
 
 def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Refuse a call that does not fit the signature, and say how to write it."""
+    """Refuse a call that does not fit the signature, and say how to write it. Show a long one."""
     parameters = inspect.signature(function).parameters
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if fault := _fault_in_call(parameters, len(args), kwargs):
             raise CallError(f"{function.__name__}() {fault}")
-        return function(*args, **kwargs)
+        if not is_watched():  # a service's single predictions need not pay for a bar
+            return function(*args, **kwargs)
+        with progress(function.__name__):
+            return function(*args, **kwargs)
 
     return checked
 

@@ -1,10 +1,12 @@
 """Work through a table a few thousand rows at a time, on as many threads as the user allows."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import reduce
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 from splinefit.data.columns import Table
@@ -38,14 +40,38 @@ def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
         yield work(items[0])
         return
     with borrowing_blas_threads() as n_threads:
-        if n_threads == 1:
-            yield from map(work, items)
-            return
-        pool = ThreadPoolExecutor(n_threads)
-        try:
-            yield from pool.map(work, items)
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits for one chunk only
+        yield from map(work, items) if n_threads == 1 else _on_threads(work, items, n_threads)
+
+
+def _on_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
+    """Ctrl-C can leave a lock of a ThreadPoolExecutor held for ever. These queues have none."""
+    outboxes: list[SimpleQueue[Any]] = [SimpleQueue() for _ in items]
+    waiting = deque(zip(items, outboxes, strict=True))
+
+    def serve() -> None:
+        with suppress(IndexError):  # no work is left
+            while True:
+                item, outbox = waiting.popleft()
+                try:
+                    outbox.put((work(item), None))
+                except BaseException as failure:
+                    outbox.put((None, failure))
+
+    threads = [Thread(target=serve, daemon=True) for _ in range(min(n_threads, len(items)))]
+    try:
+        for thread in threads:
+            thread.start()
+        for outbox in outboxes:
+            result, failure = outbox.get()
+            if failure is not None:
+                raise failure
+            yield result
+    finally:
+        waiting.clear()  # so that Ctrl-C waits for one chunk only
+        for thread in filter(Thread.is_alive, threads):
+            thread.join()
 
 
 def add(first: Any, second: Any) -> Any:

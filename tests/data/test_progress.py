@@ -2,6 +2,7 @@
 
 import _thread
 import gc
+import inspect
 import io
 import signal
 import subprocess
@@ -44,8 +45,13 @@ def every_run_is_long(monkeypatch):
 
 @pytest.mark.parametrize("kind", [Terminal, Notebook])
 def test_a_long_fit_shows_a_bar_and_clears_it(kind, every_run_is_long, monkeypatch, wage):
+    class Slow(sf.NegativeBinomial):
+        def unit_deviance(self, y, mu):
+            wait_until(lambda: np.size(y) != len(wage) or "Fitting: " in stream.getvalue())
+            return super().unit_deviance(y, mu)
+
     monkeypatch.setattr(sys, "stderr", stream := kind())
-    sf.gam("wage ~ s(age)", wage)
+    sf.gam("year ~ age", wage, family=Slow(theta=1))
     assert "Fitting: " in stream.getvalue()
     assert "\n" not in stream.getvalue()
     assert stream.getvalue().endswith(" \r")
@@ -77,6 +83,26 @@ def test_the_bar_is_drawn_during_a_step_and_only_for_the_outer_run(every_run_is_
     assert "3/4" not in stream.getvalue()
 
 
+def test_any_long_call_shows_its_time(every_run_is_long, monkeypatch, wage):
+    def slow(age):
+        wait_until(lambda: awaited in stream.getvalue())
+        return age
+
+    monkeypatch.setattr(sys, "stderr", stream := Terminal())
+    awaited = ""
+    fit = sf.gam("Surv(wage, age > 30) ~ slow(age)", wage[:99], context={"slow": slow})
+    awaited = "survival: 00:00"
+    fit.survival(wage[:2], [100])
+    assert awaited in stream.getvalue()
+
+
+def test_every_public_call_that_computes_can_show_progress():
+    owners = sf.Fit, sf.SplineFit, sf.LoessFit, sf.WaveletFit, sf.Smoother, sf.Design, sf
+    calls = [getattr(own, name) for own in owners for name in dir(own) if name[0] != "_"]
+    bare = [own for own in filter(inspect.isfunction, calls) if not hasattr(own, "__wrapped__")]
+    assert bare == [sf.WaveletFit.predictions]  # which only refuses
+
+
 def blas_limits():
     return [
         library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
@@ -91,11 +117,12 @@ def two_threads(monkeypatch):
         yield
 
 
-def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(two_threads):
+@pytest.mark.parametrize("interrupted", [0, 1, 30])
+def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(interrupted, two_threads):
     done, before = [], blas_limits()
 
     def work(chunk):
-        if chunk == 30:  # an interrupt while Python's pool is taking work can leave a lock held
+        if chunk == interrupted:
             _thread.interrupt_main()
         time.sleep(0.01)
         done.append(chunk)
@@ -111,6 +138,11 @@ def test_ctrl_c_drops_the_rest_of_a_pass_and_restores_the_limits(two_threads):
         signal.signal(signal.SIGINT, handler)
     assert len(done) < 200
     assert blas_limits() == before
+
+
+def test_the_first_error_of_a_pass_is_raised_in_the_callers_thread(two_threads):
+    with pytest.raises(IndexError):
+        list(each([1, 2].__getitem__, [0, 1, 2, "a"]))
 
 
 def threads_started_by_a_fit(monkeypatch):
