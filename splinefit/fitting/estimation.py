@@ -28,7 +28,12 @@ from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.quantile.solver import require_quantile_options, solve_quantile
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.separation import note_limits, warn_of_no_spread, warn_of_separation
+from splinefit.fitting.separation import (
+    note_limits,
+    warn_of_abandoned_rows,
+    warn_of_no_spread,
+    warn_of_separation,
+)
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
@@ -87,6 +92,7 @@ def estimate(
         if remark := solution.loss.likelihood.family._shape_note:
             note(remark)
         warn_of_no_spread(response, solution)
+        warn_of_abandoned_rows(response, solution)
         note_limits(solution)
         look = warn_of_split_classes if likelihood.family._takes_classes else warn_of_separation
         look = warn_of_monotone_likelihood if episodes else look

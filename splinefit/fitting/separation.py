@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from splinefit.arrays import Floats
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
@@ -11,6 +12,7 @@ from splinefit.errors import Finding, counted, listing, note, warn
 from splinefit.fitting.posterior import Posterior
 from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
+from splinefit.likelihoods.densities.dispersion import Dispersion
 from splinefit.terms.term import Term
 
 HELD_BY_RIDGE = 1e-3
@@ -71,6 +73,25 @@ def warn_of_no_spread(response: Response, solution: Solution) -> None:
             f"{spread} runs to {limit} in {counted(count, 'row')}, where the mean fits "
             f"{response.label} exactly. Intervals and tests there mean nothing. Drop those rows, "
             f"or simplify the formula for {spread}."
+        )
+
+
+def warn_of_abandoned_rows(response: Response, solution: Solution) -> None:
+    """A large phi can excuse a mean that is far too high, and then the mean need not bend."""
+    likelihood, n_rows = solution.loss.likelihood, solution.totals.n_rows
+    if not isinstance(likelihood, Dispersion):
+        return
+
+    def sums(frame: Table, eta: Floats) -> Floats:
+        ratios = y_of(frame) / likelihood.link.mean(eta[0])
+        return np.array([ratios.sum(), ratios @ ratios])
+
+    mean, square = solution.predicted().total(sums) / n_rows
+    if mean < 0.8 and n_rows * (1 - mean) ** 2 > 6**2 * (square - mean**2):
+        warn(
+            f"On average {response.label} is only {mean:.0%} of its fitted mean: where the formula "
+            "for mu cannot follow the data, a large phi makes up for it. Do not rely on the mean "
+            "there. Give its terms a larger k, or simplify the formula for phi."
         )
 
 

@@ -25,6 +25,7 @@ from .smoothers.model import SmoothedModel
 from .survival.hazards import has_times
 from .survival.measures import MEASURES, SurvivalMeasure
 from .survival.residuals import EVENT_RESIDUALS, require_events, schoenfeld_residuals
+from .valid_means import MeanRange
 
 __all__ = [
     "EVENT_RESIDUALS",
@@ -38,6 +39,7 @@ __all__ = [
     "GroupCurvesView",
     "LagContrast",
     "LinearMap",
+    "MeanRange",
     "Measure",
     "ModelMap",
     "Peak",

@@ -16,6 +16,7 @@ from splinefit.inference.intervals import Columns, interval, on_response_scale
 from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
 from splinefit.prediction.predictive import Predictive, new_group_variance
+from splinefit.prediction.valid_means import MeanRange
 
 _PRECISIONS = "precisions"  # no variable's key can be this
 _NAMES = ("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
@@ -30,7 +31,7 @@ def prediction_columns(
     weights: Floats | None,
 ) -> Columns:
     """With `weights` there are prediction intervals too, for which `predictors` are all."""
-    asked = predictors[0]
+    asked, valid, are_impossible = predictors[0], MeanRange.of(model), list[bool]()
     if model.quantity is not None and weights is not None:
         asked = replace(model.design, predictors=tuple(predictors)).joined(model.quantity)
 
@@ -44,6 +45,7 @@ def prediction_columns(
             found = linearised(model, asked.quantity, estimates)
         columns = interval(found.values, found.std_errors(), multiplier)
         if scale == "response":
+            are_impossible.append(valid.is_left_by(found.values))
             columns = on_response_scale(columns, model.link)
         if weights is None:
             return columns.values()
@@ -52,10 +54,11 @@ def prediction_columns(
         )
 
     multiplier = band.multiplier(model.test_df, every_row)
-    if weights is None:
-        return dict(zip(_NAMES, by_chunks(model, frame, of_chunk, 4), strict=False))
-    weighted = with_precisions(frame, weights)
-    return dict(zip(_NAMES, by_chunks(model, weighted, of_chunk, 6), strict=True))
+    rows, count = (frame, 4) if weights is None else (with_precisions(frame, weights), 6)
+    results = by_chunks(model, rows, of_chunk, count)
+    if any(are_impossible):
+        valid.warn()
+    return dict(zip(_NAMES, results, strict=False))
 
 
 def predictive_of(

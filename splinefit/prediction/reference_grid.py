@@ -23,6 +23,7 @@ from splinefit.prediction.estimability import is_estimable
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import followers, held_values, values_of
 from splinefit.prediction.predictions import link_estimates
+from splinefit.prediction.valid_means import MeanRange
 from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, make_frame
@@ -253,8 +254,9 @@ class ReferenceGrid:
         found = link_estimates(self.model, predictor, frame)
         if not self.as_mean:
             return only_known(found, complete)
-        link, eta = self.model.link, found.values
-        return only_known(replace(scaled(found, link.slope(eta)), values=link.mean(eta)), complete)
+        eta = np.where(complete, found.values, np.nan)
+        means, slopes = MeanRange.of(self.model).means_and_slopes(eta)
+        return only_known(replace(scaled(found, slopes), values=means), complete)
 
     def is_estimable(self, rows: Table, weights: sparse.csr_array | None = None) -> Booleans:
         frame = filled(self.frame(rows))

@@ -16,6 +16,7 @@ from splinefit.selection.marginality import droppable
 from splinefit.terms.term import Term
 
 COLUMNS = ("df", "deviance", "aic", "statistic", "p_value")
+_LEAST_SHARE_OF_DF = 0.75
 
 
 def drop_each(model: FittedModel, fit_model: Fitter) -> dict[str, tuple[float, ...]]:
@@ -50,7 +51,10 @@ def _row(terms: list[Term], smaller: FittedModel, model: FittedModel) -> tuple[f
     is_serial = model.correlation and (
         not model.has_likelihood or (model.estimates_rho and len(terms) == 1)
     )
-    prefers_wald = model.is_robust or is_serial or isinstance(model.family, Quantile)
+    prefers_wald = bool(model.is_robust or is_serial or isinstance(model.family, Quantile))
+    # Random effects can stand in for a term, such as a trait of the groups, and take over its df.
+    is_taken_over = df < _LEAST_SHARE_OF_DF * sum(map(model.edf_of, terms))
+    prefers_wald |= bool(smaller.design.random) and is_taken_over
     if prefers_wald or all(term.is_penalized.all() for term in terms):
         # With dependent rows, or at a variance of zero, the deviance is not chi-squared.
         is_one_term = len({term.label.removeprefix(term.prefix) for term in terms}) == 1

@@ -1,5 +1,6 @@
 """A few of the random models of tests/benchmarks/combinations.py, and some that once failed."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,45 @@ def test_a_difference_of_relative_hazards_is_told_from_one_of_risks():
 def test_a_spread_needs_more_rows_than_coefficients(family):
     with pytest.raises(sf.SplinefitError, match="19 coefficients for 15 rows"):
         sf.gam("I(y + 1) ~ s(x) + s(id)", counts(0, 15, 1, zeros=0), family=family)
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "beyond"),
+    [("gamma", "inverse", 9), ("poisson", "sqrt", -9), ("poisson", "identity", -9)],
+)
+def test_a_mean_that_the_family_cannot_have_gets_a_warning(family, link, beyond):
+    fit = sf.gam("I(y + 1) ~ x", counts(0, 200, 1, zeros=0), family=family, link=link)
+    for ask in (
+        lambda x: fit.predict({"x": [x]}),
+        lambda x: fit.predictions({"x": [x]}),
+        lambda x: fit.curve("x", [x]),
+        lambda x: fit.contrast("x", x, 0.4, average=True),
+        lambda x: fit.contrast("x", x, 0.4, scale="response"),
+    )[: 4 if link == "identity" else 5]:  # there, a difference needs no mean
+        with warnings.catch_warnings(action="error"):
+            ask(0.5)
+        with pytest.warns(sf.FitWarning) as caught:
+            ask(beyond)
+        assert sum("mean that is impossible" in str(own.message) for own in caught) == 1
+
+
+def test_an_average_of_infinite_means_is_refused():
+    fit = sf.gam("I(y + 1) ~ x", counts(0, 200, 1, zeros=0), family="inverse_gaussian")
+    with pytest.raises(sf.SplinefitError, match=r'impossible.*link="log"'):
+        fit.curve("x", [0.5, 9], average=True)
+
+
+def test_a_phi_that_excuses_a_wrong_mean_gets_a_warning():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 200)
+    data = {"x": x, "y": rng.wald(np.where(x < 0.6, 1, 0.05), 200)}
+    options = {"family": "inverse_gaussian", "link": "log"}
+    with pytest.warns(sf.FitWarning, match="y is only 6.% of its fitted mean"):
+        sf.gam(["y ~ 1", "phi ~ I(x < 0.6)"], data, **options)
+    assert not sf.gam(["y ~ I(x < 0.6)", "phi ~ I(x < 0.6)"], data, **options).notes
+
+
+def test_drop1_tests_a_trait_of_the_groups_as_the_summary_does():
+    data = counts(0, 200, 5, zeros=0).eval("trait = id % 7")
+    fit = sf.gam("log(y + 1) ~ trait + x + (1 | id)", data)
+    expected = fit.summary().coefficients.loc["trait", "p_value"]
+    assert_allclose(fit.drop1().loc["trait", "p_value"], expected)

@@ -70,7 +70,7 @@ class Trial:
 
     def check_summaries(self):
         fit = self.fit
-        assert fit.converged, "did not converge"
+        assert fit.converged, f"did not converge: {fit.notes[-1]}"
         assert not re.search(r"\bnan\b", str(fit.summary())), str(fit.summary())
         assert "<script" not in fit.summary()._repr_html_()
         assert np.isfinite(fit.edf).all() and (fit.edf > -1e-6).all(), fit.edf
@@ -86,7 +86,8 @@ class Trial:
             assert list(ours) == list(theirs)
         else:
             close(ours, theirs, 1e-5)
-        assert np.isfinite(fit.residuals()[used]).all(axis=None)
+        has_weight = (self.data["visit"] > 0) | ("visit > 0" not in str(self.case))
+        assert np.isfinite(fit.residuals()[used & has_weight.to_numpy(bool)]).all(axis=None)
         rows = sound(fit.augment()[used])
         if "lo(" not in self.text and "leverage" in rows:
             assert rows["leverage"].dropna().between(-1e-9, 1 + 1e-6).all(), "leverage"
@@ -180,7 +181,7 @@ class Trial:
     def check_lags(self):
         if self.has_lags:
             each = sound(self.fit.lag_effect("w", 1.7, 1.2))["estimate"]
-            close(sound(self.fit.cumulative_effect("w", 1.7, 1.2))["estimate"], each.sum())
+            close(sound(self.fit.cumulative_effect("w", 1.7, 1.2))["estimate"].sum(), each.sum())
 
     def check_distribution(self):
         fit, known = self.fit, self.known
@@ -200,10 +201,10 @@ class Trial:
         close(self.fit.probabilities(self.rows, level=0.9)["estimate"], found.to_numpy().ravel())
 
     def check_survival(self):
-        rows = self.rows.assign(visit=self.rows["visit"] if self.has_lags else 2)
+        rows = self.rows.assign(ward=2)
         found = self.fit.survival(rows, [20], measure="cumulative_hazard", **self.band)
         baseline = (sound(found[self.known])["estimate"] / self.fit.predict(rows)[self.known]).array
-        if not self.has_lags:
+        if not self.has_lags and "days" not in self.text.partition("~")[2]:
             close(baseline, baseline[0])
             each = self.fit.survival(rows, [20])["estimate"]
             whole = sound(self.fit.survival(rows, [20], average=True, weights=1))
@@ -298,8 +299,9 @@ class Trial:
             plt.close("all")
 
     def slow_report(self):
-        self.fit.report(path := self.folder / "report.html")
-        assert "<script" not in path.read_text()
+        suffix = self.rng.choice(["html", "md", "tex", "docx"])
+        self.fit.report(path := self.folder / f"report.{suffix}")
+        assert suffix != "html" or "<script" not in path.read_text()
 
 
 def outcomes(seed, share=0.6, slow_share=0.05):

@@ -77,7 +77,12 @@ OF_X = [
     *("s(x, k=4, by=g)", "s(x, k=4, by=g, id=1)", "s(x, k=4) + s(x, k=4, by=ordered(g))"),
     *('s(x, k=5, shape="increasing")', 's(x, k=5, shape="concave", by=g)', "s(x, k=5, fx=TRUE)"),
     *('s(x, k=5, shape=c("increasing", "concave"))', 's(x, k=5, shape="decreasing")'),
-    *("s(x, k=5, sp=0.1, pc=0.5)", 's(x, bs="ad", k=9, m=3)', "s(x, k=4, by=w)", "s(x, k=5, lam=1)"),
+    *(
+        "s(x, k=5, sp=0.1, pc=0.5)",
+        's(x, bs="ad", k=9, m=3)',
+        "s(x, k=4, by=w)",
+        "s(x, k=5, lam=1)",
+    ),
     *("te(x, w, k=3)", "t2(x, w, k=3)", "s(x, w, k=8)", "s(x, k=4) + ti(x, w, k=3)"),
     *("te(x, w, day, d=c(2, 1), k=c(5, 3))", 's(x, w, k=8, bs="gp")', "te(x, w, k=3, by=g)"),
     *('s(x, k=4) + s(g, x, bs="sz", k=4)', 's(I(80 * x), I(90 * w), bs="sos", k=8)'),
@@ -121,8 +126,6 @@ OPTIONS = [
     {"select": True},
     {"gamma": 1.4},
     {"labels": {"x": "<script>$x_{ 5% | y$", "g": "<script>$g^^$"}},
-    {"knots": {"x": [0, 0.2, 0.5, 0.7, 1]}},
-    {"sp": [0.5]},
 ]
 OWN_CODE = {"gumbel": Gumbel(), "cubic": Cubic()}
 CONTEXT = {"ring": {site: [(site - 1) % 10, (site + 1) % 10] for site in range(10)}}
@@ -139,6 +142,7 @@ def table(seed, n=250, tail_df=100):
     grades = [f"{name}|<script>$^^$" for name in ("low", "mid", "high")]
     return pd.DataFrame({"x": x, "w": w, "id": ids, "site": sites, "y": y}).assign(
         visit=np.arange(n) % 5,
+        ward=np.arange(n) % 7,
         pair=2 * ids + (np.arange(n) % 5 > 2),
         other=rng.permutation(n) // 2,
         hour=pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(n) + ids, "h"),
@@ -188,7 +192,7 @@ def problem(seed):
     terms += ["g"] * ('"sz"' not in terms[0])  # that term has the levels' own intercepts
     terms += [rng.choice(OTHERS)] * (rng.random() < 0.45)
     terms += [rng.choice(GROUPS)] * (has_groups := rng.random() < 0.4)
-    terms += ["strata(visit)"] * (response.startswith(("Surv", "case")) and rng.random() < 0.4)
+    terms += ["strata(ward)"] * (response.startswith(("Surv", "case")) and rng.random() < 0.4)
     terms += [rng.choice(OF_TIME)] * (response.startswith("Surv") and rng.random() < 0.25)
     parameters = [name for name in parameters if rng.random() < 0.45]
     formulas = [f"{response} ~ {' + '.join(terms)}"]
@@ -196,9 +200,10 @@ def problem(seed):
     options = {"family": family}
     for choices, share in (
         ([{"link": link} for link in links], 0.5),
-        (DEPENDENCE, 0.2 if has_groups or parameters else 0.5),
+        (DEPENDENCE, 0.15 if has_groups or parameters else 0.5),
         (OPTIONS, 0.35),
         (OPTIONS, 0.2),
+        ([{"knots": {"x": [0, 0.2, 0.5, 0.7, 1]}}, {"sp": [0.5]}], 0.15 * ("k=5" in terms[0])),
     ):
         if choices and rng.random() < share:
             options |= rng.choice(choices)

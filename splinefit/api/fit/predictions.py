@@ -82,7 +82,7 @@ class PredictionMethods(FitResults):
         model = self._model.answering(parameter, scale)
         frame, (predictor,) = new_rows(model, data, random_effects, exclude=exclude)
         eta = prediction.predictions.linear_predictor(model, frame, predictor)
-        values = eta if scale == "link" else model.link.mean(eta)
+        values = eta if scale == "link" else prediction.MeanRange.of(model).means(eta)
         return pd.Series(values, index=row_index(data), name="estimate", copy=False)
 
     @public

@@ -130,7 +130,8 @@ class SelectionMethods(FitResults):
             Indexed by term. ``df`` is what the term costs; ``deviance`` and ``aic`` are those of
             the model without it; ``statistic`` and ``p_value`` are as in `anova`: F if the scale is
             estimated, and otherwise chi-squared. A term that can shrink to nothing, such as a
-            random effect, has the test of `summary`. With a robust covariance, every term has.
+            random effect, has the test of `summary`. So has one whose df the random effects take
+            over when it is dropped. With a robust covariance, every term has.
 
         Notes
         -----

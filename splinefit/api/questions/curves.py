@@ -23,12 +23,15 @@ from splinefit.prediction.contrasts import Measure, default_reference
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import warn_of_levels
 from splinefit.prediction.survival.hazards import varying_time
+from splinefit.prediction.valid_means import MeanRange
 
 
 def curve_table(question: Question, scale: str) -> pd.DataFrame:
     columns = question.intervals(question.reference_grid.estimates)
     warn_of_inestimable(question.count_missing(columns["estimate"]))
     if scale == "response":
+        if (valid := MeanRange.of(question.model)).is_left_by(columns["estimate"]):
+            valid.warn()
         columns = on_response_scale(columns, question.model.link)
     return question.answer(columns, quantity(question.model, scale))
 

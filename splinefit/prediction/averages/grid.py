@@ -24,6 +24,7 @@ from splinefit.prediction.averages.means import Means, means_over
 from splinefit.prediction.averages.population import Population, weights_of_rows
 from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.reference_grid import Members, ReferenceGrid, scaled, where_defined
+from splinefit.prediction.valid_means import MeanRange
 
 _REMEMBERED = 3
 """Sets of points. A simultaneous band asks for the same ones twice, and a test asks again."""
@@ -151,7 +152,7 @@ class AveragedGrid(ReferenceGrid):
             found = self._means[key] = means_over(
                 model,
                 model.design.separated(model.predictor) if quantity else [model.predictor],
-                quantity.values_and_gradient if quantity else partial(_mean, model.link),
+                quantity.values_and_gradient if quantity else partial(_mean, MeanRange.of(model)),
                 self.population,
                 self.setting,
                 points.take(firsts),
@@ -161,8 +162,9 @@ class AveragedGrid(ReferenceGrid):
         return found.take(places.ravel())
 
 
-def _mean(link: Link, eta: Floats) -> tuple[Floats, Floats]:
-    return link.mean(eta[0]), link.slope(eta)
+def _mean(valid: MeanRange, eta: Floats) -> tuple[Floats, Floats]:
+    means, slopes = valid.means_and_slopes(eta)
+    return means[0], slopes
 
 
 def subgroups_among(grid: ReferenceGrid, groups: Mapping[str, Column]) -> list[str]:
