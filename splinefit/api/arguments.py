@@ -31,9 +31,13 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     """Refuse a call that does not fit the signature, and say how to write it. Show a long one."""
     parameters = inspect.signature(function).parameters
 
+    @functools.lru_cache(maxsize=64)
+    def fault_in(n_positional: int, keywords: tuple[str, ...]) -> str:
+        return _fault_in_call(parameters, n_positional, keywords)
+
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if fault := _fault_in_call(parameters, len(args), kwargs):
+        if fault := fault_in(len(args), tuple(kwargs)):
             raise CallError(f"{function.__name__}() {fault}")
         if not is_watched():  # a service's single predictions need not pay for a bar
             return function(*args, **kwargs)

@@ -166,3 +166,9 @@ def require_finite_powers(x: Distribution, degree: int) -> None:
         raise SplinefitError(
             f"the values are too large to raise to the power {degree}. Rescale the variable."
         )
+
+
+def require_lam(lam: float) -> None:
+    """Refuse a lam that is negative or NaN."""
+    if not lam >= 0:
+        raise SplinefitError(f"lam={lam:g} is out of range. Use 0 (interpolation) or more.")

@@ -1,5 +1,7 @@
 """The one form that all splines of one variable take: a few polynomials on each interval."""
 
+from functools import cached_property
+
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
@@ -56,18 +58,25 @@ class PiecewiseBasis:
     def local(self, x: Floats, derivative: int = 0) -> tuple[Integers, Floats]:
         """For each x, the first local function that is non-zero, and the values from it on."""
         x = self.wrap(x)
-        interval = np.searchsorted(self.breaks, x, side="right")
+        interval = self.breaks.searchsorted(x, side="right")
         offset = self.offsets(x, interval)[:, None]
-        polynomials = self.polynomials
+        polynomials = self._contiguous
         if derivative:
             polynomials = np.polynomial.polynomial.polyder(
                 polynomials, derivative, scl=1 / self.unit, axis=1
             )
-        values = polynomials[:, -1].take(interval, axis=0)
-        for power in reversed(range(polynomials.shape[1] - 1)):
+        _, n_powers, width = polynomials.shape
+        rows, constants = polynomials.reshape(-1, width), interval * n_powers
+        values = rows.take(constants + (n_powers - 1), axis=0)
+        for power in reversed(range(n_powers - 1)):
             values *= offset
-            values += polynomials[:, power].take(interval, axis=0)
+            values += rows.take(constants + power, axis=0)
         return self.first[interval], values
+
+    @cached_property
+    def _contiguous(self) -> Floats:
+        """So that a few x need no copy of the whole."""
+        return np.ascontiguousarray(self.polynomials)
 
     def evaluate(self, x: Floats, derivative: int = 0) -> Floats:
         first, values = self.local(x, derivative)

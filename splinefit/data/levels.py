@@ -183,8 +183,9 @@ def _without_most_unused(labels: Labels) -> Labels:
     """A row that is cut from a Categorical brings all its categories."""
     if 10 * len(labels.codes) >= len(labels.levels):
         return labels
-    used, codes = np.unique(np.append(labels.codes, -1), return_inverse=True)
-    return Labels(codes[:-1] - 1, tuple(labels.levels[code] for code in used[1:]))
+    used = sorted({-1, *labels.codes.tolist()})
+    codes = np.array(used).searchsorted(labels.codes) - 1
+    return Labels(codes, tuple(labels.levels[code] for code in used[1:]))
 
 
 def _narrowed(level: Level) -> Level:

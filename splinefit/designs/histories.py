@@ -24,7 +24,7 @@ def with_entries(
 ) -> Table:
     """`table`, which was read from `data`, with its lags found and its matrices checked."""
     sums = [term for term in terms if isinstance(term, SummedTerm)]
-    entries = [entry for entry in entries_of(sums) if entry.name in table.columns]
+    entries = [entry for entry in entries_of(sums) if entry.name in table.columns] if sums else []
     _check_widths(table, {entry.name: entry.width for entry in entries if not entry.clock})
     if not entries:
         return table

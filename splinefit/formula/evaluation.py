@@ -32,7 +32,7 @@ def evaluate(expression: Expression, table: Table) -> Column:
     result = operand_of(expression, table)
     column = _filling(result.column, table.n_rows)
     infinite = np.False_ if isinstance(column, Labels) else np.isinf(column.values)
-    if infinite.any() or result.undefined.any():
+    if np.count_nonzero(infinite) or np.count_nonzero(result.undefined):
         n_rows = np.count_nonzero(np.broadcast_to(infinite | result.undefined, table.n_rows))
         if n_rows:
             cause = "infinite" if isinstance(expression, Name) else "infinite or undefined"

@@ -41,8 +41,8 @@ def is_estimable(
 
 def estimable_rows(model: FittedModel, predictors: Sequence[Predictor], frame: Table) -> Booleans:
     """False in each complete row for which the data do not determine some linear predictor."""
-    estimable, null_space = np.ones(frame.n_rows, dtype=bool), model.posterior.null_space
-    if null_space is not None and null_space.size:
+    estimable = np.ones(frame.n_rows, dtype=bool)
+    if _has_null_space(model):
         terms = [term for predictor in predictors for term in predictor.all_terms]
         complete = frame.complete()
         chunks = split(frame.take(complete), chunk_rows(model.design.n_corner))
@@ -52,8 +52,7 @@ def estimable_rows(model: FittedModel, predictors: Sequence[Predictor], frame: T
 
 def only_estimable(model: FittedModel, predictors: Sequence[Predictor], frame: Table) -> Table:
     """With a missing value in each row that the data do not determine, and a warning of them."""
-    estimable = estimable_rows(model, predictors, frame)
-    if estimable.all():
+    if not _has_null_space(model) or (estimable := estimable_rows(model, predictors, frame)).all():
         return frame
     warn_of_inestimable(int(np.sum(~estimable)))
     mark = Numbers(np.where(estimable, 0.0, np.nan))
@@ -94,6 +93,10 @@ def warn_of_inestimable(n_rows: int) -> None:
             f"Not estimable: the data cannot determine the answer in {counted(n_rows, 'row')}, "
             f"so it is missing there. Either {CAUSE}. Merge levels, or remove the aliased terms."
         )
+
+
+def _has_null_space(model: FittedModel) -> bool:
+    return model.posterior.null_space is not None and model.posterior.null_space.size > 0
 
 
 def _times(model: FittedModel, terms: Iterable[Term], frame: Table, directions: Floats) -> Floats:

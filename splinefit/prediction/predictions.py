@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Floats
 from splinefit.compiled import LOADING
 from splinefit.data.chunks import chunk_rows, each, split
 from splinefit.data.columns import Table
@@ -33,7 +33,8 @@ def warn_of_extrapolation(design: Design, table: Table) -> None:
     for name in (name for name in table.columns if name in design.ranges):
         (low, high), values = design.ranges[name], every_number(table[name], name)
         slack = 1e-6 * (high - low)  # an end may come back in single precision
-        if count := int(((values < low - slack) | (values > high + slack)).any(axis=1).sum()):
+        if np.count_nonzero(is_beyond := (values < low - slack) | (values > high + slack)):
+            count = int(is_beyond.any(axis=1).sum())
             ends = (f"{end:.6g}" if isinstance(end, float) else str(end)
                     for end in to_pandas(like(table[name], [low, high])))  # fmt: skip
             findings.append(f"{name} ({' to '.join(ends)}) in {counted(count, 'row')}")
@@ -95,12 +96,17 @@ def by_chunks(
     LOADING.expect(frame.n_rows * model.design.n_corner)
     rows = chunk_rows(2 * model.design.n_corner)
 
-    def of_chunk(chunk: Table) -> tuple[Booleans, Iterable[Floats]]:
-        complete = chunk.complete()
-        return complete, compute(chunk if complete.all() else chunk.take(complete), large)
+    def of_chunk(chunk: Table) -> Floats:
+        found, complete = np.full((count, chunk.n_rows), np.nan), chunk.complete()
+        is_whole = np.count_nonzero(complete) == chunk.n_rows
+        computed = compute(chunk if is_whole else chunk.take(complete), large)
+        for i, values in zip(range(count), computed, strict=True):
+            found[i, slice(None) if is_whole else complete] = values
+        return found
 
-    results = np.full((count, frame.n_rows), np.nan)
-    for i, (complete, computed) in enumerate(each(of_chunk, split(frame, rows))):
-        for result, values in zip(results, computed, strict=True):
-            result[i * rows : (i + 1) * rows][complete] = values
+    if frame.n_rows <= rows:
+        return of_chunk(frame)
+    results = np.empty((count, frame.n_rows))
+    for i, found in enumerate(each(of_chunk, split(frame, rows))):
+        results[:, i * rows : (i + 1) * rows] = found
     return results

@@ -276,6 +276,8 @@ class Spline(Curve):
         return self.basis.combinations @ coefficients
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
+        if not large and self.width == self.n_local:
+            return self.combine(self.basis.local(self.variables[0].values(frame))[1].T)
         return self.combine(self.local(frame, large=large).spread(self.n_local))
 
     def local(self, frame: Table, *, large: bool = False) -> Local:

@@ -14,12 +14,11 @@ from splinefit.api.arguments import number, public
 from splinefit.api.inputs import table_at
 from splinefit.api.tables import tidy_table
 from splinefit.arrays import Integers
-from splinefit.bases.options import is_number
+from splinefit.bases.options import is_number, require_lam
 from splinefit.data.columns import Labels, Table
 from splinefit.data.frames import to_pandas
 from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, collecting_notes
-from splinefit.smoothers.spline.search import require_lam
 from splinefit.terms.variables import columns_of, make_frame
 
 

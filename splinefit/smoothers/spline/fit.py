@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.bases.options import require_lam
 from splinefit.errors import SplinefitError, note, require_choice
 from splinefit.likelihoods import ExponentialFamily
 from splinefit.smoothers.spline.curve import Curve
@@ -13,7 +14,7 @@ from splinefit.smoothers.spline.least_squares import LeastSquares
 from splinefit.smoothers.spline.likelihood import Likelihood
 from splinefit.smoothers.spline.posterior import Posterior
 from splinefit.smoothers.spline.rows import Rows
-from splinefit.smoothers.spline.search import CriterionPath, require_lam
+from splinefit.smoothers.spline.search import CriterionPath
 
 METHODS = ("GCV", "LOOCV", "REML")
 

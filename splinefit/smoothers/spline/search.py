@@ -32,12 +32,6 @@ class CriterionPath:
     score: Floats
 
 
-def require_lam(lam: float) -> None:
-    """Refuse a lam that is negative or NaN."""
-    if not lam >= 0:
-        raise SplinefitError(f"lam={lam:g} is out of range. Use 0 (interpolation) or more.")
-
-
 def lam_with_df(df: float, knots: Knots, df_at: Callable[[float], float]) -> float:
     """Invert `df_at`, which runs from the number of knots at lam=0 to 2 at infinity."""
     from scipy.optimize import brentq
