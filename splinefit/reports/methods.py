@@ -1,23 +1,18 @@
 """The paragraph of a paper that says how a model was fitted."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.smoothing_uncertainty import band_for
-from splinefit.likelihoods.classes import ClassFamily
-from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.plots.wording import outcome
 from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
 from splinefit.reports.measures import effect_sentences
 from splinefit.selection.stepwise import SelectedModel
-from splinefit.summaries.classes import class_phrase
 from splinefit.summaries.correlation import correlation_sentences
-from splinefit.summaries.gam import fitting_name, links_text
+from splinefit.summaries.kinds import wording_of
 from splinefit.summaries.knots import knot_sentences
-from splinefit.summaries.survival import event_sentences, model_phrase
 from splinefit.terms.phrases import joined
 
 _CRITERIA = {
@@ -26,13 +21,12 @@ _CRITERIA = {
     "GCV": "generalized cross-validation (GCV)",
     "UBRE": "the unbiased risk estimator (UBRE)",
 }
-_SURNAMES = re.compile(r"\b(gaussian|poisson|student|tweedie)\b")
 
 
 def describe_methods(model: FittedModel, choices: EffectChoices, *, version: str) -> str:
     sentences = [
         _model(model),
-        *event_sentences(model),
+        *wording_of(model).sentences(),
         *_terms(model),
         *knot_sentences(model, model.design.terms, every=True),
         *_fitting(model),
@@ -47,21 +41,12 @@ def describe_methods(model: FittedModel, choices: EffectChoices, *, version: str
 
 
 def _model(model: FittedModel) -> str:
-    response, family, n_rows = model.response, model.family, model.statistics.n_rows
+    response, n_rows = model.response, model.statistics.n_rows
     subject = model.label_of(response.label)
     if response.event is not None:
         subject += f" (the event being {response.event})"
-    name = _SURNAMES.sub(lambda found: found[0].capitalize(), family.description)
-    how = f"with the {name} family and the {links_text(model)}"
-    if isinstance(family, Quantile):
-        subject = f"the {family.name} of {subject}"
-        how = "with no assumed distribution and calibrated bands (Fasiolo and others 2021)"
-    if isinstance(family, ClassFamily):
-        how = class_phrase(family)
-    if response.follow_up:
-        how = model_phrase(model)
-        subject = f"the time to {outcome(model)}" if response.follow_up.stop else subject
-    text = f"We modelled {subject} {how}, using {counted(n_rows, 'row')}"
+    modelled = wording_of(model).modelled(subject, outcome(model))
+    text = f"We modelled {modelled}, using {counted(n_rows, 'row')}"
     if response.weights is not None:
         is_given = model.specification.has_given_weights
         text += (
@@ -116,7 +101,9 @@ def _fitting(model: FittedModel) -> Iterator[str]:
         return  # the sentences on a working correlation say it
     is_weighted = model.response.weights is not None and not model.family.takes_trials
     is_weighted |= model.specification.sampling.is_survey
-    how = f"{'penalized ' * model.is_penalized}{'weighted ' * is_weighted}{fitting_name(model)}"
+    how = (
+        "penalized " * model.is_penalized + "weighted " * is_weighted + wording_of(model).fitting()
+    )
     local = ", with backfitting for the local regressions" * model.is_backfitted
     yield f"Estimation was by {how}{local}."
 

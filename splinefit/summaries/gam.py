@@ -11,18 +11,17 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
-from splinefit.likelihoods.classes import Multinomial
-from splinefit.likelihoods.families.smooth_quantile import Quantile
-from splinefit.summaries import classes, survival
+from splinefit.summaries.classes import CUTS
 from splinefit.summaries.correlation import correlation_facts
 from splinefit.summaries.document import Document, Section
 from splinefit.summaries.facts import Fact, data_facts
+from splinefit.summaries.kinds import wording_of
 from splinefit.summaries.knots import knot_sentences
 from splinefit.summaries.numbers import decimals, df_text, p_text, significant
+from splinefit.summaries.wording import scale_of
 from splinefit.terms.phrases import joined
 
 _MOST_ROWS = 60
-_EFFECTS = {"logit": "as log odds", "log": "on the log scale", "identity": ""}
 
 
 def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
@@ -45,15 +44,13 @@ def describe_gam(model: FittedModel, tables: SummaryTables) -> Document:
 
 def _by_parameter(model: FittedModel, tables: SummaryTables) -> Iterator[Section]:
     """The terms and coefficients of each, with every caption given once."""
-    predictors, said = model.design.predictors, set[str]()
-    if len(predictors) == 1 and not isinstance(model.family, Multinomial):
+    headings, said = wording_of(model).headings(), set[str]()
+    if not headings:
         yield from (_terms(model, tables.terms), _coefficients(model, tables))
         return
-    for predictor, link in zip(predictors, model.likelihood.links, strict=True):
-        own, name = tables.of_predictor(predictor), predictor.parameter
-        if isinstance(model.family, Multinomial):
-            name += f" against {model.family.classes[0]}"
-        scale = _EFFECTS.get(link.name, f"on the {link.name} scale")
+    predictors, links = model.design.predictors, model.likelihood.links
+    for predictor, name, link in zip(predictors, headings, links, strict=True):
+        own, scale = tables.of_predictor(predictor), scale_of(link)
         for title, section in {
             f"Terms for {name}": _terms(model, own.terms),
             f"Coefficients for {name}" + f", {scale}" * bool(scale): _coefficients(model, own),
@@ -85,69 +82,33 @@ def _cuts(tables: SummaryTables) -> Iterator[Section]:
         fixed = [significant(values[0]), "", "", ""]
         rows.append((label, *([_beside(v, values[1]) for v in values] if values[1] > 0 else fixed)))
     header = ("", "estimate", "std_error", *_interval_ends(tables.level))
-    yield _section("Cuts", header, rows, (classes.CUTS,))
+    yield _section("Cuts", header, rows, (CUTS,))
 
 
 def _title(model: FittedModel) -> str:
     is_additive = any(term.is_smooth or term.curves for term in model.design.terms)
-    is_mixed = bool(model.design.random)
-    if model.likelihood.couples_rows:
-        title = f"{'additive ' * is_additive}{survival.coupled(model).title}"
-        return title[0].upper() + title[1:] + " with random effects" * is_mixed
-    if isinstance(model.family, Quantile):
-        title = f"{'additive' if is_additive else 'linear'} quantile regression"
-        return title.capitalize() + " with random effects" * is_mixed
-    is_distributional = len(model.design.predictors) > 1
-    kind = "location-scale" if model.likelihood.parameters[1:] == ("sigma",) else "distributional"
-    words = [
-        kind if is_distributional else "generalized" * (not model.likelihood.is_linear),
-        "additive" if is_additive else "linear",
-        "mixed model" if is_mixed else "model",
-    ]
-    if model.family._takes_classes:
-        words[0] = model.family.name
-    return " ".join(words).strip().capitalize()
+    return wording_of(model).title(is_additive=is_additive, is_mixed=bool(model.design.random))
 
 
 def _facts(model: FittedModel, level: float) -> Iterator[Fact]:
-    family = model.family.description
-    family += f", {links_text(model)}" * (not model.likelihood.couples_rows)
+    wording, n_rows = wording_of(model), model.statistics.n_rows
     yield from data_facts(
-        model.specification, model.response, model.statistics.n_rows, model.n_dropped, family
+        model.specification, model.response, n_rows, model.n_dropped, wording.family()
     )
-    yield from survival.event_facts(model)
-    yield from classes.class_facts(model)
+    yield from wording.facts()
     yield "Method", f"{_method(model)}; {'converged' if model.converged else 'DID NOT CONVERGE'}"
     if model.is_robust:
         df = f", on {df_text(model.test_df)} df" if model.test_df else ""
         yield "Errors", model.covariance.description + df
     yield from correlation_facts(model, level)
-    yield "Deviance", _deviance(model)
+    yield "Deviance", wording.deviance()
     if statistics := ", ".join(_statistics(model)):
         yield "Fit", statistics
 
 
-def links_text(model: FittedModel) -> str:
-    likelihood = model.likelihood
-    if len(likelihood.links) == 1 or model.family._takes_classes:
-        return f"{likelihood.link.name} link"
-    pairs = zip(likelihood.links, likelihood.parameters, strict=True)
-    return joined([f"{link.name} link for {parameter}" for link, parameter in pairs])
-
-
-def fitting_name(model: FittedModel) -> str:
-    """What the coefficients maximize, apart from any penalty."""
-    if model.likelihood.is_linear:
-        return "generalized least squares" if model.correlation else "least squares"
-    if model.likelihood.couples_rows:
-        return survival.coupled(model).method
-    if isinstance(model.family, Quantile):
-        return "smoothed pinball loss"
-    return "maximum likelihood" if model.has_likelihood else "quasi-likelihood"
-
-
 def _method(model: FittedModel) -> str:
-    found, selection, fitting = model.posterior, model.specification.selection, fitting_name(model)
+    found, selection = model.posterior, model.specification.selection
+    fitting = wording_of(model).fitting()
     if model.is_backfitted:
         fitting += " with backfitting"
     if not model.is_penalized:
@@ -161,38 +122,11 @@ def _method(model: FittedModel) -> str:
     return f"penalized {fitting}, {chosen}"
 
 
-def _deviance(model: FittedModel) -> str:
-    if model.likelihood.couples_rows:
-        return survival.likelihood_ratio(model)
-    statistics = model.statistics
-    deviance = 0.0 if is_exact(model) else statistics.deviance
-    text = f"{significant(deviance, 5)} on {df_text(model.df_resid)} residual df"
-    if statistics.null_deviance <= 2 * statistics.deviance and is_exact(
-        model
-    ):  # a constant response
-        return text
-    explained = 100 * (1 - deviance / statistics.null_deviance) if statistics.null_deviance else 0.0
-    null = significant(statistics.null_deviance, 5)
-    return f"{text}; {decimals(explained, 1)}% of the null deviance, {null}, is explained"
-
-
 def _statistics(model: FittedModel) -> Iterator[str]:
     found, statistics = model.posterior, model.statistics
     if is_exact(model):
         return
-    if model.likelihood.is_linear:
-        null_scale = statistics.null_deviance / (statistics.n_rows - model.predictor.has_intercept)
-        unexplained = statistics.deviance / model.df_resid / null_scale
-        yield f"adjusted R-squared {decimals(1 - unexplained, 3)}"
-    if model.likelihood.known_scale is None:
-        sd = f" (residual sd {significant(math.sqrt(model.scale))})" * model.likelihood.is_linear
-        yield f"scale {significant(model.scale)}{sd}"
-    elif isinstance(model.family, Quantile):
-        if model.response.weights is None:
-            yield f"mean pinball loss {significant(statistics.deviance / (2 * statistics.n_rows))}"
-    elif (stated := model.family._stated_scale(model.scale)) != model.scale:
-        yield f"scale {significant(stated)} (sigma {significant(math.sqrt(stated))})"
-    yield from survival.concordance_text(model)
+    yield from wording_of(model).statistics()
     if model.has_likelihood:
         yield f"{'Takeuchi ' * model.is_robust}AIC {decimals(information_criterion(model), 1)}"
     is_working = model.correlation and not model.has_likelihood
@@ -285,20 +219,7 @@ def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:
 
 
 def _on_link_scale(title: str, model: FittedModel) -> str:
-    if model.likelihood.couples_rows:
-        return f"{title}, as log {survival.coupled(model).quantity} ratios"
-    names = model.likelihood.parameters
-    scales = [
-        _EFFECTS.get(link.name, f"on the {link.name} scale") for link in model.likelihood.links
-    ]
-    if model.family._takes_classes:
-        scales = scales[:1]
-    elif len(names) > 1:
-        scales = [
-            scale and f"with those of {name} {scale}"
-            for name, scale in zip(names, scales, strict=True)
-        ]
-    return ", ".join([title, *filter(None, scales)])
+    return ", ".join([title, *wording_of(model).scales()])
 
 
 def _interval_ends(level: float) -> tuple[str, str]:
