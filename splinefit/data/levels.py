@@ -219,3 +219,12 @@ def _in_standard_order(levels: Collection[Level]) -> tuple[Level, ...]:
 
 def _recode(codes: Integers, new_codes: Sequence[int]) -> Integers:
     return np.array([*new_codes, -1], dtype=np.intp)[codes]  # -1 picks the last
+
+
+def combined_codes(factors: list[Integers]) -> Integers:
+    """The same number for rows that agree in all the factors, or -1 if one is missing."""
+    combined = factors[0].astype(np.int64)
+    for codes in factors[1:]:
+        pairs = np.unique(combined * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
+        combined = np.where((combined < 0) | (codes < 0), -1, pairs)
+    return combined

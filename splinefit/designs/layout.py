@@ -113,19 +113,22 @@ class Layout:
         return tuple(own[own < design.n_dense] for own in every)
 
     @cached_property
-    def _sparse(self) -> tuple[Term, ...]:
+    def _sparse_by_level(self) -> list[list[Term]]:
         """The terms that stay local, if that is quicker by a rough count of nanoseconds a row."""
         if not self.large or self.design.eliminated or len(self.design.predictors) > 1:
-            return ()
+            return []
         candidates = _by_level(term for term in self.design.all_terms if not term.is_parametric)
         chosen = [own for own in candidates if _is_sparse(own[0], len(own))]
-        terms = tuple(itertools.chain(*chosen))
         width = RUN * sum(count_runs(own[0].parts) for own in chosen)
-        size = sum(term.size for term in terms)
+        size = sum(term.size for own in chosen for term in own)
         n_dense = self.design.size - size
         as_sparse = 0.25 * width**2 + width * n_dense
         as_dense = (self.design.size**2 - n_dense**2) / 40 + 3 * size
-        return terms if as_sparse < as_dense else ()
+        return chosen if as_sparse < as_dense else []
+
+    @cached_property
+    def _sparse(self) -> tuple[Term, ...]:
+        return tuple(itertools.chain(*self._sparse_by_level))
 
     @cached_property
     def _dense(self) -> tuple[Term, ...]:
@@ -138,7 +141,7 @@ class Layout:
 
     @cached_property
     def _products(self) -> list[tuple[Part, ...]]:
-        return [_joined(own) for own in _by_level(self._sparse)]
+        return [_joined(own) for own in self._sparse_by_level]
 
     @cached_property
     def _combinations(self) -> Floats:

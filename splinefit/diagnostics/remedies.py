@@ -54,7 +54,7 @@ def _proviso(rows: FittedRows) -> str:
     """What must give way to AR(1) errors."""
     if rows.is_robust:
         return " in place of the robust covariance"
-    if _has_sigma(rows.model):
+    if _models_spread(rows.model):
         return f", with weights= in place of the formula for {_spread(rows.model)}"
     return ' with method="REML"' if rows.model.specification.selection.method == "GCV" else ""
 
@@ -110,15 +110,15 @@ def for_variance_with_mean(
     family = rows.model.family
     if family.takes_trials:
         return "Look for a missing term, or a random effect, that acts where the mean is extreme."
-    if family.is_discrete and not _has_sigma(rows.model):  # its mean sets a count's variance
+    if family.is_discrete and not _models_spread(rows.model):  # its mean sets a count's variance
         other = "negative_binomial" if rises and family.name != "negative binomial" else "tweedie"
         return f'Try family="{other}", whose variance follows the mean differently.'
-    if not _has_sigma(rows.model) and family.name != "beta":
+    if not _models_spread(rows.model) and family.name != "beta":
         if rises and rows.y.min() > 0 and family.name != "gamma":
             return 'Try family="gamma" with link="log", or model the log of the response.'
         if rows.y.min() >= 0 and family.name != "tweedie" and rises == (family.name != "gamma"):
             return 'Try family="tweedie", which estimates how the variance follows the mean.'
-    if variable is not None and _can_have_sigma(rows.model, is_serial):
+    if variable is not None and _can_model_spread(rows.model, is_serial):
         return for_variance_with(rows, variable, is_serial=is_serial)
     remedy = "Transform the response, or give weights= in proportion to 1 / variance."
     return remedy + _or_robust(rows, is_serial)
@@ -129,12 +129,12 @@ def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) 
     model, name = rows.model, variable.label
     if model.family.takes_trials:
         return f"Look for a missing term, or a random effect, that acts where {name} is extreme."
-    if model.family.is_discrete and not _can_have_sigma(model, is_serial):
+    if model.family.is_discrete and not _can_model_spread(model, is_serial):
         missing = (
             f"Look for a missing term, an interaction or a random effect that involves {name}."
         )
         return missing + _or_robust(rows, is_serial)
-    if not _can_have_sigma(model, is_serial):
+    if not _can_model_spread(model, is_serial):
         return (
             "Give weights= in proportion to 1 / variance, which a fit of the squared residuals on "
             f"{name} estimates.{_or_robust(rows, is_serial)}"
@@ -144,7 +144,7 @@ def for_variance_with(rows: FittedRows, variable: Variable, *, is_serial: bool) 
         is_smooth = len(np.unique(variable.values(rows.frame))) >= _LEAST_TO_SMOOTH
         term = f"s({name})" if is_smooth else f"factor({name})"
     spread = _spread(model)
-    if not _has_sigma(model):
+    if not _models_spread(model):
         formulas = f'["{model.response.label} ~ ...", "{spread} ~ {term}"]'
         what = _SPREADS[spread]
         return f"Give the {what} a formula: {formulas}.{_or_robust(rows, is_serial)}"
@@ -159,12 +159,14 @@ def _spread(model: FittedModel) -> str:
     return next((name for name in names if name in _SPREADS), names[0] if names else "")
 
 
-def _has_sigma(model: FittedModel) -> bool:
+def _models_spread(model: FittedModel) -> bool:
     return len(model.design.predictors) > 1
 
 
-def _can_have_sigma(model: FittedModel, is_serial: bool) -> bool:
-    return _has_sigma(model) or (bool(_spread(model)) and not (model.is_backfitted or is_serial))
+def _can_model_spread(model: FittedModel, is_serial: bool) -> bool:
+    return _models_spread(model) or (
+        bool(_spread(model)) and not (model.is_backfitted or is_serial)
+    )
 
 
 def _or_robust(rows: FittedRows, is_serial: bool) -> str:

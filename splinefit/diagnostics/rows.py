@@ -11,6 +11,7 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Table
+from splinefit.data.levels import combined_codes
 from splinefit.data.source import in_memory
 from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, with_weight, y_of
@@ -71,11 +72,8 @@ class FittedRows:
 
     def codes(self, variables: Iterable[Variable]) -> Integers:
         """A number for each combination of these factors' levels."""
-        codes = np.zeros(self.count, dtype=np.intp)
-        for variable in variables:
-            own = variable.codes(self.frame)
-            codes = np.unique(codes * (int(own.max()) + 1) + own, return_inverse=True)[1]
-        return codes
+        combined = combined_codes([variable.codes(self.frame) for variable in variables])
+        return np.unique(combined, return_inverse=True)[1]
 
     @cached_property
     def offset(self) -> Floats:

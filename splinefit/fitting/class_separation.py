@@ -4,12 +4,11 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
-from splinefit.data.levels import level_text
 from splinefit.designs.response import Response, y_of
-from splinefit.errors import Finding, counted, listing, warn
+from splinefit.errors import counted
 from splinefit.fitting.passes import Predicted
 from splinefit.fitting.posterior import Posterior
-from splinefit.fitting.separation import is_unbounded, steepest
+from splinefit.fitting.separation import LevelCells, is_unbounded, warn_of_steepest
 from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.likelihoods.classes.base import NEGLIGIBLE, ClassLikelihood
@@ -33,13 +32,8 @@ def warn_of_split_classes(
     if not likelihood.family.is_ordered:
         count = rows.total(lambda _, eta: int(_ruled_out(likelihood, eta).any(axis=0).sum()))
     if sum(explained.values()) < 0.9 * count:
-        label = steepest(design, solution)
-        statement = (
-            f"{label} splits the classes of {response.label}, with some class ruled out in "
-            f"{counted(count, 'row')}. Its estimate is infinite or huge, and its intervals and "
-            "tests mean nothing."
-        )
-        warn(Finding("separation", statement, label, "Simplify or remove it."))
+        ruled_out = f"some class ruled out in {counted(count, 'row')}"
+        warn_of_steepest(design, solution, f"the classes of {response.label}, with {ruled_out}")
     return statistics.n_certain > 0.99 * statistics.n_rows
 
 
@@ -62,14 +56,11 @@ def _warn_of_levels(
     term: Term, predictor: int, response: Response, likelihood: ClassLikelihood, rows: Predicted
 ) -> int:
     """Name the cells of a categorical term that lack a class, and count their rows."""
-    variables, classes = term.variables, likelihood.family.classes
-    shape = tuple(len(variable.levels or ()) for variable in variables)
+    cells, classes = LevelCells(term), likelihood.family.classes
 
     def sums(frame: Table, eta: Floats) -> Floats:
-        cells = np.ravel_multi_index([variable.codes(frame) for variable in variables], shape)
         is_own = y_of(frame) == np.arange(len(classes))[:, None]
-        possible = [np.ones(frame.n_rows), *(is_own | ~_ruled_out(likelihood, eta))]
-        return np.array([np.bincount(cells, own, np.prod(shape)) for own in possible], dtype=float)
+        return cells.sums(frame, [np.ones(frame.n_rows), *(is_own | ~_ruled_out(likelihood, eta))])
 
     counts, *possible = rows.total(sums)
     lacks = (np.array(possible) == 0) & (counts > 0)
@@ -77,20 +68,8 @@ def _warn_of_levels(
         faults = {f"only {classes[k]!r}": np.delete(lacks, k, axis=0).all(axis=0) for k in (0, -1)}
     else:
         faults = {f"no {classes[k]!r}": lacks[k] for k in (0, predictor + 1)}
-    for fault, cells in faults.items():
-        names = [
-            ":".join(
-                level_text((v.levels or ())[code]) for v, code in zip(variables, cell, strict=True)
-            )
-            for cell in np.argwhere(cells.reshape(shape))
-        ]
-        if names:
-            statement = (
-                f"{term.label.removeprefix(term.prefix)} has {fault} of {response.label} in "
-                f"{listing(names)}, so that effect has no finite estimate, and its interval and "
-                "p-value mean nothing. The other terms are not affected."
-            )
-            remedy = "Merge that level with another, or drop its rows."
-            warn(Finding("separation", statement, term.label, remedy, tuple(names)))
+    label = term.label.removeprefix(term.prefix)
+    for fault, has_it in faults.items():
+        cells.warn_of(has_it, f"{label} has {fault} of {response.label}", "The other terms")
     concerned = list(faults.values()) if likelihood.family.is_ordered else lacks
     return int(counts[np.any(concerned, axis=0)].sum())

@@ -1,8 +1,11 @@
 """Say which term or level splits the outcomes, so that its effect has no finite estimate."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
@@ -31,13 +34,8 @@ def warn_of_separation(
         if term.parts and all(variable.levels for variable in term.variables):
             explained += warn_of_levels(term, response, solution)
     if explained < 0.9 * statistics.n_certain:
-        label = steepest(design, solution)
-        statement = (
-            f"{label} splits the outcomes of {response.label}, with "
-            f"{counted(statistics.n_certain, 'row')} fitted as certain. Its estimate is infinite "
-            "or huge, and its intervals and tests mean nothing."
-        )
-        warn(Finding("separation", statement, label, "Simplify or remove it."))
+        certain = f"{counted(statistics.n_certain, 'row')} fitted as certain"
+        warn_of_steepest(design, solution, f"the outcomes of {response.label}, with {certain}")
     return statistics.n_certain > 0.99 * statistics.n_rows
 
 
@@ -95,34 +93,57 @@ def warn_of_abandoned_rows(response: Response, solution: Solution) -> None:
         )
 
 
-def warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
-    """Name the cells of a categorical term whose rows are all at one edge, and count the rows."""
-    variables, family = term.variables, solution.loss.likelihood.family
-    shape = tuple(len(variable.levels or ()) for variable in variables)
+class LevelCells:
+    """The combinations of the levels of a categorical term."""
 
-    def sums(frame: Table) -> np.ndarray:
-        cells = np.ravel_multi_index([variable.codes(frame) for variable in variables], shape)
-        return np.array([np.bincount(cells, w, np.prod(shape)) for w in (None, y_of(frame))])
+    def __init__(self, term: Term) -> None:
+        self._term = term
+        self._shape = tuple(len(variable.levels or ()) for variable in term.variables)
 
-    counts, y_sums = total(solution.loss.passes.frames, sums)
-    means = y_sums / np.maximum(counts, 1)
-    at_edge = (counts > 0) & (family.variance(means) == 0)
-    for outcome, cells in (("no events", means == 0), ("only events", means != 0)):
+    def sums(self, frame: Table, values: Iterable[np.ndarray]) -> Floats:
+        """Of each of the `values`, in each cell."""
+        cells = np.ravel_multi_index([v.codes(frame) for v in self._term.variables], self._shape)
+        return np.array([np.bincount(cells, own, math.prod(self._shape)) for own in values], float)
+
+    def warn_of(self, cells: Booleans, fault: str, unaffected: str) -> None:
+        """If there are any. The `fault` starts the sentence that names them."""
+        levels = [variable.levels or () for variable in self._term.variables]
         names = [
-            ":".join(
-                level_text((v.levels or ())[code]) for v, code in zip(variables, cell, strict=True)
-            )
-            for cell in np.argwhere((at_edge & cells).reshape(shape))
+            ":".join(level_text(own[code]) for own, code in zip(levels, cell, strict=True))
+            for cell in np.argwhere(cells.reshape(self._shape))
         ]
         if names:
             statement = (
-                f"{term.label} has {outcome} in {listing(names)}, so that effect has no finite "
-                "estimate, and its interval and p-value mean nothing. The other terms of "
-                f"{response.label} are not affected."
+                f"{fault} in {listing(names)}, so that effect has no finite estimate, and its "
+                f"interval and p-value mean nothing. {unaffected} are not affected."
             )
             remedy = "Merge that level with another, or drop its rows."
-            warn(Finding("separation", statement, term.label, remedy, tuple(names)))
+            warn(Finding("separation", statement, self._term.label, remedy, tuple(names)))
+
+
+def warn_of_levels(term: Term, response: Response, solution: Solution) -> int:
+    """Name the cells of a categorical term whose rows are all at one edge, and count the rows."""
+    cells, family = LevelCells(term), solution.loss.likelihood.family
+    counts, y_sums = total(
+        solution.loss.passes.frames,
+        lambda frame: cells.sums(frame, [np.ones(frame.n_rows), y_of(frame)]),
+    )
+    means = y_sums / np.maximum(counts, 1)
+    at_edge = (counts > 0) & (family.variance(means) == 0)
+    others = f"The other terms of {response.label}"
+    for outcome, has_it in (("no events", means == 0), ("only events", means != 0)):
+        cells.warn_of(at_edge & has_it, f"{term.label} has {outcome}", others)
     return int(counts[at_edge].sum())
+
+
+def warn_of_steepest(design: Design, solution: Solution, what: str) -> None:
+    """That it splits `what`."""
+    label = steepest(design, solution)
+    statement = (
+        f"{label} splits {what}. Its estimate is infinite or huge, and its intervals and tests "
+        "mean nothing."
+    )
+    warn(Finding("separation", statement, label, "Simplify or remove it."))
 
 
 def steepest(design: Design, solution: Solution) -> str:

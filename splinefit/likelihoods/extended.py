@@ -82,14 +82,6 @@ class ExtendedLikelihood(GeneralizedLinear):
         return self.glm.family
 
     @property
-    def is_linear(self) -> bool:
-        return False
-
-    @property
-    def is_canonical(self) -> bool:
-        return False
-
-    @property
     def has_several_maxima(self) -> bool:
         return self.family._has_heavy_tails
 

@@ -24,7 +24,7 @@ _WIDE = 10
 """An interval this many times the median width does not decide the limits."""
 
 
-def variables_in(table: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[pd.DataFrame, Recipe]]:
+def by_variable(table: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[pd.DataFrame, Recipe]]:
     """The rows of each, with its bands in their order. The base rate has no panel."""
     rated = table[table["band"] != ""]
     if rated.empty:

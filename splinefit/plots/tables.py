@@ -23,7 +23,7 @@ from splinefit.plots.limits import cut_to_the_bulk
 from splinefit.plots.observed import Observed, draw_observed
 from splinefit.plots.paths import draw_path
 from splinefit.plots.ranked import draw_areas, draw_ranked
-from splinefit.plots.ratings import draw_rating, variables_in
+from splinefit.plots.ratings import by_variable, draw_rating
 from splinefit.plots.recipe import Recipe, recipe_of
 from splinefit.plots.surfaces import Surface
 from splinefit.records import record
@@ -128,7 +128,7 @@ def _inches(wanted: Sequence[Panel]) -> tuple[float, float] | None:
 def _parts(panel: Panel, kind: str, name: str) -> list[Panel]:
     """A surface has a panel for each group, since surfaces cannot be overlaid."""
     if panel.recipe.kind == "rating":
-        return [Panel(*own) for own in variables_in(panel.table, panel.recipe)]
+        return [Panel(*own) for own in by_variable(panel.table, panel.recipe)]
     panel = _arranged(panel)
     if not (panel.is_surface or panel.recipe.panels):
         return [panel]

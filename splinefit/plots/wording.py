@@ -46,7 +46,7 @@ def subject(model: AnyModel) -> str:
     """The `outcome`, or the parameter of its distribution that a question is about."""
     if model.family._takes_classes:
         return "probability of the class"
-    if isinstance(model, FittedModel) and model.subject != "mean":
+    if model.subject != "mean":
         return f"{model.subject} of {outcome(model)}"
     if isinstance(likelihood := model.specification.likelihood, CoupledLikelihood):
         return f"relative {likelihood.quantity} of {outcome(model)}"
@@ -61,18 +61,15 @@ def mean_label(model: AnyModel) -> str:
 
 def link_scale(model: AnyModel) -> str:
     """The quantity that the terms add up to."""
-    if isinstance(model, FittedModel) and isinstance(family := model.family, ClassFamily):
+    if isinstance(family := model.family, ClassFamily):
         if model.quantity:
             return "log odds of the class"
         if family.is_ordered:
             return f"log odds of higher {outcome(model)}"
         return f"log odds against {family.classes[0]}"
-    if isinstance(model, FittedModel) and (
-        model.subject != "mean" or model.likelihood.couples_rows
-    ):
+    if model.subject != "mean" or model.specification.likelihood.couples_rows:
         return f"{model.link.name} {subject(model)}".removeprefix("identity ")
-    link, name = model.specification.likelihood.link.name, outcome(model)
-    link = model.link.name if isinstance(model, FittedModel) else link
+    link, name = model.link.name, outcome(model)
     mean = f"probability of {name}" if model.family.takes_trials else f"mean {name}"
     named = {
         "identity": mean if model.family.takes_trials else name,

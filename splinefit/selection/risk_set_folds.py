@@ -11,10 +11,11 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Integers
 from splinefit.data.columns import Table
+from splinefit.data.levels import combined_codes
 from splinefit.data.source import in_memory
 from splinefit.designs.response import weights_of, with_weight
 from splinefit.designs.survival.episodes import Episodes, with_varying_columns
-from splinefit.designs.survival.follow_up import combined_codes, strata_codes
+from splinefit.designs.survival.follow_up import strata_codes
 from splinefit.errors import warn
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.survival.coupled import Outcomes

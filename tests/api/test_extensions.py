@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +35,6 @@ def data():
 
 def assert_usable(fit, data, reloaded):
     assert fit.converged and fit.plot().axes
-    plt.close("all")
     loaded = reloaded(fit)
     assert str(loaded.summary()) == str(fit.summary())
     assert_allclose(loaded.predictions(data), fit.predictions(data))

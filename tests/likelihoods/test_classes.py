@@ -2,7 +2,6 @@
 
 import functools
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,7 +146,6 @@ def test_a_curve_equals_the_probabilities_of_its_rows(family):
         columns = ["estimate", "std_error", "conf_low", "conf_high"]
         assert_allclose(rows[columns], expected.loc[expected["class"] == name, columns])
     assert len(sf.plot(curve).axes) == 5
-    plt.close("all")
 
 
 @both

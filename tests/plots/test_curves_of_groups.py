@@ -1,6 +1,5 @@
 """The curves of groups about the population's."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +10,7 @@ import splinefit as sf
 
 @pytest.fixture(scope="module")
 def data(r_values):
-    yield pd.DataFrame(r_values("groups")["data"])
-    plt.close("all")
+    return pd.DataFrame(r_values("groups")["data"])
 
 
 def curves_in(figure):

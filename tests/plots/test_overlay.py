@@ -1,18 +1,11 @@
 """Several fits and tables in one panel."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.collections import PathCollection
 from numpy.testing import assert_allclose
 
 import splinefit as sf
-
-
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
 
 
 def names(ax):

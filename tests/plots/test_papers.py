@@ -1,6 +1,5 @@
 """The figures of a paper: ratios, forests, significant ranges, prediction bands and histograms."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,12 +8,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import splinefit as sf
-
-
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="module")

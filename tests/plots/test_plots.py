@@ -16,12 +16,6 @@ from numpy.testing import assert_allclose
 import splinefit as sf
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def data():
     rng, n = np.random.default_rng(3), 400

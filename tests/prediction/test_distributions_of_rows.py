@@ -1,6 +1,5 @@
 """Quantiles, centiles, their chart, and simulated responses."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -204,7 +203,6 @@ def test_a_chart_has_the_quantiles_and_the_rows_of_each_level(data):
         assert [text.get_text() for text in ax.texts][::3] == ["3rd", "50th", "97th"]
     (held,) = fit.plot_centiles("x", given={"g": "b"}).axes
     assert held.get_title(loc="left") + held.get_title() == "At g = b"
-    plt.close("all")
 
 
 def test_what_has_no_answer_is_refused(data):

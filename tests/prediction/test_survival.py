@@ -3,7 +3,6 @@
 import functools
 from unittest.mock import patch
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,7 +148,6 @@ def test_the_table_and_its_plot():
     assert line.get_drawstyle() == "steps-post"
     assert_allclose(line.get_ydata(), pointwise["estimate"][:11])
     assert len(fitted().check().plot().axes) == 4
-    plt.close("all")
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,7 +103,6 @@ def test_new_terms_are_saved_and_drawn(terms, cars, tmp_path):
     fit.save(tmp_path / "fit")
     assert_allclose(sf.load(tmp_path / "fit").predict(cars), fit.predict(cars))
     assert fit.plot().axes
-    plt.close("all")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Dates, Labels, Numbers, Table
-from splinefit.data.levels import as_labels, codes_in, level_text, occurring
+from splinefit.data.levels import as_labels, codes_in, combined_codes, level_text, occurring
 from splinefit.errors import SplinefitError, about, counted, listing
 from splinefit.formula import bind, columns_used, evaluate, label_of
 from splinefit.formula.survival import has_times, strata_of
@@ -65,15 +65,6 @@ class FollowUp:
         columns = (as_labels(frame[variable.key]) for variable in self.strata)
         levels = ([level_text(own.levels[code]) for code in own.codes] for own in columns)
         return [", ".join(own) for own in zip(*levels, strict=True)]
-
-
-def combined_codes(factors: list[Integers]) -> Integers:
-    """The same number for rows that agree in all the factors, or -1 if one is missing."""
-    combined = factors[0].astype(np.int64)
-    for codes in factors[1:]:
-        pairs = np.unique(combined * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
-        combined = np.where((combined < 0) | (codes < 0), -1, pairs)
-    return combined
 
 
 def level_codes(strata: tuple[Variable, ...], frame: Table) -> Integers:

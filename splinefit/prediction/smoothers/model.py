@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from splinefit.designs.specification import Specification
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.likelihoods import ExponentialFamily, Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
+from splinefit.likelihoods.links import Link
 from splinefit.prediction.grids import default_grid
 from splinefit.records import record
 from splinefit.terms.term import Points
@@ -63,7 +64,7 @@ class RowResults:
 
 
 @record
-class FittedRows:
+class SmoothedRows:
     observed: Observations
     results: RowResults
 
@@ -79,8 +80,16 @@ class SmoothedModel(Generic[Smooth_co]):
     nobs: int
     n_dropped: int
     notes: tuple[str, ...]
-    training: FittedRows | None
+    training: SmoothedRows | None
     kept_marginals: Mapping[str, Marginal] | None = None
+
+    subject: ClassVar[str] = "mean"
+    quantity: ClassVar[None] = None
+    """Questions are about nothing else, unlike those to a `FittedModel`."""
+
+    @property
+    def link(self) -> Link:
+        return self.response_model.link
 
     @property
     def response_model(self) -> ExponentialFamily:
@@ -92,7 +101,7 @@ class SmoothedModel(Generic[Smooth_co]):
     def family(self) -> Family:
         return self.response_model.family
 
-    def rows_for(self, purpose: str) -> FittedRows:
+    def rows_for(self, purpose: str) -> SmoothedRows:
         if self.training is None:
             raise SplinefitError(
                 f"The training rows are needed for {purpose}, and this smoother was saved without "
@@ -143,5 +152,5 @@ def fit_smoother(
         nobs,
         training.n_dropped,
         tuple(notes),
-        FittedRows(observed, by_row),
+        SmoothedRows(observed, by_row),
     )

@@ -19,7 +19,12 @@ from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula import evaluate
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.families.smooth_quantile import Quantile
-from splinefit.prediction.smoothers.model import FittedRows, Observations, RowResults, SmoothedModel
+from splinefit.prediction.smoothers.model import (
+    Observations,
+    RowResults,
+    SmoothedModel,
+    SmoothedRows,
+)
 from splinefit.prediction.smoothers.smooths import LoessSmooth, WaveletSmooth
 from splinefit.selection.stepwise import Move, SelectedModel
 from splinefit.storage import entries as e
@@ -215,7 +220,7 @@ def _describe_smoother(model: SmoothedModel[Any]) -> dict[str, Any]:
     return {"smooth": model.smooth, "nobs": model.nobs}
 
 
-def _describe_smoother_rows(rows: FittedRows) -> dict[str, Any]:
+def _describe_smoother_rows(rows: SmoothedRows) -> dict[str, Any]:
     own = rows.results
     results = {"eta": own.eta, "weights": own.weights, "leverage": own.leverage}
     return {"observed": rows.observed.training, **results}
@@ -229,7 +234,7 @@ def _build_smoother(saved: Any) -> SmoothedModel[Any]:
         require_shapes(rows, {"n": rows.observed.n_kept}, eta="n")
         require(rows.leverage is not None or isinstance(smooth, WaveletSmooth), "the leverage")
         results = RowResults(rows.eta, rows.weights, rows.leverage)
-        fitted = FittedRows(Observations(design, rows.observed), results)
+        fitted = SmoothedRows(Observations(design, rows.observed), results)
     model = SmoothedModel(smooth=smooth, nobs=saved.nobs, training=fitted, **_common_fields(saved))
     _check_columns(model, rows and rows.observed)
     return model
@@ -273,7 +278,7 @@ declare(
 )
 declare(
     "smoother rows",
-    FittedRows,
+    SmoothedRows,
     observed=e.one("rows"),
     eta=e.floats("n"),
     weights=e.floats("n"),
