@@ -24,16 +24,16 @@ from splinefit.fitting.class_separation import has_unbounded_cuts, warn_of_split
 from splinefit.fitting.coupled.conclusion import measure_coupled, warn_of_monotone_likelihood
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.extra_errors import with_extra_errors
+from splinefit.fitting.later_parameters import (
+    note_limits,
+    warn_of_abandoned_rows,
+    warn_of_no_spread,
+)
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.posterior import Covariance, Posterior
 from splinefit.fitting.quantile.solver import require_quantile_options, solve_quantile
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.separation import (
-    note_limits,
-    warn_of_abandoned_rows,
-    warn_of_no_spread,
-    warn_of_separation,
-)
+from splinefit.fitting.separation import warn_of_separation
 from splinefit.fitting.serial.requirements import regrouped, require_correlatable
 from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
