@@ -182,5 +182,21 @@ def new_rows(
     predictors = prediction.excluding(model, predictors, exclude)
     variables = [variable for predictor in predictors for variable in predictor.variables]
     variables += prediction.new_group_variables(model) if observed else ()
-    frame = prediction.new_frame(model.design, under_own_names(data), variables)
+    try:
+        frame = prediction.new_frame(model.design, under_own_names(data), variables)
+    except SplinefitError:
+        _require_groups(predictors, column_names(data))
+        raise
     return prediction.only_estimable(model, predictors, frame), predictors
+
+
+def _require_groups(predictors: list[Predictor], present: Sequence[str]) -> None:
+    """Columns that only the random effects need have a remedy of their own."""
+    fixed = columns_of(v for own in predictors for v in own.of_population().variables)
+    used = columns_of(v for own in predictors for v in own.variables)
+    absent = [name for name in used if name not in present]
+    if absent and set(absent).isdisjoint(fixed):
+        raise SplinefitError(
+            f"The data have no column {absent[0]!r}, which the random effects need. Add it, or "
+            "predict with random_effects=False."
+        ) from None

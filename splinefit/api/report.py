@@ -10,7 +10,8 @@ import pandas as pd
 from splinefit.api.arguments import public
 from splinefit.api.fit import Fit
 from splinefit.api.fit.reports import forest_pictures
-from splinefit.api.questions.reported import Options, shared_out, with_common_quartiles
+from splinefit.api.questions.reported import Options, with_common_quartiles
+from splinefit.api.reported_effects import Effects, reported_effects
 from splinefit.diagnostics.counts import event_count
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -19,10 +20,11 @@ from splinefit.plots.overlay import overlay
 from splinefit.plots.tables import table_panel
 from splinefit.plots.wording import outcome
 from splinefit.prediction.reference_grid import Axis
-from splinefit.reports.content import Chapter, report_of
+from splinefit.reports.content import Chapter, Picture, report_of
 from splinefit.reports.tables import side_by_side
 from splinefit.reports.writing import checked_path, write_report
 from splinefit.selection.comparability import require_same_observations
+from splinefit.summaries.document import Section
 from splinefit.summaries.numbers import decimals
 
 _MOST_MODELS = 8
@@ -48,6 +50,8 @@ def report(
 ) -> Path:
     """Write the effects of several models side by side in one table, with their methods.
 
+    Each further parameter that has a formula, and each multinomial class, has a table of its own.
+
     Parameters
     ----------
     fits : dict or list of Fit
@@ -67,6 +71,10 @@ def report(
     measure = {"average": average, "weights": weights, "scale": scale}
     options = {**values, **measure, "exponentiate": exponentiate, "level": level}
     effects = _comparable_effects(named, options)
+    parts = [
+        [own for own in effects if own.part == part]
+        for part in dict.fromkeys(own.part for own in effects)
+    ]
     models = {name: fit._model for name, fit in named.items()}
     has_aic = _have_comparable_likelihoods(list(models.values()))
     facts = {name: dict(_facts(fit, has_aic)) for name, fit in named.items()}
@@ -75,17 +83,15 @@ def report(
         if has_aic
         else ["No AIC is given: the models differ in their rows, weights or kind of response."]
     )
-    drawn = {name: table_panel(table) for name, table in effects.items() if len(table)}
-    is_one_measure = len({panel.recipe.y_label for panel in drawn.values()}) == 1
+    tables = [_section(parts[0], facts, level, captions)]
+    tables += [_section(own, {}, level, []) for own in parts[1:]]
+    pictures = [picture for i, own in enumerate(parts) for picture in _forest(own, i)]
+    methods = {own.name: own.table.attrs["methods"] for own in reversed(effects)}
     outcomes = " and ".join(dict.fromkeys(map(outcome, models.values())))
     content = report_of(
         f"Models of {outcomes}" if title is None else str(title),
-        Chapter(
-            "Effects",
-            tables=[side_by_side(effects, facts, level, captions)],
-            pictures=forest_pictures(overlay(drawn) if is_one_measure else None),
-        ),
-        Chapter("Methods", facts=[(name, own.attrs["methods"]) for name, own in effects.items()]),
+        Chapter("Effects", tables=tables, pictures=pictures),
+        Chapter("Methods", facts=[(name, methods[name]) for name in named]),
         Chapter("Notes", notes=[f"{n}: {note}" for n, own in models.items() for note in own.notes]),
     )
     write_report(content, target)
@@ -110,25 +116,38 @@ def _named(fits: object) -> dict[str, Fit]:
     return named
 
 
-def _comparable_effects(fits: Mapping[str, Fit], options: Options) -> dict[str, pd.DataFrame]:
+def _section(
+    effects: list[Effects], facts: dict[str, dict[str, str]], level: float, captions: list[str]
+) -> Section:
+    """Of one parameter or class. A model that lacks it has a column only for its `facts`."""
+    tables = dict.fromkeys(facts, effects[0].table[:0])
+    tables |= {own.name: own.table for own in effects}
+    titles = {own.name: own.title for own in effects}
+    return side_by_side(tables, titles, facts, level, captions)
+
+
+def _forest(effects: list[Effects], position: int) -> list[Picture]:
+    drawn = {own.name: table_panel(own.table) for own in effects if len(own.table)}
+    if len({panel.recipe.y_label for panel in drawn.values()}) != 1:
+        return []
+    return forest_pictures(overlay(drawn), effects[0].title, f"-{position + 1}" * bool(position))
+
+
+def _comparable_effects(fits: Mapping[str, Fit], options: Options) -> list[Effects]:
     """A model that drops more rows has other quartiles, which would give it lines of its own."""
-    models = [fit._model for fit in fits.values()]
-
-    def effects(options: Options) -> list[pd.DataFrame]:
-        pairs = zip(fits.values(), shared_out(options, models), strict=True)
-        return [fit.effects(**own) for fit, own in pairs]
-
-    tables, common = effects(options), options
-    for name in dict.fromkeys(name for table in tables for name in table["variable"]):
-        contrasts = [_contrasts(table, name) for table in tables]
-        having = [fit for fit, own in zip(fits.values(), contrasts, strict=True) if own]
-        is_uneven = all(len(own) <= 1 for own in contrasts) and len(set().union(*contrasts)) > 1
-        if is_uneven and _has_quartiles(name, [fit._model for fit in having], options):
-            tried = with_common_quartiles(common, name, having[0]._model)
-            first = having[0].effects(**shared_out(tried, [having[0]._model, *models])[0])
-            if _contrasts(first, name) == next(filter(None, contrasts)):  # unlike a threshold's
-                common = tried
-    return dict(zip(fits, tables if common is options else effects(common), strict=True))
+    effects, common = reported_effects(fits, options), options
+    for name in dict.fromkeys(name for own in effects for name in own.table["variable"]):
+        having = [own for own in effects if _contrasts(own.table, name)]
+        contrasts = [_contrasts(own.table, name) for own in having]
+        is_uneven = all(len(own) == 1 for own in contrasts) and len(set().union(*contrasts)) > 1
+        if is_uneven and _has_quartiles(name, [own.model for own in having], options):
+            first = having[0]
+            tried = fits[first.name].effects(
+                **with_common_quartiles(first.options, name, first.model)
+            )
+            if _contrasts(tried, name) == contrasts[0]:  # unlike a threshold's
+                common = with_common_quartiles(common, name, first.model)
+    return effects if common is options else reported_effects(fits, common)
 
 
 def _contrasts(table: pd.DataFrame, name: str) -> set[str]:

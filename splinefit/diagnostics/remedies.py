@@ -72,9 +72,14 @@ def for_what_ar1_leaves(model: FittedModel, series: Series) -> str:
 
 def _own_paths(model: FittedModel, series: Series) -> str:
     by, t = series.by.label, _in_formula(model, series.time) if series.time else "t"
+    curves = f's({t}, {by}, bs="fs")'
+    if any({by, series.time} <= set(term.data_columns) for term in model.design.random):
+        return (
+            f"each {by} has a more wiggly path than the model allows, use {curves} or raise its k."
+        )
     return (
         f"each {by} has a trend of its own, use (1 + {t} | {by}), and if a curve of its own, "
-        f's({t}, {by}, bs="fs").'
+        f"{curves}."
     )
 
 

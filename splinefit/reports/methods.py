@@ -145,7 +145,7 @@ def _inference(model: FittedModel, choices: EffectChoices) -> Iterator[str]:
     yield from effect_sentences(choices)
     if parameter := effects_parameter(model):
         predicted = model.likelihood.predicted
-        whole = f", and not on the response's {predicted.name}" if predicted else ""
+        whole = f", and not directly on the response's {predicted.name}" if predicted else ""
         yield f"The effects are on {parameter_phrase(parameter)}{whole}."
     is_penalized, level = model.is_penalized, choices.level
     source = "the normal distribution" if model.test_df is None else "Student's t"

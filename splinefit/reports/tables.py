@@ -59,6 +59,7 @@ def effects_section(effects: pd.DataFrame, title: str, level: float) -> Section:
 
 def side_by_side(
     effects: Mapping[str, pd.DataFrame],
+    titles: Mapping[str, str],
     facts: Mapping[str, Mapping[str, str]],
     level: float,
     captions: Sequence[str],
@@ -66,9 +67,8 @@ def side_by_side(
     """A column for each model. `facts` has, by model, the lines for the foot of the table."""
     tables = list(effects.values())
     records = [_records(table) for table in tables]
-    titles = [effect_title(table) for table in tables]
-    is_one_measure = len(set(titles)) == 1
-    rows = [] if is_one_measure else [("Estimate", "", *titles)]
+    title, *others = dict.fromkeys(titles.values())
+    rows = [("Estimate", "", *(titles.get(name, "") for name in effects))] if others else []
     names = {row["variable"]: _name(row) for own in reversed(records) for row in own}
     for variable in dict.fromkeys(row["variable"] for own in records for row in own):
         its_rows = [[row for row in own if row["variable"] == variable] for own in records]
@@ -78,7 +78,7 @@ def side_by_side(
     for fact in dict.fromkeys(fact for own in fullest_first for fact in own):
         rows.append((fact, "", *(facts.get(name, {}).get(fact, "") for name in effects)))
     return Section(
-        f"{titles[0] if is_one_measure else 'Effects'} ({100 * level:g}% interval)",
+        f"{'Effects' if others else title} ({100 * level:g}% interval)",
         ("Variable", "Contrast", *effects),
         tuple(rows),
         (*_captions(tables), *captions),
@@ -124,7 +124,8 @@ def _name(row: Row) -> str:
 
 
 def _contrast(row: Row) -> str:
-    return str(row["contrast"]) + (f", at {row['given']}" if row["given"] else "")
+    word = "for" if "class" in row else "at"
+    return str(row["contrast"]) + (f", {word} {row['given']}" if row["given"] else "")
 
 
 def _records(effects: pd.DataFrame) -> list[Row]:

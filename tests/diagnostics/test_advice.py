@@ -102,3 +102,9 @@ def test_each_remedy_for_overdispersed_claims_makes_the_intervals_cover():
         scores.append([(own.params["x"] - 1) / own.bse["x"] for own in fits])
     before, *after = np.sqrt(np.mean(np.square(scores), axis=0))
     assert before > 2 and len(after) == 2 and max(after) < 1.5
+
+
+def test_a_random_slope_is_not_advised_to_a_fit_that_has_it():
+    fit = sf.gam("lifeExp ~ year + (1 + year | country)", sf.datasets.load("gapminder")[:360])
+    remedy = row_of(fit, "autocorrelation")["remedy"]
+    assert 's(year, country, bs="fs")' in remedy and "(1 + year" not in remedy

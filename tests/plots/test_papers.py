@@ -1,5 +1,8 @@
 """The figures of a paper: ratios, forests, significant ranges, prediction bands and histograms."""
 
+import itertools
+
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,3 +121,12 @@ def test_many_rows_have_a_histogram_in_place_of_a_rug(data):
     for rows, expected in ((data, "_rug"), (pd.concat([data] * 10), "_histogram")):
         ax = sf.gam("y ~ x", rows).plot("x").axes[0]
         assert [kind for kind in ("_rug", "_histogram") if named(ax, kind)] == [expected]
+
+
+def test_long_numbers_along_a_narrow_panel_do_not_run_together():
+    fit = sf.gam("lifeExp ~ gdpPercap", sf.datasets.load("gapminder"))
+    figure, ax = plt.subplots(figsize=(2.8, 2.5), layout="constrained")
+    sf.plot(fit.curve("gdpPercap"), ax=ax)
+    figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.get_xticklabels()]
+    assert len(boxes) > 2 and all(a.x1 < b.x0 for a, b in itertools.pairwise(boxes))

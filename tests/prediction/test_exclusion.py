@@ -66,3 +66,11 @@ def test_a_later_parameter_is_named_by_its_prefix(data):
 def test_an_unknown_term_is_refused(fit, data, name, message):
     with pytest.raises(sf.SplinefitError, match=message):
         fit.predict(data, exclude=name)
+
+
+def test_rows_without_their_groups_are_told_how_to_get_the_population():
+    fit = sf.gam("mpg ~ weight + (1 | year)", sf.datasets.load("auto"))
+    with pytest.raises(sf.SplinefitError, match=r"'year'.*random_effects=False"):
+        fit.predict({"weight": [3000]})
+    with pytest.raises(sf.SplinefitError, match="Did you mean 'Weight'"):
+        fit.predict({"Weight": [3000]})

@@ -108,6 +108,24 @@ def test_models_stand_side_by_side_in_every_format(data, tmp_path, suffix):
     assert all(own in text for own in ("Model 2", "per 1", *(f"{fit.aic:.1f}" for fit in fits)))
 
 
+def test_each_class_of_multinomial_fits_has_a_table_with_its_own_tests(data, tmp_path):
+    fits = [sf.gam(f"w ~ y{more}", data, family="multinomial") for more in ("", " + x")]
+    _, second, third = sf.report(fits, tmp_path / "a.md").read_text().split("### Odds ratio for ")
+    for text, name in [(second, 2), (third, 3)]:
+        tests = [fit.tidy().set_index("term").p_value[f"{name}: y"] for fit in fits]
+        assert text.startswith(f"{name} against 1")
+        assert "| p overall | {:.3f} | {:.3f} |".format(*tests) in text
+
+
+def test_a_spread_that_only_one_model_has_gets_a_table(data, tmp_path):
+    fits = {"Plain": sf.gam("y ~ x", data), "Spread": sf.gam(["y ~ x", "sigma ~ w"], data)}
+    path = sf.report(fits, tmp_path / "a.md", per={"w": 1})
+    *_, header, _, first, _ = markdown_rows(path)
+    assert header == ["Variable", "Contrast", "Spread"] and "### Sigma ratio" in path.read_text()
+    ratio = np.exp(fits["Spread"].params["sigma: w"])
+    assert float(first[2].split()[0]) == pytest.approx(ratio, abs=0.01)
+
+
 def test_bad_models_and_options_are_refused(fits, tmp_path):
     for given, options, message in [
         (fits["Crude"], {}, "fit.report"),

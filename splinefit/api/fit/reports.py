@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -18,29 +18,14 @@ from splinefit.api.fit.effects import EffectMethods
 from splinefit.api.fit.plots import PlotMethods
 from splinefit.api.fit.summaries import SummaryMethods
 from splinefit.api.fit.validation import MOST_RESAMPLES, ValidationMethods
+from splinefit.api.reported_effects import Effects, reported_effects
 from splinefit.bases.options import is_number, whole_number
 from splinefit.errors import SplinefitError
-from splinefit.fitting.model import FittedModel
-from splinefit.likelihoods.classes import ClassFamily
 from splinefit.summaries.counts import count_facts
 
 _PANELS_A_FIGURE = 6
 _MOST_PANELS = 60
 _FOREST_ROWS = range(3, 41)
-
-
-class _Effects(NamedTuple):
-    """Those of one parameter."""
-
-    model: FittedModel
-    options: questions.Options
-    effects: pd.DataFrame
-
-    @property
-    def title(self) -> str:
-        title, parameter = reports.effect_title(self.effects), reports.effects_parameter(self.model)
-        is_plain = not parameter or parameter.lower() in title.lower().split()
-        return title if is_plain else f"{title} for {reports.parameter_phrase(parameter)}"
 
 
 class ReportMethods(
@@ -88,15 +73,15 @@ class ReportMethods(
         values = {"at": at, "ref": ref, "per": per, "by": by, "given": given}
         measure = {"average": average, "weights": weights, "scale": scale}
         options = {**values, **measure, "exponentiate": exponentiate, "level": level}
-        tables = self._reported_effects(options)
+        tables = reported_effects({"": self}, options)
         diagnostics = self.check()
         found = reports.Findings(
             counts=list(count_facts(self._model)),
-            methods=tables[0].effects.attrs["methods"],
+            methods=tables[0].table.attrs["methods"],
             effects=[
-                reports.effects_section(own.effects, own.title, level)
+                reports.effects_section(own.table, own.title, level)
                 for own in tables
-                if len(own.effects)
+                if len(own.table)
             ],
             effect_pictures=[picture for own in tables for picture in self._effect_pictures(own)],
             term_pictures=self._term_pictures(level),
@@ -123,38 +108,9 @@ class ReportMethods(
             "validate= takes True, a number of resamples, or the table from fit.validate()."
         )
 
-    def _reported_effects(self, options: questions.Options) -> list[_Effects]:
-        """Of each parameter that has a formula. The later ones are on their own usual scales."""
-        parameters = self._model.likelihood.parameters
-        if isinstance(family := self._model.family, ClassFamily):
-            return self._effects_of_classes(family, options)
-        first = self._model.answering(None, options["scale"], options["average"] is not False)
-        models = [first, *map(self._model.about, parameters[1:])]
-        found = []
-        for model, own in zip(models, questions.shared_out(options, models), strict=True):
-            if model.parameter:
-                own = {**own, "exponentiate": None, "parameter": parameters[model.parameter]}
-            if not model.parameter or questions.tabled_variables(model):
-                found.append(_Effects(model, own, self.effects(**own)))
-        return found
-
-    def _effects_of_classes(
-        self, family: ClassFamily, options: questions.Options
-    ) -> list[_Effects]:
-        """The probabilities share a table. Each class that has its own log odds has another."""
-        if options["scale"] == "response" or options["average"] is not False:
-            names: list[str | None] = [None]
-            models = [self._model.answering(family.classes[0], "response")]
-        else:
-            names = [*self._model.likelihood.parameters]
-            models = [self._model.about(name) for name in names]
-        each = zip(questions.shared_out(options, models), names, strict=True)
-        asked = [{**own, "parameter": name} for own, name in each]
-        return [_Effects(m, own, self.effects(**own)) for m, own in zip(models, asked, strict=True)]
-
-    def _effect_pictures(self, table: _Effects) -> list[reports.Picture]:
+    def _effect_pictures(self, table: Effects) -> list[reports.Picture]:
         """A forest plot, and the curves of which the table has only a point or two."""
-        model, options, effects = table
+        _, model, options, effects = table
         tag = f"-{model.parameter + 1}" * bool(model.parameter)
         options = {**options, "exponentiate": plots.recipe_of(effects).log_y}
         curves = [
@@ -165,7 +121,8 @@ class ReportMethods(
             f"{table.title} along each curve, against the value at the diamond, with "
             f"{100 * options['level']:g}% pointwise intervals. The histogram is of the rows."
         )
-        return forest_pictures(plots.table_panel(effects) if len(effects) else None, tag) + [
+        forest = plots.table_panel(effects) if len(effects) else None
+        return forest_pictures(forest, table.title, tag) + [
             reports.Picture(f"curves{i + 1}{tag}", caption, partial(plots.plot_panels, group))
             for i, group in enumerate(_a_page_each(curves))
         ]
@@ -186,9 +143,9 @@ def _a_page_each(panels: list[Any]) -> list[list[Any]]:
     return [panels[i : i + _PANELS_A_FIGURE] for i in range(0, len(panels), _PANELS_A_FIGURE)]
 
 
-def forest_pictures(panel: plots.Panel | None, tag: str = "") -> list[reports.Picture]:
+def forest_pictures(panel: plots.Panel | None, title: str, tag: str) -> list[reports.Picture]:
     """None for a contrast or two, which the table shows as well, or for too many for a page."""
     if panel is None or (panel.table["contrast"] != "").sum() not in _FOREST_ROWS:
         return []
-    caption = f"{panel.recipe.y_label} for each contrast of the table."
+    caption = f"{title}, at each contrast of the table."
     return [reports.Picture(f"forest{tag}", caption, partial(plots.plot_panels, [panel]))]

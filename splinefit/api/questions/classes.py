@@ -72,10 +72,14 @@ def _stacked(tables: list[pd.DataFrame], labels: Any, response: str) -> pd.DataF
     while name in table:
         name += "_"
     table.attrs = dict(tables[0].attrs)
-    if recipe.kind == "forest":  # its figure and its printed table tell the rows apart by `given`
+    if recipe.kind == "forest":
+        table.insert(1, name, labels)
+        if len(tables) == 1:
+            titles = [recipe.title, *(f"{response} = {own}" for own in labels[:1])]
+            return replace(recipe, title=", ".join(filter(None, titles))).attach(table)
+        # Its figure and its printed table tell the classes apart by `given`.
         pairs = zip(table["given"], labels, strict=True)
         table["given"] = [f"{given}, {response} = {own}".removeprefix(", ") for given, own in pairs]
-        table.insert(1, name, labels)
         order = np.argsort(pd.factorize(table["variable"])[0], kind="stable")
         return table.iloc[order].reset_index(drop=True)
     results = table.columns.get_indexer(pd.Index(["ref", "value", "estimate"]))

@@ -195,10 +195,22 @@ def label(ax: Axes, *, x: str = "", y: str = "", title: str = "") -> None:
     width, height = room(ax)
     if x:
         ax.set_xlabel(as_text(x, width))
+        _thin_long_ticks(ax, width)
     if y:
         ax.set_ylabel(as_text(y, height))
     if title:
         ax.set_title(as_text(title, width), fontsize="medium")
+
+
+def _thin_long_ticks(ax: Axes, width: int) -> None:
+    """matplotlib spaces ticks for about four digits, so that longer numbers run together."""
+    from matplotlib.ticker import AutoLocator
+
+    if isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
+        texts = ax.xaxis.get_major_formatter().format_ticks(list(locator()))
+        longest = max(sum(map(str.isdigit, text)) for text in texts)
+        if longest > 4:
+            locator.set_params(nbins=min(max(width // (longest + 3), 2), 9))
 
 
 def legend(
