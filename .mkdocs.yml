@@ -48,15 +48,17 @@ nav:
       - classes.md
       - survival.md
       - dependent-rows.md
-      - lags.md
       - time-series.md
+      - lags.md
       - data.md
       - backfitting.md
       - smoothers.md
   - Results:
       - summary.md
       - plots.md
+      - predictions.md
       - questions.md
+      - effects.md
       - diagnostics.md
       - selection.md
       - validation.md

@@ -35,6 +35,10 @@ _NEAREST = {
     "twlss": "family='tweedie' takes a second formula for phi, and estimates one power.",
     "shash": "family='box_cox_t' also takes formulas for the spread, the skewness and the tails.",
     "bcg": "family='box_cox_normal' has a Box-Cox transformation, but no censoring.",
+    "BCCG": "Use family='box_cox_normal', with link='identity'.",
+    "BCCGo": "Use family='box_cox_normal'.",
+    "BCT": "Use family='box_cox_t', with link='identity'.",
+    "BCTo": "Use family='box_cox_t'.",
     "cox.ph": "Write the response as Surv(time, event), with no weights= for the events. Its ties "
     "are those of family=splinefit.Cox(ties='breslow').",
     "cnorm": _CENSORED,

@@ -106,6 +106,7 @@ def test_areas_may_be_numbers():
         ('s(x, bs="ds", m=c(2, 0.3))', NB, "multiple of 0.5"),
         ('s(x, bs="bs", m=c(2, 3))', NB, "from 0 to the limit of 2"),
         ('s(x, z, bs="so")', NB, "not supported"),
+        ('s(x, bs="mpi")', NB, "shape='increasing'"),
     ],
 )
 def test_what_cannot_be_built(terms, nb, message):

@@ -38,6 +38,16 @@ _CUBIC = ("cr", "cs", "cc")
 _THIN_PLATE_FOR = {"cr": "tp", "ps": "tp", "cs": "tp", "cp": "tp"}
 """mgcv's choice for a margin of several variables, where one ``bs=`` is given for all."""
 _SOAP_FILMS = ("so", "sw", "sf")
+_SCAM_SHAPES = {
+    "mpi": "increasing",
+    "mpd": "decreasing",
+    "cx": "convex",
+    "cv": "concave",
+    "micx": ["increasing", "convex"],
+    "micv": ["increasing", "concave"],
+    "mdcx": ["decreasing", "convex"],
+    "mdcv": ["decreasing", "concave"],
+}
 _ADAPTABLE = ("ps", "cr", "cc", "cp")
 
 
@@ -276,6 +286,8 @@ def _known_basis(name: object) -> str:
     remedy = suggestion(name, [*known, "re", "fs", "sz"])
     if name in _SOAP_FILMS:
         remedy = 'For a region with a boundary, divide it into areas and use bs="mrf".'
+    if isinstance(name, str) and name in _SCAM_SHAPES:
+        remedy = f"In its place write shape={_SCAM_SHAPES[name]!r}."
     raise SplinefitError(f"bs={name!r} is not supported. {remedy}")
 
 
