@@ -12,7 +12,16 @@ from splinefit.errors import require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.shapes import shape_cone
 from splinefit.inference.estimates import Estimates
-from splinefit.inference.intervals import critical_value, require_level, row_weights
+from splinefit.inference.intervals import (
+    Columns,
+    critical_value,
+    critical_values,
+    interval,
+    require_level,
+    row_weights,
+    with_tests,
+)
+from splinefit.inference.satterthwaite import fewest_df, has_own_df, row_df
 
 BANDS = ("pointwise", "simultaneous")
 
@@ -25,6 +34,8 @@ _BATCH_CELLS = 2_000_000
 
 Pieces = Callable[[], Iterable[Estimates]]
 """The points of a curve, some rows at a time, from the start at each call."""
+Multipliers = Callable[[Estimates], Floats | float]
+"""Of the standard errors of some rows."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,22 @@ class Band:
         if self.kind == "pointwise":
             return critical_value(self.level, df)
         return _simultaneous(pieces, self.level, df)
+
+    def multipliers(self, model: FittedModel, pieces: Pieces) -> Multipliers:
+        """The same for any rows, by their own df. A whole curve has the fewest of its points'."""
+        df = model.test_df
+        if has_own_df(model):
+            if self.kind == "pointwise":
+                return lambda rows: critical_values(self.level, row_df(model, rows))
+            df = fewest_df(model, pieces())
+        multiplier = self.multiplier(df, pieces)
+        return lambda rows: multiplier
+
+    def around(self, model: FittedModel, found: Estimates, *, tested: bool = False) -> Columns:
+        """The intervals of these estimates alone, and if they are `tested` their tests of zero."""
+        multipliers = self.multipliers(model, lambda: [found])(found)
+        columns = interval(found.values, found.std_errors(), multipliers)
+        return with_tests(columns, row_df(model, found)) if tested else columns
 
 
 def posterior_draws(

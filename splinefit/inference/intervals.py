@@ -13,6 +13,8 @@ from splinefit.likelihoods.links import Link
 Columns = dict[str, Floats]
 
 SCALES = ("response", "link")
+INTERVAL_NAMES = ("estimate", "std_error", "conf_low", "conf_high")
+TESTED_NAMES = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
 
 
 def require_level(level: object) -> float:
@@ -23,11 +25,19 @@ def require_level(level: object) -> float:
 
 def critical_value(level: float, df: float | None) -> float:
     """Of Student's t, or of the normal if `df` is None, for a two-sided interval."""
+    return float(critical_values(level, df))
+
+
+def critical_values(level: float, df: Floats | float | None) -> Floats:
+    """The same for each of some df."""
     tail = (1 + require_level(level)) / 2
-    return float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    if df is None:
+        return special.ndtri(tail)
+    distinct, places = np.unique(df, return_inverse=True)  # the quantile is slow
+    return special.stdtrit(distinct, tail)[places].reshape(np.shape(df))
 
 
-def interval(estimate: Floats, std_error: Floats, multiplier: float) -> Columns:
+def interval(estimate: Floats, std_error: Floats, multiplier: Floats | float) -> Columns:
     margin = multiplier * std_error
     return {
         "estimate": estimate,
@@ -37,7 +47,7 @@ def interval(estimate: Floats, std_error: Floats, multiplier: float) -> Columns:
     }
 
 
-def with_tests(columns: Columns, df: float | None) -> Columns:
+def with_tests(columns: Columns, df: Floats | float | None) -> Columns:
     """Add the two-sided Wald test of zero. What is zero by construction has none."""
     estimate, std_error = columns["estimate"], columns["std_error"]
     statistic = estimate / np.where(std_error > 0, std_error, np.nan)

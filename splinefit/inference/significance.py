@@ -69,14 +69,21 @@ def smooth_test(
     """
     if not np.isfinite(covariance.sum() + rank):
         return NO_TEST
-    kept, lengths, cosines = _unit_diagonal(gram)
-    values, vectors = _leading_eigenpairs(cosines)
-    root = (vectors * np.sqrt(values)).T * lengths
-    scores = _standard_scores(root @ coefficients[kept], root @ covariance[kept][:, kept] @ root.T)
+    scores = smooth_axes(covariance, gram) @ coefficients
     whole, fraction = divmod(min(max(float(rank), 1.0), len(scores)), 1)
     if fraction == 0:
         return chi_square_test(float(np.sum(scores[: int(whole)] ** 2)), whole, df_resid)
     return _fractional_rank_test(scores[: int(whole) + 1], fraction, df_resid)
+
+
+def smooth_axes(covariance: Floats, gram: Floats) -> Floats:
+    """Rows that give a smooth's values along their principal axes, in standard errors."""
+    kept, lengths, cosines = _unit_diagonal(gram)
+    values, vectors = _leading_eigenpairs(cosines)
+    root = np.zeros((len(values), len(gram)))
+    root[:, kept] = (vectors * np.sqrt(values)).T * lengths
+    values, vectors = _leading_eigenpairs(root @ covariance @ root.T)
+    return (vectors / np.sqrt(values)).T @ root
 
 
 def _fractional_rank_test(scores: Floats, fraction: float, df_resid: float | None) -> Significance:
@@ -112,9 +119,3 @@ def _leading_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(matrix)
     leading = np.flatnonzero(values > _ROUNDING * values.max(initial=0))[::-1]
     return values[leading], vectors[:, leading]
-
-
-def _standard_scores(estimate: Floats, covariance: Floats) -> Floats:
-    """The estimate along each principal axis of its covariance, in standard errors."""
-    values, vectors = _leading_eigenpairs(covariance)
-    return estimate @ vectors / np.sqrt(values)

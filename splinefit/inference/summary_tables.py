@@ -8,8 +8,10 @@ import numpy as np
 from splinefit.arrays import Booleans, Integers
 from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_exact, is_separated
-from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
+from splinefit.inference.estimates import Estimates
+from splinefit.inference.intervals import Columns, critical_value, interval
 from splinefit.inference.joint_tests import across_classes, joint_nonlinearity_test, joint_test
 from splinefit.inference.significance import Significance
 from splinefit.inference.term_tests import nonlinearity_test, term_test
@@ -104,11 +106,12 @@ def _is_readable(model: FittedModel, term: Term) -> bool:
 
 def coefficient_columns(model: FittedModel, at: Integers, level: float) -> Columns:
     """Of the parametric coefficients at these positions."""
-    found, df = model.posterior, model.test_df
-    estimate = np.where(found.active[at], found.coefficients[at], np.nan)
-    root = found.covariance.rows(at)
-    std_error = np.where(found.active[at], np.sqrt(row_dots(root, root)), np.nan)
-    columns = with_tests(interval(estimate, std_error, critical_value(level, df)), df)
+    found = model.posterior
+    known = np.where(found.active[at], 1.0, np.nan)
+    estimates = Estimates(
+        known * found.coefficients[at], known[:, None] * found.covariance.rows(at)
+    )
+    columns = Band(level).around(model, estimates, tested=True)
     if is_exact(model):
         columns |= dict.fromkeys(("statistic", "p_value"), np.full(len(at), np.nan))
     return columns

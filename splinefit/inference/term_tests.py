@@ -8,10 +8,12 @@ from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.unpenalized.polynomial import PolynomialBasis
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.satterthwaite import has_own_df, joint_df
 from splinefit.inference.significance import (
     NO_TEST,
     Significance,
     chi_square_test,
+    smooth_axes,
     smooth_test,
     wald_test,
 )
@@ -40,14 +42,11 @@ def term_test(model: FittedModel, term: Term) -> Significance:
     if term.given_df:
         return fixed_smoothness_test(model, [term])
     at = own.start + np.flatnonzero(active)
-    root = found.covariance.rows(at)
-    return smooth_test(
-        found.coefficients[at],
-        root @ root.T,
-        found.information.entries(at),
-        rank=upper_edf_at(model, own),
-        df_resid=model.test_df,
-    )
+    root, gram = found.covariance.rows(at), found.information.entries(at)
+    covariance, rank, df = root @ root.T, upper_edf_at(model, own), model.test_df
+    if has_own_df(model):
+        df = joint_df(model, smooth_axes(covariance, gram)[: max(round(rank), 1)] @ root)
+    return smooth_test(found.coefficients[at], covariance, gram, rank=rank, df_resid=df)
 
 
 def nonlinearity_test(model: FittedModel, term: Term) -> Significance:
@@ -81,7 +80,10 @@ def _wald_test(model: FittedModel, term: Term, allowed: Floats) -> Significance:
     root = found.covariance.rows(at)
     if model.is_robust and has_blind_spot(root, model.model_based.covariance.rows(at)):
         return NO_TEST
-    return wald_test(found.coefficients[at], root, allowed, df_resid=model.test_df)
+    df = model.test_df
+    if has_own_df(model):
+        df = joint_df(model, np.linalg.qr(allowed, "complete")[0][:, allowed.shape[1] :].T @ root)
+    return wald_test(found.coefficients[at], root, allowed, df_resid=df)
 
 
 def has_blind_spot(robust: Floats, model_based: Floats) -> bool:

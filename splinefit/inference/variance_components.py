@@ -11,6 +11,7 @@ from splinefit.errors import listing, note
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
 from splinefit.inference.intervals import Columns, critical_value
+from splinefit.linalg import BlockDiagonal
 from splinefit.terms.grouped.mixed import tell_repeated_intercepts
 from splinefit.terms.grouped.random_effects import RandomTerm
 
@@ -104,17 +105,22 @@ def _errors(model: FittedModel, is_sd: np.ndarray) -> Floats:
     if model.correlation and (profile := model.correlation.profile):  # the Hessian is given rho
         of_rho = (slopes @ profile.shifts[:-1] + is_sd * profile.shifts[-1] / 2) ** 2
     if model.likelihood.known_scale is None:
-        b = posterior.whitened
-        roughness = (posterior.penalties.derivatives(parameters).first @ b) @ b
-        squares = model.statistics.pearson if model.correlation else model.statistics.deviance
-        total = squares + b @ (posterior.penalty @ b)
-        slopes, of_scale = slopes + np.outer(is_sd, roughness / total) / 2, 0.5 / _scale_df(model)
+        rises_of_scale = scale_slopes(model, posterior.penalties.derivatives(parameters).first)
+        slopes, of_scale = slopes + np.outer(is_sd, rises_of_scale) / 2, 0.5 / scale_df(model)
     values, vectors = np.linalg.eigh(posterior.parameter_hessian)
     variances = (slopes @ vectors) ** 2 @ (1 / np.maximum(np.abs(values), 1e-10))
     errors = np.sqrt(variances + is_sd * of_scale + of_rho)
     return np.where(is_estimated, errors, np.nan)
 
 
-def _scale_df(model: FittedModel) -> int:
+def scale_slopes(model: FittedModel, penalty_slopes: BlockDiagonal) -> Floats:
+    """Of the log of the profiled scale, in the point of the search."""
+    b = model.posterior.whitened
+    squares = model.statistics.pearson if model.correlation else model.statistics.deviance
+    return (penalty_slopes @ b) @ b / (squares + b @ (model.posterior.penalty @ b))
+
+
+def scale_df(model: FittedModel) -> int:
+    """Of the scale, at given parameters of the penalty."""
     is_restricted = model.specification.selection.method == "REML"
     return model.statistics.n_rows - is_restricted * model.posterior.penalties.n_unpenalized

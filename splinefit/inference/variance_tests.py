@@ -12,6 +12,7 @@ from splinefit.arrays import Floats
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.chi_square_sums import chi_square_sum_tail
 from splinefit.inference.large_groups import matched_null
+from splinefit.inference.satterthwaite import score_df
 from splinefit.inference.scores import Score, standardiser
 from splinefit.inference.significance import NO_TEST, Significance, chi_square_test, reported
 from splinefit.linalg import BlockDiagonal, GroupBlocks
@@ -88,7 +89,8 @@ def departure_test(model: FittedModel, terms: Sequence[Term], allowed: Floats) -
     def test_along(axes: Floats) -> Significance:
         if robust is None:
             total = float(np.sum((values @ axes) ** 2))
-            return chi_square_test(total, float(axes.shape[1]), model.test_df)
+            df = score_df(model, score.adjusted, W @ axes)
+            return chi_square_test(total, float(axes.shape[1]), df)
         return _hotelling_test(values @ axes, axes.T @ robust @ axes, model.test_df)
 
     def test_of(chosen: Sequence[Term]) -> Significance:

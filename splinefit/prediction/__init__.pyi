@@ -13,7 +13,7 @@ from .exposures import Exposure, LagContrast, exposures_of, terms_of
 from .extrapolation import warn_of_levels
 from .partial_effects import partial_residuals
 from .prediction_tables import prediction_columns, with_precisions
-from .predictions import linear_predictor_and_error, new_frame, warn_of_extrapolation
+from .predictions import new_frame, warn_of_extrapolation
 from .predictive import new_group_variables, require_distribution
 from .ratings.bands import Bands, RatingFactor, connected
 from .ratings.relativities import Relativities, rating_of, too_many_cells
@@ -58,7 +58,6 @@ __all__ = [
     "excluding",
     "exposures_of",
     "has_times",
-    "linear_predictor_and_error",
     "link_draws",
     "most_probable",
     "new_frame",

@@ -45,16 +45,21 @@ def effect_columns(model: FittedModel, view: TermView, band: Band, *, is_grid: b
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
         estimates = view.estimates(wide, chunk)
         known = np.where(has_partial_effect(model, view.term, chunk), 1.0, np.nan)
-        return known * estimates.values, known * estimates.std_errors()
+        return (
+            known * estimates.values,
+            known * estimates.std_errors(),
+            known * multipliers(estimates),
+        )
 
     def whole_term() -> Iterable[Estimates]:
         for each in [view] if is_grid else [view_on_grid(model, view.term), view]:
             for chunk in complete_chunks(model, each.points.frame):
                 yield each.estimates(wide, chunk)
 
-    estimate, std_error = by_chunks(model, view.points.frame, of_chunk, 2)
+    multipliers = band.multipliers(wide, whole_term)
+    estimate, std_error, multiplier = by_chunks(model, view.points.frame, of_chunk, 3)
     warn_of_inestimable(int(np.sum(np.isnan(estimate) & view.points.frame.complete())))
-    return interval(estimate, std_error, band.multiplier(model.test_df, whole_term))
+    return interval(estimate, std_error, multiplier)
 
 
 def view_on_grid(model: FittedModel, term: Term) -> TermView:

@@ -12,14 +12,14 @@ from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates, linearised
-from splinefit.inference.intervals import Columns, interval, on_response_scale
+from splinefit.inference.intervals import INTERVAL_NAMES, Columns, interval, on_response_scale
 from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
 from splinefit.prediction.predictive import Predictive, new_group_variance
 from splinefit.prediction.valid_means import MeanRange
 
 _PRECISIONS = "precisions"  # no variable's key can be this
-_NAMES = ("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
+_NAMES = (*INTERVAL_NAMES, "pred_low", "pred_high")
 
 
 def prediction_columns(
@@ -43,7 +43,7 @@ def prediction_columns(
         found = estimates[0]
         if asked.quantity is not None and weights is not None:
             found = linearised(model, asked.quantity, estimates)
-        columns = interval(found.values, found.std_errors(), multiplier)
+        columns = interval(found.values, found.std_errors(), multipliers(found))
         if scale == "response":
             are_impossible.append(valid.is_left_by(found.values))
             columns = on_response_scale(columns, model.link)
@@ -53,7 +53,7 @@ def prediction_columns(
             band.level
         )
 
-    multiplier = band.multiplier(model.test_df, every_row)
+    multipliers = band.multipliers(model, every_row)
     rows, count = (frame, 4) if weights is None else (with_precisions(frame, weights), 6)
     results = by_chunks(model, rows, of_chunk, count)
     if any(are_impossible):

@@ -59,17 +59,6 @@ def linear_predictor(model: FittedModel, frame: Table, predictor: Predictor) -> 
     return by_chunks(model, frame, of_chunk, 1)[0]
 
 
-def linear_predictor_and_error(
-    model: FittedModel, frame: Table, predictor: Predictor
-) -> tuple[Floats, Floats]:
-    def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
-        estimates = link_estimates(model, predictor, chunk, large=large)
-        return estimates.values, estimates.std_errors()
-
-    eta, std_error = by_chunks(model, frame, of_chunk, 2)
-    return eta, std_error
-
-
 def link_estimates(
     model: FittedModel, predictor: Predictor, frame: Table, *, large: bool = False
 ) -> Estimates:

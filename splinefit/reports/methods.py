@@ -5,6 +5,7 @@ from itertools import groupby
 
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.satterthwaite import has_own_df
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.plots.wording import outcome
 from splinefit.prediction.effects.table import EffectChoices, contrasted_terms
@@ -155,6 +156,8 @@ def _inference(model: FittedModel, choices: EffectChoices) -> Iterator[str]:
     if model.is_robust:
         kind = f"intervals are {model.covariance.description}. They"
         source += f" on {model.test_df:,.0f} df" if model.test_df else ""
+    if has_own_df(model):
+        source += " on Satterthwaite's df"
     text = f"The {100 * level:g}% pointwise {kind} use {source}"
     has_smooths = any(term.is_smooth or term.curves for term in model.design.terms if term.penalty)
     tuning = "the smoothness" if has_smooths or not model.design.random else "the variances"

@@ -9,6 +9,7 @@ import numpy as np
 from splinefit.errors import counted
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.satterthwaite import coefficient_df, has_own_df
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.inference.summary_tables import SummaryTables, TermRow
 from splinefit.summaries.classes import CUTS
@@ -194,11 +195,23 @@ def _coefficients(model: FittedModel, tables: SummaryTables) -> Section:
     captions = []
     if any(row[4] for row in rows):
         captions.append("p_value tests the hypothesis that the coefficient is zero.")
+    if fewer := _fewer_df(model, labels[:_MOST_ROWS]):
+        captions.append(f"Satterthwaite's df are {joined(fewer)}.")
     if tables.is_separated.any():
         captions.append("A separated coefficient has no finite estimate.")
     if len(labels) > _MOST_ROWS:
         captions.append(f"{counted(len(labels) - _MOST_ROWS, 'more row')}: see .coefficients.")
     return _section(_on_link_scale("Coefficients", model), header, rows, tuple(captions))
+
+
+def _fewer_df(model: FittedModel, labels: Sequence[str]) -> list[str]:
+    """Of those coefficients whose t has not the residual df."""
+    if not has_own_df(model):
+        return []
+    names = [name for term in model.design.parametric for name in term.column_names]
+    pairs = zip(names, np.asarray(coefficient_df(model, np.arange(len(names)))), strict=True)
+    shown = ((name, df) for name, df in pairs if name in labels and df != model.test_df)
+    return [f"{decimals(df, 1)} for {name}" for name, df in shown]
 
 
 def _random_effects(model: FittedModel, tables: SummaryTables) -> Section:

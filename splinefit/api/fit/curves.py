@@ -15,7 +15,6 @@ from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError, counted, require_choice, warn
 from splinefit.inference.intervals import (
     SCALES,
-    with_tests,
 )
 from splinefit.inference.smoothing_uncertainty import band_for
 
@@ -260,7 +259,7 @@ class CurveMethods(FitResults):
         grid, rows = question.reference_grid, question.rows
         prediction.require_curve(grid, axis, rows, "slope")
         derivative = prediction.Derivative(grid, axis, order)
-        columns = question.intervals(derivative.estimates)
+        columns = question.intervals(derivative.estimates, tested=True)
         prediction.warn_of_levels(grid, rows, question.chosen)
         is_known = grid.frame(rows).complete() & rows.complete() & derivative.is_estimable(rows)
         prediction.warn_of_inestimable(question.count_missing(np.where(is_known, 0.0, np.nan)))
@@ -272,5 +271,5 @@ class CurveMethods(FitResults):
         label = plots.wording.slope_label(
             questions.quantity(model, scale), order, model.label_of(axis.name), question.at
         )
-        table = question.answer(with_tests(columns, model.test_df), label, reference=0.0)
+        table = question.answer(columns, label, reference=0.0)
         return questions.marking_ranges(table)

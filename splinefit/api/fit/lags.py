@@ -22,7 +22,7 @@ from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
-from splinefit.inference.intervals import Columns, interval, with_tests
+from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.terms.variables import columns_of
 
@@ -152,9 +152,8 @@ class _LagQuestion:
         return others
 
     def intervals(self, at: Floats, is_moved: Booleans) -> Columns:
-        found, df = self.contrast.estimates(at, is_moved), self.contrast.model.test_df
-        multiplier = self.band.multiplier(df, lambda: [found])
-        columns = with_tests(interval(found.values, found.std_errors(), multiplier), df)
+        found = self.contrast.estimates(at, is_moved)
+        columns = self.band.around(self.contrast.model, found, tested=True)
         return prediction.as_ratios(self.contrast.model, columns) if self.exponentiate else columns
 
     def answer(self, points: Mapping[str, Floats], columns: Columns, title: str) -> pd.DataFrame:

@@ -22,8 +22,9 @@ from splinefit.designs.histories import entries_of
 from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates
-from splinefit.inference.intervals import critical_value, interval, on_response_scale
+from splinefit.inference.intervals import on_response_scale
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -67,7 +68,7 @@ class RatingMethods(FitResults):
             `splinefit.plot` draws it.
         """
         model = self._model
-        multiplier = critical_value(level, model.test_df)
+        band = Band(level)
         terms = prediction.excluding(model, [model.predictor], exclude)[0].all_terms
         _require_rates(model, terms)
         used = columns_of(variables_of(terms))
@@ -81,10 +82,10 @@ class RatingMethods(FitResults):
         constants = tuple(term for term in terms if not term.data_columns)
         log_rate, found = prediction.rating_of(model, _factors(terms, banded), constants, bases)
         whole = found[0].totals.sum(axis=1, keepdims=True)
-        parts = [_rows(model, "(base rate)", [""], log_rate, whole, multiplier)]
+        parts = [_rows(model, "(base rate)", [""], log_rate, whole, band)]
         for own in found:
             name = ":".join(own.factor.names)
-            parts.append(_rows(model, name, _cell_texts(own), own.logs, own.totals, multiplier))
+            parts.append(_rows(model, name, _cell_texts(own), own.logs, own.totals, band))
         table = pd.concat(parts, ignore_index=True)
         prediction.warn_of_inestimable(int(table["estimate"].isna().sum()))
         return plots.Recipe(
@@ -169,12 +170,10 @@ def _rows(
     bands: list[str],
     logs: Estimates,
     totals: np.ndarray,
-    multiplier: float,
+    band: Band,
 ) -> pd.DataFrame:
     with np.errstate(over="ignore"):
-        results = on_response_scale(
-            interval(logs.values, logs.std_errors(), multiplier), model.link
-        )
+        results = on_response_scale(band.around(model, logs), model.link)
     exposure, observed, fitted = totals
     rates = {"exposure": exposure, "observed": observed / exposure, "fitted": fitted / exposure}
     return pd.DataFrame({"variable": variable, "band": bands, **results, **rates})

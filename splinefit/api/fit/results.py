@@ -17,7 +17,8 @@ from splinefit.data.columns import Table
 from splinefit.data.source import InMemory, in_memory
 from splinefit.errors import require_choice
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.intervals import critical_value, interval
+from splinefit.inference.intervals import critical_values, interval
+from splinefit.inference.satterthwaite import coefficient_df
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.likelihoods import Family
 from splinefit.likelihoods.densities.density import Density
@@ -174,8 +175,10 @@ class FitResults:
         pandas.DataFrame
             ``conf_low`` and ``conf_high``, a row a coefficient.
         """
-        params, multiplier = self.params, critical_value(level, self._model.test_df)
-        columns = interval(params.to_numpy(), self.bse.to_numpy(), multiplier)
+        model, params = self._model, self.params
+        df = coefficient_df(model, model.design.positions(model.reported))
+        multipliers = critical_values(level, df)
+        columns = interval(params.to_numpy(), self.bse.to_numpy(), multipliers)
         return pd.DataFrame(columns, index=params.index)[["conf_low", "conf_high"]]
 
     @property

@@ -27,9 +27,6 @@ from splinefit.errors import SplinefitError, require_choice
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import (
-    critical_value,
-    interval,
-    on_response_scale,
     require_level,
 )
 from splinefit.inference.summary_tables import (
@@ -237,16 +234,15 @@ def _as_pandas(data: Any) -> pd.DataFrame:
 
 def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
     """For every row of the data, with NaN in those that were dropped."""
-    training, multiplier = model.rows_for("augment()"), critical_value(level, model.test_df)
+    training, band = model.rows_for("augment()"), Band(level)
     kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
     if model.family._takes_classes:
-        columns = likeliest_columns(model, frame, model.design.predictors, Band(level))
+        columns = likeliest_columns(model, frame, model.design.predictors, band)
     else:
         model = model.answering(None, "response")
-        on_link = interval(
-            *prediction.linear_predictor_and_error(model, frame, model.predictor), multiplier
+        columns = prediction.prediction_columns(
+            model, frame, [model.predictor], band, "response", None
         )
-        columns = on_response_scale(on_link, model.link)
     if model.likelihood.couples_rows:
         columns |= diagnostics.event_columns(model)
     else:

@@ -17,7 +17,6 @@ from splinefit.data.columns import Column, Table
 from splinefit.data.frames import to_pandas
 from splinefit.errors import SplinefitError
 from splinefit.inference.estimates import Estimates
-from splinefit.inference.intervals import critical_value
 from splinefit.plots.recipe import Recipe
 from splinefit.prediction.contrasts import Measure
 from splinefit.prediction.curves.crossings import Crossing, crossings_of
@@ -137,7 +136,7 @@ def _crossings(
 ) -> Iterator[tuple[int, float, Crossing]]:
     """With the position of each one's group, and its value."""
     question, (low, high) = target.question, ends
-    axis, multiplier = question.axis, critical_value(question.band.level, question.model.test_df)
+    axis, multipliers = question.axis, question.band.multipliers(question.model, list)
     grid = axis.search_grid(low, high)
     if is_cycle:  # an interval may run on into the next cycle
         grid = np.concatenate([grid[:-1] - (high - low), grid, grid[1:] + (high - low)])
@@ -147,7 +146,7 @@ def _crossings(
 
     for i in range(groups.n_rows):
         along = partial(curve, groups.take(slice(i, i + 1)))
-        each = crossings_of(along, grid, target.working_values, multiplier)
+        each = crossings_of(along, grid, target.working_values, multipliers)
         for value, crossings in zip(target.values.tolist(), each, strict=True):
             for own in crossings:
                 if is_cycle and (own.estimate < low or own.estimate >= high):

@@ -16,7 +16,6 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.intervals import (
     SCALES,
     on_response_scale,
-    with_tests,
 )
 from splinefit.plots import wording
 from splinefit.prediction.contrasts import Measure, default_reference
@@ -71,7 +70,7 @@ def comparison_table(
     against = grid.moved(question.rows, name, reference)
     grid.require_defined(against)
     differences = partial(grid.differences, name=name, reference=reference)
-    columns = measure.reported(with_tests(question.intervals(differences), model.test_df))
+    columns = measure.reported(question.intervals(differences, tested=True))
     warn_of_inestimable(question.count_missing(columns["estimate"]))
     warn_of_levels(grid, question.rows, question.chosen, against)
     ref = to_pandas(reference.take(np.zeros(len(columns["estimate"]), dtype=np.intp)))

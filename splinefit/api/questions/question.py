@@ -20,7 +20,14 @@ from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates
-from splinefit.inference.intervals import Columns, interval
+from splinefit.inference.intervals import (
+    INTERVAL_NAMES,
+    TESTED_NAMES,
+    Columns,
+    interval,
+    with_tests,
+)
+from splinefit.inference.satterthwaite import row_df
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.plots.recipe import Recipe
 from splinefit.prediction.averages.grid import AveragedGrid, subgroups_among
@@ -84,12 +91,13 @@ class Question:
         self.reference_grid.require_defined(self.rows)
         return replace(self, reference_grid=self.reference_grid.changing_with(name, scale))
 
-    def intervals(self, estimate: Callable[[Table], Estimates]) -> Columns:
+    def intervals(self, estimate: Callable[[Table], Estimates], *, tested: bool = False) -> Columns:
         """In the rows. A simultaneous band holds for them and the whole range, in all groups."""
 
         def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
             found = estimate(chunk)
-            return found.values, found.std_errors()
+            columns = interval(found.values, found.std_errors(), multipliers(found))
+            return (with_tests(columns, row_df(self.model, found)) if tested else columns).values()
 
         def whole_curve() -> Iterable[Estimates]:
             grid, at = self.axis.grid(), stored(self.at)
@@ -97,8 +105,9 @@ class Question:
             along = joined(grid, self.at.take(is_beyond & ~self.at.missing()))
             return map(estimate, complete_chunks(self.model, self.rows_at(along)))
 
-        values, errors = by_chunks(self.model, self.rows, of_chunk, 2)
-        return interval(values, errors, self.band.multiplier(self.model.test_df, whole_curve))
+        multipliers = self.band.multipliers(self.model, whole_curve)
+        names = TESTED_NAMES if tested else INTERVAL_NAMES
+        return dict(zip(names, by_chunks(self.model, self.rows, of_chunk, len(names)), strict=True))
 
     def count_missing(self, estimates: Floats) -> int:
         """The rows that have no answer, though they were asked about."""

@@ -11,6 +11,7 @@ from math import nan
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.inference.bands import Multipliers
 from splinefit.inference.estimates import Estimates
 
 _ZOOMS, _STEPS = 3, 24
@@ -34,17 +35,19 @@ class Crossing:
 
 
 def crossings_of(
-    curve: Callable[[Floats], Estimates], grid: Floats, values: Floats, multiplier: float
+    curve: Callable[[Floats], Estimates], grid: Floats, values: Floats, multipliers: Multipliers
 ) -> Iterator[list[Crossing]]:
     """For each value, those between the ends of the `grid` in order, or else one that is NaN."""
 
     def heights(x: Floats) -> Floats:
+        """The curve's values, their errors, and the half width of its band."""
         found = curve(x)
-        return np.array([found.values, found.std_errors()])
+        errors = found.std_errors()
+        return np.array([found.values, errors, multipliers(found) * errors])
 
     on_grid = heights(grid)
     for value in values:
-        yield list(_of_value(heights, grid, on_grid, value, multiplier))
+        yield list(_of_value(heights, grid, on_grid, value))
 
 
 def _of_value(
@@ -52,17 +55,16 @@ def _of_value(
     grid: Floats,
     on_grid: Floats,
     value: float,
-    multiplier: float,
 ) -> Iterator[Crossing]:
     def room(found: Floats) -> Floats:
         """Not negative where the band holds the value."""
-        return multiplier * found[1] - np.abs(found[0] - value)
+        return found[2] - np.abs(found[0] - value)
 
     gaps = on_grid[0] - value
     places, are_rising = _roots(lambda x: heights(x)[0] - value, grid, gaps)
-    reached, errors = heights(places) if len(places) else (places, places)
+    reached, errors, margins = heights(places) if len(places) else (places, places, places)
     # A narrow interval may lie wholly between two points of the grid.
-    x, rooms = np.append(places, grid), np.append(multiplier * errors, room(on_grid))
+    x, rooms = np.append(places, grid), np.append(margins, room(on_grid))
     x, firsts = np.unique(x, return_index=True)
     starts, ends = _stretches(lambda x: room(heights(x)), x, rooms[firsts])
     if not len(starts):

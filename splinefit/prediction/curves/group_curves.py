@@ -8,7 +8,7 @@ from splinefit.designs.design import variables_of
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.estimates import term_estimates, term_sum
-from splinefit.inference.intervals import Columns, interval
+from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import widened
 from splinefit.prediction.grids import default_grid
 from splinefit.prediction.partial_effects import with_by
@@ -64,8 +64,7 @@ class GroupCurvesView:
             return {"estimate": np.zeros(self.grid.frame.n_rows)}
         wide = widened(self.model, band)
         found = term_estimates(wide, self.shared, self.grid.frame, centred=self._is_centred)
-        multiplier = band.multiplier(self.model.test_df, lambda: [found])
-        return interval(found.values, found.std_errors(), multiplier)
+        return band.around(wide, found)
 
     def of_groups(self, chosen: Integers) -> tuple[Table, Floats]:
         """The grid for each of the `chosen` groups in turn, and the curves' values there."""

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.estimates import Estimates
+from splinefit.inference.satterthwaite import joint_df
 from splinefit.inference.significance import chi_square_test
 
 _ROUNDING = 1e-12
@@ -34,4 +35,5 @@ def heterogeneity_test(model: FittedModel, found: Estimates, kinds: Sequence[Has
     variances, axes = np.linalg.eigh(covariance)
     kept = variances > _ROUNDING
     total = float(np.sum((gaps.values @ axes[:, kept]) ** 2 / variances[kept]))
-    return chi_square_test(total, float(kept.sum()), model.test_df).p_value
+    df = joint_df(model, axes[:, kept].T @ gaps.root)
+    return chi_square_test(total, float(kept.sum()), df).p_value

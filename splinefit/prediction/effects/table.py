@@ -12,9 +12,10 @@ from splinefit.designs.design import variables_of
 from splinefit.designs.histories import entries_of
 from splinefit.designs.marginals import stored
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_separated
 from splinefit.inference.estimates import Estimates
-from splinefit.inference.intervals import Columns, critical_value, interval, with_tests
+from splinefit.inference.intervals import Columns
 from splinefit.prediction.averages.grid import AveragedGrid, subgroups_among
 from splinefit.prediction.averages.population import Population
 from splinefit.prediction.averages.setting import Setting
@@ -175,9 +176,7 @@ def _is_known(
 
 
 def _reported(model: FittedModel, found: Estimates, choices: EffectChoices) -> Columns:
-    multiplier = critical_value(choices.level, model.test_df)
-    columns = with_tests(interval(found.values, found.std_errors(), multiplier), model.test_df)
-    return choices.measure.reported(columns)
+    return choices.measure.reported(Band(choices.level).around(model, found, tested=True))
 
 
 def _heterogeneity(model: FittedModel, effects: list[Effect], choices: EffectChoices) -> float:

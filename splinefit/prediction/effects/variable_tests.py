@@ -19,6 +19,7 @@ from splinefit.designs.marginals import Marginal, stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import is_exact
+from splinefit.inference.satterthwaite import joint_df
 from splinefit.inference.significance import chi_square_test
 from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, term_test
 from splinefit.inference.variance_tests import departure_test
@@ -201,7 +202,9 @@ def _joint_test(
         if model.is_robust and has_blind_spot(root, model_based):
             return n_rows, np.nan
         scores = np.linalg.solve(triangle(root.T).T, null.rows @ found.coefficients[positions])
-        return n_rows, chi_square_test(float(scores @ scores), n_rows, model.test_df).p_value
+        return n_rows, chi_square_test(
+            float(scores @ scores), n_rows, joint_df(model, root)
+        ).p_value
     whole = model.model_based.covariance.root
     moves = whole.times(np.linalg.qr((null.rows @ whole.rows(positions)).T)[0])
     smoothing = found.penalty.only(~model.design.marks(model.design.random))
