@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import splinefit as sf
 from splinefit.terms.grouped.sum_to_zero import LevelsPenalty
@@ -73,7 +74,7 @@ def test_a_curve_is_the_populations_unless_a_group_is_named(data, formula, group
 def between_groups(fit, new):
     found = fit.predictions(new, interval="prediction")
     assert_allclose(found["estimate"], fit.predict(new, random_effects=False))
-    multiplier = (found["conf_high"] - found["estimate"]) / found["std_error"]
+    multiplier = stats.t.ppf(0.975, fit.df_resid)
     whole = ((found["pred_high"] - found["estimate"]) / multiplier) ** 2
     return whole - found["std_error"] ** 2 - fit.scale
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import splinefit as sf
 from splinefit.designs import grouping
@@ -69,7 +70,7 @@ def test_a_new_group_has_the_population_mean_and_the_spread_of_the_groups(data):
     t = np.array(new["t"])
     between = level**2 + 2 * correlation * level * slope * t + slope**2 * t**2
     spread = np.sqrt(found["std_error"] ** 2 + between + fit.scale)
-    multiplier = (found["conf_high"] - found["estimate"]) / found["std_error"]
+    multiplier = stats.t.ppf(0.975, fit.df_resid)
     assert_allclose(found["pred_high"] - found["estimate"], multiplier * spread, rtol=1e-6)
 
 
