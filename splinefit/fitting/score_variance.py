@@ -15,6 +15,7 @@ from splinefit.designs.layout import stacked_columns
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.sampling_units import Units
 from splinefit.fitting.coupled.fitted import FittedSets
+from splinefit.fitting.jackknife import left_out_scores
 from splinefit.fitting.quantile.batches import expected_working
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraDerivatives
@@ -66,7 +67,6 @@ class Scores:
         return squares - sums.T @ (sums / units.sizes[:, None]) if units.is_centred else squares
 
     def _of_clusters(self, units: Units, is_jackknifed: bool) -> Floats:
-        """Leaving out a cluster moves the fit by about V u, which adds its own H V u to its u."""
         assert units.cluster_strata is not None
         count = len(units.cluster_strata)
 
@@ -79,8 +79,7 @@ class Scores:
             return total(units.frames, of_chunk, rows=max(chunk_rows(self.design.size), count))
 
         scores = totals(None)
-        own = scores[:, : self.design.size]
-        return totals(self.factorization.solve(own.T).T) if is_jackknifed else scores
+        return left_out_scores(scores, totals, self.factorization) if is_jackknifed else scores
 
     def _rows(self, frame: Table) -> "_Rows":
         design = self.design

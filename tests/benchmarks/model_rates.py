@@ -3,11 +3,12 @@
 python tests/benchmarks/model_rates.py [--samples N] [SCENARIO ...]
 
 It prints a table of docs/coverage.md. In every scenario x acts through a curve, and neither the
-number z nor the two-valued g has an effect. A sample's number is its seed.
+number z nor the two-valued g has an effect. A sample's seed is its number and the scenario's name.
 """
 
 import argparse
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -91,11 +92,11 @@ def skewed(p):
     )
 
 
-def grouped(effects, mean_of=np.positive, draw=normal):
+def grouped(effects, mean_of=np.positive, draw=normal, n_groups=40):
     def sample(rng):
-        data = rows(rng, between="g")
+        data = rows(rng, n_groups, between="g")
         x, z, ids = (data[name].to_numpy() for name in ("x", "z", "id"))
-        mean = mean_of(sine(x) + effects(rng.normal(0, 0.5, (4, 40))[:, ids], x, z))
+        mean = mean_of(sine(x) + effects(rng.normal(0, 0.5, (4, n_groups))[:, ids], x, z))
         return data.assign(y=draw(rng, mean, x), truth=mean)
 
     return sample
@@ -300,7 +301,15 @@ SCENARIOS = {
         {"family": "binomial"},
         f"{FORMULA} + (1 | id)",
     ),
+    "random intercepts, binomial, 10 groups": Scenario(
+        grouped(intercepts, special.expit, yes_or_no, n_groups=10),
+        {"family": "binomial"},
+        f"{FORMULA} + (1 | id)",
+    ),
     "random slopes": Scenario(grouped(slopes), formula=f"{FORMULA} + (1 + x + z | id)"),
+    "random slopes, 10 groups": Scenario(
+        grouped(slopes, n_groups=10), formula=f"{FORMULA} + (1 + x + z | id)"
+    ),
     "factor smooths": Scenario(
         grouped(own_curves), formula=f'{FORMULA} + s(x, id, bs="fs", k=5, m=1)'
     ),
@@ -326,9 +335,10 @@ def covered(table, truth):
     return (table["conf_low"].to_numpy() <= truth) & (truth <= table["conf_high"].to_numpy())
 
 
-def outcomes(scenario, seed):
+def outcomes(name, number):
     """One sample's part in each column. A fit that warns counts like any other."""
-    data = scenario.sample(np.random.default_rng(seed))
+    scenario = SCENARIOS[name]
+    data = scenario.sample(np.random.default_rng([zlib.crc32(name.encode()), number]))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", sf.FitWarning)
         fit = sf.gam(scenario.formula, data, **(scenario.options or {}))
@@ -348,13 +358,13 @@ def table(names, samples):
     tests = ["`s(z)`", "Its bend", "`g`"]
     yield ["Model"], ["Samples", "Pointwise", "Simultaneous", "Predictions", *tests, "Warned"]
     for name in names:
-        found = [outcomes(SCENARIOS[name], seed) for seed in range(samples)]
+        found = [outcomes(name, number) for number in range(samples)]
         yield [name], [f"{samples:,}", *percentages(found)]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("scenarios", nargs="*", help=f"any of: {'; '.join(SCENARIOS)}")
-    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--samples", type=int, default=400)
     options = parser.parse_args()
     print_table(table(options.scenarios or SCENARIOS, options.samples))

@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import splinefit as sf
+from splinefit.fitting.jackknife import left_out_scores
+from splinefit.linalg import Bordered, Factorization
 
 FORMULA = "count ~ ns(x, 3) + arm"
 
@@ -221,3 +223,19 @@ def test_the_test_of_a_straight_line_holds_its_level_with_few_clusters():
 
     with warnings.catch_warnings(action="ignore", category=sf.FitWarning):
         assert np.mean([p_nonlinear(seed) < 0.05 for seed in range(40)]) <= 0.15
+
+
+def test_a_left_out_clusters_score_is_near_that_of_the_fit_without_it():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 1, 3)) + rng.normal(size=(12, 5, 3)) / 2, rng.normal(size=(12, 5))
+    own, sums = np.einsum("gna,gnb->gab", X, X), np.einsum("gna,gn->ga", X, y)
+    b = np.linalg.solve(own.sum(axis=0), sums.sum(axis=0))
+    refitted = np.linalg.solve(own.sum(axis=0) - own, (sums.sum(axis=0) - sums)[..., None])[..., 0]
+
+    def scores(moves):
+        return sums - np.einsum("gab,gb->ga", own, b - moves)
+
+    factorization = Factorization.of(Bordered.of(own.sum(axis=0)), np.ones(3, dtype=bool))
+    found, exact = left_out_scores(scores(0 * sums), scores, factorization), scores(b - refitted)
+    assert np.linalg.norm(scores(0 * sums) - exact) > 0.25 * np.linalg.norm(exact)
+    assert np.linalg.norm(found - exact) < 0.05 * np.linalg.norm(exact)

@@ -12,6 +12,7 @@ from splinefit.designs.sampling_units import Units
 from splinefit.designs.survival.episodes import Episodes, outcomes_of
 from splinefit.designs.survival.follow_up import PURPOSE
 from splinefit.fitting.coupled.matrix import WholeMatrix
+from splinefit.fitting.jackknife import left_out_scores
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Derivatives, Outcomes
 from splinefit.linalg import BlockDiagonal, Factorization
@@ -86,9 +87,12 @@ class FittedSets:
         """Of the scores, as `Scores.variance`."""
         members, strata = self.membership(units)
         scores = self.unit_scores(members)
-        if is_jackknifed:
-            scores += self._own_pull(members, self.factorization.solve(scores.T))
-        return covariance_of_totals(scores, strata, units)
+
+        def moved(moves: Floats) -> Floats:
+            return scores + self._own_pull(members, moves.T)
+
+        found = left_out_scores(scores, moved, self.factorization) if is_jackknifed else scores
+        return covariance_of_totals(found, strata, units)
 
     def _own_pull(self, members: sparse.csr_array, moves: Floats) -> Floats:
         """Each unit's information times its own move, with each episode at its mean risk set."""
