@@ -60,6 +60,12 @@ def row_df(model: FittedModel, estimates: Estimates) -> Floats | float | None:
     return _df(model, np.sum(np.square(slopes), axis=0))
 
 
+def summed_df(model: FittedModel, estimates: Estimates, shares: Floats) -> Floats:
+    """Of variances whose `shares` are as well known as the estimates', the rest as the scale."""
+    inverse = 1 / model.df_resid
+    return 1 / (inverse + shares**2 * (1 / np.asarray(row_df(model, estimates)) - inverse))
+
+
 def coefficient_df(model: FittedModel, at: Integers) -> Floats | float | None:
     """Of the coefficients at these positions. Those of random effects have the residual df."""
     if not has_own_df(model):

@@ -13,6 +13,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates, linearised
 from splinefit.inference.intervals import INTERVAL_NAMES, Columns, interval, on_response_scale
+from splinefit.inference.satterthwaite import has_own_df, summed_df
 from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
 from splinefit.prediction.predictive import Predictive, new_group_variance
@@ -69,7 +70,11 @@ def predictive_of(
     for k, (predictor, own) in enumerate(zip(predictors, estimates, strict=True)):
         covariance[k, k] = own.std_errors() ** 2 + new_group_variance(model, predictor, chunk)
     rows = np.array([own.values for own in estimates]), covariance, precisions_of(chunk)
-    return Predictive(model.likelihood, model.scale, model.df_resid, *rows)
+    df: Floats | float = model.df_resid
+    if model.likelihood.is_linear and has_own_df(model):
+        of_mean = covariance[0, 0] * precisions_of(chunk)
+        df = summed_df(model, estimates[0], of_mean / (of_mean + model.scale))
+    return Predictive(model.likelihood, model.scale, df, *rows)
 
 
 def with_precisions(frame: Table, precisions: Floats) -> Table:

@@ -11,7 +11,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.intervals import critical_value
+from splinefit.inference.intervals import critical_values
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
 from splinefit.records import record
@@ -47,8 +47,8 @@ class Predictive:
 
     likelihood: Likelihood
     scale: float
-    df: float
-    """The residual df."""
+    df: Floats | float
+    """Of each row's whole variance, which is mostly the residual df."""
     eta: Floats
     covariance: Floats
     """Among each row's linear predictors."""
@@ -57,7 +57,7 @@ class Predictive:
     def interval(self, level: float) -> tuple[Floats, Floats]:
         """With equal tails."""
         if self.likelihood.is_linear:
-            margin = critical_value(level, self.df) * self._linear_spread()
+            margin = critical_values(level, self.df) * self._linear_spread()
             return self.eta[0] - margin, self.eta[0] + margin
         return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
 

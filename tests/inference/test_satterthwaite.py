@@ -80,3 +80,13 @@ def test_the_order_of_levels_does_not_matter_in_an_unbalanced_design():
     renamed = data.assign(arm=data["arm"].replace("a", "z"))
     first, second = (sf.gam("y ~ arm * t + (1 + t | id)", own).summary() for own in (data, renamed))
     assert_allclose(*(own.terms.loc[["arm", "arm:t"], "p_value"] for own in (first, second)), 1e-5)
+
+
+def test_a_new_groups_prediction_interval_has_the_df_of_its_mean_squares():
+    data = trial(9)
+    groups = data.groupby("id")["y"]
+    between, within = groups.mean().var() * (1 + 1 / 9), groups.var().mean() * (1 - 1 / 6)
+    df = (between + within) ** 2 / (between**2 / 8 + within**2 / 45)
+    found = sf.gam("y ~ 1 + (1 | id)", data).predictions({"id": [99]}, interval="prediction")
+    expected = stats.t.ppf(0.975, df) * np.sqrt(between + within)
+    assert_allclose(found["pred_high"] - found["estimate"], expected, rtol=0.01)

@@ -205,10 +205,10 @@ def test_a_curve_can_be_drawn_from(terms):
 def test_draws_for_a_new_group_have_the_spread_between_groups(terms):
     fit = quiet_fit(f"y ~ {terms}", study())
     new = pd.DataFrame({"id": ["p", "p", "q", "q"], "x": [0.2, 0.2, 0.2, 0.9], "g": "a", "size": 9})
-    drawn, table = fit.draws(new, size=8000), fit.predictions(new, interval="prediction")
-    widths = (table["pred_high"] - table["pred_low"]) / (table["conf_high"] - table["conf_low"])
-    assert_allclose(drawn.var(axis=1), (widths * table["std_error"]) ** 2 - fit.scale, rtol=0.06)
+    drawn, errors = fit.draws(new, size=8000), fit.predictions(new)["std_error"]
+    median, above = fit.quantiles(new, [0.5, 0.841345]).to_numpy().T
+    assert_allclose(drawn.var(axis=1), (above - median) ** 2 - fit.scale + errors**2, rtol=0.06)
     assert_allclose(drawn.iloc[0], drawn.iloc[1])
     shared = np.cov(drawn.iloc[0], drawn.iloc[2])[0, 1]
-    assert shared == pytest.approx(table["std_error"][0] ** 2, abs=0.05 * drawn.iloc[0].var())
+    assert shared == pytest.approx(errors[0] ** 2, abs=0.05 * drawn.iloc[0].var())
     assert_allclose(fit.draws(new[3:], size=8000), drawn[3:])

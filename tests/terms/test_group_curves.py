@@ -72,11 +72,9 @@ def test_a_curve_is_the_populations_unless_a_group_is_named(data, formula, group
 
 
 def between_groups(fit, new):
-    found = fit.predictions(new, interval="prediction")
-    assert_allclose(found["estimate"], fit.predict(new, random_effects=False))
-    multiplier = stats.t.ppf(0.975, fit.df_resid)
-    whole = ((found["pred_high"] - found["estimate"]) / multiplier) ** 2
-    return whole - found["std_error"] ** 2 - fit.scale
+    median, above = fit.quantiles(new, stats.norm.cdf([0, 1])).to_numpy().T
+    assert_allclose(median, fit.predict(new, random_effects=False), atol=1e-8)
+    return (above - median) ** 2 - fit.scale
 
 
 @pytest.mark.parametrize("formula", [FS, 'y ~ s(x, k=6) + te(x, id, bs=c("cr", "re"))'])

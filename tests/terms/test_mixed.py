@@ -69,9 +69,12 @@ def test_a_new_group_has_the_population_mean_and_the_spread_of_the_groups(data):
     level, slope, correlation = fit.summary().random_effects["estimate"]
     t = np.array(new["t"])
     between = level**2 + 2 * correlation * level * slope * t + slope**2 * t**2
+    above = fit.quantiles(new, stats.norm.cdf(1)).iloc[:, 0] - found["estimate"]
+    assert_allclose(above**2, between + fit.scale, rtol=1e-4)
     spread = np.sqrt(found["std_error"] ** 2 + between + fit.scale)
-    multiplier = stats.t.ppf(0.975, fit.df_resid)
-    assert_allclose(found["pred_high"] - found["estimate"], multiplier * spread, rtol=1e-6)
+    multiplier = (found["pred_high"] - found["estimate"]) / spread
+    assert (stats.t.ppf(0.975, fit.df_resid) < multiplier).all()
+    assert (multiplier < (found["conf_high"] - found["estimate"]) / found["std_error"]).all()
 
 
 def test_a_new_combination_of_known_levels_is_a_new_group(data):
