@@ -30,6 +30,7 @@ class CallError(SplinefitError, TypeError):
 def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Refuse a call that does not fit the signature, and say how to write it. Show a long one."""
     parameters = inspect.signature(function).parameters
+    name = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
 
     @functools.lru_cache(maxsize=64)
     def fault_in(n_positional: int, keywords: tuple[str, ...]) -> str:
@@ -38,7 +39,7 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     @functools.wraps(function)
     def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if fault := fault_in(len(args), tuple(kwargs)):
-            raise CallError(f"{function.__name__}() {fault}")
+            raise CallError(f"{name}() {fault}")
         if not is_watched():  # a service's single predictions need not pay for a bar
             return function(*args, **kwargs)
         with progress(function.__name__):

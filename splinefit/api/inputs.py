@@ -198,5 +198,5 @@ def _require_groups(predictors: list[Predictor], present: Sequence[str]) -> None
     if absent and set(absent).isdisjoint(fixed):
         raise SplinefitError(
             f"The data have no column {absent[0]!r}, which the random effects need. Add it, or "
-            "predict with random_effects=False."
+            "leave them out with random_effects=False."
         ) from None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from splinefit.api.arguments import public
 from splinefit.api.inputs import weights_expression
 from splinefit.designs.specification import Sampling, Specification
 from splinefit.errors import SplinefitError, require_choice
@@ -34,6 +35,12 @@ class Survey:
     weights: str | None = None
     clusters: str | None = None
     strata: str | None = None
+
+    @public
+    def __init__(
+        self, *, weights: str | None = None, clusters: str | None = None, strata: str | None = None
+    ) -> None:
+        vars(self).update(weights=weights, clusters=clusters, strata=strata)
 
 
 def with_sampling(

@@ -214,6 +214,7 @@ def test_a_call_that_does_not_fit_says_how_to_write_it(wage):
             "only 'formula', 'data' by position.*'family'",
         ),
         (lambda: fit.summary(0.9), "nothing by position. Give 'level' by name"),
+        (lambda: sf.Survey(cluster="psu"), r"Survey\(\) has no option 'cluster'.*'clusters'"),
         (fit.predict, r"predict\(\) needs data="),
         (lambda: fit.difference("age"), "needs by="),
         (lambda: sf.anova(fit, fit, test="F"), "no option 'test'. There are none"),
