@@ -42,7 +42,7 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
             raise CallError(f"{name}() {fault}")
         if not is_watched():  # a service's single predictions need not pay for a bar
             return function(*args, **kwargs)
-        with progress(function.__name__):
+        with progress(name):
             return function(*args, **kwargs)
 
     return checked

@@ -101,3 +101,17 @@ def test_drop1_tests_a_trait_of_the_groups_as_the_summary_does():
     fit = sf.gam("log(y + 1) ~ trait + x + (1 | id)", data)
     expected = fit.summary().coefficients.loc["trait", "p_value"]
     assert_allclose(fit.drop1().loc["trait", "p_value"], expected)
+
+
+@pytest.mark.parametrize("term", ["offset(x + 2000)", "s(id, by=I(x + 2000), k=3, lam=1e12)"])
+def test_relative_hazards_that_would_overflow_are_refused(term):
+    with pytest.raises(sf.SplinefitError, match=r"far from zero.*center\(\)"):
+        sf.gam(f"Surv(y + 1, id % 3 > 0) ~ {term}", counts(0, 80, 1, zeros=0))
+
+
+def test_random_formulas_fit_or_are_refused(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from fuzz_formulas import attempt, problem, table
+
+    data = table()
+    assert 0 < sum(attempt(*problem(seed), data) for seed in range(60)) < 60

@@ -10,6 +10,7 @@ import random
 import sys
 import tempfile
 import time
+import traceback
 import warnings
 import zipfile
 from collections import Counter
@@ -100,22 +101,50 @@ def attempt(path, seed):
         return None
 
 
+USES = (
+    lambda fit, data: fit.predict(data),
+    lambda fit, data: str(fit.summary()),
+    lambda fit, data: fit.predictions(data, interval="prediction", weights=1),
+    lambda fit, data: fit.predictions(data, band="simultaneous"),
+    lambda fit, data: fit.residuals(),
+)
+USES_OF_GAMS = (
+    lambda fit, data: (fit.params, fit.bse, fit.edf, fit.lam, fit.glance(), fit.group_effects()),
+    lambda fit, data: fit.curve("x", [0.2, 0.5]),
+    lambda fit, data: fit.survival(data, [1]),
+)
+
+
+def failure_in_use(fit, data):
+    """The first error that is no SplinefitError."""
+    for use in USES + USES_OF_GAMS * isinstance(fit, sf.Fit):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                use(fit, data)
+        except sf.SplinefitError:
+            pass
+        except Exception as error:
+            return error
+    return None
+
+
 def main(seconds, seed=0):
     """Files that do load are used too, to show where a check may be missing."""
-    outcomes, data, end = Counter(), table(), time.monotonic() + seconds
+    sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+    from caps import cap_memory, capped
+
+    cap_memory()
+    outcomes, data = Counter(), table()
     with tempfile.TemporaryDirectory() as folder:
-        while time.monotonic() < end:
-            with warnings.catch_warnings(action="error"):
+        while time.process_time() < seconds:
+            with warnings.catch_warnings(action="error"), capped(10):
                 fit = attempt(Path(folder, "model"), seed := seed + 1)
-            outcomes["refused" if fit is None else "loaded"] += 1
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    fit and (fit.predict(data), str(fit.summary()), fit.predictions(data))
-            except sf.SplinefitError:
-                pass
-            except Exception as error:
-                outcomes["loaded, then failed"] += 1
-                print(seed, repr(error)[:100], flush=True)
+                outcomes["refused" if fit is None else "loaded"] += 1
+                if error := fit and failure_in_use(fit, data[:12]):
+                    outcomes["loaded, then failed"] += 1
+                    last = traceback.extract_tb(error.__traceback__)
+                    ours = [own for own in last if "splinefit/" in own.filename][-1]
+                    print(seed, Path(ours.filename).name, ours.lineno, repr(error)[:99], flush=True)
     print(dict(outcomes))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.designs.response import Response
 from splinefit.designs.survival.episodes import Episodes, outcomes_of
-from splinefit.errors import Finding, warn
+from splinefit.errors import Finding, SplinefitError, warn
 from splinefit.fitting.coupled.loss import CoupledLoss
 from splinefit.fitting.coupled.matrix import columns_times
 from splinefit.fitting.posterior import Posterior
@@ -22,6 +22,7 @@ from splinefit.terms.term import Term
 
 _RUNAWAY = 100.0
 """A range of eta that no finite optimum has."""
+_FARTHEST = 250.0
 
 
 def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
@@ -29,6 +30,7 @@ def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
     loss, fit = solution.loss, solution.optimum.trial.fit
     assert isinstance(loss, CoupledLoss)
     coefficients = fit.coefficients
+    _require_near_zero(loss.matrix.eta(coefficients))
     deviance = fit.optimum.deviance - float(coefficients @ (loss.ridge * coefficients))
     n_certain = 0
     is_held = np.sum(loss.ridge * fit.factorization.inverse.diagonal()) > HELD_BY_RIDGE
@@ -48,6 +50,16 @@ def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
         design_effects=solution.design_effects,
         events=_event_statistics(loss, coefficients, episodes, solution.null_space),
     )
+
+
+def _require_near_zero(eta: Floats) -> None:
+    """Past this, the square of a hazard would overflow or vanish."""
+    if max(eta.min(), -eta.max()) > _FARTHEST:
+        raise SplinefitError(
+            f"The linear predictor is about {eta.mean():,.0f} in every row, so its exponential is "
+            "out of reach. An offset, or a number in by=, lags() or signal(), is far from zero. "
+            "Subtract a typical value from it, or use center()."
+        )
 
 
 def _event_statistics(
