@@ -37,5 +37,9 @@ def require_shapes(record: object, known: dict[str, int] | None = None, **shapes
                 require(lengths.setdefault(letter, length) == length, f"the shape of {name}")
 
 
+def require_distinct(levels: tuple[object, ...]) -> None:
+    require(len(set(levels)) == len(levels), "the levels of a factor")
+
+
 def require_between(values: NDArray[Any], low: int, high: int, what: str) -> None:
     require(not values.size or low <= int(values.min()) <= int(values.max()) <= high, what)

@@ -46,7 +46,7 @@ def write_model(
             "contents",
             model=describe_model(model),
             index=labels,
-            has_labels=has_labels or not rows,
+            has_own_index=has_labels or not rows,
             trials=trials,
         )
         number_namesakes(records := description_of(contents))
@@ -74,7 +74,7 @@ def read_model(
         contents = _contents(records, context)
         for trial in contents.trials:
             trial.repeat()
-        return contents.model, contents.index, contents.has_labels
+        return contents.model, contents.index, contents.has_own_index
 
 
 def _contents(records: list[Record], context: Mapping[str, object] | None = None) -> Any:

@@ -76,9 +76,12 @@ def _penalty(penalties: tuple[Record, ...]) -> Record:
     return Record("diagonal penalty", roughness=roughness, lams=lams, df=penalties[0]["df"])
 
 
-def _design(blocks: object, offsets: object, **same: Any) -> Record:
+def _design(blocks: tuple[Record, ...], offsets: object, **same: Any) -> Record:
+    """A last random effect of 100 coefficients or more was eliminated."""
     predictor = Record("predictor", parameter="mu", terms=blocks, offsets=offsets)
-    return Record("design", predictors=(predictor,), **same)
+    large = [own for own in blocks[-1:] if own.kind == "random term" and len(own["means"]) >= 100]
+    eliminated = tuple(own["label"] for own in large)
+    return Record("design", predictors=(predictor,), eliminated=eliminated, **same)
 
 
 def _gam(estimate: Record, training: object, kept_profiles: object, **same: Any) -> Record:
@@ -145,7 +148,7 @@ _READERS: dict[str, Callable[..., Any]] = {
     "thin plate surface": _renamed("thin plate basis"),
     "goodness": _renamed("fit statistics"),
     "profile": _renamed("marginal"),
-    "rise": _renamed("deviance test"),
+    "rise": _renamed("deviance test", rise="deviance"),
     "wobble": _renamed("local noise", hoods="neighbourhoods"),
     "loess curve": _renamed("loess curve", hoods="neighbourhoods"),
     "smoother": _renamed("smoother", training="rows", kept_profiles="marginals"),

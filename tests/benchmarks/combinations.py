@@ -31,7 +31,7 @@ SECONDS = 15
 def sound(answer):
     """The table, once its numbers are found finite and its intervals to hold their estimates."""
     numbers = answer.filter(regex="^(estimate|std_error|conf_|pred_[lh])").select_dtypes("number")
-    assert np.isfinite(numbers).all(axis=None), f"not finite:\n{numbers.describe().T}"
+    assert np.isfinite(numbers).all(axis=None), f"not finite: {numbers.iloc[:3].to_dict('list')}"
     if {"estimate", "conf_low"} <= set(numbers):
         slack = 1e-9 * (1 + answer["estimate"].abs())
         assert (answer["conf_low"] <= answer["estimate"] + slack).all(), "below its interval"
@@ -52,6 +52,9 @@ class Trial:
         self.case, self.folder, self.rng = case, folder, random.Random(seed)
         self.fit = fit = case.fit(case.data)
         self.data, self.text = case.data, " ".join(case.formulas)
+        told = re.search("Separation|did not converge|runs to|is only .* of its", str(fit.notes))
+        self.disclaimer = told and told[0]
+        assert fit.converged or told, "no warning"
         self.has_lags = "lags(" in self.text
         self.used = fit.fittedvalues.notna().to_numpy()
         self.rows = self.data if self.has_lags else self.data[self.used][:12]
@@ -68,9 +71,13 @@ class Trial:
     def predicted(self, rows, **options):
         return self.fit.predict(rows, **self.asked | options).to_numpy()
 
+    def is_excused(self, error):
+        """A fit that warns that it has no optimum may give any numbers, but must not crash."""
+        is_of_numbers = isinstance(error, AssertionError) and "splinefit/" not in innermost(error)
+        return is_of_numbers and bool(self.disclaimer)
+
     def check_summaries(self):
         fit = self.fit
-        assert fit.converged, f"did not converge: {fit.notes[-1]}"
         assert not re.search(r"\bnan\b", str(fit.summary())), str(fit.summary())
         assert "<script" not in fit.summary()._repr_html_()
         assert np.isfinite(fit.edf).all() and (fit.edf > -1e-6).all(), fit.edf
@@ -317,14 +324,20 @@ def outcomes(seed, share=0.6, slow_share=0.05):
                 trial = Trial(case, Path(folder), seed)
         except Exception as error:
             return {"fit": error}
+        if trial.disclaimer:
+            found["warned"] = sf.SplinefitError(f"{trial.disclaimer}, in model {seed}")
         for step in steps:
             trial.rng.seed(f"{seed} {step}")
             try:
                 with capped(SECONDS):
                     found[step] = getattr(trial, step)()
             except Exception as error:
-                found[step] = error
+                found[step] = None if trial.is_excused(error) else error
     return found
+
+
+def innermost(error):
+    return traceback.extract_tb(error.__traceback__)[-1].filename.rpartition("tests/")[2]
 
 
 def place(error):
@@ -339,6 +352,7 @@ def main(first, count):
     for seed in range(first, first + count):
         found = outcomes(seed)
         tally["models refused" if "fit" in found else "models fitted"] += 1
+        tally["with a warning of no optimum"] += "warned" in found
         for step, error in found.items():
             if isinstance(error, sf.SplinefitError):
                 if (kind := str(error)[-40:]) not in seen:

@@ -1,5 +1,7 @@
 """A small fit of each kind of term, family and smoother, and the values that it gives."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from unittest import mock
 from unittest.mock import patch
 
@@ -28,17 +30,29 @@ class Logistic(sf.Likelihood):
         return -2 * np.log(2 * np.cosh((y - mu) / sigma / 2)) - np.log(sigma)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Clumped(sf.NegativeBinomial):
+    name = "clumped"
+
+
 def damped(x, rate=1.0):
     return np.exp(-rate * x)
 
 
 CONTEXT = {"damped": damped, "inverse gaussian": InverseGaussian(), "logistic": Logistic()}
+CONTEXT |= {"clumped": Clumped(), "side": lambda x: np.where(x > 2, "right", "left")}
 
 
 @patch("splinefit.designs.grouping.ELIMINATED_FROM", 2)
 def crossed(data):
     """Held as a large model would be, though it is small."""
     return sf.gam("y ~ x + (1 + z | code) + (1 | g)", data)
+
+
+@patch("splinefit.linalg.CrossedBordered.is_worth_keeping_sparse", True)
+def sparse(data):
+    """And factorised as a larger one still."""
+    return crossed(data)
 
 
 def table(n=48, seed=0):
@@ -160,6 +174,80 @@ FITS = {
     "gam_with_rows": with_index(gam("y ~ s(x, k=4) + g + flag")),
     "loess_with_rows": lambda data: sf.loess("y ~ x + z", data, robust=True),
 }
+
+
+def with_matrix(data):
+    return {name: column.to_numpy() for name, column in data.items()} | {
+        "P": data[["p1", "p2", "p3"]].to_numpy()
+    }
+
+
+def with_named_index(data):
+    levels = [pd.Index(data.t / 2, name="half"), pd.Index(data.g, dtype="string", name="g")]
+    return sf.gam("y ~ lags(code, 0:2, k=3) + C(paste(code > 2003))", data.set_index(levels))
+
+
+OF_SHARES = "sqrt cbrt square exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh"
+OF_SHARES += " asinh atanh lgamma pnorm plogis qnorm qlogis log"
+OF_ANY = "abs sign floor ceiling trunc round np.round as.integer as.numeric"
+EVERY_FUNCTION = (
+    f"y ~ I({' + '.join(f'{name}(x / 2 + 0.1)' for name in OF_SHARES.split())})"
+    f" + I({' + '.join(f'{name}(t / 4 - 3)' for name in OF_ANY.split())})"
+    " + I(acosh(w) * atan2(x, w) + t^2 %% 7 + t %/% 5 + pmin(x, z) - pmax(x, z) + np.clip(t, 3, 9))"
+    " + ifelse(!(x < z | x <= 0.2) & t != 4 | t == 7 | is.na(x) | as.logical(p1), 1, 0)"
+    " + I(as.Date(day) >= '2021-04-01') + interaction(flag, w > 1) + as.numeric(factor(g))"
+    " + paste0(as.character(p2 > 2), '!') + relevel(as.factor(g == 'a'), 2):z"
+    " + as.numeric(as.character(p3)) + side(p4)"
+)
+FURTHER_FITS = {
+    "functions": gam(EVERY_FUNCTION, context=CONTEXT),
+    "sparse": sparse,
+    "more_bases": gam(
+        "y ~ s(x, bs='bs', k=5) + s(z, bs='cp', k=4, period=1) + s(t, bs='ad', k=8, m=2)"
+        " + s(p1, p2, bs='ds', k=5) + piecewise(p3, 2, degree=1) + truncated_power(p4, 2, 1)"
+    ),
+    "t2": gam("y ~ t2(x, z, k=3) + ti(t, g, bs=c('cr', 're'), k=3)"),
+    "matrix_with_rows": lambda data: sf.gam("y ~ x + s(P, k=3) + C(code)", with_matrix(data)),
+    "named_index_with_rows": with_named_index,
+    "sandwich": gam("count ~ s(x, k=4)", family="poisson", cov_type="HC3"),
+    "working_ar1": gam("count ~ x", family="poisson", correlation=sf.AR1(time="t")),
+    "late_entry_with_rows": gam("Surv(x, size + 1, flag) ~ z + (1 | g)", weights="w"),
+    "absorbed": gam("Surv(size, flag) ~ x + w + strata(w)"),
+    "gamma_with_phi": gam(["size ~ x", "~ z + (1 | g)"], family="gamma", link="log"),
+    "inverse_gaussian_with_phi": gam(["size ~ x", "~ z"], family="inverse_gaussian", link="log"),
+    "tweedie_with_phi": gam(["I(size * count) ~ x", "~ z"], family="tweedie"),
+    "beta_with_phi": gam(["I(size / (1 + size)) ~ x", "~ z"], family="beta", link="probit"),
+    "counts_with_theta": gam(["count ~ x", "~ z"], family="negative_binomial"),
+    "own_shape": gam("count ~ x", family=Clumped()),
+    "gaussian_spline": lambda data: sf.smooth_spline("y ~ day", data),
+}
+"""These complete the samples of a format. The other tests of saving do without them."""
+
+
+def answers_of(fit, new, *, rows):
+    """`values_of`, and those that use the rest of a file. What a model refuses is left out."""
+    new = with_matrix(new) if "s(P" in str(fit.formula) else new
+    found = values_of(fit, new, rows=rows)
+    if not isinstance(fit, sf.Fit):
+        return found
+    questions = {
+        "statistics": lambda: [fit.llf, fit.null_deviance, fit.df_resid],
+        "bse": lambda: fit.bse,
+        "lam": lambda: fit.lam,
+        "population": lambda: fit.predict(new, scale="link", random_effects=False),
+        "curve": lambda: fit.curve("x", [0.2, 0.7], scale="link")[["estimate", "std_error"]],
+        "quantiles": lambda: fit.quantiles(new, 0.8, weights=1).select_dtypes("number"),
+        "group_effects": lambda: fit.group_effects()[:4][["estimate", "std_error"]],
+        "variances": lambda: fit.summary().random_effects["estimate"],
+        "rho": lambda: fit.correlation and [fit.correlation.rho, *fit.correlation.conf_int()],
+    }
+    for name in ("sigma", "phi", "theta", "zero", "nu", "tau"):
+        questions[name] = lambda name=name: fit.predictions(new, parameter=name).iloc[:, :2]
+    for name, ask in questions.items():
+        with suppress(sf.SplinefitError):
+            if (answer := ask()) is not None and np.size(answer):
+                found[name] = np.asarray(answer, float).ravel().tolist()
+    return found
 
 
 def values_of(fit, new, *, rows):

@@ -26,7 +26,7 @@ import splinefit as sf
 SAVED = Path(__file__).parents[1] / "saved"
 sys.path.insert(0, str(SAVED))
 from fuzz import unpack  # noqa: E402
-from samples import CONTEXT, FITS, InverseGaussian, damped, table, values_of  # noqa: E402
+from samples import CONTEXT, FITS, InverseGaussian, answers_of, damped, table, values_of  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::splinefit.FitWarning")
 DATA = table()
@@ -64,10 +64,11 @@ def test_a_file_of_every_released_format_gives_the_values_that_it_gave(sample):
     new = pd.read_csv(sample.parent / "new.csv")
     new["day"] = pd.to_datetime(new["day"], utc=True)
     fit = sf.load(sample, context=CONTEXT)
-    found = values_of(fit, new, rows="residuals" in expected)
+    found = answers_of(fit, new, rows="residuals" in expected)
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-10, err_msg=name)
-    assert all(formula in str(fit.summary()) for formula in np.ravel(fit.formula))
+    unwrapped = " ".join(str(fit.summary()).split())
+    assert all(formula in unwrapped for formula in np.ravel(fit.formula))
 
 
 # The same fit.

@@ -10,14 +10,15 @@ from pathlib import Path
 import pytest
 
 import splinefit as sf
+from splinefit.formula.evaluation import ROW_FUNCTIONS
 from splinefit.storage import entries, format_1
 from splinefit.storage.kinds import KINDS
 
 SAVED = Path(__file__).parents[1] / "saved"
 sys.path.insert(0, str(SAVED))
 from fuzz import unpack  # noqa: E402
-from samples import CONTEXT, FITS  # noqa: E402
-from write import layout, main  # noqa: E402
+from samples import CONTEXT, FITS, FURTHER_FITS  # noqa: E402
+from write import broken_promises, checksums, layout, main, read_lines, write_lines  # noqa: E402
 
 
 def sample(name, version=2):
@@ -44,6 +45,42 @@ class LaterMove:
 def test_the_kinds_keep_their_entries():
     pinned = json.loads((SAVED / "format_2/records.json").read_text())
     assert layout() == pinned, "See 'Changing what is saved' in docs/contributing.md."
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_sample_or_answer_has_changed_or_gone(version):
+    folder = SAVED / f"format_{version}"
+    assert checksums(folder) == read_lines(folder / "checksums.json")
+
+
+def test_every_kind_entry_and_function_has_a_sample():
+    def owner(kind):
+        """All terms have the same entries, and so do all indexes, but for a few of their own."""
+        return word if (word := kind.split()[-1]) in ("term", "index") else kind
+
+    records = [
+        own for path in SAVED.glob("format_2/*.splinefit") for own in unpack(path)[0]["records"]
+    ]
+    assert {record["is"] for record in records} == KINDS.keys()
+    used = {(owner(record["is"]), key) for record in records for key in record}
+    assert not {(owner(name), key) for name in KINDS for key in KINDS[name].entries} - used
+    called = {record["function"] for record in records if record["is"] == "call"}
+    assert not ROW_FUNCTIONS.keys() - called
+
+
+@pytest.mark.parametrize(
+    ("later", "broken"),
+    [
+        ({"n": "optional whole number = 1", "x": "optional text or flag", "y": "optional flag"}, 0),
+        ({"n": "optional whole number = 2", "x": "text"}, 1),
+        ({"n": "optional whole number = 1", "x": "flag"}, 1),
+        ({"n": "optional whole number = 1", "y": "text"}, 2),
+        (None, 1),
+    ],
+)
+def test_a_released_kind_can_only_widen(later, broken):
+    released = {"kind": {"n": "optional whole number = 1", "x": "text"}}
+    assert len(broken_promises(released, {"kind": later} if later else {})) == broken
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -90,11 +127,15 @@ def test_format_1_can_be_saved_again_as_format_2(old, tmp_path):
     assert str(sf.load(path, context=CONTEXT).summary()) == str(fit.summary())
 
 
-def test_missing_samples_are_added_and_none_is_rewritten(tmp_path):
+def test_new_samples_are_added_and_none_is_rewritten(tmp_path):
     folder = shutil.copytree(SAVED / "format_2", tmp_path / "samples")
-    assert {path.stem for path in folder.glob("*.splinefit")} >= FITS.keys()
+    listed = read_lines(folder / "checksums.json")
+    assert listed.keys() == (FITS | FURTHER_FITS).keys()
     (folder / "gamma.splinefit").unlink()
-    (folder / "poisson.splinefit").write_bytes(b"kept")
+    with pytest.raises(SystemExit, match="may not change or go: gamma"):
+        main(folder)
+    del listed["gamma"]
+    write_lines(folder / "checksums.json", listed)
     main(folder)
     assert sf.load(folder / "gamma.splinefit").family.name == "gamma"
-    assert (folder / "poisson.splinefit").read_bytes() == b"kept"
+    assert checksums(folder).items() >= listed.items()

@@ -12,7 +12,7 @@ from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal
 from splinefit.designs.training import Evaluated
 from splinefit.storage import entries as e
-from splinefit.storage.faults import require, require_between, require_shapes
+from splinefit.storage.faults import require, require_between, require_distinct, require_shapes
 from splinefit.storage.scalars import require_zone
 from splinefit.storage.schema import declare
 
@@ -25,6 +25,7 @@ def _check_zone(holder: Dates | Kind) -> None:
 
 
 def _check_labels(column: Labels) -> None:
+    require_distinct(column.levels)
     require(column.codes.dtype.kind == "i", "the codes of a factor")
     require_between(column.codes, -1, len(column.levels) - 1, "the codes of a factor")
 

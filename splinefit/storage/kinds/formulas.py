@@ -5,7 +5,7 @@ from typing import Any
 from splinefit.designs.response import Response
 from splinefit.formula.syntax import Call, Constant, ContextCall, Factor, Formula, FormulaTerm, Name
 from splinefit.storage import entries as e
-from splinefit.storage.faults import require
+from splinefit.storage.faults import require, require_distinct
 from splinefit.storage.kinds.data import COLUMN
 from splinefit.storage.own_code import Trial, describe_function
 from splinefit.storage.schema import declare
@@ -60,6 +60,7 @@ declare(
     expression=EXPRESSION,
     role=e.choice("number", "category", "group", "area", "cluster", "time", "position"),
     levels=e.optional(e.many(e.LEVEL)),
+    check=lambda variable: require_distinct(variable.levels or ()),
 )
 declare(
     "response",

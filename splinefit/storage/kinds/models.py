@@ -206,6 +206,9 @@ def _build_gam(saved: Any) -> FittedModel:
 def _check_gam(model: FittedModel) -> None:
     _check_columns(model, model.training)
     check_survival(model)
+    for predictor, formula in zip(model.design.predictors, model.formulas, strict=True):
+        sources = {term.source for term in predictor.terms}
+        require(sources <= {term.label for term in formula.terms}, "the sources of the terms")
     if isinstance(model.family, Quantile):
         tuning = model.family._tuning
         require(tuning is not None and len(tuning.log_spread) == model.design.size, "the spread")
@@ -290,7 +293,7 @@ declare(
     "contents",
     model=e.one("gam", "smoother"),
     index=e.optional(e.some("index")),
-    has_labels=e.optional(e.FLAG, True),
+    has_own_index=e.optional(e.FLAG, True),
     trials=e.many(e.one("trial")),
 )
 

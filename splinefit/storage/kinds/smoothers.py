@@ -128,10 +128,10 @@ declare(
 declare(
     "loess vertices",
     Vertices,
-    locations=e.floats("vd"),
+    locations=e.finite("vd"),
     radii=e.floats("v"),
     reach=e.NUMBER,
-    stretch=e.floats("dd"),
+    stretch=e.finite("dd"),
 )
 declare(
     "loess path",

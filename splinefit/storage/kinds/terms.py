@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from splinefit.designs.design import Design, Predictor, in_order
-from splinefit.designs.grouping import Grouping, factor_of, largest_random
+from splinefit.designs.grouping import Grouping, factor_of
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_shapes, require_within
@@ -40,6 +40,7 @@ MOST_LOCAL_FUNCTIONS = 50_000_000
 
 def _check_diagonal(penalty: DiagonalPenalty) -> None:
     require(len(penalty.lams) == 1 or (len(penalty.lams) and penalty.df is None), "a penalty")
+    require((penalty.roughness >= 0).all(), "a penalty")
 
 
 def _check_covariance(penalty: CovariancePenalty) -> None:
@@ -234,7 +235,7 @@ declare(
     at_points=e.floats("n"),
     leverage=e.floats("n"),
     noise=e.one("local noise"),
-    error_root=e.floats("ce").held_as("root"),
+    error_root=e.finite("ce").held_as("root"),
     nonlinear=e.one("deviance test"),
     whole=e.one("deviance test"),
     check=_check_nonparametric,
@@ -248,32 +249,13 @@ declare(
     trends=e.floats("mc"),
     check=_check_noise,
 )
-declare("deviance test", DevianceTest, rise=e.NUMBER.held_as("deviance"), df=e.NUMBER)
-
-
-def _largest_alone(design: Design) -> Grouping:
-    """What a file means if it does not say."""
-    largest = largest_random(own.all_terms[-1] for own in design.predictors)
-    return Grouping((largest.label,) if largest else ())
-
-
-def _describe_design(design: Design) -> dict[str, Any]:
-    is_said = design.grouping != _largest_alone(design)
-    return {
-        "eliminated": design.grouping.eliminated if is_said else None,
-        "crossed": design.grouping.crossed,
-    }
+declare("deviance test", DevianceTest, deviance=e.NUMBER, df=e.NUMBER)
 
 
 def _build_design(saved: Any) -> Design:
     require(saved.predictors and all(own.all_terms for own in saved.predictors), "the terms")
     design = Design(saved.predictors, saved.kinds, saved.ranges, strata=saved.strata)
-    grouping = (
-        _largest_alone(design)
-        if saved.eliminated is None
-        else Grouping(saved.eliminated, saved.crossed)
-    )
-    return replace(design, given_grouping=grouping)
+    return replace(design, given_grouping=Grouping(saved.eliminated, saved.crossed))
 
 
 def _check_design(design: Design) -> None:
@@ -283,6 +265,7 @@ def _check_design(design: Design) -> None:
         require(own == in_order(own, None), "the order of the terms")
     require(len(design.all_terms) == len(design.listed), "the random effects")
     require(design.eliminated or not design.crossed, "the random effects")
+    require(all(term.is_penalized.all() for term in design.eliminated), "the random effects")
     require_within(design.n_dense, MOST_COEFFICIENTS, "coefficients")
     require_within(design.n_corner - design.n_dense, MOST_CROSSED, "crossed effects")
     require(all(offset.role == "number" for offset in design.offsets), "the offsets")
@@ -307,10 +290,10 @@ declare(
     predictors=e.many(e.one("predictor")),
     kinds=e.by_name(e.one("column kind")),
     ranges=e.by_name(e.pair(e.NUMBER, e.NUMBER)),
-    eliminated=e.optional(e.many(e.TEXT)),
+    eliminated=e.optional(e.many(e.TEXT), ()),
     crossed=e.optional(e.many(e.TEXT), ()),
     strata=e.optional(VARIABLES, ()),
-    describe=_describe_design,
+    describe=lambda design: design.grouping._asdict(),
     build=_build_design,
     check=_check_design,
 )
