@@ -1,6 +1,7 @@
 """Fit random Cox models and matched sets here and in R's survival package, and compare them.
 
     python tests/benchmarks/cox_differential.py [--cox 200] [--matched 40] [--rscript PATH]
+                                                [--keep FOLDER]
 
 The problems have heavy ties, late entry, strata, weights and offsets, each in about half of them.
 """
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from differential import digest
 
 import splinefit as sf
 
@@ -88,22 +90,31 @@ def gap(name, ours, theirs):
     return float(np.max(np.abs(np.ravel(ours[name]) - own) / unit))
 
 
+def answers_of_r(made, rscript, keep):
+    tables = {f"{j}.csv": data.to_csv(index=False) for j, (data, _) in enumerate(made)}
+    listed = [{**problem, "file": name} for name, (_, problem) in zip(tables, made, strict=True)]
+    files = {**tables, "problems.json": json.dumps(listed)}
+    folder = keep / digest(json.dumps(files))
+    if not (folder / "answers.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        subprocess.run([rscript, Path(__file__).with_suffix(".R"), folder], check=True)
+    return json.loads((folder / "answers.json").read_text())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cox", type=int, default=200)
     parser.add_argument("--matched", type=int, default=40)
     parser.add_argument("--rscript", default="Rscript")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep R's answers")
     args = parser.parse_args()
     warnings.simplefilter("ignore", sf.FitWarning)
     made = [cox_problem(np.random.default_rng([0, seed])) for seed in range(args.cox)]
     made += [matched_problem(np.random.default_rng([1, seed])) for seed in range(args.matched)]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for j, (data, problem) in enumerate(made):
-            data.to_csv(folder / problem.setdefault("file", f"{j}.csv"), index=False)
-        (folder / "problems.json").write_text(json.dumps([problem for _, problem in made]))
-        subprocess.run([args.rscript, Path(__file__).with_suffix(".R"), folder], check=True)
-        expected = json.loads((folder / "answers.json").read_text())
+    with tempfile.TemporaryDirectory() as scratch:
+        expected = answers_of_r(made, args.rscript, args.keep or Path(scratch))
     rows = []
     for (data, problem), theirs in zip(made, expected, strict=True):
         ours = answers(data, problem)

@@ -1,4 +1,4 @@
-# Fit each job that differential.py lists in a JSON file, and write mgcv's answer beside it.
+# Fit each job that differential.py lists in a folder's jobs.json, and write mgcv's answer there.
 suppressMessages({library(mgcv); library(splines)})
 rcs <- function(x, n_knots) Hmisc::rcspline.eval(x, nk = n_knots, inclx = TRUE)
 
@@ -29,7 +29,8 @@ answer <- function(job) {
        edf = sum(fit$edf), sp = I(unname(fit$sp)), sizes = I(penalty_sizes(fit)))
 }
 
-for (job in jsonlite::read_json(commandArgs(TRUE)[1])) {
+setwd(commandArgs(TRUE)[1])
+for (job in jsonlite::read_json("jobs.json")) {
   result <- tryCatch(suppressWarnings(answer(job)), error = function(e) list(error = e$message))
   jsonlite::write_json(result, job$answer, digits = NA, auto_unbox = TRUE)
 }

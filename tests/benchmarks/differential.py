@@ -9,6 +9,7 @@ differ, mgcv is run at our smoothing parameters, so that its own criterion judge
 """
 
 import argparse
+import hashlib
 import json
 import re
 import subprocess
@@ -26,34 +27,36 @@ AGREEMENT = 0.1
 
 
 class Mgcv:
-    """Answers are kept in `folder`, and not worked out twice."""
+    """Answers are kept in `folder`, named after the question, and not worked out twice."""
 
     def __init__(self, rscript, folder):
         self.rscript, self.folder = rscript, folder
         folder.mkdir(parents=True, exist_ok=True)
 
     def fit(self, problems):
-        jobs = [self._job(one) for one in problems]
-        self._run([job for job in jobs if not Path(job["answer"]).exists()])
-        return [json.loads(Path(job["answer"]).read_text()) for job in jobs]
+        return self._answers([self._job(one) for one in problems])
 
     def refit(self, one, **changes):
-        job = {**self._job(one), **changes, "answer": str(self.folder / "again.json")}
-        self._run([job])
-        return json.loads(Path(job["answer"]).read_text())
+        return self._answers([{**self._job(one), **changes}])[0]
 
     def _job(self, one):
-        data = self.folder / f"{one.seed}.csv"
-        if not data.exists():
-            one.data.to_csv(data, index=False)
-        paths = {"data": str(data), "answer": str(data.with_suffix(".json"))}
+        text = one.data.to_csv(index=False)
+        data = self.folder / f"{digest(text)}.csv"
+        data.write_text(text)
         model = {"formula": one.formula, "family": one.r_family, "nb": one.neighbours}
-        return {**one.options, **model, **paths}
+        return {**one.options, **model, "data": data.name}
 
-    def _run(self, jobs):
-        listed = self.folder / "jobs.json"
-        listed.write_text(json.dumps(jobs))
-        subprocess.run([self.rscript, Path(__file__).with_suffix(".R"), listed], check=True)
+    def _answers(self, jobs):
+        jobs = [{**job, "answer": f"{digest(json.dumps(job))}.json"} for job in jobs]
+        if new := [job for job in jobs if not (self.folder / job["answer"]).exists()]:
+            (self.folder / "jobs.json").write_text(json.dumps(new))
+            script = Path(__file__).with_suffix(".R")
+            subprocess.run([self.rscript, script, self.folder], check=True)
+        return [json.loads((self.folder / job["answer"]).read_text()) for job in jobs]
+
+
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def distance(ours, theirs):
