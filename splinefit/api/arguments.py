@@ -141,3 +141,12 @@ def _expressions(asked: Specification) -> list[str]:
     factors = [own for formula in asked.formulas for term in formula.terms for own in term.factors]
     nodes = (node for factor in responses + factors for node in walk(factor.expression))
     return [*(response.label for response in responses), *map(label_of, nodes)]
+
+
+def given_values(given: object) -> dict[Any, Any]:
+    """Those of ``given=``, by the names of their columns."""
+    if not (given is None or isinstance(given, Mapping | pd.Series)):
+        raise SplinefitError(
+            f"given= takes a dict such as {{'year': 2005}}, not {type(given).__name__}."
+        )
+    return {} if given is None else dict(given.items())

@@ -132,13 +132,13 @@ def revised_rows(
     if data is None:
         tables = selection.training_tables(model, _PURPOSE)
         if weights is ... or GIVEN_WEIGHTS not in names:
-            return tables.map(partial(selection.only_columns, names)), index
+            return tables.map(partial(Table.only, names=names)), index
         kept = in_memory(tables, "weights that are not a column")
         if isinstance(weights := only_column(weights), pd.Series) and not by_label:
             weights = weights.array
         given = training_table(pd.DataFrame(index=index), [], weights)
         whole = Table({**kept.columns, **given.columns}, kept.n_rows)
-        return InMemory(selection.only_columns(names, whole)), index
+        return InMemory(whole.only(names)), index
     if weights is ...:
         weights = _own_weights(model, index, data) if GIVEN_WEIGHTS in names else None
     return training_source(data, names, weights)

@@ -1,6 +1,6 @@
 """The four kinds of column that a model sees, and a table of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Self, TypeAlias
 
@@ -108,6 +108,9 @@ class Table:
         else:
             n_rows = int(np.count_nonzero(rows)) if rows.dtype == np.bool_ else len(rows)
         return Table({name: column.take(rows) for name, column in self.columns.items()}, n_rows)
+
+    def only(self, names: Iterable[str]) -> "Table":
+        return Table({name: self.columns[name] for name in names}, self.n_rows)
 
     def complete(self) -> Booleans:
         """Whether each row has a value in every column."""

@@ -89,7 +89,7 @@ class Clock:
         self, source: Source[Table], count: int, names: Sequence[str]
     ) -> tuple[Table, Integers]:
         def of_part(table: Table) -> list[Table]:
-            own = Table({name: table[name] for name in (*self.columns, *names)}, table.n_rows)
+            own = table.only((*self.columns, *names))
             return [own.take(self.ends(own, count))]
 
         parts = source.reduce(of_part, add)
@@ -149,7 +149,7 @@ class Clock:
 
     def _in_order(self, table: Table) -> tuple[Integers, np.ndarray]:
         """The rows with a time and a series, and whether each next one is of the same series."""
-        known = Table({name: table[name] for name in self.columns}, table.n_rows).complete()
+        known = table.only(self.columns).complete()
         rows = np.flatnonzero(known)
         series = as_labels(table[self.by]).codes if self.by else np.zeros(table.n_rows)
         times = numbers_of(table[self.time], self.time)[rows] if self.time else rows

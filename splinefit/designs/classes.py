@@ -132,8 +132,4 @@ def _require_fittable(specification: Specification, design: Design) -> None:
             f"correlation= is for errors about a mean, and the {name} family has classes. Use "
             "cluster=, or a random effect such as (1 | id)."
         )
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, which is for a model of a mean, and the {name} "
-            "family has classes. Use s()."
-        )
+    design.refuse_backfitting(f"which is for a model of a mean, and the {name} family has classes")

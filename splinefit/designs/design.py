@@ -199,6 +199,11 @@ class Design:
         """Whether its columns and penalties are the whole model, which needs no backfitting."""
         return all(term.has_basis for term in self.all_terms)
 
+    def refuse_backfitting(self, reason: str) -> None:
+        """If it needs any. The `reason` follows "lo(x) is backfitted, "."""
+        if labels := [term.label for term in self.terms if not term.has_basis]:
+            raise SplinefitError(f"{listing(labels)} is backfitted, {reason}. Use s().")
+
     @property
     def column_names(self) -> list[str]:
         return [name for term in self.all_terms for name in term.column_names]

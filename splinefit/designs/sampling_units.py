@@ -101,7 +101,7 @@ def _units(sampling: Sampling, design: Design, response: Response, training: Tra
 
 
 def _complete(frame: Table, keys: list[str]) -> Table:
-    own = Table({key: frame[key] for key in keys}, frame.n_rows)
+    own = frame.only(keys)
     return own.take(own.complete())
 
 
@@ -149,10 +149,7 @@ def _require_plain_terms(sampling: Sampling, design: Design, has_classes: bool) 
             f"{sampling.option} cannot go with the random effect {design.random[0].label}: they "
             "are two ways to allow for rows that vary more than the family says. Use one of them."
         )
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, so it cannot go with {sampling.option}. Use s()."
-        )
+    design.refuse_backfitting(f"so it cannot go with {sampling.option}")
     if sampling.is_survey and len(design.predictors) > 1 and not has_classes:
         raise SplinefitError(
             "survey= is for a model of the mean alone, and this one has predictors for "

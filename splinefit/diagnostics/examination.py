@@ -148,8 +148,7 @@ def _obstacle(model: FittedModel) -> str:
         return _NO_ROWS
     if not isinstance(model.training.frames, InMemory):
         return _NOT_IN_MEMORY
-    statistics = model.statistics
-    if is_exact(model) or statistics.n_certain > 0.99 * statistics.n_rows or model.df_resid < 1:
+    if is_exact(model) or model.statistics.is_all_certain or model.df_resid < 1:
         return _EXACT
     return ""
 

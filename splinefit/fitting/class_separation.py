@@ -21,7 +21,7 @@ def warn_of_split_classes(
     """Warn if there is separation. True if it is so complete that nothing is known."""
     likelihood, design = solution.loss.likelihood, posterior.penalties.design
     assert isinstance(likelihood, ClassLikelihood)
-    if not (is_unbounded(solution, posterior) or _is_mostly_certain(statistics)):
+    if not (is_unbounded(solution, posterior) or statistics.is_mostly_certain):
         return False
     rows, explained = solution.predicted(), {}
     for k, predictor in enumerate(design.predictors):
@@ -34,18 +34,14 @@ def warn_of_split_classes(
     if sum(explained.values()) < 0.9 * count:
         ruled_out = f"some class ruled out in {counted(count, 'row')}"
         warn_of_steepest(design, solution, f"the classes of {response.label}, with {ruled_out}")
-    return statistics.n_certain > 0.99 * statistics.n_rows
+    return statistics.is_all_certain
 
 
 def has_unbounded_cuts(solution: Solution, statistics: FitStatistics) -> bool:
     """Between separated classes the cuts run apart with the slope, and their search has no end."""
     likelihood = solution.loss.likelihood
     has_cuts = isinstance(likelihood, ClassLikelihood) and likelihood.has_extra
-    return has_cuts and _is_mostly_certain(statistics)
-
-
-def _is_mostly_certain(statistics: FitStatistics) -> bool:
-    return statistics.n_certain > statistics.n_rows / 2
+    return has_cuts and statistics.is_mostly_certain
 
 
 def _ruled_out(likelihood: ClassLikelihood, eta: Floats) -> np.ndarray:

@@ -151,10 +151,7 @@ def _require_method(specification: Specification, design: Design) -> None:
         return
     if specification.selection.method == "GCV":
         raise SplinefitError('GCV is for a model of the mean alone. Use method="REML" or "ML".')
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, which is for a model of the mean alone. Use s()."
-        )
+    design.refuse_backfitting("which is for a model of the mean alone")
 
 
 def _require_residuals(likelihood: Likelihood, design: Design, n_rows: int) -> None:

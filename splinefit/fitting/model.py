@@ -133,6 +133,11 @@ class FittedModel:
         return self.statistics.scale
 
     @property
+    def whitened_deviance(self) -> float:
+        """For correlated errors, the sum of the squares of the whitened residuals."""
+        return self.statistics.pearson if self.correlation else self.statistics.deviance
+
+    @property
     def df_resid(self) -> float:
         return self.statistics.n_rows - float(self.posterior.edf.sum())
 

@@ -212,7 +212,7 @@ def _owners(design: Design) -> dict[str, str]:
     owners = {}
     for term in design.all_terms:
         if term.penalty:
-            key = (term.prefix, term.shared_id) if term.shared_id else term.label
+            key = term.smoothing_key
             owners[term.label], count = firsts.setdefault(
                 key, (term.label, len(term.penalty.given))
             )

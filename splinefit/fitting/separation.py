@@ -26,7 +26,7 @@ def warn_of_separation(
 ) -> bool:
     """Warn if there is separation. True if it is so complete that nothing is known."""
     design, unbounded = posterior.penalties.design, is_unbounded(solution, posterior)
-    if not ((unbounded and statistics.n_certain) or statistics.n_certain > statistics.n_rows / 2):
+    if not ((unbounded and statistics.n_certain) or statistics.is_mostly_certain):
         return False
     explained = 0
     for term in design.parametric:
@@ -35,7 +35,7 @@ def warn_of_separation(
     if explained < 0.9 * statistics.n_certain:
         certain = f"{counted(statistics.n_certain, 'row')} fitted as certain"
         warn_of_steepest(design, solution, f"the outcomes of {response.label}, with {certain}")
-    return statistics.n_certain > 0.99 * statistics.n_rows
+    return statistics.is_all_certain
 
 
 def is_unbounded(solution: Solution, posterior: Posterior) -> bool:

@@ -61,6 +61,15 @@ class FitStatistics:
     """By the labels of the terms whose smoothness allows for clusters or sampling weights."""
     events: EventStatistics | None = None
 
+    @property
+    def is_all_certain(self) -> bool:
+        """Or so nearly all that nothing is known of the spread."""
+        return self.n_certain > 0.99 * self.n_rows
+
+    @property
+    def is_mostly_certain(self) -> bool:
+        return self.n_certain > self.n_rows / 2
+
 
 @record
 class _Rows:

@@ -116,8 +116,8 @@ def _errors(model: FittedModel, is_sd: np.ndarray) -> Floats:
 def scale_slopes(model: FittedModel, penalty_slopes: BlockDiagonal) -> Floats:
     """Of the log of the profiled scale, in the point of the search."""
     b = model.posterior.whitened
-    squares = model.statistics.pearson if model.correlation else model.statistics.deviance
-    return (penalty_slopes @ b) @ b / (squares + b @ (model.posterior.penalty @ b))
+    total = model.whitened_deviance + b @ (model.posterior.penalty @ b)
+    return (penalty_slopes @ b) @ b / total
 
 
 def scale_df(model: FittedModel) -> int:

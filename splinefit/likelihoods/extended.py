@@ -16,6 +16,7 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Average, Working
 from splinefit.likelihoods.links import Identity, Link
+from splinefit.likelihoods.numerics import finite_or_inf
 
 
 class ExtendedFamily(Family):
@@ -147,4 +148,4 @@ class ExtendedLikelihood(GeneralizedLinear):
 
 def _total(loss: Floats, weights: Floats) -> float:
     deviance = 2 * float(weights @ loss)
-    return deviance if math.isfinite(deviance) else math.inf
+    return finite_or_inf(deviance)

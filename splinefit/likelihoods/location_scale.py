@@ -12,6 +12,7 @@ from splinefit.likelihoods.exponential_family import ExponentialFamily
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
+from splinefit.likelihoods.numerics import finite_or_inf
 
 LEAST_VARIANCE = 1e-12
 """Of the response's own. A wider range of weights than this would leave no digits."""
@@ -50,7 +51,7 @@ class GaussianLocationScale(Likelihood):
         else:
             information = _in_both([np.full_like(y, 0.5), np.zeros_like(y), weight])
         scores = np.array([score, squares - 1])
-        return Working(deviance if math.isfinite(deviance) else math.inf, scores, information)
+        return Working(finite_or_inf(deviance), scores, information)
 
     @np.errstate(all="ignore")
     def weight_derivatives(

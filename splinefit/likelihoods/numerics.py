@@ -23,6 +23,11 @@ _POLYGAMMA_FROM = 8
 _COUNT_SLACK = 1e-7
 
 
+def finite_or_inf(deviance: float) -> float:
+    """Parameters that are not valid may give NaN or minus infinity, which no search must prefer."""
+    return deviance if math.isfinite(deviance) else math.inf
+
+
 def log_or_floor(x: Floats) -> Floats:
     """log x, but finite at zero, so that x log x is 0 there."""
     return np.log(np.maximum(x, TINY))

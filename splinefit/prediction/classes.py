@@ -19,7 +19,7 @@ from splinefit.prediction.draws import link_draws
 from splinefit.prediction.predictions import (
     by_chunks,
     complete_chunks,
-    linear_predictor,
+    linear_predictors,
     link_estimates,
 )
 from splinefit.prediction.predictive import new_group_variance
@@ -38,7 +38,7 @@ def class_probabilities(
     model: FittedModel, frame: Table, predictors: Sequence[Predictor]
 ) -> Floats:
     """A row a class, with NaN where `frame` has a missing value."""
-    eta = np.array([linear_predictor(model, frame, own) for own in predictors])
+    eta = linear_predictors(model, frame, predictors)
     with np.errstate(invalid="ignore"):
         return classes_of(model).probabilities(eta)
 

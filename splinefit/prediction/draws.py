@@ -12,7 +12,11 @@ from splinefit.designs.design import Predictor
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import evaluate
 from splinefit.inference.bands import posterior_draws
-from splinefit.prediction.predictions import complete_chunks, linear_predictor, link_estimates
+from splinefit.prediction.predictions import (
+    complete_chunks,
+    linear_predictors,
+    link_estimates,
+)
 from splinefit.prediction.predictive import new_group_root
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
@@ -29,7 +33,7 @@ def link_draws(
         return _with_new_groups(drawn, model, predictor, table, frame, seed)
     # The estimates' errors are linearised, as in the intervals. A new group's effect may be large.
     parts, quantity = model.design.separated(predictor), predictor.quantity
-    eta = np.array([linear_predictor(model, frame, own) for own in parts])
+    eta = linear_predictors(model, frame, parts)
     moved = np.repeat(eta[:, :, None], size, axis=2)
     for own, values in zip(parts, moved, strict=True):
         _with_new_groups(values, model, own, table, frame, seed)

@@ -75,7 +75,7 @@ def is_in_empty_cell(grid: ReferenceGrid, rows: Table) -> Booleans:
     values, empty = _values(grid, rows), np.zeros(rows.n_rows, dtype=bool)
     for table in _tables_of_terms(grid):
         empty |= table.cells_of(values) < 0
-    asked = Table({name: rows[name] for name in grid.named}, rows.n_rows)
+    asked = rows.only(grid.named)
     return empty & asked.complete()
 
 

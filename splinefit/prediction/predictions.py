@@ -49,14 +49,17 @@ def linear_predictor(model: FittedModel, frame: Table, predictor: Predictor) -> 
     """With the offset, and NaN where `frame` has a missing value."""
     if predictor.quantity is not None:
         parts = model.design.separated(predictor)
-        return predictor.quantity.linked(
-            np.array([linear_predictor(model, frame, p) for p in parts])
-        )
+        return predictor.quantity.linked(linear_predictors(model, frame, parts))
 
     def of_chunk(chunk: Table, large: bool) -> Iterable[Floats]:
         return [term_sum(model, predictor.all_terms, chunk, large=large) + predictor.offset(chunk)]
 
     return by_chunks(model, frame, of_chunk, 1)[0]
+
+
+def linear_predictors(model: FittedModel, frame: Table, predictors: Iterable[Predictor]) -> Floats:
+    """A row for each."""
+    return np.array([linear_predictor(model, frame, own) for own in predictors])
 
 
 def link_estimates(

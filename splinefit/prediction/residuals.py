@@ -14,7 +14,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import column_estimates
 from splinefit.likelihoods import Likelihood
-from splinefit.prediction.predictions import by_chunks, linear_predictor
+from splinefit.prediction.predictions import by_chunks, linear_predictors
 from splinefit.prediction.survival.residuals import event_residuals, fitted_sets
 from splinefit.terms.parts import is_large
 
@@ -52,7 +52,7 @@ RESIDUALS: dict[str, Callable[[Likelihood, Floats, Floats, Floats], Floats]] = {
 
 def fitted_link(model: FittedModel, frame: Table) -> Floats:
     """A row a linear predictor."""
-    return np.array([linear_predictor(model, frame, own) for own in model.design.predictors])
+    return linear_predictors(model, frame, model.design.predictors)
 
 
 def residuals(model: FittedModel, frame: Table, kind: str) -> Floats:

@@ -14,7 +14,11 @@ from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.prediction.calibration import calibration_line
 from splinefit.prediction.classes import classes_of, predictive_probabilities
 from splinefit.prediction.prediction_tables import predictive_of
-from splinefit.prediction.predictions import by_chunks, linear_predictor, link_estimates
+from splinefit.prediction.predictions import (
+    by_chunks,
+    linear_predictors,
+    link_estimates,
+)
 from splinefit.prediction.predictive import has_distribution
 from splinefit.prediction.survival.scores import event_scores
 
@@ -31,7 +35,7 @@ def scores(
     if model.likelihood.couples_rows:
         return event_scores(model, frame, predictors)
     y, weights = y_of(frame), weights_of(frame)
-    eta = np.array([linear_predictor(model, frame, own) for own in predictors])
+    eta = linear_predictors(model, frame, predictors)
     if model.family._takes_classes:
         return {"nobs": frame.n_rows, **_class_scores(model, frame, predictors, eta, level)}
     found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}

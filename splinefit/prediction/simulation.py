@@ -16,7 +16,7 @@ from splinefit.prediction.centiles import warn_of_invalid
 from splinefit.prediction.classes import drawn_classes
 from splinefit.prediction.draws import group_effects, known_group_draws
 from splinefit.prediction.prediction_tables import precisions_of
-from splinefit.prediction.predictions import linear_predictor
+from splinefit.prediction.predictions import linear_predictors
 from splinefit.prediction.predictive import is_valid, new_group_root, new_groups
 
 _CELLS = 500_000
@@ -42,7 +42,7 @@ def simulate(
     if not len(rows):
         return drawn
     table, frame = table.take(rows), frame.take(rows)
-    fitted = np.array([linear_predictor(model, frame, own) for own in predictors])
+    fitted = linear_predictors(model, frame, predictors)
     eta = np.repeat(fitted[:, :, None], size, axis=2)
     for predictor, own in zip(predictors, eta, strict=True):
         if is_uncertain:

@@ -1,5 +1,5 @@
 from .calibration_curves import Curve, Regression, fit_curve, regression_of_risk, regressions
-from .common_rows import only_columns, training_tables, with_formulas
+from .common_rows import training_tables, with_formulas
 from .dropping import COLUMNS, drop_each
 from .optimism import PURPOSE, counted_frame, counted_rows, optimism_table
 from .resampling import Bootstrap, Groups, crossed, dependent_groups, id_variables
@@ -22,7 +22,6 @@ __all__ = [
     "drop_each",
     "fit_curve",
     "id_variables",
-    "only_columns",
     "optimism_table",
     "regression_of_risk",
     "regressions",

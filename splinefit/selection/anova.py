@@ -20,7 +20,7 @@ _LEAST_DF = 0.5
 def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
     """Each fit against the one before it, with the scale of the largest, as in R."""
     df_resid = np.array([_df_resid(model) for model in models])
-    deviance = np.array([_deviance(model) for model in models])
+    deviance = np.array([model.whitened_deviance for model in models])
     # Deviances at different shapes, spreads or rhos have different zeros, unlike likelihoods.
     likelihoods = [model.likelihood for model in models]
     by_likelihood = any(own.has_extra or not own.is_deviance_comparable for own in likelihoods)
@@ -55,11 +55,6 @@ def analysis_of_deviance(models: Sequence[FittedModel]) -> Columns:
         "statistic": np.array([test.statistic for test in tests]),
         "p_value": np.array([test.p_value for test in tests]),
     }
-
-
-def _deviance(model: FittedModel) -> float:
-    """For correlated errors, the sum of the squares of the whitened residuals."""
-    return model.statistics.pearson if model.correlation else model.statistics.deviance
 
 
 def _share_correlation(models: Sequence[FittedModel]) -> bool:

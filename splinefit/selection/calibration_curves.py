@@ -27,7 +27,7 @@ from splinefit.likelihoods.families.smooth_quantile import Quantile
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.parameters import likelihood_of
 from splinefit.prediction.prediction_tables import prediction_columns
-from splinefit.prediction.predictions import linear_predictor
+from splinefit.prediction.predictions import linear_predictors
 from splinefit.records import record
 from splinefit.selection.common_rows import Fitter
 from splinefit.selection.resampling import Groups
@@ -67,7 +67,7 @@ def regressions(
             f"The {model.family.name} family predicts only how rows compare, which no mean of the "
             "responses estimates. See the calibration_slope of score()."
         )
-    eta = np.array([linear_predictor(model, frame, own) for own in predictors])
+    eta = linear_predictors(model, frame, predictors)
     if isinstance(likelihood, ClassLikelihood):
         for k in range(likelihood.n_classes):
             log_odds = likelihood.log_odds(k, eta).values

@@ -81,10 +81,6 @@ def training_tables(model: FittedModel, purpose: str) -> Source[Table]:
     return model.rows_for(purpose).rows.map(lambda part: part.table)
 
 
-def only_columns(names: Iterable[str], table: Table) -> Table:
-    return Table({name: table[name] for name in names}, table.n_rows)
-
-
 def with_formulas(
     specification: Specification, formulas: Sequence[Formula], others: Iterable[Formula]
 ) -> Specification:
@@ -122,7 +118,7 @@ def _smoothed(formulas: Iterable[Formula]) -> set[str]:
 
 
 def _masked(specification: Specification, part: Evaluated) -> Table:
-    table, formula = only_columns(specification.columns, part.table), specification.formula
+    table, formula = part.table.only(specification.columns), specification.formula
     if part.kept.all():
         return table
     observed = columns_used(response_of(formula).expression)

@@ -21,7 +21,7 @@ from splinefit.linalg import sums_by
 from splinefit.prediction.residuals import fitted_link, leverage
 from splinefit.progress import progress
 from splinefit.records import record
-from splinefit.selection.common_rows import CommonRows, only_columns
+from splinefit.selection.common_rows import CommonRows
 from splinefit.selection.other_rows import predictable, timed_by_position, with_positions
 
 PURPOSE = "cross-validation"
@@ -140,7 +140,7 @@ def _refitted(
 ) -> HeldOut:
     """With the `observed` responses, it gives their log densities in place of the predictor."""
     specification = timed_by_position(rows.with_response(model.specification))
-    table = only_columns(specification.columns, table)
+    table = table.only(specification.columns)
     eta, causes, n_unsettled = np.full(table.n_rows, np.nan), [], 0
     trials = []
     for fold in range(int(folds.max()) + 1):

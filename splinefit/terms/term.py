@@ -272,6 +272,11 @@ class Term(ABC):
         return self.penalty.is_penalized if self.penalty else np.zeros(self.size, dtype=bool)
 
     @property
+    def smoothing_key(self) -> object:
+        """The same for terms that share their smoothing parameters."""
+        return (self.prefix, self.shared_id) if self.shared_id else self.label
+
+    @property
     def given_df(self) -> float | None:
         return self.penalty.given_df if self.penalty else None
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from splinefit import plots, prediction
 from splinefit.api import questions
-from splinefit.api.arguments import public
+from splinefit.api.arguments import given_values, public
 from splinefit.api.fit.results import FitResults
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
@@ -225,11 +225,7 @@ def _exposure(model: FittedModel, name: object) -> prediction.Exposure:
 
 
 def _given(model: FittedModel, exposure: prediction.Exposure, given: Any) -> dict[Any, object]:
-    if not (given is None or isinstance(given, Mapping | pd.Series)):
-        raise SplinefitError(
-            f"given= takes a dict such as {{'year': 2005}}, not {type(given).__name__}."
-        )
-    values = {} if given is None else dict(given.items())
+    values = given_values(given)
     fixed = variables_of(term for term in model.predictor.terms if not term.is_random)
     others = [name for name in columns_of(fixed) if name not in exposure.columns]
     for name in values.keys() - others:

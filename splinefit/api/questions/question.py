@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit.api.arguments import given_values
 from splinefit.api.questions.populations import Averaging
 from splinefit.api.tables import described, free_names, value_text
 from splinefit.arrays import Booleans, Floats
@@ -272,8 +273,4 @@ def named_groups(model: FittedModel, by: Any) -> dict[str, object]:
 
 
 def _given(model: FittedModel, given: Any) -> dict[str, object]:
-    if not (given is None or isinstance(given, Mapping | pd.Series)):
-        raise SplinefitError(
-            f"given= takes a dict such as {{'year': 2005}}, not {type(given).__name__}."
-        )
-    return {} if given is None else {_column(model, name): value for name, value in given.items()}
+    return {_column(model, name): value for name, value in given_values(given).items()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from splinefit.api.arguments import given_values
 from splinefit.api.inputs import under_own_names
 from splinefit.api.questions.populations import Averaging
 from splinefit.api.questions.question import read, read_one
@@ -88,11 +89,9 @@ def named_points(
     """Each combination of the named values, with the other columns held or averaged over."""
     if not isinstance(by, Mapping):
         by = dict.fromkeys(by if isinstance(by, list | tuple) else [] if by is None else [by])
-    if not (given is None or isinstance(given, Mapping | pd.Series)):
-        raise SplinefitError(f"given= takes a dict of values, not {type(given).__name__}.")
+    held = given_values(given)
     if along is None and at is not None:
         raise SplinefitError("at= gives the values of along=, such as along='age'. Name that too.")
-    held = {} if given is None else dict(given)
     varying = [*by, *[along] * (along is not None)]
     grid = _grid(model, [*varying, *held])
     axes, values = grid.axes, dict[str, Column]()

@@ -37,11 +37,9 @@ def _learned(strata: Variable, frames: Source[Table]) -> Variable:
 
 
 def _check_terms(design: Design) -> None:
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, which takes the rows to be independent, and here "
-            "they are compared in sets. Use s()."
-        )
+    design.refuse_backfitting(
+        "which takes the rows to be independent, and here they are compared in sets"
+    )
     with about(listing(term.label for term in design.random)):
         remedy = (
             "In a Cox or conditional logistic model the information of all the groups is dense. "

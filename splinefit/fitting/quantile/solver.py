@@ -15,7 +15,7 @@ from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.specification import Selection, Specification
-from splinefit.errors import SplinefitError, listing, warn
+from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.loss import RIDGE, ExactLoss, Expansion, Quadratic
 from splinefit.fitting.null_model import null_deviance
 from splinefit.fitting.passes import Batch
@@ -51,10 +51,7 @@ def require_quantile_options(specification: Specification, design: Design) -> No
             "correlation= is for a model of the mean. For a quantile of dependent rows, use "
             "cluster= or a random effect."
         )
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, which is for a model of the mean. Use s()."
-        )
+    design.refuse_backfitting("which is for a model of the mean")
 
 
 def solve_quantile(

@@ -6,7 +6,7 @@ from splinefit.designs.design import Design
 from splinefit.designs.grouping import Grouping
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
-from splinefit.errors import SplinefitError, about, listing
+from splinefit.errors import SplinefitError, about
 from splinefit.likelihoods.densities.density import Density
 from splinefit.terms.limits import require_size
 
@@ -24,11 +24,9 @@ def require_correlatable(specification: Specification, design: Design) -> None:
             "correlation= is for a model of the mean alone. Use one formula, with a family such "
             "as gaussian or poisson, and give weights= if the spread varies."
         )
-    if labels := [term.label for term in design.terms if not term.has_basis]:
-        raise SplinefitError(
-            f"{listing(labels)} is backfitted, which takes the rows to be independent, so it "
-            "cannot have correlation=. Use s()."
-        )
+    design.refuse_backfitting(
+        "which takes the rows to be independent, so it cannot have correlation="
+    )
     if specification.selection.method == "GCV" and specification.correlation.rho is None:
         raise SplinefitError(
             'GCV cannot estimate the rho of correlation=. Use method="REML", or give it, as in '

@@ -4,7 +4,6 @@ The derivatives of the log likelihood are the cumulants of the classes' indicato
 are their covariance, diag(p) - pp', whatever was observed.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,6 +14,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.classes.base import Class, ClassFamily, ClassLikelihood, LogOdds
 from splinefit.likelihoods.likelihood import Average, Working
+from splinefit.likelihoods.numerics import finite_or_inf
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class MultinomialLogit(ClassLikelihood):
         information[own, own] = weights * p * rest
         deviance = -2 * float(weights @ self.of_own_class(y, logs))
         scores = weights * np.where(y == own[:, None] + 1, rest, -p)
-        return Working(deviance if math.isfinite(deviance) else math.inf, scores, information)
+        return Working(finite_or_inf(deviance), scores, information)
 
     def weight_moves(
         self, y: Floats, eta: Floats, weights: Floats, *, observed: bool

@@ -8,7 +8,6 @@ distribution function, and a and b the upper and the lower cut less eta, its pro
 The product loses no digits in the tails, and its logarithm is a sum of three simple terms.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -20,6 +19,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError
 from splinefit.likelihoods.classes.base import Class, ClassFamily, ClassLikelihood, LogOdds
 from splinefit.likelihoods.likelihood import Average, ExtraDerivatives, Working
+from splinefit.likelihoods.numerics import finite_or_inf
 
 FIRST_CUT = -1.0
 """The intercept takes its place. This is where mgcv holds it."""
@@ -106,7 +106,7 @@ class ProportionalOdds(ClassLikelihood):
         information = _density(a) + _density(b) if observed else self.variance(eta, y)
         deviance = float(self.deviance_rows(y, eta, weights).sum())
         return Working(
-            deviance if math.isfinite(deviance) else math.inf,
+            finite_or_inf(deviance),
             (weights * self.residuals(y, eta))[None],
             (weights * information)[None, None],
         )

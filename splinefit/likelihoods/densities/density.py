@@ -17,6 +17,7 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.location_scale import LEAST_VARIANCE
+from splinefit.likelihoods.numerics import finite_or_inf
 
 LIMIT = 11.0
 """A log or a logit of this size is infinite in effect."""
@@ -85,7 +86,7 @@ class Density(Likelihood):
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
         rows = self._of_one(y, eta, weights) - self._barrier(eta)
         deviance = -2 * float(np.sum(self._repeats(weights) * rows))
-        return deviance if math.isfinite(deviance) else math.inf
+        return finite_or_inf(deviance)
 
     @np.errstate(all="ignore")
     def working(self, y: Floats, eta: Floats, weights: Floats, *, observed: bool) -> Working:

@@ -6,7 +6,6 @@ The loss is the extended log-F of Fasiolo, Wood, Zaffran, Nedellec and Goude (20
     rate * ((t - 1) z + h log(1 + exp(z / h))).
 """
 
-import math
 import numbers
 from dataclasses import dataclass, field
 from typing import Self
@@ -18,6 +17,7 @@ from splinefit.errors import SplinefitError
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Working
+from splinefit.likelihoods.numerics import finite_or_inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +136,7 @@ class QuantileLoss(GeneralizedLinear):
         deviance = 2 * tuning.bandwidth * float(weights @ (z * pinball + np.log1p(tail)))
         scores = weights * (pinball + np.where(z < 0, beyond, -beyond))
         bends = beyond * (1 - beyond) / tuning.bandwidth if observed else tuning.density
-        deviance = deviance if math.isfinite(deviance) else math.inf
-        return Working(deviance, scores[None], (weights * bends)[None, None])
+        return Working(finite_or_inf(deviance), scores[None], (weights * bends)[None, None])
 
     def deviance(self, y: Floats, eta: Floats, weights: Floats) -> float:
         return self.working(y, eta, weights, observed=False).deviance

@@ -144,7 +144,7 @@ class AveragedGrid(ReferenceGrid):
 
     def _at(self, rows: Table) -> Means:
         """Each distinct point is worked out once, though a reference comes with every row."""
-        points = Table({name: rows[name] for name in self.setting.of_points}, rows.n_rows)
+        points = rows.only(self.setting.of_points)
         values = np.column_stack([stored(column) for column in points.columns.values()])
         distinct, firsts, places = np.unique(values, True, True, axis=0)
         if (found := self._means.get(key := distinct.tobytes())) is None:

@@ -47,7 +47,7 @@ class Population:
         def of_part(part: Evaluated) -> Table:
             table = part.only_kept(part.table)
             counts = weights_in(table, weights) * (weights_in(table, prior) > 0)
-            return weighted(Table({n: table[n] for n in names}, table.n_rows), counts, marginals)
+            return weighted(table.only(names), counts, marginals)
 
         return cls(
             model.training.rows.map(of_part), names, "the training rows" + weighting_text(weights)

@@ -84,7 +84,7 @@ def _exposed(model: FittedModel) -> Population:
         table, frame = part.only_kept(part.table), response.observe(part.only_kept(part.frame))
         weights = weights_of(frame) * response.weight_unit
         exposure = weights * np.exp(predictor.offset(frame))
-        rows = weighted(Table({n: table[n] for n in names}, table.n_rows), exposure, marginals)
+        rows = weighted(table.only(names), exposure, marginals)
         fitted = np.exp(linear_predictor(model, frame, predictor))
         for name, values in ((_OBSERVED, y_of(frame)), (_FITTED, fitted)):
             rows = with_column(rows, name, Numbers((weights * values)[exposure > 0]))

@@ -137,7 +137,7 @@ class Curves:
         variables = self.hazards.model.design.strata
         frame = Table({own.key: where_defined(own, table) for own in variables}, table.n_rows)
         strata = self.hazards.strata_of(frame)
-        given = Table({name: table[name] for name in columns_of(variables)}, table.n_rows)
+        given = table.only(columns_of(variables))
         if (strata[given.complete()] < 0).any():
             self.causes.add("strata")
         return strata

@@ -132,7 +132,7 @@ def _dealt_out(terms: Sequence[Term], sp: tuple[float, ...]) -> dict[str, tuple[
     dealt, counts, end = {}, [], 0
     for term in terms:
         if term.lams_per_sp is not None:
-            owner = (term.prefix, term.shared_id) if term.shared_id else term.label
+            owner = term.smoothing_key
             if owner not in places:
                 places[owner] = slice(end, end := end + len(term.lams_per_sp))
                 counts.append(f"{len(term.lams_per_sp)} for {term.label}")
