@@ -10,7 +10,13 @@ from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.checks import Kind, conform
 from splinefit.data.columns import Table
 from splinefit.data.frames import read_table
-from splinefit.designs.grouping import Grouping, largest_random, random_among, total_size
+from splinefit.designs.grouping import (
+    Grouping,
+    curves_by_level,
+    largest_random,
+    random_among,
+    total_size,
+)
 from splinefit.designs.histories import with_entries
 from splinefit.errors import SplinefitError, listing, suggestion
 from splinefit.formula.syntax import Formula
@@ -143,6 +149,12 @@ class Design:
     def crossed(self) -> tuple[RandomTerm, ...]:
         """The large random effects of any other factors, whose columns are sparse."""
         return tuple(term for term in self.random if term.label in self.grouping.crossed)
+
+    @cached_property
+    def level_positions(self) -> Integers | None:
+        """A column for each of the many levels of a ``by=`` factor, with its coefficients."""
+        levels = [] if self.eliminated else curves_by_level(self.all_terms)
+        return np.column_stack([self.positions(own) for own in levels]) if levels else None
 
     @cached_property
     def slices(self) -> dict[str, slice]:

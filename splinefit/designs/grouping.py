@@ -18,10 +18,13 @@ from splinefit.terms.limits import (
     MOST_RANDOM_EFFECTS,
     require_size,
 )
+from splinefit.terms.parts import Indicators
 from splinefit.terms.term import Term
 
 ELIMINATED_FROM = 100
 """A random effect with this many coefficients is worth treating as block-diagonal."""
+LEVELS_ELIMINATED_FROM = 50
+"""So are the curves of a ``by=`` factor with this many levels."""
 
 
 class Grouping(NamedTuple):
@@ -39,6 +42,18 @@ class Grouping(NamedTuple):
         block: list[RandomTerm] = max(large, key=total_size, default=[])
         crossed = (term for own in large if own is not block for term in own)
         return cls(tuple(term.label for term in block), tuple(term.label for term in crossed))
+
+
+def curves_by_level(terms: Iterable[Term]) -> list[list[Term]]:
+    """For each level of the ``by=`` factor that has the most, its terms, if they are many."""
+    by_factor: dict[str, dict[int, list[Term]]] = defaultdict(lambda: defaultdict(list))
+    for term in terms:
+        if isinstance(by := term.by, Indicators) and by.size == 1:
+            by_factor[by.variables[0].key][int(by.chosen[0])].append(term)
+    levels = [*max(by_factor.values(), key=len, default=dict[int, list[Term]]()).values()]
+    width = max(map(total_size, levels), default=0)
+    alike = [own for own in levels if total_size(own) == width]
+    return alike if len(alike) >= LEVELS_ELIMINATED_FROM else []
 
 
 def factor_of(term: RandomTerm) -> Hashable:

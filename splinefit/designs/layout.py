@@ -64,7 +64,8 @@ class Layout:
         return matrix.transformed(self._combinations.T) if self._sparse else matrix
 
     def cross_from_rows(self, cross: Bordered) -> Bordered:
-        return cross.transformed(self._combinations) if self._sparse else cross
+        own = cross.transformed(self._combinations) if self._sparse else cross
+        return own.split_at(self.design.level_positions)
 
     def _with_groups(self, dense: DenseRows, frame: Table) -> GroupedRows:
         terms = self.design.eliminated

@@ -3,8 +3,9 @@
 The coefficients of a model with many groups end with q for each of G groups: first one coefficient
 of every group, then the next. No row belongs to two groups, so that part of X'WX is block-diagonal,
 and no array is ever groups by groups. Large random effects of other factors come just before
-them, and their columns are sparse. Most models have neither, and all of this is then ordinary dense
-algebra.
+them, and their columns are sparse. The curves of a ``by=`` factor keep their places, and are put
+last only to be multiplied or factorised. Most models have none of this, and it is then ordinary
+dense algebra.
 """
 
 from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker

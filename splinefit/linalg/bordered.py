@@ -1,5 +1,8 @@
 """Symmetric matrices in the shape of a model's cross-products."""
 
+from dataclasses import field, replace
+from functools import cached_property
+
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
@@ -19,10 +22,30 @@ class Bordered:
     corner: Floats
     border: Floats
     groups: GroupBlocks
+    levels: Integers | None = field(default=None, kw_only=True)
+    """Positions in the corner, a column for each level of a factor, that no two columns join."""
 
     @classmethod
     def of(cls, matrix: Floats) -> "Bordered":
         return cls(matrix, np.empty((0, len(matrix))), _NO_GROUPS)
+
+    def split_at(self, levels: Integers | None) -> "Bordered":
+        """With these `levels`, unless rows join them, as those of one series may."""
+        if levels is None or len(self.border):
+            return self
+        split, at = replace(self, levels=levels), levels.ravel()
+        (_, own), n_filled = split.levels_last, np.count_nonzero(self.corner[at])
+        n_allowed = np.count_nonzero(own.border) + np.count_nonzero(own.groups.values)
+        return split if n_filled == n_allowed else self
+
+    @cached_property
+    def levels_last(self) -> tuple[Integers, "Bordered"]:
+        """An order of the coefficients in which the `levels` are groups, and the matrix in it."""
+        assert self.levels is not None
+        at = self.levels.ravel()
+        rest = np.delete(np.arange(len(self.corner)), at)
+        columns, blocks = self.corner[rest].T, self.corner[self.levels[:, None], self.levels]
+        return np.append(rest, at), Bordered(columns[rest], columns[at], GroupBlocks(blocks))
 
     def __add__(self, other: "Bordered") -> "Bordered":
         return Bordered(
@@ -34,6 +57,10 @@ class Bordered:
         return Bordered(factor * self.corner, factor * self.border, groups)
 
     def __matmul__(self, values: Floats) -> Floats:
+        if self.levels is not None:
+            (order, own), product = self.levels_last, np.empty(values.shape)
+            product[order] = own @ values[order]
+            return product
         if not len(self.border):
             return self.corner @ values
         top, bottom = values[: len(self.corner)], values[len(self.corner) :]
@@ -58,7 +85,7 @@ class Bordered:
             if block.start < size:
                 corner[block.at, block.at] += block.dense()
         if not len(self.border):
-            return Bordered(corner, self.border, self.groups)
+            return Bordered(corner, self.border, self.groups, levels=self.levels)
         groups = self.groups + GroupBlocks(other.on_groups(self.groups))
         return Bordered(corner, self.border, groups)
 

@@ -11,8 +11,9 @@ from scipy.linalg import lapack
 from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.linalg.bordered import Bordered
 from splinefit.linalg.crossed import CrossedBordered
+from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.inverses import Symmetric
-from splinefit.linalg.roots import Root, SparseRoot
+from splinefit.linalg.roots import LevelsRoot, Root, SparseRoot
 from splinefit.linalg.split import Split
 from splinefit.records import record
 
@@ -34,6 +35,8 @@ class Factorization:
             if matrix.is_worth_keeping_sparse:
                 return cls(*_sparse_root(matrix, active))
             matrix = matrix.filled_in()
+        if matrix.levels is not None:
+            return cls(*_levels_root(matrix, matrix.levels, active))
         if not len(matrix.border):
             root, log_determinant = _inverse_root(matrix.corner, active)
             return cls(Root(root, matrix.groups), log_determinant)
@@ -57,6 +60,19 @@ class Factorization:
             return self.inverse.dense()[at].T
         places = np.arange(len(self.root.columns))
         return self.solve((places[:, None] == places[at]).astype(float))
+
+
+def _levels_root(matrix: Bordered, levels: Integers, active: Booleans) -> tuple[LevelsRoot, float]:
+    """The levels are eliminated as groups are. An inactive row there is set to the identity's."""
+    (order, own), is_kept = matrix.levels_last, active[levels]
+    identity = np.eye(len(levels))[:, :, None]
+    blocks = GroupBlocks(np.where(is_kept[:, None] & is_kept, own.groups.values, identity))
+    border = own.border * is_kept.reshape(-1, 1)
+    found = Factorization.of(Bordered(own.corner, border, blocks), active[order])
+    full = np.empty_like(found.root.columns)
+    full[order] = found.root.columns
+    kept = GroupBlocks(found.root.groups.values * is_kept)
+    return LevelsRoot.of(full, levels, kept, is_kept.ravel()), found.log_determinant
 
 
 def _sparse_root(matrix: CrossedBordered, active: Booleans) -> tuple[SparseRoot, float]:

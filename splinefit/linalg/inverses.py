@@ -5,13 +5,17 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from splinefit.arrays import Floats
 from splinefit.linalg.block_diagonal import BlockDiagonal, Kronecker
 from splinefit.linalg.bordered import Bordered
 from splinefit.linalg.group_blocks import GroupBlocks
-from splinefit.linalg.products import row_dots
+from splinefit.linalg.products import row_dots, weighted_square
 from splinefit.records import record
+
+_MANY_PENALTIES = 30
+"""Each of so many holds few of the coefficients."""
 
 
 class Symmetric(ABC):
@@ -74,10 +78,13 @@ class Dense(Symmetric):
         return Dense(self.values - other.values)
 
     def sandwich(self, S: BlockDiagonal) -> "Dense":
+        if not S.blocks:
+            return Dense(weighted_square(self.values, S.diagonal))
         return Dense(self.values @ (S @ self.values))
 
     def pair_traces(self, other: "Dense", stack: BlockDiagonal) -> Floats:
-        traces = stack.diagonal @ (self.values * other.values) @ stack.diagonal.T
+        each = stack.diagonal if len(stack) < _MANY_PENALTIES else sparse.csr_array(stack.diagonal)
+        traces = each @ (each @ (self.values * other.values)).T
         for j in range(len(stack) if stack.blocks else 0):
             for block in stack.blocks_of(j):
                 product = self.values[:, block.at] @ block.times(other.values)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from splinefit.arrays import Floats, Integers
+from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.linalg.block_diagonal import BlockDiagonal
 from splinefit.linalg.group_blocks import GroupBlocks
 from splinefit.linalg.inverses import Dense, LowRank, Symmetric
@@ -79,6 +79,48 @@ class Root:
         diagonal = row_dots(self.columns, self.columns)
         diagonal[len(diagonal) - self.groups.size :] += (self.groups @ self.groups.T).diagonal()
         return diagonal
+
+
+@record
+class LevelsRoot(Root):
+    """Its columns are a few `full` ones, and then `blocks` in the rows of a factor's `levels`."""
+
+    full: Floats
+    levels: Integers
+    blocks: GroupBlocks
+    is_kept: Booleans
+    """For each column of the blocks. The others are zero, and are no columns of the root."""
+
+    @classmethod
+    def of(
+        cls, full: Floats, levels: Integers, blocks: GroupBlocks, is_kept: Booleans
+    ) -> "LevelsRoot":
+        n_full, (width, n_levels) = full.shape[1], levels.shape
+        columns = np.zeros((len(full), n_full + np.count_nonzero(is_kept)))
+        columns[:, :n_full] = full
+        within, level = np.nonzero(is_kept.reshape(width, n_levels))
+        columns[levels[:, level], n_full + np.arange(len(level))] = blocks.values[:, within, level]
+        return cls(columns, GroupBlocks.none(), full, levels, blocks, is_kept)
+
+    def times(self, values: Floats) -> Floats:
+        n_full, own = self.full.shape[1], np.zeros((self.levels.size, *values.shape[1:]))
+        own[self.is_kept] = values[n_full:]
+        product = self.full @ values[:n_full]
+        product[self.levels.ravel()] += self.blocks.times(own)
+        return product
+
+    def transpose_times(self, values: Floats) -> Floats:
+        own = self.blocks.T.times(values[self.levels.ravel()])
+        return np.concatenate([self.full.T @ values, own[self.is_kept]])
+
+    def beside(self, extra: Floats, *, last: bool) -> Root:
+        return Root(self.columns, self.groups).beside(extra, last=last)
+
+    @cached_property
+    def square(self) -> Symmetric:
+        whole = self.full @ self.full.T
+        whole[self.levels[:, None], self.levels] += (self.blocks @ self.blocks.T).values
+        return Dense(whole)
 
 
 @record

@@ -56,6 +56,31 @@ def test_merging_the_terms_of_one_factor_changes_nothing(monkeypatch, formula, o
     assert_as_if_dense(monkeypatch, formula, panel(40, each=12), **options)
 
 
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ g + s(x, by=g, k=4) + s(t, k=4)", {}),
+        ("y ~ g + s(x, k=4) + s(x, by=g, k=4)", {"method": "ML"}),
+        ("count ~ g + s(x, by=g, k=4) + s(t, by=g, k=3)", {"family": "poisson", "method": "GCV"}),
+        ("y ~ g + s(x, by=g, k=4)", {"correlation": sf.AR1(rho=0.3)}),
+        ("y ~ g + s(x, by=g, k=4)", {"cluster": "item"}),
+    ],
+)
+def test_eliminating_the_levels_of_by_changes_nothing(monkeypatch, tmp_path, formula, options):
+    data = panel(5, each=80).astype({"g": "category"})
+    whole = sf.gam(formula, data, **options)
+    monkeypatch.setattr(grouping, "LEVELS_ELIMINATED_FROM", 5)
+    fit = sf.gam(formula, data, **options)
+    fit.save(tmp_path / "fit")
+    for own in (fit, sf.load(tmp_path / "fit")):
+        assert_allclose(own.aic, whole.aic, rtol=1e-7)
+        for ask in (
+            lambda fit: fit.predictions(data, smoothing_uncertainty="GCV" not in options.values()),
+            lambda fit: fit.summary().terms.drop(columns="basis"),
+        ):
+            assert_allclose(ask(own), ask(whole), rtol=1e-4, atol=1e-6)
+
+
 @pytest.fixture
 def sparse_at_any_size(monkeypatch):
     monkeypatch.setattr(grouping, "ELIMINATED_FROM", 30)

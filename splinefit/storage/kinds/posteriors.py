@@ -47,7 +47,7 @@ def _information(saved: Any, design: Design) -> Bordered:
     parts = saved.corner, saved.border, _blocks(saved.blocks)
     require(hasattr(saved, "values") == bool(design.crossed), "the information")
     if not design.crossed:
-        return Bordered(*parts)
+        return Bordered(*parts).split_at(design.level_positions)
     shape = design.size, design.n_corner - design.n_dense
     require_between(saved.rows, 0, shape[0] - 1, "the information")
     require_between(saved.columns, 0, shape[1] - 1, "the information")
