@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Generic, ParamSpec, TypeVar
+from functools import cache, cached_property
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Four: TypeAlias = tuple[float, float, float, float]
 
 _REPAID_FROM = 40_000_000
 """Entries of a model matrix, over all passes, on which NumPy loses the time that numba loads in."""
@@ -50,6 +54,7 @@ class Kernel(Generic[Arguments, Result]):
     def compiled(self) -> Callable[Arguments, Result]:
         import numba
 
+        _compile_fours_as_vectors()
         # Reordering and fusing sums lets them vectorise; NaN and infinity keep their meaning.
         relaxed = {"reassoc", "contract"}
         options: dict[str, Any] = {"nogil": True, "fastmath": relaxed, "error_model": "numpy"}
@@ -61,3 +66,72 @@ class Kernel(Generic[Arguments, Result]):
     def chosen(self, *, large: bool) -> Callable[Arguments, Result]:
         """The compiled loop if the input is `large`, else the plain one."""
         return self.compiled if large else self.plain
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    """As one type of array, so that a loop is compiled once. It is rarely a copy."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def four_at(flat: NDArray[np.float64], at: np.uint64) -> Four:
+    """Of a contiguous vector, as is `put_four`."""
+    a, b, c, d = flat[at:][:4]
+    return a, b, c, d
+
+
+def put_four(flat: NDArray[np.float64], at: np.uint64, values: Four) -> None:
+    flat[at:][:4] = values
+
+
+def add_scaled(base: Four, factor: float, values: Four) -> Four:
+    a, b, c, d = np.add(base, np.multiply(factor, values))
+    return a, b, c, d
+
+
+@cache
+def _compile_fours_as_vectors() -> None:
+    """Make each of the three functions above one instruction, which doubles a cubic's speed.
+
+    By itself numba vectorises only long loops.
+    """
+    from llvmlite import ir
+    from numba import types
+    from numba.extending import lower_builtin, type_callable
+
+    four, vector = types.UniTuple(types.float64, 4), ir.VectorType(ir.DoubleType(), 4)
+    flat, lanes = types.Array(types.float64, 1, "C"), [ir.IntType(32)(j) for j in range(4)]
+
+    def packed(builder: Any, numbers: Any) -> Any:
+        whole = vector(ir.Undefined)
+        for j, lane in enumerate(lanes):
+            own = numbers if numbers.type == ir.DoubleType() else builder.extract_value(numbers, j)
+            whole = builder.insert_element(whole, own, lane)
+        return whole
+
+    def unpacked(context: Any, builder: Any, whole: Any) -> Any:
+        return context.make_tuple(builder, four, [builder.extract_element(whole, j) for j in lanes])
+
+    def address(context: Any, builder: Any, array: Any, at: Any) -> Any:
+        start = context.make_array(flat)(context, builder, array).data
+        return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
+
+    def load(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return unpacked(context, builder, builder.load(address(context, builder, *given), align=8))
+
+    def store(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        builder.store(packed(builder, given[2]), address(context, builder, *given[:2]), align=8)
+        return context.get_dummy_value()
+
+    def add(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        base, factor, values = (packed(builder, own) for own in given)
+        product = builder.fmul(factor, values, flags=["contract"])
+        return unpacked(context, builder, builder.fadd(base, product, flags=["contract"]))
+
+    type_callable(four_at)(lambda _: lambda flat, at: four)
+    type_callable(put_four)(lambda _: lambda flat, at, values: types.none)
+    type_callable(add_scaled)(lambda _: lambda base, factor, values: four)
+    lower_builtin(four_at, flat, types.uint64)(load)
+    lower_builtin(put_four, flat, types.uint64, four)(store)
+    lower_builtin(add_scaled, four, types.float64, four)(add)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from splinefit.arrays import Floats
-from splinefit.compiled import Kernel
+from splinefit.compiled import Kernel, read_only
 
 _COMPILED_FROM = 200_000  # values
 
@@ -29,8 +29,7 @@ def widened(values: NDArray[Any]) -> Floats:
         return values.astype(np.float64, copy=False)
     if values.itemsize < 4:
         return _through_text(values)
-    single = np.require(values, np.float32, ["C"]).view()
-    single.flags.writeable = False  # one type of array, so one compilation
+    single = read_only(values.astype(np.float32, copy=False))
     shortest = _shortest_by_loop.compiled if len(single) >= _COMPILED_FROM else _shortest
     with np.errstate(all="ignore"):
         result = shortest(single, _UP, _DOWN)

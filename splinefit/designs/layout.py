@@ -179,5 +179,8 @@ def _joined(copies: list[Term]) -> tuple[Part, ...]:
 
 def stacked_columns(terms: tuple[Term, ...], frame: Table, *, large: bool = False) -> Floats:
     """A row for each column of `terms`."""
-    columns = [term.columns(frame, large=large) for term in terms]
-    return np.concatenate([np.empty((0, frame.n_rows)), *columns])
+    columns, start = np.empty((sum(term.size for term in terms), frame.n_rows)), 0
+    for term in terms:
+        term.write_columns(frame, columns[start : start + term.size], large=large)
+        start += term.size
+    return columns

@@ -293,7 +293,7 @@ class Spline(Curve):
         return Local(first.astype(np.uint32) + steps, values)
 
     def write_local(self, frame: Table, out: Floats) -> Integers:
-        intervals = self.pieces.evaluate(self.variables[0].values(frame), out)
+        intervals = self.pieces.evaluate(self.variables[0].values(frame), out[: self.width])
         return self.basis.first.astype(np.uint32).take(intervals)
 
     @cached_property

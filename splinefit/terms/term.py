@@ -203,7 +203,7 @@ class Term(ABC):
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         """A row a column of the model matrix."""
-        if large and self._spline is not None and self.size <= _MOST_EVALUATED_DIRECTLY:
+        if large and self._is_evaluated_directly:
             return self._pieces.columns(self.variables[0].values(frame))
         if large and isinstance(self.by, Indicators):
             columns, rows = np.zeros((self.size, frame.n_rows)), self.by.rows(frame)
@@ -211,6 +211,13 @@ class Term(ABC):
             return columns
         product = product_columns(self.parts, frame, large=large)
         return product if self.transform is None else self.transform.T @ product
+
+    def write_columns(self, frame: Table, out: Floats, *, large: bool) -> None:
+        """Put its `columns` in `out`, without a copy if that can be spared."""
+        if large and self._is_evaluated_directly:
+            self._pieces.evaluate(self.variables[0].values(frame), out)
+        else:
+            out[:] = self.columns(frame, large=large)
 
     def times(
         self, frame: Table, right: Floats, centre: Floats | None = None, *, large: bool = False
@@ -242,6 +249,10 @@ class Term(ABC):
         """The part, if the term is one curve of one variable."""
         is_one = len(self.parts) == 1
         return self.parts[0] if is_one and isinstance(self.parts[0], Spline) else None
+
+    @property
+    def _is_evaluated_directly(self) -> bool:
+        return self._spline is not None and self.size <= _MOST_EVALUATED_DIRECTLY
 
     @cached_property
     def _pieces(self) -> Pieces:

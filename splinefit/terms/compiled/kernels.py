@@ -8,9 +8,9 @@ lets the compiler unroll. Positions are unsigned, which spares a check for negat
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
-from splinefit.compiled import Kernel
+from splinefit.compiled import Kernel, add_scaled, four_at, put_four
 
-_ONE, _TWO, _THREE = np.uint64(1), np.uint64(2), np.uint64(3)
+_ONE, _FOUR = np.uint64(1), np.uint64(4)
 
 
 @Kernel
@@ -39,27 +39,34 @@ def find_intervals(
 def evaluate_pieces(
     x: Floats, intervals: Integers, origins: Floats, unit: float, table: Floats, values: Floats
 ) -> None:
-    """Horner's rule, where ``table[interval, function, power]`` holds the coefficients."""
-    _, n_functions, n_powers = table.shape
-    for row in range(len(x)):
-        i = intervals[row]
-        t = (x[row] - origins[i]) / unit
-        for j in range(n_functions):
-            if n_powers == 4:
-                value = table[i, j, 2] + t * table[i, j, 3]
-                value = table[i, j, 0] + t * (table[i, j, 1] + t * value)
+    """Horner's rule, for four functions at once: ``table[group, interval, power, function]``."""
+    n_groups, _, n_powers, _ = table.shape
+    last, stride = len(values) - 1, np.uint64(4 * n_powers)
+    for group in range(n_groups):
+        flat, j = table[group].ravel(), 4 * group
+        # What pads the last group goes to the last row, before that row's own value does.
+        first, second = values[j], values[min(j + 1, last)]
+        third, fourth = values[min(j + 2, last)], values[min(j + 3, last)]
+        for row in range(len(x)):
+            i = np.uint64(intervals[row])
+            t, at = (x[row] - origins[i]) / unit, (i + _ONE) * stride - _FOUR
+            value = four_at(flat, at)
+            if n_powers == 4:  # so that it is unrolled
+                for _ in range(3):
+                    at -= _FOUR
+                    value = add_scaled(four_at(flat, at), t, value)
             else:
-                value = 0.0
-                for power in range(n_powers - 1, -1, -1):
-                    value = value * t + table[i, j, power]
-            values[j, row] = value
+                for _ in range(n_powers - 1):
+                    at -= _FOUR
+                    value = add_scaled(four_at(flat, at), t, value)
+            fourth[row], third[row], second[row], first[row] = value[3], value[2], value[1], value[0]
 
 
 @Kernel
 def sum_powers(x: Floats, intervals: Integers, origins: Floats, unit: float, sums: Floats) -> None:
     """Add each x's powers, taken from its interval's origin, to ``sums[interval]``."""
     for row in range(len(x)):
-        i = intervals[row]
+        i = np.uint64(intervals[row])
         t, term = (x[row] - origins[i]) / unit, 1.0
         for power in range(sums.shape[1]):
             sums[i, power] += term
@@ -79,12 +86,13 @@ def gather(starts: Integers, values: Floats, coefficients: Floats, out: Floats) 
 
 @Kernel
 def scatter(starts: Integers, values: Floats, weights: Floats, out: Floats) -> None:
-    """Add ``X.T @ weights`` to `out`."""
+    """Add the weighted runs to `out`, which has four places for each start."""
     for run in range(len(starts)):
+        own = values[run]
         for row in range(len(weights)):
-            start, weight = starts[run, row], weights[row]
-            for j in range(4):
-                out[start + np.uint64(j)] += values[run, j, row] * weight
+            at = _FOUR * starts[run, row]
+            four = own[0, row], own[1, row], own[2, row], own[3, row]
+            put_four(out, at, add_scaled(four_at(out, at), weights[row], four))
 
 
 @Kernel
@@ -95,15 +103,11 @@ def cross_products(starts: Integers, values: Floats, weights: Floats, half: Floa
         for b in range(a + 1):
             left, right, share = values[a], values[b], 0.5 if a == b else 1.0
             for row in range(len(weights)):
-                w, at = share * weights[row], starts[a, row] * size + starts[b, row]
-                v0, v1 = w * right[0, row], w * right[1, row]
-                v2, v3 = w * right[2, row], w * right[3, row]
+                at = starts[a, row] * size + starts[b, row]
+                four = right[0, row], right[1, row], right[2, row], right[3, row]
+                four = add_scaled((-0.0, -0.0, -0.0, -0.0), share * weights[row], four)
                 for i in range(4):
-                    u = left[i, row]
-                    flat[at] += u * v0
-                    flat[at + _ONE] += u * v1
-                    flat[at + _TWO] += u * v2
-                    flat[at + _THREE] += u * v3
+                    put_four(flat, at, add_scaled(four_at(flat, at), left[i, row], four))
                     at += size
 
 
@@ -115,11 +119,9 @@ def quadratic_forms(starts: Integers, values: Floats, matrix: Floats, out: Float
         for b in range(a + 1):
             left, right, times = values[a], values[b], 1.0 if a == b else 2.0
             for row in range(len(out)):
-                total, at = 0.0, starts[a, row] * size + starts[b, row]
-                v0, v1, v2, v3 = right[0, row], right[1, row], right[2, row], right[3, row]
+                line, at = (-0.0, -0.0, -0.0, -0.0), starts[a, row] * size + starts[b, row]
                 for i in range(4):
-                    line = flat[at] * v0 + flat[at + _ONE] * v1
-                    line += flat[at + _TWO] * v2 + flat[at + _THREE] * v3
-                    total += left[i, row] * line
+                    line = add_scaled(line, left[i, row], four_at(flat, at))
                     at += size
-                out[row] += times * total
+                total = line[0] * right[0, row] + line[1] * right[1, row]
+                out[row] += times * (total + line[2] * right[2, row] + line[3] * right[3, row])

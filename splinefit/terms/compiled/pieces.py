@@ -1,12 +1,13 @@
 """A spline's polynomials, laid out for compiled code."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.compiled import LOADING
+from splinefit.compiled import LOADING, read_only
 from splinefit.linalg import sums_by
 from splinefit.records import record
 from splinefit.terms.compiled import kernels
@@ -34,18 +35,18 @@ class Pieces:
         return replace(self, table=own.transpose(0, 2, 1) @ self.table)
 
     def evaluate(self, x: Floats, out: Floats) -> Integers:
-        """Write the functions into the first rows of `out`, and give the interval of each x."""
+        """Write the functions into the rows of `out`, and give the interval of each x."""
         basis, (x, intervals) = self.basis, self._locate(x)
         if LOADING.is_repaid:
             origins, unit = basis.origins, basis.unit
-            kernels.evaluate_pieces.compiled(x, intervals, origins, unit, self.table, out)
+            kernels.evaluate_pieces.compiled(x, intervals, origins, unit, self._by_fours, out)
             return intervals
         offsets = basis.offsets(x, intervals)
-        for values, (*lower, highest) in zip(out, self.table.transpose(1, 2, 0), strict=False):
+        for values, (*lower, highest) in zip(out, self._by_function, strict=True):
             highest.take(intervals, out=values, mode="clip")  # which needs no buffer
             for coefficients in reversed(lower):
                 values *= offsets
-                values += coefficients.take(intervals)
+                values += coefficients.take(intervals, mode="clip")
         return intervals
 
     def columns(self, x: Floats) -> Floats:
@@ -73,5 +74,16 @@ class Pieces:
         return sums_by(positions.ravel(), by_interval.ravel(), len(self.basis.combinations))
 
     def _locate(self, x: Floats) -> tuple[Floats, Integers]:
-        x = np.array(self.basis.wrap(x))  # one type of array, so one compilation
+        x = read_only(self.basis.wrap(x))
         return x, self.breaks.intervals(x)
+
+    @cached_property
+    def _by_function(self) -> Floats:
+        return np.array(self.table.transpose(1, 2, 0), order="C")
+
+    @cached_property
+    def _by_fours(self) -> Floats:
+        n_intervals, n_functions, n_powers = self.table.shape
+        padded = np.pad(self.table, [(0, 0), (0, -n_functions % 4), (0, 0)])
+        groups = padded.reshape(n_intervals, -1, 4, n_powers)
+        return np.array(groups.transpose(1, 0, 3, 2), order="C")

@@ -1,5 +1,6 @@
 """Products of local functions as runs of four, the sparse form that `kernels` multiplies."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
@@ -8,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from splinefit.arrays import Floats, Integers
-from splinefit.compiled import LOADING
+from splinefit.compiled import LOADING, read_only
 from splinefit.data.columns import Table
-from splinefit.linalg import row_dots, sparse_forms, weighted_square
+from splinefit.linalg import row_dots, weighted_square
 from splinefit.records import record
 from splinefit.terms.compiled import kernels
 from splinefit.terms.parts import Part
@@ -49,39 +50,85 @@ class Runs:
         return cls(starts, values, size)
 
     def times(self, coefficients: Floats) -> Floats:
-        if not LOADING.is_repaid:
-            return self._matrix @ coefficients
         product = np.zeros(self.starts.shape[1])
+        if not coefficients.any():  # as where a fit starts
+            return product
         padded = np.concatenate([coefficients, np.zeros(_OVERHANG)])
-        kernels.gather.compiled(self.starts, self.values, padded, product)
+        if LOADING.is_repaid:
+            kernels.gather.compiled(self.starts, self.values, padded, product)
+            return product
+        for starts, values in zip(self.starts, self.values, strict=True):
+            product += _gathered(padded, starts.astype(np.intp), values)
         return product
 
     def transpose_times(self, weights: Floats) -> Floats:
-        if not LOADING.is_repaid:
-            return self._matrix.T @ weights
-        sums = np.zeros(self.size + _OVERHANG)
-        kernels.scatter.compiled(self.starts, self.values, np.array(weights), sums)
-        return sums[: self.size]
+        by_start = np.zeros((self.size, RUN))
+        if LOADING.is_repaid:
+            kernels.scatter.compiled(self.starts, self.values, read_only(weights), by_start.ravel())
+        else:
+            for starts, values in zip(self.starts, self._by_row, strict=True):
+                by_start += _membership(starts, weights, self.size) @ values
+        return _overlaid(by_start)[: self.size]
 
     def cross(self, weights: Floats) -> Floats:
-        if not LOADING.is_repaid and self._is_mostly_zero:
-            return (self._matrix.T @ self._matrix.multiply(weights[:, None])).toarray()
-        if not LOADING.is_repaid:
-            return reduce(np.add, (weighted_square(X.T, weights[at]) for at, X in self._strips()))
         half = np.zeros((self.size + _OVERHANG,) * 2)
-        kernels.cross_products.compiled(self.starts, self.values, np.array(weights), half)
+        if LOADING.is_repaid:
+            kernels.cross_products.compiled(self.starts, self.values, read_only(weights), half)
+        elif self._has_few_pairs:
+            self._add_pairs(weights, half)
+        elif self._is_mostly_zero:
+            return (self._matrix.T @ self._matrix.multiply(weights[:, None])).toarray()
+        else:
+            return reduce(np.add, (weighted_square(X.T, weights[at]) for at, X in self._strips()))
         return (half + half.T)[: self.size, : self.size]
 
     def quadratic(self, matrix: Floats) -> Floats:
-        if not LOADING.is_repaid and self._is_mostly_zero:
-            every = np.arange(self.starts.shape[1])
-            return sparse_forms(self._matrix, matrix, self._matrix, every, every)
-        if not LOADING.is_repaid:
-            return np.concatenate([row_dots(X @ matrix, X) for _, X in self._strips()])
         forms, padded = np.zeros(self.starts.shape[1]), np.zeros((self.size + _OVERHANG,) * 2)
         padded[: self.size, : self.size] = matrix
-        kernels.quadratic_forms.compiled(self.starts, self.values, padded, forms)
+        if LOADING.is_repaid:
+            kernels.quadratic_forms.compiled(self.starts, self.values, padded, forms)
+        elif self._has_few_pairs or self._is_mostly_zero:
+            for a, b in self._pairs:
+                at = self.starts[a].astype(np.intp) * len(padded) + self.starts[b]
+                for i, left in enumerate(self.values[a]):
+                    line = _gathered(padded[i:].ravel(), at, self.values[b])
+                    forms += line * left * (1 if a == b else 2)
+        else:
+            return np.concatenate([row_dots(X @ matrix, X) for _, X in self._strips()])
         return forms
+
+    def _add_pairs(self, weights: Floats, half: Floats) -> None:
+        """`kernels.cross_products`, by summing over the rows in which two runs start alike."""
+        lows = self.starts.min(axis=1, initial=self.size - 1)
+        places = (self.starts - lows[:, None]).astype(np.int32)
+        counts = places.max(axis=1, initial=0) + 1
+        weighted = self.values * weights
+        for a, b in self._pairs:
+            cells = places[a] if a == b else places[a] * counts[b] + places[b]
+            membership = _membership(cells, weights, counts[a] * (1 if a == b else counts[b]))
+            sums = np.empty((RUN, membership.shape[0], RUN))
+            for i in range(RUN):
+                membership.data = weighted[a, i]
+                sums[i] = membership @ self._by_row[b]
+            if a == b:
+                sums = sums[:, :, None] * np.eye(counts[a])[:, :, None] / 2
+            lines = _overlaid(sums.reshape(RUN, counts[a], counts[b], RUN))
+            block = _overlaid(lines.T).T
+            half[lows[a] :, lows[b] :][: block.shape[0], : block.shape[1]] += block
+
+    @property
+    def _pairs(self) -> Iterator[tuple[int, int]]:
+        return itertools.combinations_with_replacement(range(len(self.starts)), 2)
+
+    @property
+    def _has_few_pairs(self) -> bool:
+        """Whether they take less time than the dense columns, by a rough count of nanoseconds."""
+        count, _, n_rows = self.values.shape
+        return 9 * count**2 < self.size**2 / 30 + 8 * self.size and self.size**2 < 2 * n_rows
+
+    @cached_property
+    def _by_row(self) -> list[Floats]:
+        return [np.stack(tuple(own), axis=1) for own in self.values]
 
     @property
     def _is_mostly_zero(self) -> bool:
@@ -102,6 +149,29 @@ class Runs:
         n_rows = max(_STRIP_CELLS // self.size, self.size)
         for start in range(0, max(self.starts.shape[1], 1), n_rows):
             yield (at := slice(start, start + n_rows)), self._matrix[at].toarray()
+
+
+def _gathered(flat: Floats, starts: Integers, values: Floats) -> Floats:
+    """Each observation's run, times the four entries of `flat` from its start."""
+    total = np.zeros(len(starts))
+    for j, own in enumerate(values):
+        total += flat[j:].take(starts, mode="clip") * own
+    return total
+
+
+def _membership(cells: Integers, weights: Floats, n_cells: int) -> sparse.csc_array:
+    """It sums weighted observations by their cells."""
+    ends = np.arange(len(cells) + 1, dtype=np.int32)
+    return sparse.csc_array((weights, cells.view(np.int32), ends), shape=(n_cells, len(cells)))
+
+
+def _overlaid(by_start: Floats) -> Floats:
+    """Sums by column, from those by a run's start and the place in it, the last two axes."""
+    *others, count, _ = by_start.shape
+    sums = np.zeros((*others, count + _OVERHANG))
+    for j in range(RUN):
+        sums[..., j : j + count] += by_start[..., j]
+    return sums
 
 
 def _fill(parts: Sequence[Part], frame: Table, starts: Integers, values: Floats) -> None:
