@@ -1,12 +1,15 @@
 """What a basis needs to know of its variable: the distinct values and how often each occurs."""
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pandas.util import hash_array
 
 from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.chunks import add, chunk_rows, each
 from splinefit.data.source import InMemory, Source, cached_pass
 from splinefit.records import record
 
@@ -48,6 +51,17 @@ class Distribution:
         return int(self.counts.sum())
 
     @property
+    def is_exact(self) -> bool:
+        """Whether it has every value, and not a sample of them."""
+        return True
+
+    def total_of(self, summarise: Callable[[Floats, Floats], Any]) -> Any:
+        """The sum of a function of some neighbouring values and their counts, over all of them."""
+        rows, values, counts = 2 * chunk_rows(1), self.values, self.counts
+        chunks = [slice(start, start + rows) for start in range(0, max(len(values), 1), rows)]
+        return reduce(add, each(lambda at: summarise(values[at], counts[at].astype(float)), chunks))
+
+    @property
     def low(self) -> float:
         return float(self.values[0])
 
@@ -61,12 +75,15 @@ class Distribution:
 
     @cached_property
     def mean(self) -> float:
-        return self.low + float(self.counts @ (self.values - self.low)) / self.n_rows
+        return self.low + self._moment(self.low, 1) / self.n_rows
 
     @cached_property
     def variance(self) -> float:
         """With divisor n - 1."""
-        return float(self.counts @ (self.values - self.mean) ** 2) / max(self.n_rows - 1, 1)
+        return self._moment(self.mean, 2) / max(self.n_rows - 1, 1)
+
+    def _moment(self, centre: float, power: int) -> float:
+        return float(self.total_of(lambda values, counts: counts @ (values - centre) ** power))
 
     def quantiles(self, probabilities: ArrayLike) -> Floats:
         """Quantiles of the rows, by linear interpolation (type 7 of Hyndman and Fan 1996)."""
@@ -169,6 +186,10 @@ class _Sampled(Distribution):
         """From the share of all hashes that the sample covers (Bar-Yossef and others, 2002)."""
         covered = float(_hashes(self._sketch.kept.values).max()) / 2**64
         return min(max(round(self._sketch.most / covered), len(self.values)), self.n_rows)
+
+    @property
+    def is_exact(self) -> bool:
+        return False
 
     @property
     def total(self) -> float:

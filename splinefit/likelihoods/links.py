@@ -170,9 +170,10 @@ class Logit(Link):
 
     def _derivatives(self, eta: Floats) -> Iterator[Floats]:
         odds = np.exp(-np.abs(eta))
-        slope = odds / (1 + odds) ** 2
+        total = 1 + odds
+        slope = odds / total**2
         yield slope
-        bend = -slope * np.tanh(eta / 2)
+        bend = slope * np.copysign((1 - odds) / total, -eta)
         yield bend
         yield slope * (1 - 6 * slope)
         yield bend * (1 - 12 * slope)

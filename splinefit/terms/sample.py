@@ -7,7 +7,6 @@ from dataclasses import field, replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.compiled import LOADING
 from splinefit.data.chunks import add, chunk_rows, each, total
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.distribution import Distribution, distribution_of
@@ -21,8 +20,6 @@ from splinefit.terms.parts import Part, Spline, is_large, product_combine, produ
 from splinefit.terms.variables import Variable
 
 _MOST_POOLED_POINTS = 250_000
-_LEAST_ENTRIES_FITTED = 60
-"""For each row, by the fit that follows."""
 
 
 @record
@@ -41,16 +38,16 @@ class Sample:
         return self.kept.reduce(lambda frame: frame.n_rows, add)
 
     def sort_ahead(self, variables: Sequence[Variable]) -> None:
-        """Find these distributions side by side. Each is held only until it is asked for."""
+        """Find these distributions side by side."""
         if isinstance(self.kept, InMemory) and is_large(self.n_rows, len(variables)):
-            found = list(each(self.distribution, variables))
-            self._sorted.update(zip((variable.key for variable in variables), found, strict=True))
+            list(each(self.distribution, variables))
 
     def distribution(self, variable: Variable, *, before_dropping: bool = False) -> Distribution:
-        if not before_dropping and variable.key in self._sorted:
-            return self._sorted.pop(variable.key)
-        rows = self.all_rows if before_dropping else self.kept
-        return distribution_of(rows.map(variable.values))
+        """That of the kept rows is held until the `means` of a term that uses it are known."""
+        if before_dropping:
+            return distribution_of(self.all_rows.map(variable.values))
+        found = self._sorted.get(variable.key) or distribution_of(self.kept.map(variable.values))
+        return self._sorted.setdefault(variable.key, found)
 
     def range(self, variable: Variable) -> tuple[float, float]:
         if variable.key not in self._ranges:
@@ -109,9 +106,14 @@ class Sample:
         """The mean of each column of the product of `parts`."""
         if not parts:
             return np.ones(1)
-        rows = self.encoded([variable for part in parts for variable in part.variables])
-        local = _local_sums(parts, rows, self.n_rows) / self.n_rows
-        return product_combine(parts, local[:, None])[:, 0]
+        variables = [variable for part in parts for variable in part.variables]
+        x, *_ = [self._sorted.pop(variable.key, None) for variable in variables] or [None]
+        spline = parts[0] if len(parts) == 1 and isinstance(parts[0], Spline) else None
+        if spline and spline.basis.period is None and x and x.is_exact:
+            sums = spline.pieces.sums(x)
+        else:
+            sums = _local_sums(parts, self.encoded(variables), self.n_rows)
+        return product_combine(parts, sums[:, None] / self.n_rows)[:, 0]
 
     def triangle(
         self, columns: Callable[[Table], Floats], variables: Sequence[Variable], size: int
@@ -131,12 +133,11 @@ def _local_sums(parts: Sequence[Part], rows: Source[Table], n_rows: int) -> Floa
     n_local = math.prod(part.n_local for part in parts)
     width = math.prod(part.width for part in parts)
     large = is_large(n_rows, width)
-    LOADING.expect(n_rows * _LEAST_ENTRIES_FITTED)
-    if large and len(parts) == 1 and isinstance(parts[0], Spline):
-        pieces, x = parts[0].pieces, parts[0].variables[0]
-        return pieces.local_sums(total(rows, lambda frame: pieces.power_sums(x.values(frame))))
 
     def sums(frame: Table) -> Floats:
+        if large and len(parts) == 1 and isinstance(spline := parts[0], Spline):
+            x = spline.basis.wrap(spline.variables[0].values(frame))
+            return spline.pieces.sums(Distribution.of(x))
         if large and width < n_local:
             return Runs.of([parts], frame).transpose_times(np.ones(frame.n_rows))
         return product_local(parts, frame, large=large).sums(n_local)

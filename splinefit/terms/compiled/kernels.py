@@ -63,17 +63,6 @@ def evaluate_pieces(
 
 
 @Kernel
-def sum_powers(x: Floats, intervals: Integers, origins: Floats, unit: float, sums: Floats) -> None:
-    """Add each x's powers, taken from its interval's origin, to ``sums[interval]``."""
-    for row in range(len(x)):
-        i = np.uint64(intervals[row])
-        t, term = (x[row] - origins[i]) / unit, 1.0
-        for power in range(sums.shape[1]):
-            sums[i, power] += term
-            term *= t
-
-
-@Kernel
 def gather(starts: Integers, values: Floats, coefficients: Floats, out: Floats) -> None:
     """Add ``X @ coefficients`` to `out`."""
     for run in range(len(starts)):

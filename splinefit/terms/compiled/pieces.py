@@ -8,6 +8,7 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.compiled import LOADING, read_only
+from splinefit.data.distribution import Distribution
 from splinefit.linalg import sums_by
 from splinefit.records import record
 from splinefit.terms.compiled import kernels
@@ -19,14 +20,13 @@ class Pieces:
     """`table` is indexed by interval, function and power."""
 
     basis: PiecewiseBasis
-    breaks: BreakIndex
     table: Floats
 
     @classmethod
     def of(cls, basis: PiecewiseBasis) -> "Pieces":
         """The basis's local functions."""
         table = np.array(basis.polynomials.transpose(0, 2, 1), order="C")
-        return cls(basis, BreakIndex.of(basis.breaks), table)
+        return cls(basis, table)
 
     def times(self, matrix: Floats) -> "Pieces":
         """The columns of ``basis @ matrix``, which are piecewise polynomials too."""
@@ -36,7 +36,8 @@ class Pieces:
 
     def evaluate(self, x: Floats, out: Floats) -> Integers:
         """Write the functions into the rows of `out`, and give the interval of each x."""
-        basis, (x, intervals) = self.basis, self._locate(x)
+        basis, x = self.basis, read_only(self.basis.wrap(x))
+        intervals = self._breaks.intervals(x)
         if LOADING.is_repaid:
             origins, unit = basis.origins, basis.unit
             kernels.evaluate_pieces.compiled(x, intervals, origins, unit, self._by_fours, out)
@@ -54,28 +55,29 @@ class Pieces:
         self.evaluate(x, values)
         return values
 
-    def power_sums(self, x: Floats) -> Floats:
-        """For each interval, the sums of the powers of the x that lie in it."""
-        basis, (n_intervals, _, n_powers) = self.basis, self.table.shape
-        sums, (x, intervals) = np.zeros((n_intervals, n_powers)), self._locate(x)
-        if LOADING.is_repaid:
-            kernels.sum_powers.compiled(x, intervals, basis.origins, basis.unit, sums)
-            return sums
-        offsets, powers = basis.offsets(x, intervals), np.ones_like(x)
-        for own in sums.T:
-            own += sums_by(intervals, powers, n_intervals)
-            powers *= offsets
-        return sums
+    def sums(self, x: Distribution) -> Floats:
+        """Of the basis's local functions over the rows, from the sums of each interval's powers.
 
-    def local_sums(self, power_sums: Floats) -> Floats:
-        """The sums of the basis's local functions over the same x."""
+        The values must be within any period.
+        """
         positions = self.basis.first[:, None] + np.arange(self.table.shape[1])
-        by_interval = np.einsum("ifp,ip->if", self.table, power_sums)
+        by_interval = np.einsum("ifp,pi->if", self.table, x.total_of(self._power_sums))
         return sums_by(positions.ravel(), by_interval.ravel(), len(self.basis.combinations))
 
-    def _locate(self, x: Floats) -> tuple[Floats, Integers]:
-        x = read_only(self.basis.wrap(x))
-        return x, self.breaks.intervals(x)
+    def _power_sums(self, ordered: Floats, counts: Floats) -> Floats:
+        basis, (n_intervals, _, n_powers) = self.basis, self.table.shape
+        edges = np.concatenate([[0], ordered.searchsorted(basis.breaks), [len(ordered)]])
+        lengths, sums = edges[1:] - edges[:-1], np.zeros((n_powers, n_intervals))
+        used, offsets = lengths.nonzero()[0], ordered - basis.origins.repeat(lengths)
+        offsets /= basis.unit
+        for power, own in enumerate(sums):
+            counts = counts * offsets if power else counts
+            own[used] = np.add.reduceat(counts, edges[used])
+        return sums
+
+    @cached_property
+    def _breaks(self) -> BreakIndex:
+        return BreakIndex.of(self.basis.breaks)
 
     @cached_property
     def _by_function(self) -> Floats:
