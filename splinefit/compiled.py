@@ -1,5 +1,6 @@
 """Loops that run as plain Python on small inputs and as machine code on large ones."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -73,6 +74,13 @@ def read_only(values: NDArray[Any]) -> NDArray[Any]:
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view
+
+
+def aligned_zeros(*shape: int) -> NDArray[np.float64]:
+    """No four of them, counted from the first, lie across two lines of the cache."""
+    size = math.prod(shape)
+    room = np.zeros(size + 7)
+    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
 def four_at(flat: NDArray[np.float64], at: np.uint64) -> Four:

@@ -6,6 +6,7 @@ from typing import TypeGuard
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.data.chunks import chunk_rows
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, counted, note, warn
 
@@ -88,7 +89,10 @@ def require_variation(x: Distribution) -> None:
 
 def without_rounding_ties(x: Distribution) -> Distribution:
     """With values such as 0.3 and 0.1 + 0.2 as one, since knots on both would be degenerate."""
-    is_apart = np.diff(x.values) > ROUNDING * (x.high - x.low)
+    least = ROUNDING * (x.high - x.low)
+    is_apart = np.empty(max(len(x.values) - 1, 0), dtype=bool)
+    for at in range(0, len(is_apart), rows := chunk_rows(1)):  # so that the gaps stay in the cache
+        np.greater(np.diff(x.values[at : at + rows + 1]), least, out=is_apart[at : at + rows])
     if is_apart.all():
         return x
     starts = np.flatnonzero(np.append(True, is_apart))

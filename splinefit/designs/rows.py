@@ -50,7 +50,7 @@ class DenseRows:
 
     def times(self, coefficients: Floats) -> Floats:
         pairs = zip(self.positions, self.columns, strict=True)
-        return np.array([coefficients[own] @ columns for own, columns in pairs])
+        return np.array([coefficients[own].dot(columns) for own, columns in pairs])
 
     def transpose_times(self, values: Floats) -> Floats:
         sums = np.empty(self.size)
@@ -102,7 +102,7 @@ class SparseRows:
     local: Runs
 
     def times(self, coefficients: Floats) -> Floats:
-        dense, local = np.split(coefficients, [self.dense.size])
+        dense, local = coefficients[: self.dense.size], coefficients[self.dense.size :]
         return self.dense.times(dense) + self.local.times(local)
 
     def transpose_times(self, values: Floats) -> Floats:
@@ -128,7 +128,7 @@ class SparseRows:
     def paired(self, later: Integers, own: Floats, before: Floats) -> "SparseRows":
         runs, sides = self.local, ((later, own), (later - 1, before))
         starts = np.concatenate([runs.starts.take(at, axis=1) for at, _ in sides])
-        values = np.concatenate([runs.values.take(at, axis=2) * times for at, times in sides])
+        values = np.concatenate([runs.values.take(at, axis=1) * by[:, None] for at, by in sides])
         return SparseRows(self.dense.paired(later, own, before), Runs(starts, values, runs.size))
 
 

@@ -152,16 +152,20 @@ class ExactLoss:
         return self.likelihood.is_canonical
 
     def start(self, coefficients: Floats, constants: Floats) -> Expansion:
-        """The least squares problem that IRLS begins with, written about `coefficients`."""
+        """The least squares problem that IRLS begins with, written about `coefficients`.
+
+        They come as near to the `constants` as the parametric terms can.
+        """
         likelihood, layout = self.likelihood, self.passes.layout
         local = layout.to_rows(coefficients)
+        are_met = all(predictor.has_intercept for predictor in layout.design.predictors)
 
         def summarise(batch: Batch) -> tuple[float, Floats, Bordered]:
             eta = likelihood.starting_eta(batch.y, batch.weights, constants)
             _, score, weight = likelihood.working(batch.y, eta, batch.weights, observed=False)
             if likelihood.has_own_units:  # residuals of zero say nothing of the spread or the shape
                 score[1:] = 0
-            gap = eta - batch.offset - batch.rows.times(local)
+            gap = eta - batch.offset - (constants[:, None] if are_met else batch.rows.times(local))
             pull, own = np.einsum("abn,bn->an", weight, gap) + score, np.einsum("aan->an", weight)
             squares = float(
                 np.vdot(pull, np.divide(pull, own, out=np.zeros_like(gap), where=own > 0))

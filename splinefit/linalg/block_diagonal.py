@@ -35,7 +35,8 @@ class Kronecker:
     def times(self, values: Floats) -> Floats:
         """Its own rows of the product with a vector or a matrix."""
         own = values[self.at]
-        product = self.matrix @ own.reshape(self.width, own.size // max(self.width, 1))
+        rows = own.reshape(self.width, own.size // max(self.width, 1))
+        product = self.matrix * rows if self.width == 1 else self.matrix @ rows
         return product.reshape(*self.matrix.shape[:-2], *own.shape)
 
     def dense(self) -> Floats:

@@ -101,9 +101,12 @@ class Part(ABC):
         positions = np.arange(self.size, dtype=np.uint32)[:, None]
         return Local(np.broadcast_to(positions, values.shape), values)
 
-    def write_local(self, frame: Table, out: Floats) -> Integers:
-        """In a large job: put `local`'s values at the top of `out`, and give their start."""
-        positions, out[: self.width] = self.local(frame, large=True)
+    def write_runs(self, frame: Table, out: Floats) -> Integers:
+        """In a large job: put `local`'s values in `out` by fours, and give their start."""
+        positions, values = self.local(frame, large=True)
+        out[-1] = 0
+        for j, own in enumerate(values):
+            out[j // 4, :, j % 4] = own
         return positions[0]
 
 
@@ -283,7 +286,7 @@ class Spline(Curve):
     def local(self, frame: Table, *, large: bool = False) -> Local:
         if large:
             values: Floats = np.empty((self.width, frame.n_rows))
-            first = self.write_local(frame, values)
+            first = self._first.take(self.pieces.evaluate(self.variables[0].values(frame), values))
         else:
             first, by_row = self.basis.local(self.variables[0].values(frame))
             values = by_row.T
@@ -292,9 +295,13 @@ class Spline(Curve):
             return Local(np.broadcast_to(steps, values.shape), values)
         return Local(first.astype(np.uint32) + steps, values)
 
-    def write_local(self, frame: Table, out: Floats) -> Integers:
-        intervals = self.pieces.evaluate(self.variables[0].values(frame), out[: self.width])
-        return self.basis.first.astype(np.uint32).take(intervals)
+    def write_runs(self, frame: Table, out: Floats) -> Integers:
+        intervals = self.pieces.evaluate_runs(self.variables[0].values(frame), out)
+        return self._first.take(intervals, mode="clip")
+
+    @cached_property
+    def _first(self) -> Integers:
+        return self.basis.first.astype(np.uint32)
 
     @cached_property
     def pieces(self) -> Pieces:

@@ -35,6 +35,8 @@ class QuasiBinomial(Family):
         return 1 - 2 * mu, np.full_like(mu, -2.0), np.zeros_like(mu)
 
     def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        if np.all((y == 0) | (y == 1)) and np.all((mu > 0) & (mu < 1)):
+            return -2 * np.log(np.abs(1 - y - mu))  # outcomes of 0 and 1 need one logarithm
         return 2 * (special.rel_entr(y, mu) + special.rel_entr(1 - y, 1 - mu))
 
     def in_range(self, y: Floats) -> Booleans:

@@ -48,6 +48,12 @@ class Gaussian(Family):
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, scale: float) -> Floats:
         return self.log_density(y, mu, weights, scale)
 
+    def saturated_log_likelihood(self, y: Floats, weights: Floats, scale: float) -> float:
+        return float(np.log(weights[weights != 1]).sum() - len(y) * np.log(2 * np.pi * scale)) / 2
+
+    def starting_mean(self, y: Floats, weights: Floats) -> Floats:
+        return y
+
     def _likelihood_scale(
         self, *, deviance: float, n_rows: int, total_weight: float, estimate: float | None
     ) -> float:

@@ -1,8 +1,8 @@
-"""The inner loops of large fits. Arrays have a row a function and a column an observation.
+"""The inner loops of large fits.
 
-A sparse matrix X is held as runs of four neighbouring columns: in each observation, run r begins at
-column ``starts[r]`` and holds ``values[r]``. Four is what a cubic spline needs, and a fixed length
-lets the compiler unroll. Positions are unsigned, which spares a check for negative ones.
+A sparse matrix X is held as runs of four neighbouring columns: in observation i, run r begins at
+column ``starts[r, i]`` and holds ``values[r, i]``. Four is what a cubic spline needs, and what a
+processor multiplies at once. Positions are unsigned, which spares a check for negative ones.
 """
 
 import numpy as np
@@ -11,6 +11,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.compiled import Kernel, add_scaled, four_at, put_four
 
 _ONE, _FOUR = np.uint64(1), np.uint64(4)
+_ZEROS = (-0.0, -0.0, -0.0, -0.0)
+"""Adding these changes nothing, not even a sign, so the compiler leaves it out."""
 
 
 @Kernel
@@ -36,68 +38,93 @@ def find_intervals(
 
 
 @Kernel
-def evaluate_pieces(
+def evaluate_one(
     x: Floats, intervals: Integers, origins: Floats, unit: float, table: Floats, values: Floats
 ) -> None:
-    """Horner's rule, for four functions at once: ``table[group, interval, power, function]``."""
-    n_groups, _, n_powers, _ = table.shape
-    last, stride = len(values) - 1, np.uint64(4 * n_powers)
-    for group in range(n_groups):
-        flat, j = table[group].ravel(), 4 * group
-        # What pads the last group goes to the last row, before that row's own value does.
-        first, second = values[j], values[min(j + 1, last)]
-        third, fourth = values[min(j + 2, last)], values[min(j + 3, last)]
-        for row in range(len(x)):
-            i = np.uint64(intervals[row])
-            t, at = (x[row] - origins[i]) / unit, (i + _ONE) * stride - _FOUR
-            value = four_at(flat, at)
-            if n_powers == 4:  # so that it is unrolled
-                for _ in range(3):
-                    at -= _FOUR
-                    value = add_scaled(four_at(flat, at), t, value)
-            else:
-                for _ in range(n_powers - 1):
-                    at -= _FOUR
-                    value = add_scaled(four_at(flat, at), t, value)
-            fourth[row], third[row], second[row], first[row] = value[3], value[2], value[1], value[0]
+    """Horner's rule, where ``table[interval, power]`` holds the coefficients."""
+    n_powers = table.shape[1]
+    for row in range(len(x)):
+        i = np.uint64(intervals[row])
+        t, value = (x[row] - origins[i]) / unit, 0.0
+        if n_powers == 4:
+            value = table[i, 0] + t * (table[i, 1] + t * (table[i, 2] + t * table[i, 3]))
+        else:
+            for power in range(n_powers - 1, -1, -1):
+                value = value * t + table[i, power]
+        values[row] = value
+
+
+@Kernel
+def evaluate_four(
+    x: Floats,
+    intervals: Integers,
+    origins: Floats,
+    unit: float,
+    table: Floats,
+    values: Floats,
+    as_run: bool,
+) -> None:
+    """The same for ``table[interval, power, function]``. `values` are a run's, or four rows."""
+    flat, out, n_powers = table.ravel(), values.ravel(), np.uint64(table.shape[1])
+    for row in range(len(x)):
+        i = np.uint64(intervals[row])
+        t, at = (x[row] - origins[i]) / unit, _FOUR * ((i + _ONE) * n_powers - _ONE)
+        four = four_at(flat, at)
+        if n_powers == _FOUR:  # so that it is unrolled
+            for _ in range(3):
+                at -= _FOUR
+                four = add_scaled(four_at(flat, at), t, four)
+        else:
+            for _ in range(table.shape[1] - 1):
+                at -= _FOUR
+                four = add_scaled(four_at(flat, at), t, four)
+        if as_run:
+            put_four(out, np.uint64(4 * row), four)
+        else:
+            values[0, row], values[1, row], values[2, row], values[3, row] = four
 
 
 @Kernel
 def gather(starts: Integers, values: Floats, coefficients: Floats, out: Floats) -> None:
     """Add ``X @ coefficients`` to `out`."""
     for run in range(len(starts)):
+        own_starts, own = starts[run], values[run].ravel()
         for row in range(len(out)):
-            total = 0.0
-            for j in range(4):
-                total += values[run, j, row] * coefficients[starts[run, row] + np.uint64(j)]
-            out[row] += total
+            u = four_at(own, np.uint64(4 * row))
+            v = four_at(coefficients, np.uint64(own_starts[row]))
+            out[row] += u[0] * v[0] + u[1] * v[1] + u[2] * v[2] + u[3] * v[3]
 
 
 @Kernel
 def scatter(starts: Integers, values: Floats, weights: Floats, out: Floats) -> None:
     """Add the weighted runs to `out`, which has four places for each start."""
     for run in range(len(starts)):
-        own = values[run]
+        own_starts, own = starts[run], values[run].ravel()
         for row in range(len(weights)):
-            at = _FOUR * starts[run, row]
-            four = own[0, row], own[1, row], own[2, row], own[3, row]
+            at, four = _FOUR * own_starts[row], four_at(own, np.uint64(4 * row))
             put_four(out, at, add_scaled(four_at(out, at), weights[row], four))
 
 
 @Kernel
-def cross_products(starts: Integers, values: Floats, weights: Floats, half: Floats) -> None:
-    """Add to `half` a matrix which, with its transpose, sums to ``X.T @ diag(weights) @ X``."""
-    flat, size = half.ravel(), np.uint64(len(half))
+def cross_products(
+    starts: Integers, values: Floats, weights: Floats, half: Floats, steps: tuple[int, int]
+) -> None:
+    """Add to `half` a matrix which, with its transpose, sums to ``X.T @ diag(weights) @ X``.
+
+    Its `steps` are from one row to the next, and from one start of a run to the next.
+    """
+    down, across = np.uint64(steps[0]), np.uint64(steps[1])
     for a in range(len(starts)):
         for b in range(a + 1):
-            left, right, share = values[a], values[b], 0.5 if a == b else 1.0
+            left, right, share = values[a].ravel(), values[b].ravel(), 0.5 if a == b else 1.0
+            left_starts, right_starts = starts[a], starts[b]
             for row in range(len(weights)):
-                at = starts[a, row] * size + starts[b, row]
-                four = right[0, row], right[1, row], right[2, row], right[3, row]
-                four = add_scaled((-0.0, -0.0, -0.0, -0.0), share * weights[row], four)
+                at = left_starts[row] * down + right_starts[row] * across
+                four = add_scaled(_ZEROS, share * weights[row], four_at(right, np.uint64(4 * row)))
                 for i in range(4):
-                    put_four(flat, at, add_scaled(four_at(flat, at), left[i, row], four))
-                    at += size
+                    u = left[np.uint64(4 * row + i)]
+                    put_four(half, at, add_scaled(four_at(half, at), u, four))
+                    at += down
 
 
 @Kernel
@@ -106,11 +133,12 @@ def quadratic_forms(starts: Integers, values: Floats, matrix: Floats, out: Float
     flat, size = matrix.ravel(), np.uint64(len(matrix))
     for a in range(len(starts)):
         for b in range(a + 1):
-            left, right, times = values[a], values[b], 1.0 if a == b else 2.0
+            left, right, times = values[a].ravel(), values[b].ravel(), 1.0 if a == b else 2.0
+            left_starts, right_starts = starts[a], starts[b]
             for row in range(len(out)):
-                line, at = (-0.0, -0.0, -0.0, -0.0), starts[a, row] * size + starts[b, row]
+                u, at = _ZEROS, left_starts[row] * size + right_starts[row]
                 for i in range(4):
-                    line = add_scaled(line, left[i, row], four_at(flat, at))
+                    u = add_scaled(u, left[np.uint64(4 * row + i)], four_at(flat, at))
                     at += size
-                total = line[0] * right[0, row] + line[1] * right[1, row]
-                out[row] += times * (total + line[2] * right[2, row] + line[3] * right[3, row])
+                v = four_at(right, np.uint64(4 * row))
+                out[row] += times * (u[0] * v[0] + u[1] * v[1] + u[2] * v[2] + u[3] * v[3])

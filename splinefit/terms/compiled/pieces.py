@@ -7,7 +7,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.bases.piecewise import PiecewiseBasis
-from splinefit.compiled import LOADING, read_only
+from splinefit.compiled import LOADING, aligned_zeros, read_only
 from splinefit.data.distribution import Distribution
 from splinefit.linalg import sums_by
 from splinefit.records import record
@@ -36,18 +36,29 @@ class Pieces:
 
     def evaluate(self, x: Floats, out: Floats) -> Integers:
         """Write the functions into the rows of `out`, and give the interval of each x."""
-        basis, x = self.basis, read_only(self.basis.wrap(x))
-        intervals = self._breaks.intervals(x)
-        if LOADING.is_repaid:
-            origins, unit = basis.origins, basis.unit
-            kernels.evaluate_pieces.compiled(x, intervals, origins, unit, self._by_fours, out)
+        basis, (x, intervals) = self.basis, self._locate(x)
+        if not LOADING.is_repaid:
+            offsets = basis.offsets(x, intervals)
+            for values, table in zip(out, self._by_function, strict=True):
+                _horner(table.T, intervals, offsets, values)
             return intervals
-        offsets = basis.offsets(x, intervals)
-        for values, (*lower, highest) in zip(out, self._by_function, strict=True):
-            highest.take(intervals, out=values, mode="clip")  # which needs no buffer
-            for coefficients in reversed(lower):
-                values *= offsets
-                values += coefficients.take(intervals, mode="clip")
+        place, n_in_fours = (x, intervals, basis.origins, basis.unit), len(out) // 4 * 4
+        for j in range(0, n_in_fours, 4):
+            kernels.evaluate_four.compiled(*place, self._by_fours[j // 4], out[j : j + 4], False)
+        for j in range(n_in_fours, len(out)):
+            kernels.evaluate_one.compiled(*place, self._by_function[j], out[j])
+        return intervals
+
+    def evaluate_runs(self, x: Floats, out: Floats) -> Integers:
+        """The same, as runs of four that are padded with zeros."""
+        basis, (x, intervals) = self.basis, self._locate(x)
+        for values, table in zip(out, self._by_fours, strict=True):
+            if LOADING.is_repaid:
+                place = x, intervals, basis.origins, basis.unit
+                kernels.evaluate_four.compiled(*place, table, values, True)
+            else:
+                offsets = basis.offsets(x, intervals).repeat(4).reshape(-1, 4)
+                _horner(table.swapaxes(0, 1), intervals, offsets, values)
         return intervals
 
     def columns(self, x: Floats) -> Floats:
@@ -75,17 +86,29 @@ class Pieces:
             own[used] = np.add.reduceat(counts, edges[used])
         return sums
 
+    def _locate(self, x: Floats) -> tuple[Floats, Integers]:
+        x = read_only(self.basis.wrap(x))
+        return x, self._breaks.intervals(x)
+
     @cached_property
     def _breaks(self) -> BreakIndex:
         return BreakIndex.of(self.basis.breaks)
 
     @cached_property
     def _by_function(self) -> Floats:
-        return np.array(self.table.transpose(1, 2, 0), order="C")
+        return np.array(self.table.swapaxes(0, 1), order="C")
 
     @cached_property
     def _by_fours(self) -> Floats:
         n_intervals, n_functions, n_powers = self.table.shape
-        padded = np.pad(self.table, [(0, 0), (0, -n_functions % 4), (0, 0)])
-        groups = padded.reshape(n_intervals, -1, 4, n_powers)
-        return np.array(groups.transpose(1, 0, 3, 2), order="C")
+        groups = aligned_zeros(-(-n_functions // 4), n_intervals, n_powers, 4)
+        for j in range(n_functions):
+            groups[j // 4, :, :, j % 4] = self.table[:, j]
+        return groups
+
+
+def _horner(by_power: Floats, intervals: Integers, offsets: Floats, out: Floats) -> None:
+    by_power[-1].take(intervals, axis=0, out=out, mode="clip")  # which needs no buffer
+    for coefficients in by_power[-2::-1]:
+        out *= offsets
+        out += coefficients.take(intervals, axis=0, mode="clip")
