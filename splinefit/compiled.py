@@ -76,20 +76,20 @@ def read_only(values: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def aligned_zeros(*shape: int) -> NDArray[np.float64]:
+def aligned_zeros(*shape: int) -> NDArray[Any]:
     """No four of them, counted from the first, lie across two lines of the cache."""
     size = math.prod(shape)
     room = np.zeros(size + 7)
     return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
-def four_at(flat: NDArray[np.float64], at: np.uint64) -> Four:
+def four_at(flat: NDArray[Any], at: np.uint64) -> Four:
     """Of a contiguous vector, as is `put_four`."""
     a, b, c, d = flat[at:][:4]
     return a, b, c, d
 
 
-def put_four(flat: NDArray[np.float64], at: np.uint64, values: Four) -> None:
+def put_four(flat: NDArray[Any], at: np.uint64, values: Four) -> None:
     flat[at:][:4] = values
 
 
@@ -104,10 +104,11 @@ def _compile_fours_as_vectors() -> None:
 
     By itself numba vectorises only long loops.
     """
+    import numba.extending
     from llvmlite import ir
-    from numba import types
-    from numba.extending import lower_builtin, type_callable
 
+    types: Any = numba.types
+    extending: Any = numba.extending
     four, vector = types.UniTuple(types.float64, 4), ir.VectorType(ir.DoubleType(), 4)
     flat, lanes = types.Array(types.float64, 1, "C"), [ir.IntType(32)(j) for j in range(4)]
 
@@ -137,9 +138,9 @@ def _compile_fours_as_vectors() -> None:
         product = builder.fmul(factor, values, flags=["contract"])
         return unpacked(context, builder, builder.fadd(base, product, flags=["contract"]))
 
-    type_callable(four_at)(lambda _: lambda flat, at: four)
-    type_callable(put_four)(lambda _: lambda flat, at, values: types.none)
-    type_callable(add_scaled)(lambda _: lambda base, factor, values: four)
-    lower_builtin(four_at, flat, types.uint64)(load)
-    lower_builtin(put_four, flat, types.uint64, four)(store)
-    lower_builtin(add_scaled, four, types.float64, four)(add)
+    extending.type_callable(four_at)(lambda _: lambda flat, at: four)
+    extending.type_callable(put_four)(lambda _: lambda flat, at, values: types.none)
+    extending.type_callable(add_scaled)(lambda _: lambda base, factor, values: four)
+    extending.lower_builtin(four_at, flat, types.uint64)(load)
+    extending.lower_builtin(put_four, flat, types.uint64, four)(store)
+    extending.lower_builtin(add_scaled, four, types.float64, four)(add)

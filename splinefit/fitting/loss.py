@@ -62,6 +62,8 @@ class WeightChanges:
     extra: ExtraSlopes | None = None
     extra_traces: Floats | None = None
     """If there are extra parameters: two derivatives of trace(G A) in each, as two rows."""
+    greatest_form: float = math.inf
+    """Of the rows' x'Gx."""
 
 
 class Loss(Protocol):
@@ -275,17 +277,20 @@ class ExactLoss:
                 own = likelihood.extra_moves(*at)
                 traces = [np.tensordot(w, leverage, 3) for w in (own.weights, own.weight_bends)]
                 extra = _extra_sums(batch, own), np.array(traces)
+            sums = drift, extra, [leverage.max(initial=0.0)]
             if not exact:
-                return drift, extra
+                return sums
             shifts = np.array([rows.times(direction) for direction in directions.T])
             slopes = [rows.cross(moves.along(shift)) for shift in shifts]
             bends = np.einsum("cdn,jdn->jcn", moves.hessian(leverage), shifts)
             curvature = bends.reshape(len(shifts), -1) @ shifts.reshape(len(shifts), -1).T
             entries = np.array([slope.entries(slice(None)) for slope in slopes])
-            return drift, extra, entries, curvature
+            return *sums, entries, curvature
 
-        drift, extra, *rest = self.passes.total(summarise)
-        changes = WeightChanges(layout.from_rows(drift), *rest)
+        drift, extra, greatest, *rest = self.passes.total(summarise)
+        changes = replace(
+            WeightChanges(layout.from_rows(drift), *rest), greatest_form=max(greatest)
+        )
         if not extra:
             return changes
         return replace(changes, extra=self._extra_slopes(*extra[0]), extra_traces=extra[1])

@@ -74,9 +74,14 @@ class MarginalLikelihood:
     def conventional(self, value: float) -> tuple[str, float]:
         return "REML" if self.restricted else "ML", value
 
+    @property
+    def integrates_all(self) -> bool:
+        """Whether it is made of the fit's own factorization."""
+        return self.restricted and self.maximised is None and self.information is None
+
     def factorization(self, fit: PenalizedFit) -> Factorization:
         """Of the coefficients that are integrated out."""
-        if self.restricted and self.maximised is None and self.information is None:
+        if self.integrates_all:
             return fit.factorization
         H, penalties = (
             (self.information or fit.optimum.information).plus(fit.penalty),

@@ -34,7 +34,8 @@ def choose_beside_levelling(objective: Objective, point: Floats, start: Expansio
     first = choose_smoothness(
         replace(objective, criterion=replace(criterion, maximised=held)), point, start
     )
-    if _is_determined(first, held, loss):
+    squares = _mean_squares(loss)
+    if _is_determined(first, held, squares):
         # From the plateau of a huge lambda, no slope would lead to this criterion's own minimum.
         near = np.where(first.hessian.diagonal() < _FLAT, point, first.trial.point)
         try:
@@ -43,18 +44,22 @@ def choose_beside_levelling(objective: Objective, point: Floats, start: Expansio
                 whole = choose_smoothness(objective, first.trial.point, last)
         except np.linalg.LinAlgError:
             return first
-        if whole.converged and _is_determined(whole, held, loss):
+        if whole.converged and _is_determined(whole, held, squares):
             return whole
     return first
 
 
-def _is_determined(optimum: Optimum, held: Booleans, loss: ExactLoss) -> bool:
+def _is_determined(optimum: Optimum, held: Booleans, mean_squares: Floats) -> bool:
     """The columns have their own scales, so each error is judged by its effect on a typical row."""
-    layout, variances = loss.passes.layout, optimum.trial.fit.factorization.inverse.diagonal()
+    variances = optimum.trial.fit.factorization.inverse.diagonal()
+    return bool((mean_squares * variances)[held].max() < _GREATEST_ERROR**2)
+
+
+def _mean_squares(loss: ExactLoss) -> Floats:
+    """Of each column."""
+    passes, size = loss.passes, len(loss.likelihood.parameters)
 
     def squares(batch: Batch) -> Bordered:
-        size = len(loss.likelihood.parameters)
         return batch.rows.cross(np.eye(size)[:, :, None] * np.ones(len(batch.y)))
 
-    means = layout.cross_from_rows(loss.passes.total(squares)).diagonal() / loss.passes.n_rows
-    return bool((means * variances)[held].max() < _GREATEST_ERROR**2)
+    return passes.layout.cross_from_rows(passes.total(squares)).diagonal() / passes.n_rows

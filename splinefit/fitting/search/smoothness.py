@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
+from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic, WeightChanges
 from splinefit.fitting.pirls import PenalizedFit, penalized_deviance
+from splinefit.fitting.search.criteria import MarginalLikelihood
 from splinefit.fitting.search.extra_parameters import Joint
 from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
 from splinefit.fitting.search.outliers import through_an_outlier
@@ -123,7 +124,9 @@ def _descend(objective: Objective, point: Floats, start: Expansion) -> Optimum:
         return _least_squares(objective, loss, point, start)
     tolerance, has_extra = _TOLERANCE, loss.likelihood.has_extra
     if (point.size or has_extra) and not loss.affords_curvature(len(point)):
-        objective, point, start = _approach(objective, point, start)
+        if isinstance(near := _approach(objective, point, start), Optimum):
+            return near
+        objective, point, start = near
         tolerance = _TOLERANCE_ON_MANY_ROWS
     trial = _first_trial(objective, point, start)
     if objective.has_spread and not trial.fit.converged:  # its slopes would mean nothing
@@ -165,22 +168,29 @@ def _least_squares(
 
 def _approach(
     objective: Objective, point: Floats, anchor: Expansion
-) -> tuple[Objective, Floats, Expansion]:
+) -> tuple[Objective, Floats, Expansion] | Optimum:
     """Get near the optimum by minimising the criterion of each working model, which costs no pass.
 
     Once the coefficients are close, the working model carries the drift of the weights, and its
     fixed point is the exact optimum. Any extra parameters take one step with each working model.
-    Nothing here needs to converge, since Newton's method follows.
+    Nothing here needs to converge, since Newton's method follows unless this finds the optimum.
     """
     drift = extra = traces = None
-    has_failed = False
+    has_failed, idle_length = False, 0.0
     for _ in range(_MOST_WORKING_MODELS):
         loss = _exact(objective)
         try:
-            working, trial = _working_optimum(objective, point, anchor, drift)
+            working, optimum = _working_optimum(objective, point, anchor, drift)
         except np.linalg.LinAlgError:  # the observed information need not be positive here
-            working, trial = _working_optimum(objective, point, loss.expected(anchor), drift)
-        fit, promised = trial.fit, math.inf if loss.likelihood.has_extra else 0.0
+            working, optimum = _working_optimum(objective, point, loss.expected(anchor), drift)
+        trial, fit = optimum.trial, optimum.trial.fit
+        if (
+            fit.optimum.information is anchor.information
+            and optimum.converged
+            and _length(fit, anchor) < idle_length
+        ):
+            return optimum
+        promised, idle_length = math.inf if loss.likelihood.has_extra else 0.0, 0.0
         moved, its_point, coefficients = objective, trial.point, fit.coefficients
         if extra is not None:
             step = Joint(objective).step_on_working_model(working, trial, extra, traces)
@@ -206,7 +216,30 @@ def _approach(
             here = replace(trial, point=point, fit=replace(fit, optimum=anchor))
             changes = objective.sensitivity(trial if extra is None else here).changes
             drift, traces = changes.drift, changes.extra_traces
+            idle_length = min(_idle_length(objective, changes), scale)
     return objective, point, anchor
+
+
+def _idle_length(objective: Objective, changes: WeightChanges) -> float:
+    """A step d of less than this d'Hd leaves the working model as it is, and needs no pass.
+
+    With V the inverse of H, it moves no row's eta by more than the root of x'Vx d'Hd. That is 0.001
+    here, so no weight of a logit or a log changes by more than 0.1%, and most by far less.
+    """
+    likelihood, criterion = _exact(objective).likelihood, objective.criterion
+    is_plain = (
+        len(likelihood.links) == 1 and likelihood.is_canonical and likelihood.link.is_unitless
+    )
+    sees_inverse = isinstance(criterion, MarginalLikelihood) and criterion.integrates_all
+    if likelihood.has_extra or not (is_plain and sees_inverse and changes.greatest_form > 0):
+        return 0.0
+    return _TOLERANCE_ON_MANY_ROWS / 10 / changes.greatest_form
+
+
+def _length(fit: PenalizedFit, anchor: Expansion) -> float:
+    """d'Hd, for the step d from the `anchor`."""
+    step = fit.coefficients - anchor.coefficients
+    return float(step @ (anchor.information @ step + fit.penalty @ step))
 
 
 def _exact(objective: Objective) -> ExactLoss:
@@ -222,6 +255,6 @@ def _ceiling(objective: Objective, fit: PenalizedFit, deviance: float) -> float:
 
 def _working_optimum(
     objective: Objective, point: Floats, anchor: Expansion, drift: Floats | None
-) -> tuple[Objective, Trial]:
+) -> tuple[Objective, Optimum]:
     working = replace(objective, loss=Quadratic(anchor, objective.loss.noise, drift))
-    return working, minimise(working, _first_trial(working, point, anchor), _TOLERANCE).trial
+    return working, minimise(working, _first_trial(working, point, anchor), _TOLERANCE)

@@ -35,7 +35,7 @@ class BreakIndex:
     def intervals(self, x: Floats) -> Integers:
         """``np.searchsorted(breaks, x, side="right")``, except that a missing x gets 0."""
         if LOADING.is_repaid:
-            found = np.empty(len(x), dtype=np.intp)
+            found: Integers = np.empty(len(x), dtype=np.intp)
             kernels.find_intervals.compiled(x, self.padded, self.per_unit, self.before, found)
             return found
         if (most := np.diff(self.before).max()) > _MOST_STEPPED_OVER:

@@ -11,6 +11,8 @@ from splinefit.arrays import Floats, Integers
 from splinefit.compiled import Kernel, add_scaled, four_at, put_four
 
 _ONE, _FOUR = np.uint64(1), np.uint64(4)
+_STRIP = 2048
+"""Rows whose runs stay in the cache while every pair of them is multiplied."""
 _ZEROS = (-0.0, -0.0, -0.0, -0.0)
 """Adding these changes nothing, not even a sign, so the compiler leaves it out."""
 
@@ -114,17 +116,22 @@ def cross_products(
     Its `steps` are from one row to the next, and from one start of a run to the next.
     """
     down, across = np.uint64(steps[0]), np.uint64(steps[1])
-    for a in range(len(starts)):
-        for b in range(a + 1):
-            left, right, share = values[a].ravel(), values[b].ravel(), 0.5 if a == b else 1.0
-            left_starts, right_starts = starts[a], starts[b]
-            for row in range(len(weights)):
-                at = left_starts[row] * down + right_starts[row] * across
-                four = add_scaled(_ZEROS, share * weights[row], four_at(right, np.uint64(4 * row)))
-                for i in range(4):
-                    u = left[np.uint64(4 * row + i)]
-                    put_four(half, at, add_scaled(four_at(half, at), u, four))
-                    at += down
+    for first in range(0, len(weights), _STRIP):
+        strip = slice(first, first + _STRIP)
+        own_weights = weights[strip]
+        for a in range(len(starts)):
+            for b in range(a + 1):
+                left, right = values[a][strip].ravel(), values[b][strip].ravel()
+                left_starts, right_starts = starts[a][strip], starts[b][strip]
+                share = 0.5 if a == b else 1.0
+                for row in range(len(own_weights)):
+                    at = left_starts[row] * down + right_starts[row] * across
+                    four = four_at(right, np.uint64(4 * row))
+                    four = add_scaled(_ZEROS, share * own_weights[row], four)
+                    for i in range(4):
+                        u = left[np.uint64(4 * row + i)]
+                        put_four(half, at, add_scaled(four_at(half, at), u, four))
+                        at += down
 
 
 @Kernel
