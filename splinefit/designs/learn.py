@@ -15,11 +15,13 @@ from splinefit.designs.design import Design, Predictor, in_order
 from splinefit.designs.grouping import largest_random, require_room
 from splinefit.designs.response import (
     Response,
+    Sums,
     check_response,
     learn_response,
     learn_sampling_weights,
     learn_weights,
     plan_response,
+    with_weight,
 )
 from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
@@ -60,6 +62,8 @@ class Training:
     frames: Source[Table]
     n_kept: int
     n_dropped: int
+    sums: Sums | None = None
+    """Of the frames, if they were found along with something else."""
     marginals: dict[str, Any] = field(default_factory=dict)
     """Kept here once they are found, so that all the copies of a model share them."""
     summaries: dict[str, Any] = field(default_factory=dict)
@@ -106,13 +110,13 @@ def learn_model(
         formulas, planned = _frozen(specification, tables, schema)
         sides = plan(formulas, schema)
         rows, sample, count = _draw([*planned.variables, *sides.variables], tables)
-        counts, design, response = rows.ask_together(
+        counts, design, (response, sums) = rows.ask_together(
             count,
             partial(sides.learn, rows, sample),
             partial(_learn_left_side, specification, planned, sample, schema),
         )
         frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
-        return design, response, Training(rows, frames, *counts)
+        return design, response, Training(rows, frames, *counts, sums=sums)
 
     return given_schema(learn, tables)
 
@@ -129,7 +133,7 @@ def needed_variables(specification: Specification, tables: Source[Table]) -> lis
 
 def _learn_left_side(
     specification: Specification, planned: Response, sample: Sample, schema: Table
-) -> Response:
+) -> tuple[Response, Sums]:
     family = specification.likelihood.family
     if isinstance(family, ClassFamily):
         response = learn_classes(planned, sample, family, schema)
@@ -140,8 +144,10 @@ def _learn_left_side(
     if specification.sampling.is_survey:
         response = learn_sampling_weights(response, sample.kept)
     frames = sample.encoded(response.variables).map(response.observe)
-    check_response(response, frames, family)
-    return learn_weights(response, frames, family)
+    _, sums = frames.ask_together(
+        partial(check_response, response, frames, family), partial(Sums.of, frames.map(with_weight))
+    )
+    return learn_weights(response, frames, family), sums
 
 
 def _frozen(

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.data import chunks
 from splinefit.data.checks import warn_of_similar_levels
 from splinefit.data.chunks import add
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
@@ -111,6 +113,22 @@ def with_weight(frame: Table) -> Table:
     if _WEIGHTS not in frame.columns or (weights_of(frame) > 0).all():
         return frame
     return frame.take(weights_of(frame) > 0)
+
+
+class Sums(NamedTuple):
+    """Over the rows that count: their number, their weights, and their weighted responses."""
+
+    n_rows: int
+    weight: float
+    weighted: float
+
+    @classmethod
+    def of(cls, counting: Source[Table]) -> "Sums":
+        def sums(frame: Table) -> tuple[int, float, float]:
+            weights = weights_of(frame)
+            return frame.n_rows, float(weights.sum()), float(weights @ y_of(frame))
+
+        return cls(*chunks.total(counting, sums))
 
 
 def _numbers(frame: Table, name: str) -> Floats:
@@ -277,13 +295,12 @@ def one_class(response: Response, value: str) -> SplinefitError:
 
 def _warn_of_fractions(response: Response, frames: Source[Table], family: Family) -> None:
     def counts(frame: Table) -> Floats:
-        y = y_of(frame)
-        if not family.takes_trials:
+        y, trials = y_of(frame), trials_of(frame)
+        if not family.takes_trials or _WEIGHTS not in frame.columns:
             return y
-        trials = trials_of(frame)
         return y * (np.where(y == 1, 1, weights_of(frame)) if trials is None else trials)
 
-    if found := _offenders(frames.map(counts), lambda y: np.abs(y - np.round(y)) > 1e-3):
+    if found := _offenders(frames.map(counts), lambda y: np.abs(y - np.rint(y)) > 1e-3):
         remedy = (
             "Give the trials as weights" if family.takes_trials else "Model counts with an offset"
         )

@@ -83,8 +83,8 @@ def _units(sampling: Sampling, design: Design, response: Response, training: Tra
     if sampling.is_survey:
         sampled = training.rows.map(lambda part: _complete(part.frame, known))
     cells = _Cells.of(sampled, response)
-    ids = cells.occurring(sampled) if response.cluster else None
-    sizes, used = cells.sizes(sampled), cells.sizes(counting)
+    ids, sizes = cells.occurring(sampled)
+    used = cells.occurring(counting)[1] if sampling.is_survey else sizes
     df = int(used.sum() - np.count_nonzero(used))
     _check_sizes(response, cells, sizes, df)
     require_matrix(len(sizes) if ids is None else len(ids), design.size, "Use fewer terms.")
@@ -118,7 +118,7 @@ class _Cells:
         def levels(variable: Variable | None) -> tuple[Level, ...]:
             return levels_of(frames.map(lambda frame: frame[variable.key])) if variable else ("",)
 
-        return cls(response, levels(response.cluster), levels(response.strata))
+        return cls(response, *frames.ask_each(levels, (response.cluster, response.strata)))
 
     def strata(self, frame: Table) -> Integers:
         return _positions(frame, self.response.strata, self.stratum_levels)
@@ -127,14 +127,13 @@ class _Cells:
         within = _positions(frame, self.response.cluster, self.cluster_levels)
         return self.strata(frame) * len(self.cluster_levels) + within
 
-    def occurring(self, frames: Source[Table]) -> Integers:
-        return frames.reduce(lambda frame: np.unique(self.ids(frame)), np.union1d)
-
-    def sizes(self, frames: Source[Table]) -> Integers:
+    def occurring(self, frames: Source[Table]) -> tuple[Integers | None, Integers]:
+        """The ids of any clusters, and the number of units in each stratum."""
         count = len(self.stratum_levels)
-        if self.response.cluster:
-            return np.bincount(self.occurring(frames) // len(self.cluster_levels), minlength=count)
-        return frames.reduce(lambda frame: np.bincount(self.strata(frame), minlength=count), add)
+        if not self.response.cluster:
+            return None, frames.reduce(lambda own: np.bincount(self.strata(own), None, count), add)
+        ids = frames.reduce(lambda frame: np.unique(self.ids(frame)), np.union1d)
+        return ids, np.bincount(ids // len(self.cluster_levels), minlength=count)
 
 
 def _positions(frame: Table, variable: Variable | None, levels: tuple[Level, ...]) -> Integers:

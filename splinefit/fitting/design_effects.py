@@ -75,7 +75,8 @@ def _chosen_anew(solution: Solution, effects: dict[str, float], selection: Selec
         objective = Objective(Quadratic(anchor, loss.noise), criterion, alone, own_ranges)
         optimum = choose_on_working_model(objective, anchor)
         point[at], hessian[np.ix_(at, at)] = optimum.trial.point, optimum.hessian
-    objective = Objective(loss, solution.criterion, penalties, ranges)
+    exact = Quadratic(anchor, loss.noise) if loss.likelihood.is_linear else loss
+    objective = Objective(exact, solution.criterion, penalties, ranges)
     trial = with_shapes(objective, objective.at(point, trial.fit.last_pass))
     optimum = replace(solution.optimum, trial=trial, hessian=hessian)
     return replace(solution, optimum=optimum, design_effects=effects)

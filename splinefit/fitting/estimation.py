@@ -73,7 +73,9 @@ def estimate(
         stretches = Stretches.of(response.series, training) if response.series else None
         design = regrouped(design, stretches) if stretches else design
         episodes = Episodes.in_training(design, response, training) if response.follow_up else None
-        rows = replace(training, frames=InMemory(episodes.frame)) if episodes else training
+        rows = (
+            replace(training, frames=InMemory(episodes.frame), sums=None) if episodes else training
+        )
         fitted = partial(_solve, specification, stretches, rows, units, advance)
         try:
             solution, local = fitted(design)
@@ -132,7 +134,7 @@ def _solve(
     if isinstance(likelihood, QuantileLoss):
         solution = solve_quantile(design, frames, likelihood.family, selection, advance)
     else:
-        solution = solve(design, frames, likelihood, selection, advance)
+        solution = solve(design, frames, likelihood, selection, advance, training.sums)
     if units is not None and units.df is not None:
         solution = with_design_effects(solution, units, selection)
     return solution, None

@@ -15,7 +15,7 @@ from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import stacked_columns
-from splinefit.designs.response import weights_of
+from splinefit.designs.response import Sums, weights_of
 from splinefit.linalg import Bordered, stacked_triangle, triangle
 from splinefit.records import record
 from splinefit.terms.parts import is_large
@@ -42,10 +42,17 @@ class Whitening:
     """For each column that is not active, the combination with the others that is zero."""
 
 
-def whiten(design: Design, frames: Source[Table]) -> Whitening:
-    """Each linear predictor's parametric columns on their own."""
+def whiten(design: Design, frames: Source[Table], sums: Sums | None = None) -> Whitening:
+    """Each linear predictor's parametric columns on their own. Intercepts need only the `sums`."""
+
+    def of_terms(own: tuple[Term, ...]) -> Whitening:
+        if sums is None or len(own) != 1 or own[0].parts:
+            return whiten_terms(own, frames)
+        length = np.full((1, 1), np.sqrt(sums.weight))
+        return Whitening(1 / length, np.ones(1, dtype=bool), length, np.empty((1, 0)))
+
     terms = [tuple(t for t in own.all_terms if t.is_parametric) for own in design.predictors]
-    own = list(frames.ask_each(partial(whiten_terms, frames=frames), terms))
+    own = list(frames.ask_each(of_terms, terms))
     if len(own) == 1:
         return own[0]
     return Whitening(

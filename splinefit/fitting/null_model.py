@@ -9,7 +9,7 @@ from splinefit.data.chunks import total
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Predictor
-from splinefit.designs.response import weights_of, y_of
+from splinefit.designs.response import Sums, weights_of, y_of
 from splinefit.fitting.passes import Predicted
 from splinefit.likelihoods import Likelihood
 from splinefit.records import record
@@ -30,15 +30,15 @@ class Totals:
     """With the extra parameters from which to start."""
 
     @classmethod
-    def of(cls, frames: Source[Table], likelihood: Likelihood) -> "Totals":
-        def sums(frame: Table) -> tuple[int, float, float]:
-            weights = weights_of(frame)
-            return frame.n_rows, float(weights.sum()), float(weights @ y_of(frame))
+    def of(
+        cls, frames: Source[Table], likelihood: Likelihood, sums: Sums | None = None
+    ) -> "Totals":
+        """Any `sums` are those of the `frames`, from an earlier pass."""
 
         def average(function: Callable[[Floats, Floats], Floats]) -> float:
             return total(frames, lambda rows: function(y_of(rows), weights_of(rows)).sum()) / n_rows
 
-        n_rows, weight, weighted = total(frames, sums)
+        n_rows, weight, weighted = sums or Sums.of(frames)
         mean = weighted / weight
         likelihood = likelihood.seeing(lambda: _sample(frames)).with_starting_extra(mean, average)
         constants = likelihood.constants(mean, average)

@@ -13,6 +13,7 @@ from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
 from splinefit.designs.layout import Layout
+from splinefit.designs.response import Sums
 from splinefit.fitting.identification import (
     active_columns,
     in_units_of_rounding,
@@ -37,11 +38,15 @@ class Problem(NamedTuple):
 
 
 def problem_of_rows(
-    design: Design, frames: Source[Table], likelihood: Likelihood, advance: Callable[[], None]
+    design: Design,
+    frames: Source[Table],
+    likelihood: Likelihood,
+    advance: Callable[[], None],
+    sums: Sums | None,
 ) -> tuple[Totals, Problem]:
-    """For a likelihood of independent rows. It takes two passes."""
+    """For a likelihood of independent rows. It takes one pass or two."""
     answers = frames.ask_together(
-        partial(Totals.of, frames, likelihood), partial(whiten, design, frames)
+        partial(Totals.of, frames, likelihood, sums), partial(whiten, design, frames, sums)
     )
     totals: Totals = next(answers)
     large = is_large(totals.n_rows, design.n_dense)

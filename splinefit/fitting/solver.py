@@ -9,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
+from splinefit.designs.response import Sums
 from splinefit.designs.specification import Selection
 from splinefit.errors import SplinefitError, counted
 from splinefit.fitting.given_df import lams_for_df
@@ -62,9 +63,10 @@ def solve(
     likelihood: Likelihood,
     selection: Selection,
     advance: Callable[[], None],
+    sums: Sums | None = None,
 ) -> Solution:
-    """`frames` hold the rows that have weight."""
-    solver = Solver(design, frames, likelihood, selection, advance)
+    """`frames` hold the rows that have weight. Their `sums`, if they are known, can save a pass."""
+    solver = Solver(design, frames, likelihood, selection, advance, sums)
     solution = solver.solve()
     if likelihood.has_extra and likelihood.has_extra_derivatives:
         return solution  # the null model has extra parameters of its own
@@ -96,10 +98,11 @@ class Solver:
         likelihood: Likelihood,
         selection: Selection,
         advance: Callable[[], None],
+        sums: Sums | None = None,
     ) -> None:
         self.design, self.selection = design, selection
         self.strategy = strategy_for(likelihood)
-        self.totals, problem = self.strategy.problem(design, frames, advance)
+        self.totals, problem = self.strategy.problem(design, frames, advance, sums)
         likelihood = self.totals.likelihood
         self.loss, self.start, self.ones, active, self.null_space = problem
         require_whole_shapes(design, likelihood, active)

@@ -9,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
+from splinefit.designs.response import Sums
 from splinefit.errors import SplinefitError
 from splinefit.fitting.coupled.problem import coupled_problem
 from splinefit.fitting.loss import Expansion, Quadratic
@@ -34,9 +35,9 @@ class Strategy:
     likelihood: Likelihood
 
     def problem(
-        self, design: Design, frames: Source[Table], advance: Callable[[], None]
+        self, design: Design, frames: Source[Table], advance: Callable[[], None], sums: Sums | None
     ) -> tuple[Totals, Problem]:
-        return problem_of_rows(design, frames, self.likelihood, advance)
+        return problem_of_rows(design, frames, self.likelihood, advance, sums)
 
     def first_point(self, objective: Objective, start: Expansion) -> Floats:
         """Of the penalties' parameters."""
@@ -75,9 +76,9 @@ class _Coupled(Strategy):
     likelihood: CoupledLikelihood
 
     def problem(
-        self, design: Design, frames: Source[Table], advance: Callable[[], None]
+        self, design: Design, frames: Source[Table], advance: Callable[[], None], sums: Sums | None
     ) -> tuple[Totals, Problem]:
-        totals = Totals.of(frames, self.likelihood)
+        totals = Totals.of(frames, self.likelihood, sums)
         return totals, coupled_problem(design, frames, self.likelihood, advance)
 
     def first_step(self, objective: Objective, point: Floats, start: Expansion) -> Expansion:

@@ -162,18 +162,18 @@ def test_only_the_columns_used_are_read():
 
 
 @pytest.mark.parametrize(
-    ("formula", "options"),
+    ("formula", "options", "count"),
     [
-        ("y ~ s(x)", {}),
-        ("y ~ s(x) + s(z) + g", {"weights": "weight"}),
-        ("y ~ s(x, bs='cr') + s(z, bs='cr') + s(w, bs='cr') + s(size, bs='cr')", {}),
-        ("y ~ ns(x, df=3) + z + w + log(size) + s(id, bs='re')", {}),
+        ("y ~ s(x)", {}, 2),
+        ("y ~ s(x) + s(z) + g", {"weights": "weight"}, 4),
+        ("y ~ s(x, bs='cr') + s(z, bs='cr') + s(w, bs='cr') + s(size, bs='cr')", {}, 2),
+        ("y ~ ns(x, df=3) + z + w + log(size) + s(id, bs='re')", {}, 4),
     ],
 )
-def test_least_squares_takes_four_passes_however_many_terms(formula, options):
+def test_least_squares_takes_few_passes_however_many_terms(formula, options, count):
     with Passes() as passes:
         sf.gam(formula, parted(DATA.astype({"g": "category"})), **options)
-    assert passes.count == 4
+    assert passes.count == count
 
 
 @pytest.mark.parametrize("noise", [1, 1e-1, 1e-2, 1e-5, 1e-9])
@@ -263,7 +263,7 @@ class TestManyDistinctValues:
     def test_they_cost_a_smooth_no_pass(self, data):
         with Passes() as passes:
             sf.gam("y ~ s(x)", dd.from_pandas(data, npartitions=3))
-        assert passes.count == 4
+        assert passes.count == 3
 
     def test_quantiles_and_moments_stay_exact(self, data):
         tables = partitioned_tables(dd.from_pandas(data, npartitions=7), ["x"])
