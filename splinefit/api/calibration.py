@@ -92,7 +92,7 @@ def _with_hazards(frame: Table, hazards: Floats, time: float) -> Table:
             f"time={time:g} is before the fit's first event, or past its follow-up. Give another."
         )
     column = Numbers(np.where(hazards > 0, hazards, np.nan))
-    return Table({**frame.columns, _HAZARD: column}, frame.n_rows)
+    return frame.with_columns({_HAZARD: column})
 
 
 def _observed(curve: selection.Curve, band: Band, time: float | None) -> pd.DataFrame:

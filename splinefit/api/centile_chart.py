@@ -48,7 +48,7 @@ def centile_panels(
     recipe, kept = plots.recipe_of(table), plots.kept_rows(model)
     shown = [*recipe.x, *recipe.by]
     is_held = len(grid.columns) > len(shown) or not all(
-        t.is_along_variables for t in grid.terms if t.parts
+        t.is_along_variables for t in grid.terms if not t.is_intercept
     )
     y = None if kept is None or is_held else y_of(kept[1])
     observed = plots.observed_rows(
@@ -80,4 +80,4 @@ def _frame(question: questions.Question) -> Table:
         name: prediction.Axis.of(model, name).typical().take(first) for name in columns_of(slopes)
     }
     of_slopes = make_frame(slopes, Table({**typical, **rows.columns}, rows.n_rows))
-    return Table({**of_slopes.columns, **question.reference_grid.frame(rows).columns}, rows.n_rows)
+    return of_slopes.with_columns(question.reference_grid.frame(rows).columns)

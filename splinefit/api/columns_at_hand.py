@@ -57,7 +57,7 @@ def named_column(
                 f"{option}={given!r} is not in the model, and the data have been changed since the "
                 f"fit, so their rows may no longer be its rows. {by_value}"
             )
-        table = Table({**kept.columns, **read_table(data, others).columns}, kept.n_rows)
+        table = kept.with_columns(read_table(data, others).columns)
     return diagnostics.Named(given, evaluate(freeze(expression, InMemory(table)), table))
 
 

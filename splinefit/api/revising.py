@@ -137,7 +137,7 @@ def revised_rows(
         if isinstance(weights := only_column(weights), pd.Series) and not by_label:
             weights = weights.array
         given = training_table(pd.DataFrame(index=index), [], weights)
-        whole = Table({**kept.columns, **given.columns}, kept.n_rows)
+        whole = kept.with_columns(given.columns)
         return InMemory(whole.only(names)), index
     if weights is ...:
         weights = _own_weights(model, index, data) if GIVEN_WEIGHTS in names else None

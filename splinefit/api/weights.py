@@ -104,7 +104,7 @@ def observed_rows(
     weighting = trials * prior_weights(model, data, weights)
     precisions = trials if model.response.weights_repeat_rows else weighting
     frame, predictors = new_rows(prediction.within_sets(model), data, random_effects, observed=True)
-    frame = Table({**observed.columns, **frame.columns}, frame.n_rows)
+    frame = observed.with_columns(frame.columns)
     return prediction.with_precisions(reweighted(frame, weighting), precisions), predictors
 
 

@@ -112,6 +112,13 @@ class Table:
     def only(self, names: Iterable[str]) -> "Table":
         return Table({name: self.columns[name] for name in names}, self.n_rows)
 
+    def with_columns(self, columns: Mapping[str, Column]) -> "Table":
+        """They take the place of any that have their names."""
+        return Table({**self.columns, **columns}, self.n_rows)
+
+    def each_row(self) -> list["Table"]:
+        return [self.take(slice(i, i + 1)) for i in range(self.n_rows)]
+
     def complete(self) -> Booleans:
         """Whether each row has a value in every column."""
         complete = np.ones(self.n_rows, dtype=np.bool_)

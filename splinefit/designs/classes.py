@@ -118,7 +118,7 @@ def with_classes(
 
 
 def _named(predictor: Predictor, name: str) -> Predictor:
-    bare = (replace(t, label=t.label.removeprefix(t.prefix)) for t in predictor.all_terms)
+    bare = (replace(t, label=t.bare_label) for t in predictor.all_terms)
     terms = tuple(term.made_by(term.source, f"{name}: ") for term in bare)
     return replace(predictor, parameter=name, all_terms=terms)
 

@@ -42,11 +42,11 @@ class Predictor:
     @property
     def terms(self) -> tuple[Term, ...]:
         """Without the intercept."""
-        return tuple(term for term in self.all_terms if term.parts)
+        return tuple(term for term in self.all_terms if not term.is_intercept)
 
     @property
     def has_intercept(self) -> bool:
-        return any(not term.parts for term in self.all_terms)
+        return any(term.is_intercept for term in self.all_terms)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -74,7 +74,7 @@ class Predictor:
 
     def find(self, wanted: object) -> Term:
         """The term with this label, however it is spaced, or the only one that uses this column."""
-        by_label = {term.label.removeprefix(term.prefix): term for term in self.terms}
+        by_label = {term.bare_label: term for term in self.terms}
         name = str(wanted).removeprefix(self.all_terms[0].prefix)
         if isinstance(wanted, str) and name in by_label:
             return by_label[name]
@@ -182,7 +182,7 @@ class Design:
     @property
     def terms(self) -> tuple[Term, ...]:
         """Those `listed`, without the intercepts."""
-        return tuple(term for term in self.listed if term.parts)
+        return tuple(term for term in self.listed if not term.is_intercept)
 
     @cached_property
     def parametric(self) -> tuple[Term, ...]:

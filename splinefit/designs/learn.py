@@ -289,7 +289,7 @@ def _check_predictor(terms: Sequence[Term], sample: Sample, formula: Formula) ->
     if not terms:
         raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
     for term in terms:
-        if not terms[0].parts:
+        if terms[0].is_intercept:
             _refuse_constant(term, sample)
         if term.is_smooth and isinstance(term.by, Indicators) and not term.zero_at:
             _warn_of_missing_main_effect(term.by.variables[0], terms, formula)

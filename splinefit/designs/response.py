@@ -76,7 +76,7 @@ class Response:
         if self.follow_up is not None:
             columns |= {_Y: columns[_Y] - self.follow_up.censored, **self.follow_up.observe(frame)}
         observed = {name: Numbers(values) for name, values in columns.items()}
-        return Table({**frame.columns, **observed}, frame.n_rows)
+        return frame.with_columns(observed)
 
     def precisions(self, frame: Table) -> Floats:
         """What divides the variance of each row of an observed frame."""
@@ -90,7 +90,7 @@ def y_of(frame: Table) -> Floats:
 
 
 def with_response(frame: Table, y: Floats) -> Table:
-    return Table({**frame.columns, _Y: Numbers(y)}, frame.n_rows)
+    return frame.with_columns({_Y: Numbers(y)})
 
 
 def weights_of(frame: Table) -> Floats:
@@ -105,7 +105,7 @@ def trials_of(frame: Table) -> Floats | None:
 
 def reweighted(frame: Table, weights: Floats) -> Table:
     """With these as what `weights_of` reads."""
-    return Table({**frame.columns, _WEIGHTS: Numbers(weights)}, frame.n_rows)
+    return frame.with_columns({_WEIGHTS: Numbers(weights)})
 
 
 def with_weight(frame: Table) -> Table:

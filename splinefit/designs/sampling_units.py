@@ -93,7 +93,7 @@ def _units(sampling: Sampling, design: Design, response: Response, training: Tra
         columns = {_STRATUM: Numbers(cells.strata(frame).astype(float))}
         if ids is not None:
             columns[_CLUSTER] = Numbers(np.searchsorted(ids, cells.ids(frame)).astype(float))
-        return Table({**frame.columns, **columns}, frame.n_rows)
+        return frame.with_columns(columns)
 
     strata = None if ids is None else ids // len(cells.cluster_levels)
     description = _description(sampling, response, sizes)

@@ -150,7 +150,7 @@ def _seams(
         counts = rows.reduce(lambda part: [_count_rows(series, part.frame, names)], add)
         times: Floats = series.time.values(frame).copy()
         times[later] += [sum(own[end.name] for own in counts[at]) for at, end, _ in seams]
-        frame = Table({**frame.columns, series.time.key: Numbers(times)}, frame.n_rows)
+        frame = frame.with_columns({series.time.key: Numbers(times)})
     _require_advance(series, frame, later)
     return [InMemory(Stretch(frame, later, np.zeros(frame.n_rows, dtype=bool)))]
 

@@ -64,7 +64,7 @@ def _warn_of_levels(
         faults = {f"only {classes[k]!r}": np.delete(lacks, k, axis=0).all(axis=0) for k in (0, -1)}
     else:
         faults = {f"no {classes[k]!r}": lacks[k] for k in (0, predictor + 1)}
-    label = term.label.removeprefix(term.prefix)
+    label = term.bare_label
     for fault, has_it in faults.items():
         cells.warn_of(has_it, f"{label} has {fault} of {response.label}", "The other terms")
     concerned = list(faults.values()) if likelihood.family.is_ordered else lacks

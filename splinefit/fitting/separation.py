@@ -30,7 +30,7 @@ def warn_of_separation(
         return False
     explained = 0
     for term in design.parametric:
-        if term.parts and all(variable.levels for variable in term.variables):
+        if not term.is_intercept and all(variable.levels for variable in term.variables):
             explained += warn_of_levels(term, response, solution)
     if explained < 0.9 * statistics.n_certain:
         certain = f"{counted(statistics.n_certain, 'row')} fitted as certain"

@@ -14,7 +14,7 @@ from splinefit.arrays import Floats
 from splinefit.data.decimals import python_number
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import MAX_VALUES, require_short
-from splinefit.formula.syntax import Value
+from splinefit.formula.syntax import Value, as_tuple
 
 EXTRAS = "<extras>"
 """The function of a ``list(...)`` within ``xt=``, whose items keep their names."""
@@ -50,7 +50,7 @@ def _neighbour_pairs(neighbours: Mapping[Any, Any]) -> Value:
     for area, others in neighbours.items():
         is_unordered = isinstance(others, Set | Mapping)
         listed = plain_value(sorted(others, key=str) if is_unordered else others, depth=1)
-        pairs.append((plain_value(area, 2), listed if isinstance(listed, tuple) else (listed,)))
+        pairs.append((plain_value(area, 2), as_tuple(listed)))
     return tuple(pairs)
 
 

@@ -17,7 +17,7 @@ from splinefit.formula.logic import COMPARISONS
 from splinefit.formula.parser import Phrase, error_at, read_expression
 from splinefit.formula.sequences import SEQUENCES
 from splinefit.formula.summaries import NUMPY_SIGNATURES
-from splinefit.formula.syntax import Call, Constant, ContextCall, Expression, Name, Value
+from splinefit.formula.syntax import SMOOTHS, Call, Constant, ContextCall, Expression, Name, Value
 
 # These alone come before a function of the context. A name that is added must not take its place.
 _FIXED_NAMES = (
@@ -243,7 +243,7 @@ class Scope:
             at = phrase.keywords.index("pc")
             parts[at] = self._in_order_of(phrase, parts[at])
             phrase = replace(phrase, parts=tuple(parts))
-        if whole and name in ("s", "te", "ti", "t2"):
+        if whole and name in SMOOTHS:
             inputs = list(map(self._of_smooth, phrase.keywords, phrase.parts))
             return self._assembled(name, phrase, inputs)
         if whole or name == "lags":

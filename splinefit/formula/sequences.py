@@ -17,7 +17,7 @@ from splinefit.formula.arguments import (
     whole_setting,
 )
 from splinefit.formula.operands import value_of
-from splinefit.formula.syntax import Value
+from splinefit.formula.syntax import Value, as_tuple
 
 
 def _seq(
@@ -95,7 +95,7 @@ def _rep(x: Value, times: Value = 1, length_out: Value = None, each: Value = 1) 
 
 def _subscript(x: Value, index: Value) -> Value:
     """As in R: positions from 1, negative positions to leave out, or TRUE for each to keep."""
-    items, chosen = x if isinstance(x, tuple) else (x,), flattened(index)
+    items, chosen = as_tuple(x), flattened(index)
     if chosen and len(chosen) <= len(items) and all(isinstance(i, bool) for i in chosen):
         kept = tuple(itertools.compress(items, itertools.cycle(chosen)))
     else:

@@ -6,6 +6,9 @@ from typing import Any, TypeAlias
 
 from splinefit.errors import SplinefitError
 
+SMOOTHS = ("s", "te", "ti", "t2")
+"""The functions that make a penalized smooth."""
+
 Value: TypeAlias = "bool | int | float | str | tuple[Value, ...] | None"
 
 
@@ -118,3 +121,8 @@ def substituted(expression: Expression, by_label: Mapping[str, Expression]) -> E
 def columns_used(expression: Expression) -> tuple[str, ...]:
     """The columns that the expression reads, in order of first use."""
     return tuple(dict.fromkeys(node.name for node in walk(expression) if isinstance(node, Name)))
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """As in R, a single value is a vector of one."""
+    return value if isinstance(value, tuple) else (value,)

@@ -8,10 +8,11 @@ from operator import add
 import numpy as np
 from scipy import sparse
 
-from splinefit.arrays import Floats
+from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Table
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.degeneracy import centre_of
+from splinefit.inference.intervals import row_weights
 from splinefit.likelihoods.quantities import Quantity
 from splinefit.linalg import GroupBlocks, Root, row_dots
 from splinefit.records import record
@@ -181,3 +182,12 @@ def _group_noise(
     means = np.concatenate([term.means * (term in terms) for term in model.design.eliminated])
     own = root.left_times(sparse.hstack(rows, format="csr"))
     return GroupNoise(own, np.full(frame.n_rows, float(centred)), root.T.times(means))
+
+
+def scaled(estimates: Estimates, factors: Floats) -> Estimates:
+    rows = np.arange(len(factors))
+    return estimates.combined(row_weights(rows[None], factors[None], len(rows)))
+
+
+def only_known(estimates: Estimates, known: Booleans) -> Estimates:
+    return estimates if known.all() else scaled(estimates, np.where(known, 1.0, np.nan))

@@ -23,7 +23,7 @@ def across_classes(model: FittedModel) -> dict[str, list[Term]]:
     found = defaultdict(list)
     if model.family._takes_classes and len(model.design.predictors) > 1:
         for term in model.design.terms:
-            found[term.label.removeprefix(term.prefix)].append(term)
+            found[term.bare_label].append(term)
     return dict(found)
 
 

@@ -17,7 +17,7 @@ from .predictions import new_frame, warn_of_extrapolation
 from .predictive import new_group_variables, require_distribution
 from .ratings.bands import Bands, RatingFactor, connected
 from .ratings.relativities import Relativities, rating_of, too_many_cells
-from .reference_grid import Axis, with_column
+from .reference_grid import Axis
 from .scores import require_in_range, scored_rows
 from .simulation import simulate
 from .smoothers.linear import LinearMap, ModelMap, require_cells
@@ -86,7 +86,6 @@ __all__ = [
     "warn_of_extrapolation",
     "warn_of_inestimable",
     "warn_of_levels",
-    "with_column",
     "with_precisions",
     "within_sets",
 ]

@@ -14,7 +14,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.classes import ClassFamily
 from splinefit.prediction.prediction_tables import precisions_of
-from splinefit.prediction.predictions import by_chunks, linear_predictor
+from splinefit.prediction.predictions import by_chunks, linear_predictors
 from splinefit.prediction.predictive import (
     Predictive,
     has_distribution,
@@ -79,7 +79,7 @@ class _Distributions:
 
     def __init__(self, model: FittedModel, predictors: Sequence[Predictor], chunk: Table) -> None:
         self.likelihood, self.scale = model.likelihood, model.scale
-        self.eta = np.array([linear_predictor(model, chunk, own) for own in predictors])
+        self.eta = linear_predictors(model, chunk, predictors)
         self.precisions = precisions_of(chunk)
         variances = np.array([new_group_variance(model, own, chunk) for own in predictors])
         if self.likelihood.is_linear:  # a mixture of normals is normal

@@ -14,7 +14,6 @@ from splinefit.inference.bands import Band, posterior_draws
 from splinefit.inference.estimates import Estimates, linearised
 from splinefit.inference.intervals import Columns, interval, on_response_scale
 from splinefit.likelihoods.classes import ClassLikelihood
-from splinefit.linalg import row_dots
 from splinefit.prediction.draws import link_draws
 from splinefit.prediction.predictions import (
     by_chunks,
@@ -22,9 +21,8 @@ from splinefit.prediction.predictions import (
     linear_predictors,
     link_estimates,
 )
-from splinefit.prediction.predictive import new_group_variance
+from splinefit.prediction.predictive import predictive_covariance
 
-_NAMES = ("estimate", "std_error", "conf_low", "conf_high")
 _PAIRS_OF_NODES = 256
 _CELLS = 1_000_000
 
@@ -108,9 +106,7 @@ def predictive_probabilities(
     def averaged(chunk: Table, large: bool) -> Floats:
         found = [link_estimates(model, own, chunk, large=large) for own in predictors]
         along = np.array([own.root @ axes for own in found])
-        covariance = np.array([[row_dots(a.root, b.root) for b in found] for a in found])
-        for k, (predictor, own) in enumerate(zip(predictors, found, strict=True)):
-            covariance[k, k] = own.std_errors() ** 2 + new_group_variance(model, predictor, chunk)
+        covariance = predictive_covariance(model, predictors, chunk, found)
         sizes, vectors = np.linalg.eigh(covariance.T - np.einsum("anx,bnx->nab", along, along))
         root = (vectors * np.sqrt(np.maximum(sizes, 0))[:, None]) @ vectors.transpose(0, 2, 1)
         errors = along @ of_extra + (root @ of_rest).transpose(1, 0, 2)

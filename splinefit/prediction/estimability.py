@@ -56,7 +56,7 @@ def only_estimable(model: FittedModel, predictors: Sequence[Predictor], frame: T
         return frame
     warn_of_inestimable(int(np.sum(~estimable)))
     mark = Numbers(np.where(estimable, 0.0, np.nan))
-    return Table({**frame.columns, _ESTIMABLE: mark}, frame.n_rows)
+    return frame.with_columns({_ESTIMABLE: mark})
 
 
 def within_sets(model: FittedModel) -> FittedModel:

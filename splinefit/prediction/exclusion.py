@@ -40,7 +40,7 @@ def _within(predictor: Predictor, name: str) -> list[_Part]:
         terms = [term for term in predictor.terms if name in term.data_columns]
         return [*terms, *(offset for offset in predictor.offsets if name in offset.columns)]
     if name in (INTERCEPT, f"({INTERCEPT})") and predictor.has_intercept:
-        return [term for term in predictor.all_terms if not term.parts]
+        return [term for term in predictor.all_terms if term.is_intercept]
     squeezed = name.replace(" ", "")
     offsets = [o for o in predictor.offsets if squeezed == f"offset({o.label})".replace(" ", "")]
     prefixed = predictor.all_terms[0].prefix + name

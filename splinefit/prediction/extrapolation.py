@@ -14,6 +14,7 @@ from splinefit.designs.marginals import Marginal, stored
 from splinefit.errors import counted, warn
 from splinefit.prediction.grids import period_of
 from splinefit.prediction.held_values import values_of
+from splinefit.prediction.predictions import range_text
 from splinefit.prediction.reference_grid import Members, ReferenceGrid
 from splinefit.records import record
 from splinefit.terms.variables import columns_of
@@ -142,8 +143,7 @@ def _finding(members: Members, own: Range, far: Booleans, count: int) -> str:
         f"{labels.get(name, name)} = {level_text(to_pandas(columns[name])[0])}"
         for name in own.factors
     )
-    ends = to_pandas(own.marginal.like([own.low[first], own.high[first]]))
-    span = " to ".join(f"{end:.6g}" if isinstance(end, float) else str(end) for end in ends)
+    span = range_text(own.marginal.values, own.low[first], own.high[first])
     return f"{own.name} in {counted(count, 'row')}, such as {cell}, which has {span}"
 
 

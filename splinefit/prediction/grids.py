@@ -61,7 +61,7 @@ def default_grid(
     names = {v.key: v.columns[0] if len(v.columns) == 1 and v.levels else v.label for v in own}
     return Points(
         Table({names.get(key, key): crossed[key] for key in axes}, crossed.n_rows),
-        Table({**frame.columns, **{v.key: crossed[v.key] for v in own}}, crossed.n_rows),
+        frame.with_columns({v.key: crossed[v.key] for v in own}),
     )
 
 

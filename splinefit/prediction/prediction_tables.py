@@ -14,9 +14,8 @@ from splinefit.inference.bands import Band
 from splinefit.inference.estimates import Estimates, linearised
 from splinefit.inference.intervals import INTERVAL_NAMES, Columns, interval, on_response_scale
 from splinefit.inference.satterthwaite import has_own_df, summed_df
-from splinefit.linalg import row_dots
 from splinefit.prediction.predictions import by_chunks, complete_chunks, link_estimates
-from splinefit.prediction.predictive import Predictive, new_group_variance
+from splinefit.prediction.predictive import Predictive, predictive_covariance
 from splinefit.prediction.valid_means import MeanRange
 
 _PRECISIONS = "precisions"  # no variable's key can be this
@@ -66,9 +65,7 @@ def predictive_of(
     model: FittedModel, predictors: Sequence[Predictor], chunk: Table, estimates: list[Estimates]
 ) -> Predictive:
     """Of complete rows that have precisions. There are `estimates` for each of `predictors`."""
-    covariance = np.array([[row_dots(a.root, b.root) for b in estimates] for a in estimates])
-    for k, (predictor, own) in enumerate(zip(predictors, estimates, strict=True)):
-        covariance[k, k] = own.std_errors() ** 2 + new_group_variance(model, predictor, chunk)
+    covariance = predictive_covariance(model, predictors, chunk, estimates)
     rows = np.array([own.values for own in estimates]), covariance, precisions_of(chunk)
     df: Floats | float = model.df_resid
     if model.likelihood.is_linear and has_own_df(model):
@@ -79,7 +76,7 @@ def predictive_of(
 
 def with_precisions(frame: Table, precisions: Floats) -> Table:
     """With the weights or trials that set the spread of each row's distribution."""
-    return Table({**frame.columns, _PRECISIONS: Numbers(precisions)}, frame.n_rows)
+    return frame.with_columns({_PRECISIONS: Numbers(precisions)})
 
 
 def precisions_of(frame: Table) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.compiled import LOADING
 from splinefit.data.chunks import chunk_rows, each, split
-from splinefit.data.columns import Table
+from splinefit.data.columns import Column, Table
 from splinefit.data.frames import to_pandas
 from splinefit.data.matrices import every_number
 from splinefit.designs.design import Design, Predictor
@@ -35,14 +35,20 @@ def warn_of_extrapolation(design: Design, table: Table) -> None:
         slack = 1e-6 * (high - low)  # an end may come back in single precision
         if np.count_nonzero(is_beyond := (values < low - slack) | (values > high + slack)):
             count = int(is_beyond.any(axis=1).sum())
-            ends = (f"{end:.6g}" if isinstance(end, float) else str(end)
-                    for end in to_pandas(like(table[name], [low, high])))  # fmt: skip
-            findings.append(f"{name} ({' to '.join(ends)}) in {counted(count, 'row')}")
+            findings.append(
+                f"{name} ({range_text(table[name], low, high)}) in {counted(count, 'row')}"
+            )
     if findings:
         warn(
             f"Beyond the training range: {'; '.join(findings)}. The curve there is the basis's "
             "extension, which the data do not support."
         )
+
+
+def range_text(column: Column, low: float, high: float) -> str:
+    """As numbers or dates, whichever the `column` holds."""
+    ends = to_pandas(like(column, [low, high]))
+    return " to ".join(f"{end:.6g}" if isinstance(end, float) else str(end) for end in ends)
 
 
 def linear_predictor(model: FittedModel, frame: Table, predictor: Predictor) -> Floats:

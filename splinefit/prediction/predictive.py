@@ -1,6 +1,6 @@
 """The distribution of a new observation: the family's, averaged over the error of its mean."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,9 +11,11 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
+from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import critical_values
 from splinefit.likelihoods import Family, Likelihood
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
+from splinefit.linalg import row_dots
 from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
@@ -234,3 +236,13 @@ def new_group_variance(model: FittedModel, predictor: Predictor, frame: Table) -
         if is_new.any():
             variance[is_new] += np.sum(new_group_root(model, term, frame.take(is_new)) ** 2, axis=0)
     return variance
+
+
+def predictive_covariance(
+    model: FittedModel, predictors: Sequence[Predictor], frame: Table, estimates: list[Estimates]
+) -> Floats:
+    """Among the linear predictors of each complete row, with the effects of any new groups."""
+    covariance = np.array([[row_dots(a.root, b.root) for b in estimates] for a in estimates])
+    for k, (predictor, own) in enumerate(zip(predictors, estimates, strict=True)):
+        covariance[k, k] = own.std_errors() ** 2 + new_group_variance(model, predictor, frame)
+    return covariance

@@ -17,7 +17,7 @@ from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.evaluation import operand_of
 from splinefit.formula.syntax import Name
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, only_known, scaled
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.estimability import is_estimable
 from splinefit.prediction.grids import period_of
@@ -72,7 +72,7 @@ class Axis:
     def through(self, row: Table, x: Floats) -> Table:
         """The first row of a table, with this column at each of these values."""
         repeated = row.take(np.zeros(len(x), dtype=np.intp))
-        return with_column(repeated, self.name, self.marginal.like(x))
+        return repeated.with_columns({self.name: self.marginal.like(x)})
 
     def groups(self) -> Column:
         """Each level, each of a few numbers, or else the quartiles."""
@@ -200,14 +200,14 @@ class ReferenceGrid:
         others = {n: axis.is_factor for n, axis in self.axes.items() if n not in points.columns}
         values = held_values(self.model, named, points.n_rows, others)
         held = {name: self.axes[name].marginal.like(own) for name, own in values.items()}
-        return Table({**points.columns, **held}, points.n_rows)
+        return points.with_columns(held)
 
     def moved(self, rows: Table, name: str, to: Column) -> Table:
         """With a column at one value, or at one for each row, and with those that follow it."""
-        rows = with_column(rows, name, to.take(np.arange(rows.n_rows) % len(to)))
+        rows = rows.with_columns({name: to.take(np.arange(rows.n_rows) % len(to))})
         for other, table in followers(self.model, name, self.axes, self.named):
             values = table.ranges_of(other, values_of(rows))[0]
-            rows = with_column(rows, other, self.axes[other].marginal.like(values))
+            rows = rows.with_columns({other: self.axes[other].marginal.like(values)})
         return rows
 
     def members(self, rows: Table) -> Iterator["Members"]:
@@ -303,24 +303,11 @@ def filled(frame: Table) -> Table:
     return Table(columns, frame.n_rows)
 
 
-def scaled(estimates: Estimates, factors: Floats) -> Estimates:
-    rows = np.arange(len(factors))
-    return estimates.combined(row_weights(rows[None], factors[None], len(rows)))
-
-
-def only_known(estimates: Estimates, known: Booleans) -> Estimates:
-    return estimates if known.all() else scaled(estimates, np.where(known, 1.0, np.nan))
-
-
 def joined(first: Column, second: Column) -> Column:
     """The rows of two columns of one kind, and of the same levels."""
     if isinstance(first, Labels):
         return replace(first, codes=np.append(stored(first), stored(second)).astype(np.intp))
     return like(first, np.append(first.values, stored(second)))
-
-
-def with_column(table: Table, name: str, column: Column) -> Table:
-    return Table({**table.columns, name: column}, table.n_rows)
 
 
 def _halves_differ(frame: Table) -> Booleans:

@@ -22,7 +22,15 @@ from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used, freeze, label_of
 from splinefit.formula.arguments import flattened
 from splinefit.formula.random_terms import RANDOM_EFFECTS
-from splinefit.formula.syntax import Call, Constant, Factor, Formula, FormulaTerm, response_of
+from splinefit.formula.syntax import (
+    SMOOTHS,
+    Call,
+    Constant,
+    Factor,
+    Formula,
+    FormulaTerm,
+    response_of,
+)
 from splinefit.records import record
 
 
@@ -101,7 +109,7 @@ def with_formula(
 def smooth_call(term: FormulaTerm) -> Call | None:
     """The call, if the term is a smooth, a random effect or a local regression."""
     call = term.factors[0].expression
-    functions = "s", "te", "ti", "t2", "lo", RANDOM_EFFECTS
+    functions = *SMOOTHS, "lo", RANDOM_EFFECTS
     return call if isinstance(call, Call) and call.function in functions else None
 
 
@@ -126,7 +134,7 @@ def _masked(specification: Specification, part: Evaluated) -> Table:
     predictors = {name for each in right_sides for name in formula_columns(each)}
     names = [name for name in observed if name not in predictors] or observed
     masked = {name: _missing_unless(part.kept, table[name]) for name in names}
-    return Table({**table.columns, **masked}, table.n_rows)
+    return table.with_columns(masked)
 
 
 def _missing_unless(kept: Booleans, column: Column) -> Column:

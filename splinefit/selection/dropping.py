@@ -57,7 +57,7 @@ def _row(terms: list[Term], smaller: FittedModel, model: FittedModel) -> tuple[f
     prefers_wald |= bool(smaller.design.random) and is_taken_over
     if prefers_wald or all(term.is_penalized.all() for term in terms):
         # With dependent rows, or at a variance of zero, the deviance is not chi-squared.
-        is_one_term = len({term.label.removeprefix(term.prefix) for term in terms}) == 1
+        is_one_term = len({term.bare_label for term in terms}) == 1
         test = joint_test(model, terms) if is_one_term else NO_TEST
         statistic, p_value = test.statistic, test.p_value
     elif df < 0:

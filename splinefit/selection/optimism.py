@@ -142,7 +142,7 @@ class _Refits:
         known, frame, causes = predictable(trial, self._original)
         response = replace(trial.response, weight_unit=1.0)
         observed = make_frame(response.variables, self._original.take(known))
-        frame = response.observe(Table({**frame.columns, **observed.columns}, frame.n_rows))
+        frame = response.observe(frame.with_columns(observed.columns))
         frame = with_varying_columns(trial.design, response, self._original.take(known), frame)
         own, tested = (_scores_in(trial, rows, level) for rows in (counted_frame(trial), frame))
         troubles.n_unsettled += not trial.converged
@@ -164,7 +164,7 @@ class _Refits:
             own = crossed(resample.copies, codes[rows])
             columns[name] = Labels(own, tuple(range(own.max() + 1)))
         columns[GIVEN_WEIGHTS] = Numbers(resample.weights)
-        return Table({**self._original.take(rows).columns, **columns}, len(rows))
+        return self._original.take(rows).with_columns(columns)
 
     @cached_property
     def _original(self) -> Table:
@@ -174,7 +174,7 @@ class _Refits:
         columns: dict[str, Column] = {GIVEN_WEIGHTS: Numbers(self.bootstrap.weights)}
         for name, codes in self._ids.items():
             columns[name] = Labels(codes, tuple(range(-codes.max() - 1, 0)))
-        return Table({**table.columns, **columns}, table.n_rows)
+        return table.with_columns(columns)
 
     @cached_property
     def _ids(self) -> dict[str, Integers]:

@@ -24,7 +24,7 @@ def with_positions(model: FittedModel, part: Evaluated) -> Table:
     series = model.response.series
     if series is None or not series.counts_rows:
         return part.table
-    return Table({**part.table.columns, _POSITION: part.frame[series.time.key]}, part.table.n_rows)
+    return part.table.with_columns({_POSITION: part.frame[series.time.key]})
 
 
 def timed_by_position(specification: Specification) -> Specification:

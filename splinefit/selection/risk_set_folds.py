@@ -59,7 +59,7 @@ def fold_scores(
         used = np.flatnonzero(is_fitted | ((folds == fold) & scored))
         known, variables, _ = predictable(trial, table.take(used))
         used = used[known]
-        own = Table({**frame.take(used).columns, **variables.columns}, len(used))
+        own = frame.take(used).with_columns(variables.columns)
         own = with_varying_columns(trial.design, trial.response, table.take(used), own)
         episodes = Episodes.of(trial.design, trial.response, own)
         predicted = Predicted.of(trial, episodes, trial.predictor)

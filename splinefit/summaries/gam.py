@@ -64,7 +64,7 @@ def _by_parameter(model: FittedModel, tables: SummaryTables) -> Iterator[Section
 def _across_classes(term_rows: Sequence[TermRow]) -> Iterator[Section]:
     rows = [
         (
-            row.term.label.removeprefix(row.term.prefix),
+            row.term.bare_label,
             df_text(row.edf) if row.term.is_parametric else decimals(row.edf),
             p_text(row.test.p_value),
             p_text(row.nonlinearity.p_value),

@@ -8,9 +8,16 @@ from splinefit.errors import note, warn
 from splinefit.formula import columns_used, label_of
 from splinefit.formula.spelling import written_name
 from splinefit.formula.survival import time_of
-from splinefit.formula.syntax import Call, Constant, Expression, Factor, Formula, FormulaTerm, Name
-
-_SMOOTHS = ("s", "te", "ti", "t2")
+from splinefit.formula.syntax import (
+    SMOOTHS,
+    Call,
+    Constant,
+    Expression,
+    Factor,
+    Formula,
+    FormulaTerm,
+    Name,
+)
 
 
 def with_differences(formula: Formula, earlier: Sequence[FormulaTerm] = ()) -> Formula:
@@ -53,7 +60,7 @@ def tell_ordered_curves(formula: Formula, schema: Table) -> None:
 
 def _smooth(factor: Factor) -> Call | None:
     call = factor.expression
-    return call if isinstance(call, Call) and call.function in _SMOOTHS else None
+    return call if isinstance(call, Call) and call.function in SMOOTHS else None
 
 
 def _by(factor: Factor) -> Expression | None:

@@ -16,7 +16,7 @@ from splinefit.formula import columns_used, evaluate, label_of
 from splinefit.formula.operands import column_of
 from splinefit.formula.syntax import Constant, Expression, Name
 from splinefit.terms.sample import Sample
-from splinefit.terms.variables import Variable
+from splinefit.terms.variables import Variable, distinct
 
 
 def constants(arguments: Mapping[str, Expression]) -> dict[str, Any]:
@@ -35,6 +35,14 @@ def numeric_variable(expression: Expression | None) -> Variable:
     if expression is None or not columns_used(expression):
         raise SplinefitError("this needs a column of the data as its first argument, unquoted.")
     return Variable(expression)
+
+
+def numeric_variables(expressions: Sequence[Expression]) -> tuple[Variable, ...]:
+    """One or more, all different."""
+    variables = tuple(map(numeric_variable, expressions or [Constant(None)]))
+    if len(distinct(variables)) < len(variables):
+        raise SplinefitError("a variable is given twice. Give each once.")
+    return variables
 
 
 def along(variable: Variable, value: Any, schema: Table) -> Any:

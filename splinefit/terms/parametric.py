@@ -29,12 +29,13 @@ from splinefit.terms.options import (
     is_plain_text,
     learn_levels,
     numeric_variable,
+    numeric_variables,
 )
 from splinefit.terms.parts import Contrasts, Indicators, Linear, Part, Spline, curve
 from splinefit.terms.phrases import names
 from splinefit.terms.sample import Sample
 from splinefit.terms.term import INTERCEPT, Naming, Term
-from splinefit.terms.variables import Variable, distinct
+from splinefit.terms.variables import Variable
 
 # Each function's constructor, and its parameters after x in R's order.
 REGRESSION_BASES: dict[str, tuple[Callable[..., Basis], tuple[str, ...]]] = {
@@ -167,9 +168,7 @@ def _plan_polynomial(call: Call) -> PolynomialFactor:
     given = [named.pop("x"), *call.arguments] if "x" in named else call.arguments
     columns = [column for argument in given for column in side_by_side(argument)]
     n_variables = len(list(itertools.takewhile(columns_used, columns)))
-    variables = tuple(map(numeric_variable, columns[:n_variables] or (None,)))
-    if len(distinct(variables)) < n_variables:
-        raise SplinefitError("a variable is given twice. Give each once.")
+    variables = numeric_variables(columns[:n_variables])
     others = Call(call.function, tuple(columns[n_variables:]), tuple(named.items()))
     options = constants(bind(others, ("degree", "raw"), ("simple",)))
     options.pop("simple", None)  # in R it only leaves out the attributes

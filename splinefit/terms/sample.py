@@ -98,7 +98,7 @@ class Sample:
 
         def encode(frame: Table) -> Table:
             codes = {variable.key: variable.encode(frame[variable.key]) for variable in categories}
-            return Table({**frame.columns, **codes}, frame.n_rows)
+            return frame.with_columns(codes)
 
         return self.kept.map(encode) if categories else self.kept
 

@@ -9,6 +9,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.shapes import derivative_bounds, relative_slopes
 from splinefit.errors import SplinefitError, about, require_choice
+from splinefit.formula.syntax import as_tuple
 from splinefit.records import record
 from splinefit.terms.parts import Linear
 from splinefit.terms.penalties import DiagonalPenalty
@@ -127,7 +128,7 @@ def plan_shaped(plan: SmoothPlan) -> ShapedPlan:
 
 
 def _read_shape(given: object) -> tuple[str, ...]:
-    names = given if isinstance(given, tuple) else (given,)
+    names = as_tuple(given)
     for name in names:
         require_choice("shape", name, tuple(SHAPES))
     if not is_consistent(names):

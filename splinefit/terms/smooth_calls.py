@@ -12,18 +12,23 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, listing, note, require_choice, warn
 from splinefit.formula import bind
 from splinefit.formula.arguments import flattened
-from splinefit.formula.syntax import Call, Constant, Expression
+from splinefit.formula.syntax import Call, Constant, Expression, as_tuple
 from splinefit.terms.grouped.group_curves import FactorSmoothPlan, GroupCurvesPlan, RandomTensorPlan
 from splinefit.terms.grouped.random_effects import RandomPlan, plan_random
 from splinefit.terms.grouped.sum_to_zero import SumToZeroPlan
-from splinefit.terms.options import along, constants, is_category, numeric_variable
+from splinefit.terms.options import (
+    along,
+    constants,
+    is_category,
+    numeric_variables,
+)
 from splinefit.terms.penalized.curves import has_gaps_or_lists
 from splinefit.terms.penalized.extras import read_extras
 from splinefit.terms.shaped import ShapedPlan, plan_shaped
 from splinefit.terms.smooth_options import By, SmoothSettings, per_margin
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.tensors import margins_of
-from splinefit.terms.variables import Variable, distinct
+from splinefit.terms.variables import Variable
 
 _OPTIONS = ("k", "bs", "m", "knots", "period", "by", "lam", "sp", "fx", "id", "pc", "xt", "shape")
 _OF_FUNCTION = {
@@ -75,9 +80,7 @@ def _read(call: Call, schema: Table) -> tuple[dict[str, Any], By | None, tuple[V
     options = {name: value for name, value in values.items() if value is not None}
     if options.get("k") == -1:  # mgcv's spelling of the default
         del options["k"]
-    variables = tuple(map(numeric_variable, arguments or [Constant(None)]))
-    if len(distinct(variables)) < len(variables):
-        raise SplinefitError("a variable is given twice. Give each once.")
+    variables = numeric_variables(arguments)
     _refuse_combinations(options)
     if xt is not None:
         is_plate = call.function == "s" or "d" in options
@@ -128,7 +131,7 @@ def _refuse_combinations(options: dict[str, Any]) -> None:
 
 def _point(variables: tuple[Variable, ...], given: Any, schema: Table) -> dict[str, Any]:
     """That of ``pc=``, as numbers and in words."""
-    values = given if isinstance(given, tuple) else (given,)
+    values = as_tuple(given)
     pairs = list(zip(variables, values, strict=False))
     numbers = tuple(at if v.role == "area" else along(v, at, schema) for v, at in pairs)
     own = (at for v, at in zip(variables, numbers, strict=False) if v.role != "area")

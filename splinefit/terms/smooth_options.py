@@ -11,7 +11,7 @@ from splinefit.bases.options import flag, is_number
 from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.errors import SplinefitError, note
-from splinefit.formula.syntax import Constant, Expression
+from splinefit.formula.syntax import Constant, Expression, as_tuple
 from splinefit.terms.constraints import is_rough
 from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_LEVELS_OF_BY, require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
@@ -35,7 +35,7 @@ class SmoothSettings:
 
 def per_margin(option: str, value: Any, count: int, things: str = "margins") -> tuple[Any, ...]:
     """One value for all the margins, or one for each."""
-    values = value if isinstance(value, tuple) else (value,)
+    values = as_tuple(value)
     if len(values) not in (1, count):
         wanted = "one value" if count == 1 else f"one value, or one for each of {count} {things}"
         raise SplinefitError(f"{option} needs {wanted}, not {len(values)}.")

@@ -11,6 +11,7 @@ from splinefit.bases.options import flag, whole_number
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, counted
 from splinefit.formula.arguments import flattened
+from splinefit.formula.syntax import as_tuple
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.parts import Curve, product_matrix
@@ -24,7 +25,7 @@ def margins_of(
 ) -> list[tuple[Variable, ...]]:
     """The variables of each margin: one, or as many as ``d=`` says."""
     given = options.get("d", (1,) * len(variables))
-    counts = [whole_number("d", d, 1) for d in (given if isinstance(given, tuple) else (given,))]
+    counts = [whole_number("d", d, 1) for d in as_tuple(given)]
     if sum(counts) != len(variables):
         raise SplinefitError(
             f"d= adds up to {sum(counts)}, but the term has {counted(len(variables), 'variable')}. "

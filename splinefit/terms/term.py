@@ -104,6 +104,15 @@ class Term(ABC):
         return not (self.is_parametric or self.is_random)
 
     @property
+    def is_intercept(self) -> bool:
+        return not self.parts
+
+    @property
+    def bare_label(self) -> str:
+        """Without the `prefix`, and so the same in every linear predictor."""
+        return self.label.removeprefix(self.prefix)
+
+    @property
     def stem(self) -> str:
         """The label without the level of a ``by=`` factor."""
         level = self.by.suffixes[0] if isinstance(self.by, Indicators) else ""

@@ -196,7 +196,7 @@ class DistributionMethods(FitResults):
             in_time = make_frame(
                 series.variables, model.design.read(data, columns_of(series.variables))
             )
-            frame = Table({**frame.columns, **in_time.columns}, frame.n_rows)
+            frame = frame.with_columns(in_time.columns)
         ids = columns_of(v for term in model.design.terms for v in term.group_variables)
         table = model.design.read(
             data, [name for name in ids if name in column_names(data)], held=True

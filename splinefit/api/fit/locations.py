@@ -75,11 +75,11 @@ class LocationMethods(FitResults):
             _search(question, trough, within),
             question.rows_at(question.axis.typical()),
         )
-        each = [groups.take(slice(i, i + 1)) for i in range(groups.n_rows)]
+        each = groups.each_row()
         searches = [search.within_data(group) for group in each]
         peaks = [own.find(group, level, rng) for own, group in zip(searches, each, strict=True)]
         places = like([peak.estimate for peak in peaks])
-        eta = question.reference_grid.estimates(prediction.with_column(groups, name, places)).values
+        eta = question.reference_grid.estimates(groups.with_columns({name: places})).values
         prediction.warn_of_inestimable(int(np.isnan(eta).sum()))
         results = {
             "estimate": to_pandas(places),

@@ -23,7 +23,6 @@ from splinefit.prediction.curves.crossings import Crossing, crossings_of
 from splinefit.prediction.curves.derivatives import Derivative, require_curve
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import is_extrapolated
-from splinefit.prediction.reference_grid import with_column
 
 _REVERSED = {"rising": "falling", "falling": "rising", "above": "below", "below": "above", "": ""}
 
@@ -95,7 +94,7 @@ def crossing_table(target: Target, ends: tuple[float, float], *, is_cycle: bool)
         for field in ("estimate", "conf_low", "conf_high", "curve_error")
     )
     rows, is_found = groups.take(np.array(of)), ~np.isnan(places)
-    rows = with_column(rows, axis.name, axis.marginal.like(places))
+    rows = rows.with_columns({axis.name: axis.marginal.like(places)})
     slopes, are_outside = np.full(len(places), np.nan), np.zeros(len(places), dtype=bool)
     if is_found.any():
         slopes[is_found] = Derivative(grid, axis, 1).estimates(rows.take(is_found)).values

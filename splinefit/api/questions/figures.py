@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.api.questions.question import Question
-from splinefit.data.columns import Column, Table
+from splinefit.data.columns import Column
 from splinefit.designs.marginals import is_factor, stored
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
@@ -55,7 +55,7 @@ def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFr
     }
     values = held_values(model, values_of(question.rows), len(table), held)
     columns = {name: model.marginals[name].like(own) for name, own in values.items()}
-    frame = make_frame(variables, Table({**question.rows.columns, **columns}, len(table)))
+    frame = make_frame(variables, question.rows.with_columns(columns))
     found = prediction_columns(
         model, frame, predictors, Band(level), "response", np.ones(len(table))
     )

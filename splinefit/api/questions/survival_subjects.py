@@ -78,7 +78,7 @@ def given_rows(model: FittedModel, data: Any, random_effects: bool) -> Subjects:
     shown = [name for name in names if not isinstance(table[name], Matrix)]
     if len(shown) < len(names):
         shown.append(row := free_names(["row"], names)["row"])
-        table = Table({**table.columns, row: Numbers(np.arange(table.n_rows) * 1.0)}, table.n_rows)
+        table = table.with_columns({row: Numbers(np.arange(table.n_rows) * 1.0)})
     varying = [name for name in shown if len(np.unique(stored(table[name]))) > 1]
     return Subjects(predictor, table, shown, varying, index=row_index(data))
 

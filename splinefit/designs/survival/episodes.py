@@ -92,7 +92,7 @@ def varying_columns(design: Design, response: Response) -> tuple[str, ...]:
 def with_varying_columns(design: Design, response: Response, table: Table, frame: Table) -> Table:
     """`table` has the same rows as `frame`."""
     kept = {_COLUMN + name: table[name] for name in varying_columns(design, response)}
-    return Table({**frame.columns, **kept}, frame.n_rows)
+    return frame.with_columns(kept)
 
 
 def training_frame(design: Design, response: Response, training: Training) -> Table:
@@ -108,7 +108,7 @@ def _at_intervals(design: Design, follow_up: FollowUp, frame: Table, intervals: 
     columns = {name: frame[_COLUMN + name] for name in columns_of(variables)}
     columns[str(time_column(follow_up))] = Numbers(follow_up.interval_times[intervals])
     moved = make_frame(variables, Table(columns, frame.n_rows))
-    return Table({**frame.columns, **moved.columns}, frame.n_rows)
+    return frame.with_columns(moved.columns)
 
 
 def interval_of(ends: Floats, times: Floats) -> Integers:
@@ -201,4 +201,4 @@ def _within(frame: Table, ends: Floats, intervals: Integers) -> Table:
         STOP: Numbers(np.minimum(edges[intervals + 1], stops)),
     }
     events = y_of(frame) * (interval_of(ends, stops) == intervals)
-    return with_response(Table({**frame.columns, **columns}, frame.n_rows), events)
+    return with_response(frame.with_columns(columns), events)

@@ -18,12 +18,12 @@ from splinefit.data.columns import Column, Table
 from splinefit.data.source import InMemory
 from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, scaled
 from splinefit.likelihoods.links import Identity, Link, Log
 from splinefit.prediction.averages.means import Means, means_over
 from splinefit.prediction.averages.population import Population, weights_of_rows
 from splinefit.prediction.averages.setting import Setting
-from splinefit.prediction.reference_grid import Members, ReferenceGrid, scaled, where_defined
+from splinefit.prediction.reference_grid import Members, ReferenceGrid, where_defined
 from splinefit.prediction.valid_means import MeanRange
 
 _REMEMBERED = 3
@@ -92,7 +92,7 @@ class AveragedGrid(ReferenceGrid):
         of, own = np.nonzero(weights)
         points = rows.take(of)
         taken = {name: sample[name].take(own) for name in self._partners}
-        paired = setting.applied(points, Table({**points.columns, **taken}, len(of)))
+        paired = setting.applied(points, points.with_columns(taken))
         grid = self._plain([*setting.of_points, *self._partners])
         yield Members(grid, paired, of, weights[of, own] / weights.sum(axis=1)[of])
 

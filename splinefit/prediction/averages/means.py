@@ -18,7 +18,7 @@ from splinefit.inference.estimates import Estimates, GroupNoise
 from splinefit.linalg import GroupBlocks
 from splinefit.prediction.averages.population import Population
 from splinefit.prediction.averages.setting import Setting
-from splinefit.prediction.averages.sums import Quantity, Summand, Sums
+from splinefit.prediction.averages.sums import Summand, Sums, ValueAndGradient
 from splinefit.records import record
 
 _GRADIENT_CELLS = 20_000_000
@@ -45,7 +45,7 @@ class Means:
 def means_over(
     model: FittedModel,
     predictors: Sequence[Predictor],
-    quantity: Quantity,
+    quantity: ValueAndGradient,
     population: Population,
     setting: Setting,
     points: Table,

@@ -119,7 +119,7 @@ def _least_hashed(table: Table, names: Sequence[str]) -> Table:
     _, firsts, positions = np.unique(hashes, return_index=True, return_inverse=True)
     weights = np.bincount(positions, weights_of_rows(table))[:_SAMPLE].astype(float)
     kept = table.take(firsts[:_SAMPLE])
-    return Table({**kept.columns, _WEIGHT: Numbers(weights)}, kept.n_rows)
+    return kept.with_columns({_WEIGHT: Numbers(weights)})
 
 
 def _stacked(first: Table, second: Table) -> Table:

@@ -8,7 +8,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.cross_tables import CrossTable
 from splinefit.designs.marginals import Marginal, stored
 from splinefit.prediction.held_values import followers, values_of
-from splinefit.prediction.reference_grid import ReferenceGrid, with_column
+from splinefit.prediction.reference_grid import ReferenceGrid
 from splinefit.records import record
 from splinefit.terms.variables import Variable
 
@@ -82,7 +82,7 @@ class Setting:
         moved = Table(columns, rows.n_rows)
         for name, table in self.derived:
             values = table.ranges_of(name, values_of(moved))[0]
-            moved = with_column(moved, name, self.marginals[name].like(values))
+            moved = moved.with_columns({name: self.marginals[name].like(values)})
         return moved
 
 

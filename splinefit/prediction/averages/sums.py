@@ -25,7 +25,7 @@ from splinefit.terms.parts import Part, product_columns, product_local
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
 
-Quantity: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+ValueAndGradient: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 """From linear predictors, a row each, to a value and its derivative in each of them.
 
 The derivatives in any extra parameters follow.
@@ -91,7 +91,7 @@ class _Factored:
 class Summand:
     """A `quantity` of some predictors, in any rows, at each of some `points`."""
 
-    quantity: Quantity
+    quantity: ValueAndGradient
     predictors: tuple[Predictor, ...]
     slices: dict[str, slice]
     coefficients: Floats

@@ -17,7 +17,7 @@ from splinefit.designs.marginals import stored
 from splinefit.errors import SplinefitError
 from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
-from splinefit.prediction.reference_grid import Axis, ReferenceGrid, with_column
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid
 from splinefit.records import record
 
 _WIDTH = 5
@@ -33,7 +33,9 @@ def require_curve(reference_grid: ReferenceGrid, axis: Axis, points: Table, what
     uses = [variable for variable in reference_grid.variables if axis.name in variable.columns]
     if not axis.is_factor:
         first_group = points.take(np.zeros(1000, dtype=np.intp))
-        frame = reference_grid.frame(with_column(first_group, axis.name, axis.marginal.grid(1000)))
+        frame = reference_grid.frame(
+            first_group.with_columns({axis.name: axis.marginal.grid(1000)})
+        )
         numbers = [v.values(frame) for v in uses if v.role == "number"]
         if any(_moves_smoothly(values[~np.isnan(values)]) for values in numbers):
             return
@@ -116,7 +118,7 @@ class Derivative:
         moved = self.axis.marginal.like((x + offsets * steps).ravel())
         weights = _stencils(self.order)[-first // 2].T * factors / steps**self.order
         rows = np.arange(offsets.size).reshape(offsets.shape)
-        return with_column(repeated, self.axis.name, moved), row_weights(rows, weights, rows.size)
+        return repeated.with_columns({self.axis.name: moved}), row_weights(rows, weights, rows.size)
 
 
 def _stencils(order: int) -> Floats:

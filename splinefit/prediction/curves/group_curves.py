@@ -55,7 +55,7 @@ class GroupCurvesView:
         )
         needed = variables_of([*shared, *departures])
         absent = [v for v in needed if v.role != "group" and v.key not in grid.frame.columns]
-        frame = _beside(grid.frame, make_frame(absent, grid.shown))
+        frame = grid.frame.with_columns(make_frame(absent, grid.shown).columns)
         return cls(model, term, Points(grid.shown, frame), shared, departures)
 
     def population(self, band: Band) -> Columns:
@@ -70,8 +70,10 @@ class GroupCurvesView:
         """The grid for each of the `chosen` groups in turn, and the curves' values there."""
         groups, n_points = self.term.group_points(), self.grid.frame.n_rows
         points, members = np.tile(np.arange(n_points), len(chosen)), chosen.repeat(n_points)
-        shown = _beside(self.grid.shown.take(points), groups.shown.take(members))
-        return shown, self._sum(_beside(self.grid.frame.take(points), groups.frame.take(members)))
+        shown = self.grid.shown.take(points).with_columns(groups.shown.take(members).columns)
+        return shown, self._sum(
+            self.grid.frame.take(points).with_columns(groups.frame.take(members).columns)
+        )
 
     def residuals(self, frame: Table) -> Floats:
         """Each training row's own curve, plus its working residual."""
@@ -84,7 +86,3 @@ class GroupCurvesView:
     @property
     def _is_centred(self) -> bool:
         return self.term.by is None
-
-
-def _beside(first: Table, second: Table) -> Table:
-    return Table({**first.columns, **second.columns}, first.n_rows)

@@ -14,7 +14,7 @@ from splinefit.designs.marginals import stored
 from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.degeneracy import is_separated
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, only_known
 from splinefit.inference.intervals import Columns
 from splinefit.prediction.averages.grid import AveragedGrid, subgroups_among
 from splinefit.prediction.averages.population import Population
@@ -32,13 +32,7 @@ from splinefit.prediction.exposures import exposures_of
 from splinefit.prediction.extrapolation import is_contradictory, is_in_empty_cell, warn_of_levels
 from splinefit.prediction.grids import cross
 from splinefit.prediction.predictions import warn_of_extrapolation
-from splinefit.prediction.reference_grid import (
-    Axis,
-    ReferenceGrid,
-    only_known,
-    terms_for,
-    with_column,
-)
+from splinefit.prediction.reference_grid import Axis, ReferenceGrid, terms_for
 from splinefit.prediction.survival.hazards import typical_times, varying_time
 from splinefit.records import record
 from splinefit.terms.term import Term
@@ -138,7 +132,7 @@ def _effects(
     for rows, reference in _comparisons(plain, name, strata, choices):
         is_known = _is_known(plain, terms, rows, name, reference)
         if step and is_shifted:
-            rows = with_column(rows, name, axis.marginal.like([step.size]))
+            rows = rows.with_columns({name: axis.marginal.like([step.size])})
             reference = axis.marginal.like([0.0])
         against = grid.moved(rows, name, reference)
         is_line = bool(step) and not choices.population and is_straight(grid, rows, axis)
@@ -221,7 +215,7 @@ def _levels(grid: ReferenceGrid, axis: Axis, compared: Axis) -> Column | None:
         return axis.marginal.like(typical_times(grid.model))
     some = compared.groups().take(slice(_MOST_STRATA))
     rows = grid.rows(cross({compared.name: some}), along=compared.name)
-    for pieces in (Pieces.along(grid, row, axis) for row in _each(rows)):
+    for pieces in (Pieces.along(grid, row, axis) for row in rows.each_row()):
         if pieces.are_bins:
             return axis.marginal.like(pieces.bins())
     return None
@@ -236,17 +230,13 @@ def has_steps(model: FittedModel, name: str) -> bool:
     return not Pieces.along(grid, grid.rows(cross({name: axis.typical()}), name), axis).are_bins
 
 
-def _each(rows: Table) -> Iterator[Table]:
-    return (rows.take(slice(i, i + 1)) for i in range(rows.n_rows))
-
-
 def _comparisons(
     grid: ReferenceGrid, name: str, strata: Table, choices: EffectChoices
 ) -> list[tuple[Table, Column]]:
     """For each stratum, rows and their references: those that exist, unless none does."""
     axis, is_chosen = grid.axes[name], name in choices.at or name in choices.ref
     every, existing = [], []
-    for stratum in _each(strata):
+    for stratum in strata.each_row():
         at, reference = _ends(grid, axis, stratum, choices)
         rows = _rows(grid, stratum, name, at)
         every.append((rows, reference))
@@ -258,7 +248,7 @@ def _comparisons(
 
 def _rows(grid: ReferenceGrid, stratum: Table, name: str, values: Column) -> Table:
     repeated = stratum.take(np.zeros(len(values), dtype=np.intp))
-    return grid.rows(with_column(repeated, name, values), along=name)
+    return grid.rows(repeated.with_columns({name: values}), along=name)
 
 
 def _exists(grid: ReferenceGrid, rows: Table, name: str) -> Booleans:

@@ -112,13 +112,9 @@ def interaction_test(
     if is_exact(model) or any(map(_has_no_probes, terms)):
         return np.nan
     variables, rng = variables_of(terms), np.random.default_rng(0)
-    axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
-    count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
-    first, second = (
-        {other: _drawn(axis, terms, count, rng) for other, axis in axes.items()} for _ in range(2)
-    )
+    first, second = _random_rows(model, terms, rng), _random_rows(model, terms, rng)
     corners = [
-        Table(first | {other: second[other] for other in changed}, count)
+        first.with_columns(second.only(changed).columns)
         for changed in ([], [name], by, [name, *by])
     ]
     try:
@@ -148,20 +144,23 @@ def _probes(
     The points only have to span the differences that the terms can make, so any seed serves.
     """
     variables, rng = variables_of(terms), np.random.default_rng(0)
-    axes = {other: Axis.of(model, other, terms) for other in columns_of(variables)}
-    count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
-    others = {other: _drawn(axis, terms, count, rng) for other, axis in axes.items()}
-    tables = [
-        Table({**others, name: _drawn(axes[name], terms, count, rng)}, count) for _ in range(3)
-    ]
+    axis, rows = Axis.of(model, name, terms), _random_rows(model, terms, rng)
+    tables = [rows.with_columns({name: _drawn(axis, terms, rows.n_rows, rng)}) for _ in range(3)]
     frames = [make_frame(variables, table) for table in tables]
     complete = np.logical_and.reduce([frame.complete() for frame in frames])
     frames = [frame.take(complete) for frame in frames]
-    if axes[name].is_discrete or isinstance(tables[0][name], Lagged | Matrix):
+    if axis.is_discrete or isinstance(tables[0][name], Lagged | Matrix):
         return frames, None
     if (inner := _only_expression(name, variables)) is not None:
         return frames, np.array([inner.values(frame) for frame in frames])
     return frames, np.array([stored(table[name])[complete] for table in tables])
+
+
+def _random_rows(model: FittedModel, terms: Sequence[Term], rng: np.random.Generator) -> Table:
+    """Enough to span the terms' columns, with each variable drawn on its own."""
+    count = 500 + _POINTS_A_COEFFICIENT * sum(term.size for term in terms)
+    axes = (Axis.of(model, name, terms) for name in columns_of(variables_of(terms)))
+    return Table({axis.name: _drawn(axis, terms, count, rng) for axis in axes}, count)
 
 
 def _drawn(axis: Axis, terms: Sequence[Term], count: int, rng: np.random.Generator) -> Column:

@@ -15,13 +15,12 @@ from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.training import Evaluated
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, only_known, scaled
 from splinefit.prediction.averages.means import Means, joined_means, means_over
 from splinefit.prediction.averages.population import Population, weighted, weights_of_rows
 from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.predictions import linear_predictor
 from splinefit.prediction.ratings.bands import RatingFactor
-from splinefit.prediction.reference_grid import only_known, scaled, with_column
 from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
@@ -87,7 +86,7 @@ def _exposed(model: FittedModel) -> Population:
         rows = weighted(table.only(names), exposure, marginals)
         fitted = np.exp(linear_predictor(model, frame, predictor))
         for name, values in ((_OBSERVED, y_of(frame)), (_FITTED, fitted)):
-            rows = with_column(rows, name, Numbers((weights * values)[exposure > 0]))
+            rows = rows.with_columns({name: Numbers((weights * values)[exposure > 0])})
         return rows
 
     return Population(training.rows.map(of_part), names, "the exposure")
@@ -118,7 +117,7 @@ def _means(
     model: FittedModel, factor: RatingFactor, cells: Integers, population: Population
 ) -> Means:
     def with_cells(rows: Table) -> Table:
-        return with_column(rows, _CELL, Numbers(factor.cells_of(rows).astype(float)))
+        return rows.with_columns({_CELL: Numbers(factor.cells_of(rows).astype(float))})
 
     return means_over(
         model,

@@ -23,7 +23,7 @@ from splinefit.inference.estimates import Estimates, GroupNoise, column_estimate
 from splinefit.linalg import GroupBlocks, Root
 from splinefit.prediction.averages.population import Population, weights_of_rows
 from splinefit.prediction.averages.setting import Setting, crossed
-from splinefit.prediction.reference_grid import filled, where_defined, with_column
+from splinefit.prediction.reference_grid import filled, where_defined
 from splinefit.prediction.survival.hazards import Hazards, Steps, follow_up_of
 from splinefit.records import record
 from splinefit.terms.variables import Variable, columns_of, distinct
@@ -154,7 +154,7 @@ class Curves:
                 assert times is not None
                 at = Numbers(np.tile(times, table.n_rows))
                 rows = np.repeat(np.arange(table.n_rows), len(times))
-                table = with_column(table.take(rows), str(time), at)
+                table = table.take(rows).with_columns({str(time): at})
             columns = {v.key: where_defined(v, table) for v in distinct(own.variables)}
             frame = Table(columns, table.n_rows)
             is_known, frame = frame.complete(), filled(frame)

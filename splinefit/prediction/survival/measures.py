@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from splinefit.arrays import Floats
-from splinefit.inference.estimates import Estimates
+from splinefit.inference.estimates import Estimates, scaled
 from splinefit.inference.intervals import Columns, interval, row_weights, transformed, with_tests
-from splinefit.prediction.reference_grid import scaled
 
 MEASURES = {
     "survival": "survival",

@@ -19,13 +19,13 @@ from splinefit.records import record
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.polynomials import monomials
 from splinefit.terms.backfitted.local_curves import NonparametricPart
-from splinefit.terms.options import constants, numeric_variable
+from splinefit.terms.options import constants, numeric_variables
 from splinefit.terms.parts import Part
 from splinefit.terms.phrases import edf_text, names
 from splinefit.terms.sample import Sample
 from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.term import DevianceTest, Naming, Term
-from splinefit.terms.variables import Variable, distinct
+from splinefit.terms.variables import Variable
 
 
 @record
@@ -144,9 +144,7 @@ def plan_local(call: Call, schema: Table, settings: SmoothSettings) -> LocalPlan
         raise SplinefitError(f"degree must be 1 or 2, not {degree!r}.")
     if any(isinstance(argument, Constant) for argument in call.arguments[1:]):
         raise SplinefitError("give span and degree by name, as in lo(x, span=0.5, degree=1).")
-    variables = tuple(map(numeric_variable, call.arguments or [Constant(None)]))
-    if len(distinct(variables)) < len(variables):
-        raise SplinefitError("a variable is given twice. Give each once.")
+    variables = numeric_variables(call.arguments)
     if len(variables) > MAX_PREDICTORS:
         raise SplinefitError(
             f"a local regression takes at most {MAX_PREDICTORS} variables, not {len(variables)}. "

@@ -14,7 +14,7 @@ from splinefit.data.matrices import Matrix
 from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import label_of
 from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
-from splinefit.formula.syntax import Call, Constant, Expression, Name, walk
+from splinefit.formula.syntax import SMOOTHS, Call, Constant, Expression, Name, walk
 from splinefit.records import record
 from splinefit.terms.constraints import with_free_columns
 from splinefit.terms.functional.sums import Argument, Summed, SummedTerm
@@ -39,7 +39,7 @@ _UNSEEN = 1e-8
 
 
 def is_sum(call: Call, schema: Table) -> bool:
-    if call.function not in ("s", "te", "ti", "t2"):
+    if call.function not in SMOOTHS:
         return False
     by = [value for name, value in call.options if name == "by"]
     return any(_widths(argument, schema) for argument in (*call.arguments, *by))

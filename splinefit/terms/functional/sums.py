@@ -110,7 +110,7 @@ class _Departure(Part):
 
     def columns(self, frame: Table, *, large: bool = False) -> Floats:
         held = {key: Numbers(np.full(frame.n_rows, at)) for key, at in self.reference.items()}
-        against = Table({**frame.columns, **held}, frame.n_rows)
+        against = frame.with_columns(held)
         return product_columns(self.product, frame) - product_columns(self.product, against)
 
 

@@ -15,6 +15,7 @@ from splinefit.bases.options import is_number
 from splinefit.data.chunks import chunk_rows, total
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted
+from splinefit.formula.syntax import as_tuple
 from splinefit.terms.constraints import penalty_roots
 from splinefit.terms.parts import Part, product_columns
 from splinefit.terms.penalties import MatrixPenalty, WeightedSum
@@ -79,7 +80,7 @@ def with_sp(term: AnyTerm, options: Mapping[str, Any], units: Floats) -> AnyTerm
 
 
 def read_sp(value: Any) -> tuple[float, ...]:
-    given = value if isinstance(value, tuple) else (value,)
+    given = as_tuple(value)
     if not all(map(is_number, given)):
         raise SplinefitError(f"sp must hold numbers, not {value!r}. -1 is estimated.")
     return tuple(map(float, given))
