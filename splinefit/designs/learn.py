@@ -110,13 +110,13 @@ def learn_model(
         formulas, planned = _frozen(specification, tables, schema)
         sides = plan(formulas, schema)
         rows, sample, count = _draw([*planned.variables, *sides.variables], tables)
-        counts, design, (response, sums) = rows.ask_together(
+        (n_kept, n_dropped), design, (response, sums) = rows.ask_together(
             count,
             partial(sides.learn, rows, sample),
             partial(_learn_left_side, specification, planned, sample, schema),
         )
         frames = sample.encoded([*design.variables, *response.variables]).map(response.observe)
-        return design, response, Training(rows, frames, *counts, sums=sums)
+        return design, response, Training(rows, frames, n_kept, n_dropped, sums)
 
     return given_schema(learn, tables)
 
