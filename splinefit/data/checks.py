@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from splinefit.data.dates import dates_from, dates_from_objects, datetimes_of
 from splinefit.data.levels import as_labels, level_text, occurring
 from splinefit.data.misread import is_missing_spelt, misreading_of
 from splinefit.errors import SplinefitError, folded, listing, warn
+from splinefit.records import value_record
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].+)?)?")
 _MOST_GROUPS_SHOWN = 5
@@ -84,7 +84,7 @@ def require_moderate(largest: float, label: str) -> None:
         )
 
 
-@dataclass(frozen=True)
+@value_record
 class Kind:
     """How a column looked in training."""
 

@@ -1,7 +1,7 @@
 """Which row of its own series lies some steps of time before each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -15,9 +15,10 @@ from splinefit.data.series import to_pandas
 from splinefit.data.source import InMemory, Source
 from splinefit.data.time_steps import Neighbours, Step, learn_step
 from splinefit.errors import SplinefitError
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Clock:
     """The columns that order and split the rows. Without a `time`, each row is one step."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from splinefit.errors import (
@@ -14,12 +13,13 @@ from splinefit.errors import (
     replacing_subject,
     warn,
 )
+from splinefit.records import value_record
 
 _ROWS = re.compile(r"(?<=\bin )(\d[\d,]*) rows?\b")
 """How every message counts the rows that it is about."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Messages:
     """Those of one step of work. The warnings are among the notes."""
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from splinefit.data.columns import Level
 from splinefit.errors import suggestion
+from splinefit.records import value_record
 
 _SPELLINGS_OF_MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "na", "n/a", "n.a.", "<na>"}
@@ -43,7 +43,7 @@ _MOST_WORDS_A_VALUE = 0.25
 _FEWEST_AMONG_BANDS = 15
 
 
-@dataclass(frozen=True)
+@value_record
 class Misreading:
     """What a column holds, with a value that shows it, and how to mend it."""
 

@@ -1,7 +1,6 @@
 """How far apart the times of a series are, and what counts as one step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from splinefit.arrays import Floats, Integers
 from splinefit.data.checks import numbers_of
 from splinefit.data.columns import Column, Dates
 from splinefit.data.dates import datetimes_of
-from splinefit.records import record
+from splinefit.records import record, value_record
 
 Result = TypeVar("Result")
 Unit = Literal["rows", "numbers", "seconds", "days", "months"]
@@ -46,7 +45,7 @@ class PairPass(Protocol):
         """Make a pass over all the neighbours."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Step:
     """The length of time at which an AR(1) process has its correlation rho."""
 

@@ -1,6 +1,5 @@
 """Which rows follow which in time, for errors that are correlated along each series."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,11 @@ from splinefit.data.columns import Table
 from splinefit.data.time_steps import Neighbours
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Constant, Expression
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True)
+@value_record
 class Autoregression:
     """AR(1) errors, as they were asked for."""
 

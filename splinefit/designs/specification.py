@@ -1,21 +1,21 @@
 """All that a fit was asked for. Nothing in it has been learned from the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from splinefit.designs.labels import labelled, without_units
 from splinefit.designs.series import Autoregression
 from splinefit.formula import columns_used
 from splinefit.formula.syntax import Expression, Formula, Name
 from splinefit.likelihoods import Likelihood
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.smooth_options import SmoothSettings
 
 GIVEN_WEIGHTS = "(weights)"
 """The name under which weights that are not a column of the data join its columns."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Selection:
     """How smoothness is chosen. A `gamma` above 1 makes each df cost more."""
 
@@ -23,7 +23,7 @@ class Selection:
     gamma: float = 1.0
 
 
-@dataclass(frozen=True)
+@value_record
 class Sampling:
     """How the rows were drawn, if not independently and with the family's own variance."""
 

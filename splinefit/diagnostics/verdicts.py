@@ -1,13 +1,14 @@
 """What a check concludes."""
 
 import math
-from dataclasses import dataclass
+
+from splinefit.records import value_record
 
 FALSE_ALARMS = 0.005
 """The level of each kind of test, so that all of them together leave most clean fits alone."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Verdict:
     """A check that was made. It has a `finding` and a `remedy` only if it fired."""
 
@@ -27,7 +28,7 @@ class Verdict:
         return bool(self.finding)
 
 
-@dataclass(frozen=True)
+@value_record
 class Skipped:
     """A check that applies to the model but could not be made."""
 

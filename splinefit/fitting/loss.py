@@ -1,7 +1,7 @@
 """The deviance as a function of the coefficients: from the data, or a quadratic in its place."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -134,7 +134,7 @@ def moved(expansion: Expansion, step: Floats) -> Expansion:
     return Expansion(coefficients, deviance, score, expansion.information, expansion.lowest)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ExactLoss:
     """Each question is a pass over the data. `ridge` is the weak prior, one entry a coefficient."""
 

@@ -1,7 +1,7 @@
 """A fitted model: what was asked for, what was learned, and the rows that it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from splinefit.arrays import Floats
 from splinefit.designs.cross_tables import CrossTable, cross_tables_of
@@ -22,10 +22,11 @@ from splinefit.likelihoods.classes import ClassLikelihood, Multinomial
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.parameters import position_of
 from splinefit.likelihoods.quantities import Quantity
+from splinefit.records import record
 from splinefit.terms.term import Term
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FittedModel:
     """Without its `training` rows, as when it was saved, it has the `kept_` summaries of them."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from splinefit.fitting.solver import Solution
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.classes import ClassLikelihood
 from splinefit.likelihoods.densities.density import Density
-from splinefit.records import record
+from splinefit.records import record, value_record
 
 NO_INFORMATION = 1e-7
 """A row whose variance is below this share of that at the mean is fitted as a certainty."""
@@ -27,7 +27,7 @@ _MOST_CANCELLED = 1e4
 """Squares that are this many times the deviance leave it twelve digits."""
 
 
-@dataclass(frozen=True)
+@value_record
 class EventStatistics:
     """Of a likelihood that compares each event with its risk set. The counts have no weights."""
 
@@ -40,7 +40,7 @@ class EventStatistics:
     """The columns of the null space that move eta, but alike in all the rows of each set."""
 
 
-@dataclass(frozen=True)
+@value_record
 class FitStatistics:
     n_rows: int
     """That have weight."""
@@ -109,7 +109,7 @@ class _Rows:
         return self.predicted.total(partial(_log_likelihood, self.likelihood, scale=scale))
 
 
-@dataclass(frozen=True)
+@value_record
 class _LeastSquares:
     """The same answers from the cross-products, at no pass."""
 

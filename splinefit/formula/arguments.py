@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from types import MappingProxyType
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, counted, listing, suggestion
 from splinefit.formula.syntax import Call, Constant, Expression, Value, label_of
+from splinefit.records import value_record
 
 MAX_VALUES = 10_000
 
@@ -48,7 +49,7 @@ def bind(
     return {name: bound[name] for name in known if name in bound}
 
 
-@dataclass(frozen=True)
+@value_record
 class Signature:
     """A function's parameters.
 

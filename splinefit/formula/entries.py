@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from splinefit.data.source import InMemory, Source
 from splinefit.errors import SplinefitError, note
 from splinefit.formula.arguments import bind, flattened
 from splinefit.formula.syntax import Call, Constant, Expression, Name, columns_used, walk
+from splinefit.records import value_record
 
 ENTRY = "<entry>"
 LAGS = "lags"
@@ -24,7 +25,7 @@ _MOST_LAGS = 1000
 _OF_SMOOTH = ("k", "bs", "m", "knots", "lam", "sp", "fx", "id", "pc")
 
 
-@dataclass(frozen=True)
+@value_record
 class Entry:
     """Column `at` of a matrix of this `width`, counted from 0, or lag `at` by a `clock`."""
 
@@ -106,7 +107,7 @@ def carried_rows(entries: Iterable[Entry], source: Source[Table]) -> dict[Clock,
     }
 
 
-@dataclass(frozen=True)
+@value_record
 class Lags:
     """A frozen call of ``lags``. As a whole term, it may have a smooth's `options`."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from splinefit.data.levels import as_labels, as_level, labels_from
 from splinefit.errors import SplinefitError
 from splinefit.formula.arguments import Signature, flattened
 from splinefit.formula.syntax import Value
-from splinefit.records import record
+from splinefit.records import record, value_record
 
 
 @record
@@ -33,7 +33,7 @@ class Operand:
         return as_labels(self.column)
 
 
-@dataclass(frozen=True)
+@value_record
 class RowFunction:
     """`apply` takes the operands, then the settings by name.
 

@@ -3,10 +3,11 @@
 import itertools
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple, cast
 
 from splinefit.errors import SplinefitError, note
+from splinefit.records import value_record
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 50
@@ -39,7 +40,7 @@ _UNSPACED = {"^", "**", ":", "/", "%%", "%/%"}  # as R prints them
 Kind = Literal["number", "name", "quoted", "text", "operator", "group", "list", "call"]
 
 
-@dataclass(frozen=True)
+@value_record
 class Phrase:
     """A piece of the text.
 

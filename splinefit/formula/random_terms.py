@@ -1,16 +1,17 @@
 """The random effects of lme4's notation, such as ``(1 + x | g)``, as factors of a formula."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from splinefit.formula.spelling import written
 from splinefit.formula.syntax import Call, Constant, Expression, Factor, FormulaTerm, label_of
+from splinefit.records import value_record
 
 RANDOM_EFFECTS = "<random effects>"
 _PRODUCT = "<product>"
 
 
-@dataclass(frozen=True)
+@value_record
 class RandomEffects:
     """A right-hand side whose coefficients vary with each combination of the `groups`."""
 

@@ -1,10 +1,11 @@
 """A formula once it is read: expression trees, and terms that are products of them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypeAlias
 
 from splinefit.errors import SplinefitError
+from splinefit.records import value_record
 
 SMOOTHS = ("s", "te", "ti", "t2")
 """The functions that make a penalized smooth."""
@@ -12,7 +13,7 @@ SMOOTHS = ("s", "te", "ti", "t2")
 Value: TypeAlias = "bool | int | float | str | tuple[Value, ...] | None"
 
 
-@dataclass(frozen=True)
+@value_record
 class Constant:
     """A literal, a list of literals, or a value that was frozen from the context or the data."""
 
@@ -20,14 +21,14 @@ class Constant:
     label: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True)
+@value_record
 class Name:
     """A column of the data."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@value_record
 class Call:
     """A function or an operator, by its one spelling: ``np.log`` is ``log``, ``**`` is ``^``."""
 
@@ -37,7 +38,7 @@ class Call:
     label: str = field(default="", compare=False)
 
 
-@dataclass(frozen=True)
+@value_record
 class ContextCall:
     """A call of the user's own function, which came through ``context=``."""
 
@@ -50,7 +51,7 @@ class ContextCall:
 Expression: TypeAlias = Constant | Name | Call | ContextCall
 
 
-@dataclass(frozen=True)
+@value_record
 class Factor:
     """One operand of the formula's operators, with its label as written, spaces normalised."""
 
@@ -60,7 +61,7 @@ class Factor:
     """Whether it is a smooth that leaves the first level of its ``by=`` without a curve."""
 
 
-@dataclass(frozen=True)
+@value_record
 class FormulaTerm:
     """A factor, or an interaction of several."""
 
@@ -71,7 +72,7 @@ class FormulaTerm:
         return ":".join(factor.label for factor in self.factors)
 
 
-@dataclass(frozen=True)
+@value_record
 class Formula:
     """The terms in R's order: by the number of factors, then as written."""
 

@@ -1,7 +1,7 @@
 """How many standard errors wide a band is: at each point, or to hold a whole curve at once."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -22,6 +22,7 @@ from splinefit.inference.intervals import (
     with_tests,
 )
 from splinefit.inference.satterthwaite import fewest_df, has_own_df, row_df
+from splinefit.records import value_record
 
 BANDS = ("pointwise", "simultaneous")
 
@@ -38,7 +39,7 @@ Multipliers = Callable[[Estimates], Floats | float]
 """Of the standard errors of some rows."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Band:
     """The interval that the user asked for."""
 

@@ -1,17 +1,16 @@
 """Tests that a term's coefficients are all zero."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import linalg
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.inference.chi_square_sums import chi_square_sum_tail, chi_square_tail
+from splinefit.records import value_record
 
 _ROUNDING = 1e-14  # an eigenvalue below this share of the largest is taken for zero
 
 
-@dataclass(frozen=True)
+@value_record
 class Significance:
     """A chi-square statistic if the scale is known, else an F statistic, on `ref_df` df."""
 

@@ -1,7 +1,6 @@
 """A family with a link: the deviance as a function of the linear predictor, and its derivatives."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from splinefit.likelihoods.families.gaussian import Gaussian
 from splinefit.likelihoods.families.quasi import Quasi
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.links import Identity, Link, Log
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class ExponentialFamily:
     """The deviance of a family and a link, for a vector of linear predictors.
 

@@ -5,7 +5,7 @@ Their score is not (y - mu) / variance, so each gives the derivatives of its own
 
 import abc
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Average, Working
 from splinefit.likelihoods.links import Identity, Link
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import value_record
 
 
 class ExtendedFamily(Family):
@@ -69,7 +70,7 @@ class ExtendedFamily(Family):
         return float(self._extra[0]) if len(self._extra) else None
 
 
-@dataclass(frozen=True)
+@value_record
 class ExtendedLikelihood(GeneralizedLinear):
     """The deviance that is minimised is minus twice the log likelihood."""
 

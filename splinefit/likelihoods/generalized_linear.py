@@ -1,6 +1,6 @@
 """The likelihood of a generalized linear model: a `Family`, with one predictor for its mean."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,10 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, ExtraMoves, Likelihood, Working
 from splinefit.likelihoods.links import Link, Log
 from splinefit.likelihoods.numerics import Tally
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class GeneralizedLinear(Likelihood):
     glm: ExponentialFamily
 

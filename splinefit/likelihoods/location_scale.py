@@ -1,7 +1,7 @@
 """The normal distribution with one linear predictor for its mean and one for log sigma."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -13,12 +13,13 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import value_record
 
 LEAST_VARIANCE = 1e-12
 """Of the response's own. A wider range of weights than this would leave no digits."""
 
 
-@dataclass(frozen=True)
+@value_record
 class GaussianLocationScale(Likelihood):
     """With s = log sigma, minus a row's log density is ``exp(-2 s) d / 2 + s`` and a constant.
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from splinefit.arrays import Floats
+from splinefit.records import record
 
 TINY = float(np.finfo(float).tiny)
 
@@ -85,7 +85,7 @@ def tally(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats
     return distinct, np.bincount(codes, weights).astype(float)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tally:
     """A sum over rows for any scale: `constant`, plus `repeats` of a `function` of `values`."""
 

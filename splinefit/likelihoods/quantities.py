@@ -1,17 +1,17 @@
 """What a fit predicts, where that depends on several linear predictors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.likelihoods.links import Link
+from splinefit.records import value_record
 
 _STEP = 2.0**-10
 
 
-@dataclass(frozen=True)
+@value_record
 class Quantity:
     """A smooth function of a row's linear predictors, such as a zero-inflated mean."""
 

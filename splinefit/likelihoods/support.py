@@ -1,15 +1,14 @@
 """The values that a continuous response can take, and a scale on which they have no bounds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.links import LINKS, Link
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Support:
     lowest: float
     _map: Link

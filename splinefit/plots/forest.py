@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from splinefit.plots.drawing.canvas import GREY, as_text, label, room
 from splinefit.plots.drawing.scales import log_scale
 from splinefit.plots.effects import SHAPES, Entries, Group, groups_of
 from splinefit.plots.recipe import Recipe
+from splinefit.records import value_record
 from splinefit.summaries.numbers import estimate_texts, p_statement, shared_places
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _WIDE = 10
 """An interval this many times the median width does not decide the limits."""
 
 
-@dataclass(frozen=True)
+@value_record
 class _Line:
     """A variable's heading, or else the estimate in one row of the table."""
 

@@ -1,6 +1,6 @@
 """What a result table carries in its ``attrs``, so that `splinefit.plot` can draw it."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from typing import Literal
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 from splinefit.arrays import Booleans
 from splinefit.errors import SplinefitError
 from splinefit.plots.wording import AnyModel
+from splinefit.records import value_record
 
 _KEY = "splinefit"
 
 
-@dataclass(frozen=True)
+@value_record
 class Recipe:
     """Plain values only, since pandas copies ``attrs`` and writes them to Parquet as JSON.
 

@@ -1,7 +1,7 @@
 """A reference grid: some columns vary, and the others follow them or are held at one value."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -126,7 +126,7 @@ def terms_for(model: FittedModel, named: Collection[str]) -> tuple[Term, ...]:
     return tuple(term for term in terms if is_in(groups.get(term, set())))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ReferenceGrid:
     """The sum of some terms and offsets, in rows of which the user names only a few columns."""
 

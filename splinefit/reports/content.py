@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import platform
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from splinefit import __version__
+from splinefit.records import value_record
 from splinefit.summaries.document import Document, Section
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _PACKAGES = ("numpy", "scipy", "pandas", "formulaic", "matplotlib")
 
 
-@dataclass(frozen=True)
+@value_record
 class Picture:
     name: str
     """A plain word, for its file."""
@@ -25,7 +25,7 @@ class Picture:
     draw: Callable[[], Figure]
 
 
-@dataclass(frozen=True)
+@value_record
 class Chapter:
     """Its parts are shown in this order."""
 
@@ -41,7 +41,7 @@ class Chapter:
         return not any((self.paragraphs, self.facts, self.tables, self.pictures, self.notes))
 
 
-@dataclass(frozen=True)
+@value_record
 class Report:
     title: str
     chapters: Sequence[Chapter]
@@ -51,7 +51,7 @@ class Report:
         return [picture for chapter in self.chapters for picture in chapter.pictures]
 
 
-@dataclass(frozen=True)
+@value_record
 class Findings:
     """What a report has of one fit, beyond its summary."""
 

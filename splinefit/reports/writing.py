@@ -6,10 +6,10 @@ import itertools
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from splinefit.errors import SplinefitError, listing
+from splinefit.records import value_record
 from splinefit.replacing import replace_files
 from splinefit.reports import escaping
 from splinefit.reports.content import Report
@@ -18,7 +18,7 @@ from splinefit.reports.word import require_word, word_bytes
 from splinefit.summaries.document import Section
 
 
-@dataclass(frozen=True)
+@value_record
 class _Format:
     template: str
     escape: Callable[[str], str]

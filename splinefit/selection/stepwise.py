@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, fields
 from typing import cast
 
 from splinefit.data.columns import Table
@@ -14,7 +14,7 @@ from splinefit.formula.syntax import Expression, Formula, FormulaTerm
 from splinefit.formula.writing import identity, with_terms
 from splinefit.inference.smoothing_uncertainty import information_criterion
 from splinefit.progress import progress
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.selection.common_rows import CommonRows, Fitter, training_tables, with_formula
 from splinefit.selection.marginality import addable, droppable
 
@@ -25,7 +25,7 @@ _TIE = 1e-4
 """Criteria this close are equal to within the fits' accuracy, and the smaller model wins."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Move:
     """One step of the search, and the model that it led to."""
 
@@ -37,15 +37,16 @@ class Move:
     score: float
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class SelectedModel(FittedModel):
     """A model, and how the search came to it."""
 
+    _: KW_ONLY
     criterion: str
     path: tuple[Move, ...]
 
 
-@dataclass(frozen=True)
+@value_record
 class Search:
     """The terms that must stay, those that may join, and what is made least."""
 

@@ -6,7 +6,6 @@ jump for the wavelets to chase. The price is a few more coefficients than rows.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +14,7 @@ from scipy.special import ndtri
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, counted, note, require_choice, suggestion, warn
+from splinefit.records import value_record
 from splinefit.smoothers.wavelet_spacing import require_even_spacing
 
 # The discrete Meyer wavelet is left out: its filters are only nearly orthogonal.
@@ -25,7 +25,7 @@ FEWEST_FOR_NOISE = 8
 MOST_EXTRA_LEVELS = 3
 
 
-@dataclass(frozen=True)
+@value_record
 class WaveletLevel:
     """The coefficients at one scale, before and after shrinkage.
 
@@ -45,7 +45,7 @@ class WaveletLevel:
         return int(np.count_nonzero(self.shrunk))
 
 
-@dataclass(frozen=True)
+@value_record
 class WaveletFit:
     """A wavelet smooth. `t` and `fitted` are in the order of the rows given.
 

@@ -1,15 +1,16 @@
 """What an entry of a record may hold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from splinefit.records import value_record
 from splinefit.storage.records import Record
 
 
-@dataclass(frozen=True)
+@value_record
 class Entry:
     words: str
     accepts: Callable[[Any], bool]

@@ -4,7 +4,6 @@ The code comes back through ``context=``, and must give those values again.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from splinefit.likelihoods import Family
 from splinefit.likelihoods.densities import declared
 from splinefit.likelihoods.densities.own import OwnFamily
 from splinefit.likelihoods.links import LINKS
+from splinefit.records import value_record
 from splinefit.storage.faults import RefusalError
 from splinefit.storage.records import Record
 from splinefit.terms.variables import Variable
@@ -145,7 +145,7 @@ def _require_context(names: Iterable[str], context: Mapping[str, object]) -> Non
         )
 
 
-@dataclass(frozen=True)
+@value_record
 class Trial:
     """What a call of the user's function gave, for rows that are made up."""
 

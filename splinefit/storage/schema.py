@@ -1,18 +1,18 @@
 """The kinds of record, by which live objects become a description and are built from one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from splinefit.records import value_record
 from splinefit.storage.entries import Entry
 from splinefit.storage.faults import RefusalError, require, require_shapes
 from splinefit.storage.records import Record, mapped
 
 
-@dataclass(frozen=True)
+@value_record
 class RecordKind:
     live: type | None
     entries: Mapping[str, Entry]

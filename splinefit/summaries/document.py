@@ -1,10 +1,12 @@
 """The content of a summary, with every number already written as text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Section:
     """A titled table. The first `n_labels` columns are words, and the rest are numbers."""
 
@@ -20,7 +22,7 @@ class Section:
         return replace(self, rows=tuple(rows))
 
 
-@dataclass(frozen=True)
+@value_record
 class Document:
     title: str
     facts: tuple[tuple[str, str], ...]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from splinefit.formula import bind, columns_used, contrast_coding, full_coding
 from splinefit.formula.arguments import side_by_side
 from splinefit.formula.survival import STRATA
 from splinefit.formula.syntax import Call, Expression, Factor, FormulaTerm
+from splinefit.records import value_record
 from splinefit.terms.limits import asked_size, require_size
 from splinefit.terms.options import (
     along,
@@ -85,7 +86,7 @@ def intercept() -> Term:
     return ParametricTerm(INTERCEPT, "", (), np.ones(1))
 
 
-@dataclass(frozen=True)
+@value_record
 class NumberFactor:
     variables: tuple[Variable, ...]
 
@@ -93,7 +94,7 @@ class NumberFactor:
         return Linear(self.variables)
 
 
-@dataclass(frozen=True)
+@value_record
 class BasisFactor:
     variables: tuple[Variable]
     construct: Callable[..., Basis]
@@ -108,7 +109,7 @@ class BasisFactor:
         return curve(self.variables, self.construct(x, **self.options))
 
 
-@dataclass(frozen=True)
+@value_record
 class PolynomialFactor:
     """``poly`` of one variable or of several."""
 
@@ -126,7 +127,7 @@ class PolynomialFactor:
         return curve(self.variables, polynomial_surface(margins))
 
 
-@dataclass(frozen=True)
+@value_record
 class CategoryFactor:
     variables: tuple[Variable]
     contrast: Expression | None = None
@@ -209,7 +210,7 @@ def plan_factor(factor: Factor, schema: Table) -> FactorPlan:
     return NumberFactor((Variable(expression),))
 
 
-@dataclass(frozen=True)
+@value_record
 class ParametricPlan:
     """`full` says of each factor whether, as a category, it has an indicator for every level."""
 

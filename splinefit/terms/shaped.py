@@ -1,6 +1,6 @@
 """Smooths of a known shape: ``s(x, shape="increasing")``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.shapes import derivative_bounds, relative_slopes
 from splinefit.errors import SplinefitError, about, require_choice
 from splinefit.formula.syntax import as_tuple
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.parts import Linear
 from splinefit.terms.penalties import DiagonalPenalty
 from splinefit.terms.phrases import joined, smooth_phrase
@@ -86,7 +86,7 @@ class ShapedTerm(SmoothTerm):
         return f"The data may not be {joined(self.shape)}: leave out shape=, or try k={k}."
 
 
-@dataclass(frozen=True)
+@value_record
 class ShapedPlan:
     label: str
     smooth: SmoothPlan

@@ -1,7 +1,7 @@
 """The options that all penalized terms share: ``by=``, ``lam=`` and ``fx=``."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from splinefit.data.columns import Table
 from splinefit.data.levels import level_text
 from splinefit.errors import SplinefitError, note
 from splinefit.formula.syntax import Constant, Expression, as_tuple
+from splinefit.records import value_record
 from splinefit.terms.constraints import is_rough
 from splinefit.terms.limits import MOST_COEFFICIENTS, MOST_LEVELS_OF_BY, require_size
 from splinefit.terms.options import is_category, is_plain_text, learn_levels, numeric_variable
@@ -23,7 +24,7 @@ from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable
 
 
-@dataclass(frozen=True)
+@value_record
 class SmoothSettings:
     """What the call to fit, not the formula, says of the smooths."""
 
@@ -69,7 +70,7 @@ def make_penalty(
     return DensePenalty(rows, given) if is_dense else DiagonalPenalty(rows, given)
 
 
-@dataclass(frozen=True)
+@value_record
 class By:
     """A category, which gives each level its own copy of a term, or a number that multiplies it."""
 

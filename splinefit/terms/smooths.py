@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about
 from splinefit.formula.operands import column_of
+from splinefit.records import value_record
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import centre, diagonalise_bases, diagonalise_several
 from splinefit.terms.limits import asked_size
@@ -54,7 +55,7 @@ class SmoothTerm(Term):
         return super().more_flexible(k)
 
 
-@dataclass(frozen=True)
+@value_record
 class SmoothPlan(CurvesPlan):
     pooled: tuple[tuple[Variable, ...], ...] = ()
     """The inputs of all the terms that have its ``id=``, if there are several."""

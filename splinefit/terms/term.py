@@ -4,7 +4,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import ClassVar, Self, TypeAlias
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.data.columns import Labels, Table
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.compiled.pieces import Pieces
 from splinefit.terms.compiled.runs import Runs
 from splinefit.terms.parts import (
@@ -40,7 +40,7 @@ _MOST_EVALUATED_DIRECTLY = 60
 """Columns of a spline, past which combining its few local functions by BLAS is quicker."""
 
 
-@dataclass(frozen=True)
+@value_record
 class DevianceTest:
     """How much worse a fit is without something. Over the scale, it is a chi-square on `df` df."""
 

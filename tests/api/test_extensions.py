@@ -18,6 +18,7 @@ from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Working
 from splinefit.likelihoods.location_scale import GaussianLocationScale
 from splinefit.likelihoods.parameters import SEVERAL_PREDICTORS
+from splinefit.records import value_record
 from splinefit.terms.parts import curve
 from splinefit.terms.penalties import REACH, DiagonalPenalty, Expanded, MatrixPenalty, SearchRange
 from splinefit.terms.registry import WHOLE_TERMS
@@ -144,7 +145,7 @@ def test_a_likelihood(data, monkeypatch, reloaded):
     assert_usable(fit, data, reloaded)
 
 
-@dataclass(frozen=True)
+@value_record
 class StudentT(GeneralizedLinear):
     """With two extra parameters: the logs of its scale and its df."""
 

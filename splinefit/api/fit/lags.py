@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from splinefit.fitting.model import FittedModel
 from splinefit.inference.bands import Band
 from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import band_for, widened
+from splinefit.records import record
 from splinefit.terms.variables import columns_of
 
 _TAILS = (0.1, 0.9)
@@ -128,7 +128,7 @@ class LagMethods(FitResults):
         return question.answer({exposure.name: values}, asked_for, title)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _LagQuestion:
     contrast: prediction.LagContrast
     axis: prediction.Axis

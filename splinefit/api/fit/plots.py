@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from splinefit.inference.group_effects import group_effects
 from splinefit.inference.intervals import SCALES
 from splinefit.inference.smoothing_uncertainty import band_for
 from splinefit.likelihoods.classes import ClassFamily
+from splinefit.records import value_record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of
 
@@ -38,7 +39,7 @@ _SURFACE_POINTS = 80
 _MOST_SURFACES = 6
 
 
-@dataclass(frozen=True)
+@value_record
 class _Choices:
     band: Band
     residuals: bool

@@ -1,7 +1,7 @@
 """The table of the places where a curve, or a contrast, has a given value."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,11 +23,12 @@ from splinefit.prediction.curves.crossings import Crossing, crossings_of
 from splinefit.prediction.curves.derivatives import Derivative, require_curve
 from splinefit.prediction.estimability import warn_of_inestimable
 from splinefit.prediction.extrapolation import is_extrapolated
+from splinefit.records import record
 
 _REVERSED = {"rising": "falling", "falling": "rising", "above": "below", "below": "above", "": ""}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Target:
     """The user's `values` of something, and the same on the scale of its `estimates`."""
 

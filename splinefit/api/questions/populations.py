@@ -1,7 +1,6 @@
 """From ``average=`` and ``weights=`` to the rows over which an answer is averaged."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -29,10 +28,11 @@ from splinefit.prediction.averages.population import (
     weights_in,
 )
 from splinefit.prediction.predictions import warn_of_extrapolation
+from splinefit.records import value_record
 from splinefit.terms.variables import Variable, columns_of, make_frame
 
 
-@dataclass(frozen=True)
+@value_record
 class Averaging:
     """The user's options. `rows` is True, False or a table."""
 

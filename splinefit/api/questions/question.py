@@ -1,7 +1,7 @@
 """The arguments that all questions about a curve share, and the table that answers them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -38,13 +38,14 @@ from splinefit.prediction.extrapolation import is_contradictory, is_extrapolated
 from splinefit.prediction.grids import cross
 from splinefit.prediction.predictions import by_chunks, complete_chunks, warn_of_extrapolation
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid, joined, terms_for
+from splinefit.records import record
 from splinefit.terms.variables import columns_of
 
 _MOST_HELD_IN_TITLE = 3
 _EXTRAPOLATED = "extrapolated"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Question:
     """A curve along `axis` for each combination of the `groups`' values."""
 

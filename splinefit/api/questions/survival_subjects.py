@@ -1,7 +1,7 @@
 """From the arguments of ``survival()`` to the rows that it is about."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,10 +34,11 @@ from splinefit.prediction.survival.hazards import (
     varying_time,
 )
 from splinefit.prediction.survival.measures import SurvivalMeasure
+from splinefit.records import record
 from splinefit.terms.variables import columns_of, make_frame
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Subjects:
     """The `points` that have a curve each: rows, or values that all of a `population` are given."""
 

@@ -1,13 +1,13 @@
 """The functions of distance from which isotropic smooths are made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import factorial, pi
 
 import numpy as np
 from scipy.special import spence, xlogy
 
 from splinefit.arrays import Floats
+from splinefit.records import value_record
 
 _MATERN_POLYNOMIALS = {1.5: (1, 1), 2.5: (1, 1, 1 / 3), 3.5: (1, 1, 2 / 5, 1 / 15)}
 _TINY = np.finfo(float).tiny
@@ -64,7 +64,7 @@ KERNELS: dict[str, Callable[[Floats, float], Floats]] = {
 }
 
 
-@dataclass(frozen=True)
+@value_record
 class Kernel:
     """One of the `KERNELS`, with its power or order as `shape`, of distances over `reach`."""
 

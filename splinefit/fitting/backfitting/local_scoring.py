@@ -7,7 +7,7 @@ held, local scoring finds the remainders and the coefficients together.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from splinefit.fitting.loss import RIDGE
 from splinefit.fitting.solver import Solution, solve
 from splinefit.formula.syntax import Name
 from splinefit.likelihoods import Likelihood
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.backfitted.local import LocalTerm
 from splinefit.terms.variables import Variable
 
@@ -40,7 +40,7 @@ _RUNAWAY = 5.0  # on a log or logit scale, a remainder that is itself a cause of
 _REMAINDERS = Variable(Name("`remainders`"))
 
 
-@dataclass(frozen=True)
+@value_record
 class Iteration:
     """One step of local scoring, whose backfitting took `cycles` turns through all the terms."""
 

@@ -1,7 +1,7 @@
 """The deviance of a coupled likelihood as a function of the coefficients."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import reduce
 from operator import add
 
@@ -12,15 +12,17 @@ from splinefit.fitting.coupled.matrix import WholeMatrix
 from splinefit.fitting.loss import ExactLoss, Expansion, WeightChanges
 from splinefit.likelihoods.survival.coupled import Coupling, Derivatives
 from splinefit.linalg import Bordered, Symmetric, covariance_root
+from splinefit.records import record
 
 INTERCEPT = 0
 """Its place. The likelihood cannot see it, and in the fitter's coordinates it stays zero."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class CoupledLoss(ExactLoss):
     """Each question is a few cumulative sums for each column. `events` are times the weights."""
 
+    _: KW_ONLY
     matrix: WholeMatrix
     coupling: Coupling
     events: Floats

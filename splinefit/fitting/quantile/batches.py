@@ -1,7 +1,6 @@
 """Passes over the one model matrix, with other responses or with each row over its spread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -57,7 +56,7 @@ def over_spread(log_spread: Floats) -> Callable[[Batch], Batch]:
     return standardised
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SteadyLoss(ExactLoss):
     """For a criterion whose information is fixed, so that no pass need ask how it moves."""
 

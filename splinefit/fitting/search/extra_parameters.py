@@ -7,7 +7,7 @@ whose small share is found as if the parameter scaled all the weights alike.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -43,7 +43,7 @@ _TOLERANCE = 1e-7
 _BY_GAIN, _BY_EDF = 20.0, 2.0
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _JointTrial(Trial):
     objective: Objective
     """At its extra parameters."""

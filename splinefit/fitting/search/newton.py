@@ -1,7 +1,6 @@
 """Newton's method for log smoothing parameters, whose optimum is often at infinity."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -26,7 +25,7 @@ _ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
 IMMATERIAL = 1e-3  # a gain that is not worth a warning if it cannot be had
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Trial:
     point: Floats
     fit: PenalizedFit

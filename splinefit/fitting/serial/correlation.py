@@ -1,7 +1,6 @@
 """The correlation of AR(1) errors, and what a fit knows of it."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -10,10 +9,10 @@ from splinefit.arrays import Floats
 from splinefit.data.time_steps import Step
 from splinefit.likelihoods import Family
 from splinefit.likelihoods.families.gaussian import Gaussian
-from splinefit.records import record
+from splinefit.records import record, value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Decay:
     """Errors that are `span` steps apart have this `correlation`.
 

@@ -7,7 +7,7 @@ which is penalized quasi-likelihood (Wolfinger and O'Connell 1993, J. Stat. Comp
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -32,6 +32,7 @@ from splinefit.fitting.serial.working import SerialPasses, WorkingModel
 from splinefit.fitting.solver import Solution, Solver, criterion_for
 from splinefit.likelihoods import response_model
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
+from splinefit.records import value_record
 
 _MOST_ROUNDS = 60
 _TOLERANCE = 1e-5
@@ -56,7 +57,7 @@ def solve_serial(
     return solution
 
 
-@dataclass(frozen=True)
+@value_record
 class _WorkingLikelihood(GeneralizedLinear):
     """That of least squares, at the family's own scale if that is known."""
 

@@ -15,6 +15,7 @@ from splinefit.errors import SplinefitError
 from splinefit.likelihoods.classes.base import Class, ClassFamily, ClassLikelihood, LogOdds
 from splinefit.likelihoods.likelihood import Average, Working
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import record, value_record
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Multinomial(ClassFamily):
         return k - 1
 
 
-@dataclass(frozen=True)
+@value_record
 class MultinomialLogit(ClassLikelihood):
     multinomial: Multinomial
     names: tuple[str, ...]
@@ -142,7 +143,7 @@ def _with_first(eta: Floats) -> Floats:
     return np.concatenate([np.zeros_like(eta[:1]), eta])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Cumulants:
     """The `WeightMoves` in closed form, without arrays of the fourth power of the classes."""
 

@@ -20,6 +20,7 @@ from splinefit.errors import SplinefitError
 from splinefit.likelihoods.classes.base import Class, ClassFamily, ClassLikelihood, LogOdds
 from splinefit.likelihoods.likelihood import Average, ExtraDerivatives, Working
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import value_record
 
 FIRST_CUT = -1.0
 """The intercept takes its place. This is where mgcv holds it."""
@@ -54,7 +55,7 @@ def _cuts(gaps: Floats) -> tuple[float, ...]:
     return FIRST_CUT, *(FIRST_CUT + np.cumsum(gaps)).tolist()
 
 
-@dataclass(frozen=True)
+@value_record
 class ProportionalOdds(ClassLikelihood):
     """Its extra parameters are the logarithms of the gaps between the cuts."""
 

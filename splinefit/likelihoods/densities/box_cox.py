@@ -28,6 +28,7 @@ from splinefit.likelihoods.likelihood import Average
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.numerics import log_t_at_centre
 from splinefit.likelihoods.quantities import Quantity
+from splinefit.records import value_record
 
 _STARTING_TAU = 10.0
 _NEGLIGIBLE_LOG = -40.0
@@ -35,7 +36,7 @@ _MUCH_CUT_OFF = 0.25
 """Of the distribution of z. As sigma runs to infinity, half of it is."""
 
 
-@dataclass(frozen=True)
+@value_record
 class BoxCoxNormalDensity(Density):
     parameters: ClassVar[tuple[str, ...]] = ("mu", "sigma", "nu")
     later_links: ClassVar[tuple[str, ...]] = ("log", "identity")
@@ -137,7 +138,7 @@ class BoxCoxNormalDensity(Density):
         return np.array([self.glm.constant_eta(math.exp(centre)), math.log(spread), 0.0])
 
 
-@dataclass(frozen=True)
+@value_record
 class BoxCoxTDensity(BoxCoxNormalDensity):
     """z has tau degrees of freedom."""
 

@@ -27,6 +27,7 @@ from splinefit.likelihoods.numerics import (
     stirling_remainder,
 )
 from splinefit.likelihoods.quantities import Quantity
+from splinefit.records import value_record
 
 _POISSON_FROM = 1e12
 """The theta from which a distribution function is the Poisson's, to within rounding."""
@@ -124,7 +125,7 @@ def _log_ratio(a: Floats, b: Floats) -> Floats:
     return np.copysign(np.log1p(np.abs(a - b) / np.minimum(a, b)), a - b)
 
 
-@dataclass(frozen=True)
+@value_record
 class NegativeBinomialDensity(Counts):
     parameters = ("mu", "theta")
 
@@ -145,7 +146,7 @@ class NegativeBinomialDensity(Counts):
         return np.array([self.glm.constant_eta(mean), self._starting_theta(mean, average)])
 
 
-@dataclass(frozen=True)
+@value_record
 class ZeroInflatedPoissonDensity(Counts):
     """With the probability `zero` a count is zero, and otherwise its mean is `mu`."""
 
@@ -215,7 +216,7 @@ class ZeroInflatedPoissonDensity(Counts):
         return eta
 
 
-@dataclass(frozen=True)
+@value_record
 class ZeroInflatedNegativeBinomialDensity(ZeroInflatedPoissonDensity):
     parameters = ("mu", "zero", "theta")
     later_links = ("logit", "log")

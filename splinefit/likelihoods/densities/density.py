@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,12 +18,13 @@ from splinefit.likelihoods.likelihood import Average, Likelihood, Working
 from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.location_scale import LEAST_VARIANCE
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import value_record
 
 LIMIT = 11.0
 """A log or a logit of this size is infinite in effect."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Density(Likelihood):
     """A likelihood whose derivatives are differences of its `log_density`.
 

@@ -1,7 +1,7 @@
 """An exponential family with a formula for its dispersion (Smyth 1989)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -10,9 +10,10 @@ from splinefit.arrays import Floats
 from splinefit.likelihoods.densities.density import Density, diagonal, require_spread, weighted_mean
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Average
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Dispersion(Density):
     """The variance is ``phi * variance(mu) / weight``, so a row's precision is weight / phi."""
 

@@ -22,6 +22,7 @@ from splinefit.likelihoods.links import LINKS, Link
 from splinefit.likelihoods.numerics import count_below
 from splinefit.likelihoods.quantiles import quantiles_from_cdf
 from splinefit.likelihoods.quantities import Quantity
+from splinefit.records import value_record
 
 _NORMAL_IQR = 1.349
 
@@ -62,7 +63,7 @@ class OwnFamily(DensityFamily):
         return np.ones_like(mu)
 
 
-@dataclass(frozen=True)
+@value_record
 class OwnDensity(Density):
     start: tuple[float, ...] = field(default=(), compare=False)
     sample_spread: float = field(default=0.0, compare=False)

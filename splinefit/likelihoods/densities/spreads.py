@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from splinefit.likelihoods.families.beta import Beta
 from splinefit.likelihoods.families.student_t import StudentT
 from splinefit.likelihoods.likelihood import Average
 from splinefit.likelihoods.location_scale import LEAST_VARIANCE
+from splinefit.records import value_record
 
 
 class _Spread(Density):
@@ -60,7 +61,7 @@ class _Spread(Density):
         return weights * diagonal(of_mu, self._information_of_spread())
 
 
-@dataclass(frozen=True)
+@value_record
 class BetaDensity(_Spread):
     parameters = ("mu", "phi")
     variance_power = -1.0
@@ -84,7 +85,7 @@ class BetaDensity(_Spread):
         return np.array([glm.starting_eta(y, weights), np.full_like(y, constants[1])])
 
 
-@dataclass(frozen=True)
+@value_record
 class StudentTDensity(_Spread):
     """nu is the same in all rows, and is estimated as it is with one formula."""
 

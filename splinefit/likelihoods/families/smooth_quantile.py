@@ -18,9 +18,10 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear
 from splinefit.likelihoods.likelihood import Working
 from splinefit.likelihoods.numerics import finite_or_inf
+from splinefit.records import record, value_record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tuning:
     """What the data decide of the loss. A typical row has a spread of 1, so z has y's unit."""
 
@@ -103,7 +104,7 @@ class Quantile(Family):
         return np.isfinite(y)
 
 
-@dataclass(frozen=True)
+@value_record
 class QuantileLoss(GeneralizedLinear):
     """`working` takes y and eta over each row's spread. All else is in the response's units."""
 

@@ -11,6 +11,7 @@ from splinefit.likelihoods.family import Family
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood, Coupling, Outcomes
 from splinefit.likelihoods.survival.matched_sets import MatchedSets
 from splinefit.likelihoods.survival.risk_sets import RiskSets
+from splinefit.records import value_record
 
 TIES = ("efron", "breslow")
 
@@ -69,7 +70,7 @@ class ConditionalBinomial(Events):
     _remedy = "Use contrast() for odds ratios."
 
 
-@dataclass(frozen=True)
+@value_record
 class PartialLikelihood(CoupledLikelihood):
     cox: Cox
 
@@ -86,7 +87,7 @@ class PartialLikelihood(CoupledLikelihood):
         return RiskSets(outcomes, efron=self.cox.ties == "efron")
 
 
-@dataclass(frozen=True)
+@value_record
 class ConditionalLikelihood(CoupledLikelihood):
     title = "conditional logistic model"
     method = "conditional likelihood"

@@ -6,7 +6,7 @@ contrast on the logit scale is a marginal log odds ratio (Lane and Nelder 1982, 
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import KW_ONLY, field, fields, replace
 from functools import partial
 from typing import Any
 
@@ -25,15 +25,17 @@ from splinefit.prediction.averages.population import Population, weights_of_rows
 from splinefit.prediction.averages.setting import Setting
 from splinefit.prediction.reference_grid import Members, ReferenceGrid, where_defined
 from splinefit.prediction.valid_means import MeanRange
+from splinefit.records import record
 
 _REMEMBERED = 3
 """Sets of points. A simultaneous band asks for the same ones twice, and a test asks again."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class AveragedGrid(ReferenceGrid):
     """Its rows still hold typical values of the other columns, which no estimate uses."""
 
+    _: KW_ONLY
     population: Population
     setting: Setting
     scale: Link

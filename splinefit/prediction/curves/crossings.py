@@ -5,7 +5,6 @@ For a straight line it is Fieller's (1954, JRSS B 16).
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from math import nan
 
 import numpy as np
@@ -13,13 +12,14 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.inference.bands import Multipliers
 from splinefit.inference.estimates import Estimates
+from splinefit.records import value_record
 
 _ZOOMS, _STEPS = 3, 24
 _REACHED = 1e-6
 """Of the curve's size. One that stays further from the value has jumped over it."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Crossing:
     """A limit that lies beyond the search is infinite."""
 

@@ -1,7 +1,7 @@
 """Where a curve is highest or lowest, and how that place moves among posterior draws."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,14 +13,14 @@ from splinefit.inference.estimates import Estimates
 from splinefit.inference.intervals import row_weights
 from splinefit.prediction.extrapolation import is_extrapolated, ranges_of
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid
-from splinefit.records import record
+from splinefit.records import record, value_record
 
 _BATCHES, _BATCH = 10, 1000
 _ZOOM = 201
 _MOST_MISSED = 0.01
 
 
-@dataclass(frozen=True)
+@value_record
 class Peak:
     """On a cycle, the interval runs on past the ends of the period, so that it holds its peak."""
 

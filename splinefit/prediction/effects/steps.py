@@ -1,7 +1,5 @@
 """Effects per unit, per chosen step or per standard deviation."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
@@ -12,12 +10,13 @@ from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.averages.population import Population, usual_weights, weights_of_rows
 from splinefit.prediction.reference_grid import Axis, ReferenceGrid
+from splinefit.records import value_record
 
 _PROBES = 23
 _ROUNDING = 1e-8
 
 
-@dataclass(frozen=True)
+@value_record
 class Step:
     """A change in a number, or in days for dates."""
 

@@ -5,7 +5,7 @@ effect. Instead the differences that the column makes are tested, whatever terms
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from splinefit.inference.term_tests import has_blind_spot, nonlinearity_test, te
 from splinefit.inference.variance_tests import departure_test
 from splinefit.linalg import triangle
 from splinefit.prediction.reference_grid import Axis
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.functional.sums import SummedTerm
 from splinefit.terms.parts import Linear
 from splinefit.terms.term import Term
@@ -35,7 +35,7 @@ _ROUNDING = 1e-8
 _POINTS_A_COEFFICIENT = 12
 
 
-@dataclass(frozen=True)
+@value_record
 class VariableTests:
     """NaN where there is no test."""
 

@@ -1,13 +1,14 @@
 """What is told of a survival curve, with its interval; and the comparison of two."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.inference.estimates import Estimates, scaled
 from splinefit.inference.intervals import Columns, interval, row_weights, transformed, with_tests
+from splinefit.records import value_record
 
 MEASURES = {
     "survival": "survival",
@@ -18,7 +19,7 @@ MEASURES = {
 """With their names in a plot."""
 
 
-@dataclass(frozen=True)
+@value_record
 class SurvivalMeasure:
     """One of the `MEASURES`: as it is, or as a "difference" or a "ratio" of two."""
 

@@ -3,12 +3,11 @@
 The statistics are those of Cleveland and Grosse (1991), Computational methods for local regression.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError, collecting_notes, note, require_choice, warn
+from splinefit.records import value_record
 from splinefit.smoothers.loess.exact import exact_fits
 from splinefit.smoothers.loess.neighbourhoods import collapse
 from splinefit.smoothers.loess.smoother import LoessCurve, LoessSmoother
@@ -19,7 +18,7 @@ _CHECKED_POINTS = 200
 _TOLERATED_ERROR = 0.02  # of interpolation, in standard deviations of the response
 
 
-@dataclass(frozen=True)
+@value_record
 class LoessFit:
     """A fit, with a value for each training row in `fitted`, `leverage` and `robustness`.
 

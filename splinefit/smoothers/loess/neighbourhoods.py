@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError, counted, note
+from splinefit.records import value_record
 
 MAX_PREDICTORS = 4
 _CHUNK_CELLS = 2**17  # small enough to stay in the processor's cache
 
 
-@dataclass(frozen=True)
+@value_record
 class Points:
     """The distinct rows of the predictors, sorted, as (x - centre) / scale, and their counts."""
 
@@ -76,7 +76,7 @@ def distinct(x: Floats) -> tuple[Floats, Integers]:
     return ordered[first], index
 
 
-@dataclass(frozen=True)
+@value_record
 class Neighbourhoods:
     """Points, the share of the rows that a local polynomial sees, and its degree."""
 

@@ -1,7 +1,6 @@
 """Local regression as a linear smoother, and the curve that it makes of one response."""
 
 import copy
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError, note
 from splinefit.linalg import sums_by
+from splinefit.records import value_record
 from splinefit.smoothers.loess.exact import LocalFits, RowFits, exact_fits, explicit_rows
 from splinefit.smoothers.loess.neighbourhoods import Neighbourhoods, Points, distinct
 from splinefit.smoothers.loess.vertices import (
@@ -22,7 +22,7 @@ MAX_ROW_CELLS = 50_000_000
 _FARTHEST = 1e30  # scales from the data's centre; fourth powers overflow not far beyond
 
 
-@dataclass(frozen=True)
+@value_record
 class LoessCurve:
     """A smoothed response, to evaluate anywhere. Its size follows the distinct points.
 

@@ -1,12 +1,11 @@
 """The choice of a span by leave-one-out or generalized cross-validation."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import collecting_notes
 from splinefit.progress import progress
+from splinefit.records import value_record
 from splinefit.smoothers.loess.neighbourhoods import Points, fewest_neighbours
 from splinefit.smoothers.loess.smoother import LoessSmoother
 from splinefit.smoothers.loess.vertices import needs_vertices
@@ -16,7 +15,7 @@ _WIDEST = 2.0
 _COARSE_STEPS, _FINE_STEPS = 16, 8
 
 
-@dataclass(frozen=True)
+@value_record
 class SpanPath:
     """The spans tried, in order, with their df and criterion (infinite where undefined)."""
 

@@ -5,12 +5,11 @@ neighbourhood radii. So they follow the data, and crowd where the surface can be
 polyharmonic spline joins them, which unlike a grid needs no fit at empty corners.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import linalg
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.records import value_record
 from splinefit.smoothers.loess import loops, polynomials
 from splinefit.smoothers.loess.exact import exact_fits
 from splinefit.smoothers.loess.neighbourhoods import (
@@ -31,7 +30,7 @@ def needs_vertices(points: Points) -> bool:
     return len(points.scale) > 1 and len(points.counts) > MAX_EXACT_POINTS
 
 
-@dataclass(frozen=True)
+@value_record
 class Vertices:
     """Places of exact fits, their radii, and the most radii from any point to its nearest.
 

@@ -11,13 +11,13 @@ by a gap. So nearly tied x cost no accuracy at any lam, and the flat prior is ex
 message. Arrays have the points on their first axis. Any further axis holds separate problems.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.compiled import Kernel
+from splinefit.records import value_record
 
 MOST_PLAIN_POINTS = 1000
 MESSAGE_SIZE = 8
@@ -65,7 +65,7 @@ def batches(problems: int, points: int) -> list[int | slice]:
     return [slice(start, start + 128) for start in range(0, problems, 128)]
 
 
-@dataclass(frozen=True)
+@value_record
 class Chain:
     """The messages that reach each point from its two sides. Neither has the point's own data."""
 

@@ -1,14 +1,13 @@
 """A natural cubic spline, held as its value and two derivatives at each knot."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError
+from splinefit.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Curve:
     """`derivatives` has the values, slopes and second derivatives at the `knots` as its rows.
 

@@ -1,7 +1,6 @@
 """Fitting a smoothing spline, and the record of the fit."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import require_lam
 from splinefit.errors import SplinefitError, note, require_choice
 from splinefit.likelihoods import ExponentialFamily
+from splinefit.records import value_record
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.least_squares import LeastSquares
 from splinefit.smoothers.spline.likelihood import Likelihood
@@ -19,7 +19,7 @@ from splinefit.smoothers.spline.search import CriterionPath
 METHODS = ("GCV", "LOOCV", "REML")
 
 
-@dataclass(frozen=True)
+@value_record
 class SplineFit:
     """A fitted smoothing spline. The curve is on the link scale.
 

@@ -1,17 +1,16 @@
 """The distinct x of the rows that carry weight, with the weight pooled at each."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
+from splinefit.records import value_record
 from splinefit.smoothers.spline.chain import Chain
 
 # A lam this much smaller than another is, beside it, zero to rounding.
 NEGLIGIBLE = 1e-18
 
 
-@dataclass(frozen=True)
+@value_record
 class Knots:
     """Increasing `x` and their positive `weights`: all that a smoother needs besides lam."""
 

@@ -1,13 +1,13 @@
 """The penalized least-squares problem, and its criteria."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import note
+from splinefit.records import value_record
 from splinefit.smoothers.spline.chain import Chain, batches, is_large
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.knots import Knots
@@ -15,7 +15,7 @@ from splinefit.smoothers.spline.rows import Rows
 from splinefit.smoothers.spline.search import CriterionPath, best_lam, lam_with_df, scan
 
 
-@dataclass(frozen=True)
+@value_record
 class Solution:
     """The fit at one lam. `weights` are the rows' working weights, and `knots` pools them."""
 

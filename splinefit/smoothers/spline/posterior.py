@@ -1,12 +1,12 @@
 """The uncertainty of a smoothing spline, which needs its knots and lam but not its rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.errors import SplinefitError
+from splinefit.records import value_record
 from splinefit.smoothers.spline.chain import Chain, batches
 from splinefit.smoothers.spline.curve import Curve
 from splinefit.smoothers.spline.knots import NEGLIGIBLE, Knots
@@ -20,7 +20,7 @@ SLOPE_STEP = 1e-4
 """As a share of the range of x. Only correlations come from differences, so it need not be tiny."""
 
 
-@dataclass(frozen=True)
+@value_record
 class Posterior:
     """What is known of the curve, whatever the response.
 

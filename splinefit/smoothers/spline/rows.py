@@ -1,16 +1,15 @@
 """The rows that carry weight, and how they pool at the knots."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.errors import SplinefitError, counted
+from splinefit.records import value_record
 
 WIDEST_RANGE = 1e30
 
 
-@dataclass(frozen=True)
+@value_record
 class Rows:
     """Responses and positive weights. `knot` is each row's place in the distinct, sorted `x`."""
 

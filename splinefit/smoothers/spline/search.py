@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
 from splinefit.errors import SplinefitError, note, warn
+from splinefit.records import value_record
 from splinefit.smoothers.spline.knots import Knots
 
 # For some lams: the df, the scores (NaN where there is no fit), and whether means are saturated.
@@ -23,7 +23,7 @@ MOST_TRUSTED_SHARE = 0.8
 ROUGH_REMEDY = "Unless the data are almost free of noise, give df or try another method."
 
 
-@dataclass(frozen=True)
+@value_record
 class CriterionPath:
     """A criterion at every lam that was tried, from the straight line towards interpolation."""
 

@@ -4,8 +4,6 @@ Its columns hold only its trend, the polynomial of its degree, which is estimate
 the other columns. The rest is no combination of fixed columns, and is found by backfitting.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from splinefit.arrays import Floats
@@ -15,7 +13,7 @@ from splinefit.data.source import in_memory
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Constant
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.smoothers.loess.neighbourhoods import MAX_PREDICTORS
 from splinefit.smoothers.loess.polynomials import monomials
 from splinefit.terms.backfitted.local_curves import NonparametricPart
@@ -101,7 +99,7 @@ class LocalTerm(Term):
         return f"Try span={self.trend.span / 2:.2g} in that term, and check again."
 
 
-@dataclass(frozen=True)
+@value_record
 class LocalPlan:
     label: str
     variables: tuple[Variable, ...]

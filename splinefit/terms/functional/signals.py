@@ -4,7 +4,7 @@ The term is the sum over positions t of x(t) f(t) (Hastie, Tibshirani and Friedm
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, about
 from splinefit.formula import bind, label_of
 from splinefit.formula.syntax import Call, Factor, Name
+from splinefit.records import value_record
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.options import constants
 from splinefit.terms.parts import Signal
@@ -76,7 +77,7 @@ def spell_out_signal(factor: Factor, columns: Sequence[str]) -> Factor:
     return Factor(factor.label, spelt_out)
 
 
-@dataclass(frozen=True)
+@value_record
 class SignalPlan:
     label: str
     variables: tuple[Variable, ...]

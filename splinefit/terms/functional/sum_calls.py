@@ -1,7 +1,7 @@
 """Reading and learning a smooth whose arguments are matrices, ``cbind(...)`` or ``lags(...)``."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
 
@@ -15,7 +15,7 @@ from splinefit.errors import SplinefitError, about, listing
 from splinefit.formula import label_of
 from splinefit.formula.entries import LAGS, Entry, Lags, entries_in, lags_in
 from splinefit.formula.syntax import SMOOTHS, Call, Constant, Expression, Name, walk
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.constraints import with_free_columns
 from splinefit.terms.functional.sums import Argument, Summed, SummedTerm
 from splinefit.terms.options import is_category
@@ -221,7 +221,7 @@ class _Weighted(Sample):
         return super().means((*parts, *self.multiplier))
 
 
-@dataclass(frozen=True)
+@value_record
 class SumPlan:
     label: str
     summand: SmoothPlan

@@ -8,7 +8,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from splinefit.bases.spline_space import combined, expanded
 from splinefit.bases.thin_plate_surface import exponents_below, monomials_of
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.areas import Areas
 from splinefit.terms.constraints import diagonalise
 from splinefit.terms.grouped.mixed import group_part
@@ -85,7 +85,7 @@ def curves_phrase(term: Term, kind: str, edf: list[float], label_of: Naming) -> 
     return f"{kind} smooth of {variables} for each level of {groups}{by} ({details})"
 
 
-@dataclass(frozen=True)
+@value_record
 class GroupCurvesPlan(ABC):
     label: str
     curve: SmoothPlan
@@ -216,7 +216,7 @@ def _orthonormal_like(targets: Floats, R: Floats, free: Floats) -> Floats:
     return free @ np.linalg.solve(triangle, turn * np.copysign(1, sizes.diagonal()))
 
 
-@dataclass(frozen=True)
+@value_record
 class RandomTensorPlan(_RandomCurvesPlan):
     """The groups' margin penalizes the size of every coefficient, so no direction is left free."""
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -13,6 +13,7 @@ from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, listing, note
 from splinefit.formula.random_terms import RandomEffects
 from splinefit.formula.syntax import Call
+from splinefit.records import value_record
 from splinefit.terms.grouped.random_effects import RandomTerm, group_indicators
 from splinefit.terms.limits import MOST_EFFECTS_A_GROUP, MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.parametric import ParametricPlan, intercept, plan_parametric
@@ -33,7 +34,7 @@ def plan_mixed(call: Call, schema: Table, settings: SmoothSettings) -> "MixedPla
     return MixedPlan(call.label, groups, asked.intercept, tuple(effects))
 
 
-@dataclass(frozen=True)
+@value_record
 class MixedPlan:
     label: str
     groups: tuple[Variable, ...]

@@ -6,7 +6,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from scipy import sparse
 from splinefit.arrays import Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.errors import SplinefitError, about, counted, note, warn
-from splinefit.records import record
+from splinefit.records import record, value_record
 from splinefit.terms.limits import MOST_RANDOM_EFFECTS, require_size
 from splinefit.terms.options import is_category, learn_levels
 from splinefit.terms.parts import Cells, Indicators, Joined, Linear, Part, product_local
@@ -159,7 +159,7 @@ class RandomTerm(Term):
         return f"a random {kind}{slopes} for {groups}{by_clause(self, label_of)} ({size})"
 
 
-@dataclass(frozen=True)
+@value_record
 class RandomPlan:
     label: str
     inputs: tuple[Variable, ...]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from splinefit.bases.spline_space import combined
 from splinefit.bases.thin_plate import mgcv_coordinates
 from splinefit.data.distribution import Distribution
 from splinefit.errors import SplinefitError, about, listing, note, require_choice, suggestion, warn
+from splinefit.records import value_record
 from splinefit.terms.areas import Areas, learn_areas
 from splinefit.terms.constraints import complement
 from splinefit.terms.limits import require_size
@@ -51,7 +52,7 @@ _SCAM_SHAPES = {
 _ADAPTABLE = ("ps", "cr", "cc", "cp")
 
 
-@dataclass(frozen=True)
+@value_record
 class CurvesPlan:
     label: str
     function: str
