@@ -44,7 +44,7 @@ class Numbers(_Measured):
 
     def take(self, rows: RowChoice) -> Self:
         exact = None if self.exact is None else self.exact[rows]
-        return type(self)(self.values[rows], exact)
+        return replace(self, values=self.values[rows], exact=exact)
 
     def owned(self) -> Self:
         return replace(super().owned(), exact=None if self.exact is None else self.exact.copy())
