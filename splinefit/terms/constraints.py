@@ -89,19 +89,22 @@ def _eigen(root: Floats) -> tuple[Floats, Floats]:
     return vectors.T, np.concatenate([singular**2, np.zeros(root.shape[1] - len(singular))])
 
 
-def centre(means: Floats, roughness: Floats) -> tuple[Floats, Floats]:
+def centre(means: Floats, roughness: Floats, *, by_constant: bool = False) -> tuple[Floats, Floats]:
     """Combinations of the columns that have mean zero, and their penalties.
 
     Each penalized column sheds its mean by way of the unpenalized ones, which costs no roughness.
     The unpenalized ones lose the direction that carried the means. The penalized and unpenalized
     coefficients stay orthogonal, which is the split that ML and ``select=True`` depend on.
+
+    In ``t2`` the first unpenalized column is the constant, and the penalized ones shed their means
+    `by_constant` alone. They then hold nothing of the lines that ``select=True`` penalizes.
     """
     free = ~is_rough(roughness)
     if not free.any():
         return _centre_penalized(means, roughness)
-    carrier = np.where(free, means, 0.0)
     identity = np.eye(len(means))
-    penalized = identity[:, ~free] - np.outer(carrier, means[~free]) / (carrier @ carrier)
+    carrier = identity[np.argmax(free)] if by_constant else np.where(free, means, 0.0)
+    penalized = identity[:, ~free] - np.outer(carrier, means[~free]) / (carrier @ means)
     unpenalized = identity[:, free] @ complement(means[free])
     roughness = with_free_columns(roughness, ~free, unpenalized.shape[1])
     return np.hstack([penalized, unpenalized]), roughness

@@ -108,7 +108,8 @@ class SmoothPlan(CurvesPlan):
         is_centred |= self.function == "t2" and bool(roughness.any(axis=0).all())
         if "pc" in self.options or not (is_centred or (self.by and self.by.multiplies)):
             zero = self._at_point(parts) @ transform if "pc" in self.options else means
-            centring, roughness = centre(zero, roughness)
+            by_constant = self.function == "t2" and "pc" not in self.options
+            centring, roughness = centre(zero, roughness, by_constant=by_constant)
             transform, means = transform @ centring, np.zeros(centring.shape[1])
         if "df" in self.options:
             penalty: Penalty | None = self._penalty_by_df(roughness)

@@ -47,6 +47,7 @@ write_values(list(
   t2_full = case("t2(w, a, k=4, full=TRUE)", 0.5),
   t2_tp = case('t2(w, a, k=4, bs="tp")'),
   t2_tp_full = case('t2(w, a, k=4, bs="tp", full=TRUE)'),
+  t2_select = case('t2(w, a, k=4, bs="tp")', select = TRUE),
   t2_shrinkage = case('t2(w, a, k=4, bs="ts")'),
   t2_d = case('t2(w, a, year, d=c(2, 1), bs="tp", k=c(8, 4))'),
   G = case('s(w, k=5, bs="tp") + s(origin, k=3, bs="re")'),
