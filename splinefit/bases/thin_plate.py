@@ -21,7 +21,7 @@ from splinefit.bases.options import (
 )
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.data.distribution import Distribution
-from splinefit.errors import SplinefitError, counted, note
+from splinefit.errors import SplinefitError, counted, note, warn
 
 MOST_POINTS = 2000
 """That a basis is built on by default."""
@@ -30,6 +30,8 @@ MOST_ASKED_POINTS = 5000
 MOST_ORDER = 6
 _MOST_MULTIPLIED_WHOLE = 300
 """On more points, running sums are quicker than forming the kernel."""
+_MOST_CONDITION = 1e6
+"""Of the functions' values at the points. Their cross-products then keep four digits."""
 
 _gauss_rule = cache(np.polynomial.legendre.leggauss)
 
@@ -68,6 +70,8 @@ def thin_plate(
     centred = (origins - x.mean) / unit
     weights = _radial_weights(_kernel(points, order), centred[1:], size, order)
     radial = _radial_pieces(weights, gaps, order)
+    polynomials = np.concatenate([radial, _power_pieces(x, centred, unit, order)], axis=2)
+    _warn_of_rounding(polynomials[1:, 0])
     root = np.zeros((size - order, size))
     root[:, :-order] = _roughness_root(radial, gaps, order) * unit ** (0.5 - order)
     return PiecewiseBasis(
@@ -77,7 +81,7 @@ def thin_plate(
         breaks=points,
         origins=origins,
         unit=unit,
-        polynomials=np.concatenate([radial, _power_pieces(x, centred, unit, order)], axis=2),
+        polynomials=polynomials,
         first=np.zeros(len(origins), dtype=np.intp),
         combinations=np.eye(size),
     )
@@ -109,6 +113,15 @@ def note_subset(n_points: int) -> None:
         f"the basis is built on {n_points:,} of the distinct points, and fitted to every row. "
         "knots= chooses others."
     )
+
+
+def _warn_of_rounding(values: Floats) -> None:
+    """Beside a far outlier, the radial functions are all but a polynomial at the other points."""
+    if np.linalg.cond(values) > _MOST_CONDITION:
+        warn(
+            "the values are so unevenly spread that rounding may distort this thin plate. Check "
+            'for outliers or codes for missing values, transform the variable, or use bs="cr".'
+        )
 
 
 def _sums_from_left(weights: Floats, gaps: Floats, degree: int) -> list[Floats]:

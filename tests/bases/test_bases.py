@@ -1,5 +1,6 @@
 """The bases by their mathematical properties, and what they say to input that they cannot use."""
 
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
@@ -158,8 +159,25 @@ def test_thin_plate_spans_the_leading_eigenvectors(x):
 @pytest.mark.parametrize("n", [60, 500])
 def test_an_outlier_does_not_blur_the_thin_plate(n, outlier):
     x, y = np.append(uniform(n), outlier), np.append(np.sin(9 * uniform(n)), 0)
-    Q = np.linalg.qr(tp(of(x), k=15).evaluate(x)).Q
+    with pytest.warns(FitWarning, match="rounding") if abs(outlier) > 1e3 else nullcontext():
+        Q = np.linalg.qr(tp(of(x), k=15).evaluate(x)).Q
     assert np.std(y - Q @ (Q.T @ y)) < 0.005
+
+
+@pytest.mark.parametrize("smooth", ["s(x)", "s(x, fx=True)"])
+@pytest.mark.parametrize("outlier", [1e4, 1e5, 1e6, 1e7])
+def test_a_thin_plate_settles_as_an_outlier_recedes_or_else_warns(smooth, outlier):
+    def fitted(outlier):
+        y = np.sin(9 * uniform(300)) + uniform(300, seed=1)
+        data = {"x": np.append(uniform(300), outlier), "y": np.append(y, 0)}
+        return sf.gam(f"y ~ {smooth}", data).fittedvalues
+
+    if outlier == 1e4:
+        assert_allclose(fitted(outlier), fitted(1e3), atol=1e-4)
+    else:
+        with pytest.warns(FitWarning) as found:
+            fitted(outlier)
+        assert "s(x): the values are so unevenly spread" in str(found[0].message)
 
 
 def test_many_values_are_thinned():
