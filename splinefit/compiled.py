@@ -13,7 +13,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Four: TypeAlias = tuple[float, float, float, float]
 
-_REPAID_FROM = 40_000_000
+_REPAID_FROM = 100_000_000
 """Entries of a model matrix, over all passes, on which NumPy loses the time that numba loads in."""
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from splinefit.arrays import Integers
+from splinefit.arrays import Booleans, Integers
 from splinefit.data.columns import Table
 from splinefit.data.time_steps import Neighbours
 from splinefit.formula import columns_used
@@ -58,14 +58,23 @@ class Series:
         return self.time.role == "position"
 
     def order(self, frame: Table) -> Order:
-        """The series come in the order of their first rows."""
-        times, rows = self.time.values(frame), np.arange(frame.n_rows)
-        series = pd.factorize(self.by.codes(frame))[0] if self.by else np.zeros_like(rows)
-        changes = np.diff(series)
-        if not ((changes > 0) | ((changes == 0) & (np.diff(times) >= 0))).all():
-            rows = np.lexsort((times, series))
-            changes = np.diff(series[rows])
-        return Order(rows, np.flatnonzero(changes == 0) + 1)
+        rows, follows = self.sorting(frame)
+        return Order(np.arange(frame.n_rows)[rows], np.flatnonzero(follows))
+
+    def sorting(self, frame: Table) -> tuple[Integers | slice, Booleans]:
+        """What puts the rows in order, and which of them then follow another in their series.
+
+        The series come in the order of their first rows.
+        """
+        times, follows = self.time.values(frame), np.zeros(frame.n_rows, dtype=bool)
+        series = pd.factorize(self.by.codes(frame))[0] if self.by else np.zeros_like(follows)
+        advances = np.where(
+            series[1:] == series[:-1], times[1:] >= times[:-1], series[1:] > series[:-1]
+        )
+        rows = slice(None) if advances.all() else np.lexsort((times, series))
+        series = series[rows]
+        follows[1:] = series[1:] == series[:-1]
+        return rows, follows
 
     def neighbours(self, frame: Table, order: Order) -> Neighbours:
         times, (rows, later) = frame[self.time.key], order

@@ -15,6 +15,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Column, Labels, Level, Numbers, Table
 from splinefit.data.levels import as_labels, level_text, levels_of
 from splinefit.data.source import InMemory, Source
@@ -29,27 +30,35 @@ from splinefit.terms.variables import Variable
 
 Result = TypeVar("Result")
 
+_MOST_TALLIES = 8
+"""For each partition. They are slow to merge if few gaps are equal."""
+
 
 @record
 class Stretch:
     frame: Table
-    later: Integers
-    """The rows that follow the row before them in their series."""
+    follows: Booleans
+    """Whether a row follows the row before it in its series."""
     is_own: Booleans
     """False for a row that another stretch counts, and that is here only as a neighbour."""
 
+    @property
+    def later(self) -> Integers:
+        """The rows that follow."""
+        return np.flatnonzero(self.follows)
+
     def neighbours(self, key: str) -> Neighbours:
-        return Neighbours(self.frame[key].take(self.later - 1), self.frame[key].take(self.later))
+        times, later = self.frame[key], self.later
+        return Neighbours(times.take(later - 1), times.take(later))
 
     def split(self, n_rows: int) -> list["Stretch"]:
         """Each but the first starts with the last row of the one before."""
         parts = []
         for start in range(0, max(self.frame.n_rows, 1), n_rows):
             at = slice(max(start - 1, 0), start + n_rows)
-            later = self.later[slice(*np.searchsorted(self.later, [start, at.stop]))] - at.start
-            is_own = self.is_own[at].copy()
-            is_own[: start - at.start] = False
-            parts.append(Stretch(self.frame.take(at), later, is_own))
+            follows, is_own = self.follows[at].copy(), self.is_own[at].copy()
+            follows[: start - at.start] = is_own[: start - at.start] = False
+            parts.append(Stretch(self.frame.take(at), follows, is_own))
         return parts
 
 
@@ -66,15 +75,18 @@ class Stretches:
     @classmethod
     def of(cls, series: Series, training: Training) -> "Stretches":
         parts = training.frames.map(with_weight).map(partial(_in_order, series))
-        sources = parts, *_seams(series, parts, training.rows)
+        sources, time = (parts, *_seams(series, parts, training.rows)), series.time.key
 
         def over_pairs(
             summarise: Callable[[Neighbours], Result], merge: Callable[[Result, Result], Result]
         ) -> Result:
-            pairs = (own.map(lambda part: part.neighbours(series.time.key)) for own in sources)
-            return reduce(merge, (own.reduce(summarise, merge) for own in pairs))
+            def of_part(part: Stretch) -> Result:
+                pieces = part.split(max(chunk_rows(1), part.frame.n_rows // _MOST_TALLIES))
+                return reduce(merge, each(lambda own: summarise(own.neighbours(time)), pieces))
 
-        n_pairs = sum(own.reduce(lambda part: len(part.later), add) for own in sources)
+            return reduce(merge, (own.reduce(of_part, merge) for own in sources))
+
+        n_pairs = sum(own.reduce(lambda part: int(part.follows.sum()), add) for own in sources)
         _check_count(series, parts, n_pairs)
         step = learn_step(over_pairs, counts_rows=series.counts_rows)
         return cls(
@@ -92,20 +104,17 @@ class Stretches:
 
 
 def _in_order(series: Series, frame: Table) -> Stretch:
-    rows, later = series.order(frame)
-    if (np.diff(rows) < 0).any():
-        frame = frame.take(rows)
-    _require_advance(series, frame, later)
-    return Stretch(frame, later, np.ones(frame.n_rows, dtype=bool))
+    rows, follows = series.sorting(frame)
+    _require_advance(series, frame := frame.take(rows), follows)
+    return Stretch(frame, follows, np.ones(frame.n_rows, dtype=bool))
 
 
-def _require_advance(series: Series, frame: Table, later: Integers) -> None:
+def _require_advance(series: Series, frame: Table, follows: Booleans) -> None:
     times = series.time.values(frame)
-    gaps = times[later] - times[later - 1]
-    if (gaps < 0).any():
+    if (follows[1:] & (times[1:] < times[:-1])).any():
         _refuse_partitions(series)
-    if (gaps == 0).any():
-        row, time = frame.take(later[gaps == 0][:1]), series.time.label
+    if len(tied := np.flatnonzero(follows[1:] & (times[1:] == times[:-1]))):
+        row, time = frame.take(tied[:1]), series.time.label
         found = f"{time} is {level_text(_first_level(row[series.time.key]))} in several rows"
         if series.by is None:
             raise SplinefitError(
@@ -144,15 +153,15 @@ def _seams(
     if not seams:
         return []
     frame = _stacked([end.row for _, *pair in seams for end in pair])
-    later = np.arange(1, frame.n_rows, 2)
+    follows = np.arange(frame.n_rows) % 2 == 1
     if series.counts_rows:  # each partition has counted from its own start
         names = {end.name for _, end, _ in seams}
         counts = rows.reduce(lambda part: [_count_rows(series, part.frame, names)], add)
         times: Floats = series.time.values(frame).copy()
-        times[later] += [sum(own[end.name] for own in counts[at]) for at, end, _ in seams]
+        times[follows] += [sum(own[end.name] for own in counts[at]) for at, end, _ in seams]
         frame = frame.with_columns({series.time.key: Numbers(times)})
-    _require_advance(series, frame, later)
-    return [InMemory(Stretch(frame, later, np.zeros(frame.n_rows, dtype=bool)))]
+    _require_advance(series, frame, follows)
+    return [InMemory(Stretch(frame, follows, np.zeros(frame.n_rows, dtype=bool)))]
 
 
 def _ends(series: Series, frame: Table) -> list[_End]:

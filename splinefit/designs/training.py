@@ -96,8 +96,7 @@ def given_schema(learn: Callable[[Table], Result], tables: Source[Table]) -> Res
 
 def _require_values(tables: Source[Table]) -> None:
     def look(table: Table) -> tuple[int, np.ndarray]:
-        present = [not column.missing().all() for column in table.columns.values()]
-        return table.n_rows, np.array(present, dtype=int)
+        return table.n_rows, np.array([*map(_has_value, table.columns.values())], dtype=int)
 
     n_rows, present = tables.reduce(look, add)
     if n_rows == 0:
@@ -107,6 +106,11 @@ def _require_values(tables: Source[Table]) -> None:
             f"Every value of {listing(empty)} is missing, so no row can be used. Check how the "
             "data were read, or leave it out of the formula."
         )
+
+
+def _has_value(column: Column) -> bool:
+    """The first row nearly always tells."""
+    return not (column.take(slice(1)).missing().all() and column.missing().all())
 
 
 @record
@@ -143,8 +147,10 @@ def count_rows(variables: Iterable[Variable], rows: Source[Evaluated]) -> tuple[
 
     def count(rows: Evaluated) -> tuple[int, int, np.ndarray, np.ndarray]:
         columns = [rows.frame[variable.key] for variable in variables]
-        missing = np.array([column.missing().sum() for column in columns], dtype=int)
-        return int(rows.kept.sum()), len(rows.kept), missing, np.array([*map(_largest, columns)])
+        dropped = np.flatnonzero(~rows.kept)
+        missing = np.array([column.take(dropped).missing().sum() for column in columns], dtype=int)
+        n_rows = len(rows.kept)
+        return n_rows - len(dropped), n_rows, missing, np.array([*map(_largest, columns)])
 
     n_kept, n_rows, missing, largest = rows.reduce(
         count, lambda a, b: (*add(a[:3], b[:3]), np.maximum(a[3], b[3]))

@@ -48,6 +48,8 @@ class Solution:
     """By the labels of the terms whose smoothness they chose."""
     correlation: SerialCorrelation | None = None
     """If there is one, the optimum is that of the whitened working model."""
+    unwhitened: Expansion | None = None
+    """For least squares with a correlation, the plain sum of squares at the optimum."""
 
     def predicted(self) -> Predicted:
         return self.loss.passes.predicted(self.optimum.trial.fit.coefficients)

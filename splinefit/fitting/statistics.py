@@ -120,8 +120,8 @@ class _LeastSquares:
     @classmethod
     def of(cls, solution: Solution) -> "_LeastSquares | None":
         """None for other fits, and where large effects have cancelled the deviance's digits."""
-        loss, optimum = solution.loss, solution.optimum.trial.fit.optimum
-        if loss.saturated is None or solution.correlation is not None:
+        loss, optimum = solution.loss, solution.unwhitened or solution.optimum.trial.fit.optimum
+        if loss.saturated is None:
             return None
         squares = optimum.information.diagonal() * optimum.coefficients**2
         has_intercept = loss.passes.layout.design.predictors[0].has_intercept

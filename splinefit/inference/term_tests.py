@@ -3,6 +3,7 @@
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats
+from splinefit.bases.knots import thinned
 from splinefit.bases.piecewise import PiecewiseBasis
 from splinefit.bases.spatial.radial import RadialBasis
 from splinefit.bases.unpenalized.polynomial import PolynomialBasis
@@ -134,10 +135,16 @@ def _lines_among(values: Floats, x: Floats) -> tuple[Floats, bool]:
 
 
 def _deciding_points(basis: PiecewiseBasis) -> Floats:
-    """Enough points on each piece that a spline which is straight at them is straight."""
-    count = basis.polynomials.shape[1] + 1
+    """Enough points on each piece that a spline which is straight at them is straight.
+
+    A thin plate has far more pieces than functions, so some of its breaks will do.
+    """
+    count, breaks = (
+        basis.polynomials.shape[1] + 1,
+        thinned(basis.breaks, 10 * len(basis.combinations)),
+    )
     steps = (np.arange(count) + 0.5) / count
-    return (basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * steps).ravel()
+    return (breaks[:-1, None] + np.diff(breaks)[:, None] * steps).ravel()
 
 
 def _given_df_test(model: FittedModel, term: Term, active: Booleans, lines: Floats) -> Significance:

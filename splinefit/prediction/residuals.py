@@ -154,7 +154,9 @@ def _serial_leverage(model: FittedModel, frame: Table) -> Floats:
     carried[later] = a
     layout = Layout(model.design, is_large(len(rows), model.design.n_corner), found.whitening)
     V, values, done = layout.form_to_rows(found.factorization.inverse.selected()), [], 0
-    whole = Stretch(frame.take(rows), later, np.ones(len(rows), dtype=bool))
+    whole = Stretch(
+        frame.take(rows), np.isin(np.arange(len(rows)), later), np.ones(len(rows), dtype=bool)
+    )
     for part in whole.split(layout.chunk_rows):
         X, roots = layout.rows(part.frame), np.sqrt(working_weights(model, part.frame))
         a = carried[max(done - 1, 0) + part.later]

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from splinefit.arrays import Floats, Integers
@@ -48,6 +49,8 @@ class Variable:
         return columns_used(self.expression)
 
     def read(self, table: Table) -> Column:
+        if self.role == "position" and not self.columns:  # all the rows have the same value
+            return Numbers(np.arange(table.n_rows, dtype=float))
         return self.encode(evaluate(self.expression, table))
 
     def encode(self, column: Column) -> Column:

@@ -20,7 +20,7 @@ from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.errors import note, warn
-from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic
+from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic, moved
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood
 from splinefit.fitting.search.extra_parameters import extra_at_fitted
 from splinefit.fitting.search.newton import Objective
@@ -84,7 +84,8 @@ class _SerialSolver:
     def solve(self) -> Solution:
         """The working model is first that of the fit with independent errors."""
         solution = self.solver.solve()
-        coefficients, z, search = solution.optimum.trial.fit.coefficients, None, None
+        independent = solution.optimum.trial.fit.optimum
+        coefficients, z, search = independent.coefficients, None, None
         if _is_exact(solution) and self.rho is None:
             note("The fit is exact, which leaves no errors to estimate rho from. It is set to 0.")
             self.rho = 0.0
@@ -109,6 +110,9 @@ class _SerialSolver:
             self._tell_of_limits(z)
             correlation = replace(solution.correlation, profile=search.profile())
             solution = replace(solution, correlation=correlation)
+        if solution.loss.likelihood.is_linear:
+            step = solution.optimum.trial.fit.coefficients - independent.coefficients
+            solution = replace(solution, unwhitened=moved(independent, step))
         return replace(solution, settled=is_settled)
 
     def _with_extra(self, solution: Solution) -> ExactLoss:

@@ -18,6 +18,7 @@ import numpy as np
 
 from splinefit.arrays import Floats, Integers
 from splinefit.data.chunks import add
+from splinefit.data.time_steps import Step
 from splinefit.designs.rows import Rows
 from splinefit.designs.stretches import Stretch, Stretches
 from splinefit.fitting.loss import ExactLoss, Expansion
@@ -55,7 +56,12 @@ class _Squares:
 class _Piece:
     chunk: Chunk
     stretch: Stretch
-    gaps: Floats
+    step: Step
+    time: str
+    """Its key in the frame."""
+
+    def gaps(self) -> Floats:
+        return self.step.gaps(self.stretch.neighbours(self.time))
 
 
 @record
@@ -88,9 +94,8 @@ class _WorkingRows:
         return _Squares(float(residuals @ residuals), rows.transpose_times(residuals[None]), cross)
 
     def whitened(self, decay: Decay) -> _Squares:
-        stretch, a = self.piece.stretch, decay.at(self.piece.gaps)
-        counts, spread = stretch.is_own.astype(float), np.sqrt(1 - a**2)
-        counts[stretch.later] -= 1
+        stretch, a = self.piece.stretch, decay.at(self.piece.gaps())
+        counts, spread = stretch.is_own.astype(float) - stretch.follows, np.sqrt(1 - a**2)
         return self.alone(counts) + self.paired(stretch.later, 1 / spread, -a / spread)
 
     def by_gap(self, gaps: Floats) -> tuple[_Squares, ...]:
@@ -100,20 +105,22 @@ class _WorkingRows:
         if len(gaps) == 1:
             differences = self.paired(stretch.later, 1.0, -1.0)
             return every, differences, self._sums(every, differences)
-        pairs = (stretch.later[self.piece.gaps == gap] for gap in gaps)
+        every_later, own_gaps = stretch.later, self.piece.gaps()
+        pairs = (every_later[own_gaps == gap] for gap in gaps)
         combined = (self.paired(later, 1.0, sign) for later in pairs for sign in (-1.0, 1.0))
         return every, *combined
 
     def _sums(self, every: _Squares, differences: _Squares) -> _Squares:
         """By (a + b)^2 = 2 a^2 + 2 b^2 - (a - b)^2, where most rows are in two pairs."""
         stretch = self.piece.stretch
-        excess = 2.0 * stretch.is_own
-        excess[stretch.later] -= 1
-        excess[stretch.later - 1] -= 1
+        excess = 2 * stretch.is_own.astype(np.int8) - stretch.follows
+        excess[:-1] -= stretch.follows[1:]
         sums = every.scaled(4) + differences.scaled(-1)
         for sign in (-1, 1):
             ends = np.flatnonzero(sign * excess > 0)
-            sums += self.paired(ends, np.sqrt(2 * np.abs(excess[ends])), 0.0).scaled(-sign)
+            sums += self.paired(ends, np.sqrt(2 * np.abs(excess[ends], dtype=float)), 0.0).scaled(
+                -sign
+            )
         return sums
 
 
@@ -125,10 +132,8 @@ class SerialPasses:
         time = stretches.series.time.key
 
         def pieces(whole: Stretch) -> list[_Piece]:
-            return [
-                _Piece(Chunk(own.frame, layout, keeps), own, step.gaps(own.neighbours(time)))
-                for own in whole.split(layout.chunk_rows)
-            ]
+            parts = whole.split(layout.chunk_rows // 2)  # the pairs take as much room again
+            return [_Piece(Chunk(own.frame, layout, keeps), own, step, time) for own in parts]
 
         self.gaps, self._advance = stretches.gaps.gaps, passes.advance
         self._pieces = [source.map(pieces) for source in stretches.sources]
