@@ -120,3 +120,21 @@ def test_what_is_for_a_mean_is_refused(data, formula, options, message):
 def test_p_is_one_probability(p):
     with pytest.raises(sf.SplinefitError, match="above 0 and below 1"):
         sf.Quantile(p)
+
+
+@pytest.mark.parametrize(("start", "p"), [(0.5, 0.5), (0.8, 0.9)])
+def test_a_response_that_stays_at_zero_does_not_flatten_the_rest(start, p):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 300)
+    y = np.maximum(rng.normal(4 * (x - start), 0.5), 0)
+    with pytest.warns(sf.FitWarning, match="hardly varies in part of the data"):
+        fit = sf.gam("y ~ s(x)", {"x": x, "y": y}, family=sf.Quantile(p))
+    truth = np.maximum(stats.norm.ppf(p, 4 * (x - start), 0.5), 0)
+    assert np.abs(fit.fittedvalues - truth).mean() < 0.25 * truth.mean()
+    assert np.mean((y < fit.fittedvalues)[truth > 0.2]) == pytest.approx(p, abs=0.06)
+
+
+def test_a_spread_that_is_only_very_uneven_keeps_its_narrow_bands():
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 300)
+    fit = sf.gam("y ~ s(x)", {"x": x, "y": rng.normal(0, np.exp(6 * x))}, family=FAMILY)
+    narrow, wide = fit.predictions({"x": [0.1, 0.9]}).std_error
+    assert wide > 20 * narrow

@@ -38,6 +38,10 @@ _SETTLED = 0.9
 """The share of the typical residual that is left by a round after which no other is needed."""
 _LEAST_SIZE, _MOST_SIZE = 0.002, 20.0
 """Of a residual over a typical one, so that neither exact fits nor outliers decide the spread."""
+_UNEVEN = 1.5
+"""The mean spread, where a typical one is 1, past which a fit with a floor under it is tried."""
+_BETTER = 0.8
+"""The share of the pinball loss under which that fit is taken."""
 _FEWEST_BEYOND = 5
 _LEAST_SQUARES = GeneralizedLinear(response_model("gaussian", None))
 _OF_ROOTS = GeneralizedLinear(response_model(Quasi("log", "mu^2"), None))
@@ -63,17 +67,26 @@ def solve_quantile(
 ) -> Solution:
     """`frames` hold the rows that have weight."""
     pilots = _Pilots(Solver(design, frames, _LEAST_SQUARES, Selection(), advance))
-    centre = pilots.about(pilots.mean)
-    for _ in range(_MOST_ROUNDS):
-        tuning = centre.residuals.tuning(0.5, centre.residuals.unit / 2)
-        median = pilots.fit(Quantile(0.5), tuning, centre, pilots.penalties, Selection())
-        before, centre = centre, pilots.about(median, centre)
-        if centre.residuals.unit > _SETTLED * before.residuals.unit:
-            break
+
+    def fitted(floor: float) -> tuple[_Centre, Solution]:
+        centre = pilots.median(floor)
+        tuning = centre.residuals.tuning(family.p)
+        if floor:  # the residuals have no one distribution to correct the level by
+            tuning = replace(tuning, level=family.p)
+        return centre, pilots.fit(family, tuning, centre, pilots.solver.penalties, selection)
+
+    centre, solution = fitted(0.0)
+    if centre.mean_spread > _UNEVEN:
+        # Where y is constant, each round finds a smaller spread, until those rows outweigh all.
+        floored = fitted(pilots.pinball(pilots.mean, 0.5))
+        if pilots.pinball(floored[1], family.p) < _BETTER * pilots.pinball(solution, family.p):
+            centre, solution = floored
+            warn(
+                "The response hardly varies in part of the data, as when it stays at zero. The "
+                "quantile follows all the rows, but its bands and tests are not reliable. For "
+                "those, leave that part out."
+            )
     _warn_of_few_rows(family.p, centre.residuals)
-    solution = pilots.fit(
-        family, centre.residuals.tuning(family.p), centre, pilots.solver.penalties, selection
-    )
     # The null model has one spread and needs no smoothing, so its loss keeps the plain level.
     tuning = replace(_tuning_of(solution.loss), level=family.p)
     plain = _likelihood(family, replace(tuning, bandwidth=tuning.bandwidth / 100))
@@ -124,12 +137,33 @@ class _Pilots:
         rounding = 100 * solver.loss.noise + 1e-20 * solver.loss.null_deviance
         self._least = math.sqrt(rounding / solver.totals.weight)
 
-    def about(self, centre: Solution, before: _Centre | None = None) -> _Centre:
+    def median(self, floor: float) -> _Centre:
+        """`floor` is added to the size of every residual."""
+        centre = self._about(self.mean, floor)
+        for _ in range(_MOST_ROUNDS):
+            tuning = centre.residuals.tuning(0.5, centre.residuals.unit / 2)
+            median = self.fit(Quantile(0.5), tuning, centre, self.penalties, Selection())
+            before, centre = centre, self._about(median, floor, centre)
+            if centre.residuals.unit > _SETTLED * before.residuals.unit:
+                break
+        return centre
+
+    def pinball(self, solution: Solution, p: float) -> float:
+        """The mean loss, with no allowance for the spread."""
+        local = self.layout.to_rows(solution.optimum.trial.fit.coefficients)
+
+        def loss(batch: Batch) -> float:
+            residuals = batch.y - (batch.rows.times(local) + batch.offset)[0]
+            return float(batch.weights @ (residuals * (p - (residuals < 0))))
+
+        return self.passes.total(loss) / self.solver.totals.weight
+
+    def _about(self, centre: Solution, floor: float, before: _Centre | None = None) -> _Centre:
         """The spread is the square of the mean root of the residuals' sizes, which has light tails.
 
         A row's own residual counts by one less its leverage, and a typical one for the rest.
         """
-        fit, form, least = centre.optimum.trial.fit, self._form, self._least
+        fit, form, least = centre.optimum.trial.fit, self._form, self._least + floor
         local, weight = self.layout.to_rows(fit.coefficients), self.solver.totals.weight
 
         def sized(batch: Batch) -> tuple[Floats, Floats]:
