@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from splinefit.arrays import Floats, Integers
+from splinefit.data.checks import warn_of_similar_levels
 from splinefit.data.chunks import add
 from splinefit.data.columns import Level, Numbers, Table
 from splinefit.data.levels import codes_in, level_text, levels_of
@@ -116,7 +117,11 @@ class _Cells:
     @classmethod
     def of(cls, frames: Source[Table], response: Response) -> "_Cells":
         def levels(variable: Variable | None) -> tuple[Level, ...]:
-            return levels_of(frames.map(lambda frame: frame[variable.key])) if variable else ("",)
+            if variable is None:
+                return ("",)
+            found = levels_of(frames.map(lambda frame: frame[variable.key]))
+            warn_of_similar_levels(found, variable.label)
+            return found
 
         return cls(response, *frames.ask_each(levels, (response.cluster, response.strata)))
 
@@ -161,8 +166,9 @@ def _check_sizes(response: Response, cells: _Cells, sizes: Integers, df: int) ->
     unit = f"cluster of {response.cluster.label}" if response.cluster else "row"
     lonely = [level_text(cells.stratum_levels[j]) for j in np.flatnonzero(sizes == 1)]
     if response.strata and lonely:
+        which = "The stratum" if len(lonely) == 1 else "Each of the strata"
         raise SplinefitError(
-            f"The stratum {listing(lonely)} of {response.strata.label} has only one {unit}, so "
+            f"{which} {listing(lonely)} of {response.strata.label} has only one {unit}, so "
             "its variance is unknown. Merge it with a similar stratum. If the data are a "
             "subpopulation, keep the other rows and give them a weight of zero."
         )

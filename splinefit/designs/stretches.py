@@ -15,6 +15,7 @@ from typing import NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from splinefit.arrays import Booleans, Floats, Integers
+from splinefit.data.checks import warn_of_similar_levels
 from splinefit.data.chunks import chunk_rows, each
 from splinefit.data.columns import Column, Labels, Level, Numbers, Table
 from splinefit.data.levels import as_labels, level_text, levels_of
@@ -198,9 +199,11 @@ def _check_count(series: Series, parts: Source[Stretch], n_pairs: int) -> None:
     if series.by is None:
         return
     key = series.by.key
+    names = levels_of(parts.map(lambda part: part.frame[key]))
+    warn_of_similar_levels(names, series.by.label)
     if not isinstance(parts, InMemory):
         n_rows = parts.reduce(lambda part: part.frame.n_rows, add)
-        if n_rows - n_pairs > len(levels_of(parts.map(lambda part: part.frame[key]))):
+        if n_rows - n_pairs > len(names):
             _refuse_partitions(series)
     if n_pairs == 0:
         raise SplinefitError(

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from splinefit.bases.options import is_number
-from splinefit.data.checks import numbers_of
-from splinefit.data.columns import Column, Numbers, Table
+from splinefit.data.checks import numbers_of, warn_of_similar_levels
+from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.lagging import Clock
+from splinefit.data.levels import levels_of
 from splinefit.data.matrices import Lagged, Matrix, refuse_matrix
 from splinefit.data.source import InMemory, Source
 from splinefit.errors import SplinefitError, note
@@ -146,6 +147,8 @@ def frozen_lags(call: Call, source: Source[Table]) -> Call:
     for name in columns_used(series):
         if not isinstance(schema[name], Numbers):
             raise SplinefitError(f"{name} must be numbers here. Convert it with .astype(float).")
+    if by and isinstance(schema[by], Labels):
+        warn_of_similar_levels(levels_of(source.map(lambda table: table[by])), by)
     if clock.time is None:
         note(
             "Without time=, lags() counts rows, in the order of the data. Give time= if they may "

@@ -16,7 +16,7 @@ def test_a_random_model_gives_consistent_answers_or_refuses(seed, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     from combinations import outcomes
 
-    for error in outcomes(seed, slow_share=0).values():
+    for error in outcomes(seed, share=0.6, slow_share=0).values():
         if not isinstance(error, sf.SplinefitError | None):
             raise error
 
@@ -107,6 +107,22 @@ def test_drop1_tests_a_trait_of_the_groups_as_the_summary_does():
 def test_relative_hazards_that_would_overflow_are_refused(term):
     with pytest.raises(sf.SplinefitError, match=r"far from zero.*center\(\)"):
         sf.gam(f"Surv(y + 1, id % 3 > 0) ~ {term}", counts(0, 80, 1, zeros=0))
+
+
+@pytest.mark.parametrize(
+    ("term", "options"),
+    [
+        ("x", {"cluster": "id"}),
+        ("x", {"survey": sf.Survey(strata="id")}),
+        ("x", {"correlation": sf.AR1(by="id")}),
+        ("lags(x, 0:2, by=id, k=3)", {}),
+    ],
+)
+def test_an_id_with_two_spellings_gets_a_warning(term, options):
+    data = counts(0, 200, 8, zeros=0)
+    data["id"] = np.where(data.index < 4, "P0 ", "p" + data.id.astype(str))
+    with pytest.warns(sf.FitWarning, match="differ only by case or outer spaces: 'P0 ', 'p0'"):
+        sf.gam(f"y ~ {term}", data, **options)
 
 
 def test_random_formulas_fit_or_are_refused(monkeypatch):
