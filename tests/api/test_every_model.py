@@ -67,6 +67,18 @@ MODELS = {
         ("smoother",),
     ),
     "Box-Cox": (["exp(y) ~ x + g", "~ x"], {"family": "box_cox_normal"}, ("smoother",)),
+    "Box-Cox t": (["exp(y) ~ x + g", "~ x", "~ g"], {"family": "box_cox_t"}, ("smoother",)),
+    "zero-inflated negative binomial": (
+        ["I(count * (w < 1.7)) ~ x + g", "zero ~ x", "theta ~ g"],
+        {"family": "zero_inflated_negative_binomial"},
+        ("smoother",),
+    ),
+    "quasi": (
+        "exp(y) ~ s(x, k=5) + g",
+        {"family": sf.Quasi("log", "mu^2")},
+        ("plot_centiles", "centiles", "predictions", "quantiles", "simulate", "step"),
+    ),
+    "dispersion": (["exp(y) ~ x + g", "phi ~ x"], {"family": "gamma"}, ("smoother",)),
     "own likelihood": (["y ~ s(x, k=5) + g", "~ x"], {"family": Logistic()}, ("smoother",)),
     "correlated slopes": ("y ~ s(x, k=6) + g + (1 + x | id)", {}, ()),
     "nested": ("count ~ s(x, k=6) + g + (1 | site/g)", {"family": "poisson"}, ()),
@@ -225,7 +237,7 @@ def test_a_saved_model_gives_the_same_answers(name, reloaded):
     fit, reloaded = fitted(name), functools.partial(reloaded, context={"logistic": Logistic()})
     loaded = reloaded(fit)
     assert str(loaded.summary()) == str(fit.summary())
-    has_no_interval = name in IN_SETS or name == "quantile"
+    has_no_interval = name in IN_SETS or "predictions" in MODELS[name][2]
     for options in ({"interval": "prediction"}, {"band": "simultaneous"})[has_no_interval:]:
         ours, theirs = (own.predictions(data(), **options) for own in (loaded, fit))
         assert_frame_equal(ours, theirs, rtol=1e-7, atol=0)

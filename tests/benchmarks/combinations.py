@@ -2,8 +2,9 @@
 
     python tests/benchmarks/combinations.py FIRST_SEED COUNT
 
-Each call must give finite answers that agree with one another, or a SplinefitError. Every fault is
-printed, and so is the first refusal of each kind, for a reader to judge whether its cause is true.
+Each model takes a random share of the steps. Each call must give finite answers that agree with one
+another, or a SplinefitError. Every fault is printed, and so is the first refusal of each kind, for
+a reader to judge whether its cause is true.
 """
 
 import random
@@ -220,7 +221,9 @@ class Trial:
 
     def check_score(self):
         found = self.fit.score(self.data).iloc[0]
-        if "log_score" in found and not re.search("weight|AR1|Surv|strata", str(self.case)):
+        is_plain = not re.search("weight|AR1|Surv|strata", str(self.case))
+        # The scale in llf is not corrected for the df, and that in the score is.
+        if "log_score" in found and is_plain and self.fit.edf.sum() < self.fit.nobs / 3:
             close(abs(found["log_score"]), abs(self.fit.llf) / self.fit.nobs, 0.1)
         assert np.isfinite(found.filter(["rmse", "mae", "c_index", "brier"]).astype(float)).all()
 
@@ -311,9 +314,9 @@ class Trial:
         assert suffix != "html" or "<script" not in path.read_text()
 
 
-def outcomes(seed, share=0.6, slow_share=0.05):
+def outcomes(seed, share=0.3, slow_share=0.02):
     """Each step's name, and its error if it has one. No warning of NumPy's may come out."""
-    case, rng = problem(seed), random.Random(seed)
+    case, rng = problem(seed), random.Random(f"steps of {seed}")
     shares = {"check": share, "slow": slow_share}
     steps = [name for name in vars(Trial) if rng.random() < shares.get(name.split("_")[0], 0)]
     found = {}
@@ -354,6 +357,7 @@ def main(first, count):
         tally["models refused" if "fit" in found else "models fitted"] += 1
         tally["with a warning of no optimum"] += "warned" in found
         for step, error in found.items():
+            tally["steps"] += step not in ("fit", "warned")
             if isinstance(error, sf.SplinefitError):
                 if (kind := str(error)[-40:]) not in seen:
                     seen.add(kind)
