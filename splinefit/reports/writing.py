@@ -119,13 +119,17 @@ def _rendered(report: Report, form: _Format, sources: dict[str, str]) -> str:
 
 
 def _latex_columns(table: Section) -> str:
-    """If the table would be too wide for the page, its columns of words wrap."""
+    """If the table would be too wide for the page, its columns of words wrap, and then the rest."""
     columns = zip(table.header, *table.rows, strict=True)
     widths = [max(map(escaping.latex_width, column)) + 2 for column in columns]
     words, numbers = widths[: table.n_labels], widths[table.n_labels :]
     room = max(_LETTERS_A_LINE - sum(numbers), 12 * len(words))
-    if sum(words) <= room:
-        return "l" * len(words) + "r" * len(numbers)
-    cap = max(most for most in range(room) if sum(min(most, width) for width in words) <= room)
-    wrapped = ["l" if w <= cap else f"L{{{(cap - 2) / _LETTERS_A_LINE:.2f}}}" for w in words]
-    return "".join(wrapped) + "r" * len(numbers)
+    left = _LETTERS_A_LINE - min(room, sum(words))
+    return _wrapped(words, room, "l") + _wrapped(numbers, max(left, 8 * len(numbers)), "r")
+
+
+def _wrapped(widths: list[int], room: int, side: str) -> str:
+    """Columns that are aligned to this side, the widest of them cut to one width that fits."""
+    cap = max(most for most in range(room + 1) if sum(min(most, own) for own in widths) <= room)
+    narrowed = f"{side.upper()}{{{(cap - 2) / _LETTERS_A_LINE:.2f}}}"
+    return "".join(side if width <= cap else narrowed for width in widths)

@@ -1,5 +1,6 @@
 """What a report counts and states, Word documents, and several models side by side."""
 
+import re
 import sys
 
 import docx
@@ -135,3 +136,12 @@ def test_bad_models_and_options_are_refused(fits, tmp_path):
         with pytest.raises(sf.SplinefitError, match=message):
             sf.report(given, tmp_path / "a.md", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_eight_models_fit_the_width_of_a_latex_page(tmp_path):
+    fit = sf.gam("wage ~ age + education", sf.datasets.load("wage"))
+    fits = {f"A long name for model {n}": fit for n in range(8)}
+    text = sf.report(fits, tmp_path / "models.tex").read_text()
+    columns = re.search(r"begin.tabular.\{(.*)\}", text)[1]
+    shares = [float(share) for share in re.findall(r"[LR]\{([\d.]+)\}", columns)]
+    assert columns.count("R") == 8 and sum(shares) < 0.86  # the rest is between the columns
