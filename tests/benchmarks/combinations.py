@@ -123,7 +123,8 @@ class Trial:
 
     def check_curve(self):
         found = sound(self.fit.curve("x", [0.3, 0.6], by="g", **self.asked, **self.band))
-        if not re.search('lags|offset|"sz"', self.text):
+        # A site that is held for its area brings its random effects too.
+        if not re.search('lags|offset|"sz"|mrf.*site', self.text):
             theirs = self.fit.predictions(found, random_effects=False, **self.asked)
             close(found["estimate"], theirs["estimate"])
 
