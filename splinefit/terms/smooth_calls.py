@@ -134,7 +134,8 @@ def _point(variables: tuple[Variable, ...], given: Any, schema: Table) -> dict[s
     values = as_tuple(given)
     pairs = list(zip(variables, values, strict=False))
     numbers = tuple(at if v.role == "area" else along(v, at, schema) for v, at in pairs)
-    own = (at for v, at in zip(variables, numbers, strict=False) if v.role != "area")
+    named = zip(variables, numbers, strict=False)
+    own = (at for v, at in named if not (v.role == "area" and isinstance(at, str | bool)))
     if len(values) != len(variables) or not all(map(is_number, own)):
         names = listing(variable.label for variable in variables)
         raise SplinefitError(f"pc needs one value for each of {names}, not {given!r}.")

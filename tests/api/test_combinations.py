@@ -125,6 +125,13 @@ def test_an_id_with_two_spellings_gets_a_warning(term, options):
         sf.gam(f"y ~ {term}", data, **options)
 
 
+@pytest.mark.parametrize("point", ["[NULL]", "[[1, 2]]"])
+def test_a_point_constraint_on_a_map_must_be_one_area(point):
+    data, path = counts(0, 30, 10, zeros=0), {0: [1], 1: [0, 2], 2: [1]}
+    with pytest.raises(sf.SplinefitError, match="pc needs one value for each of 'id'"):
+        sf.gam(f'y ~ s(id, bs="mrf", xt=path, pc={point})', data, context={"path": path})
+
+
 def test_random_formulas_fit_or_are_refused(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     from fuzz_formulas import attempt, problem, table

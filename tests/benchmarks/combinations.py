@@ -1,6 +1,6 @@
 """Random models from all the terms, families, dependence and options, through the methods of a fit.
 
-    python tests/benchmarks/combinations.py FIRST_SEED COUNT
+    python tests/benchmarks/combinations.py FIRST_SEED COUNT [PERCENT_OF_STEPS SECONDS_A_STEP]
 
 Each model takes a random share of the steps. Each call must give finite answers that agree with one
 another, or a SplinefitError. Every fault is printed, and so is the first refusal of each kind, for
@@ -25,8 +25,6 @@ from pandas.testing import assert_frame_equal
 from random_models import CONTEXT, LEVELS, OWN_CODE, problem
 
 import splinefit as sf
-
-SECONDS = 15
 
 
 def sound(answer):
@@ -165,7 +163,8 @@ class Trial:
             (fit.contrast("x", 0.6, 0.3, **averaged, **about), (after - before).mean()),
         ):
             if (before.std(axis=1) < 0.25 * before.mean(axis=1).abs()).all():
-                close(drawn.std() + 1e-9, found["std_error"].item() + 1e-9, 0.3, atol=0)
+                spread = np.ptp(drawn.quantile([0.16, 0.84])) / 2  # an inverse has no variance
+                close(spread + 1e-9, found["std_error"].item() + 1e-9, 0.3, atol=0)
 
     def check_locations(self):
         top = self.fit.peak("x", **self.about, average=self.rng.random() < 0.3)
@@ -315,7 +314,7 @@ class Trial:
         assert suffix != "html" or "<script" not in path.read_text()
 
 
-def outcomes(seed, share=0.3, slow_share=0.02):
+def outcomes(seed, share, slow_share, seconds=15):
     """Each step's name, and its error if it has one. No warning of NumPy's may come out."""
     case, rng = problem(seed), random.Random(f"steps of {seed}")
     shares = {"check": share, "slow": slow_share}
@@ -324,7 +323,7 @@ def outcomes(seed, share=0.3, slow_share=0.02):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="error"):
         warnings.simplefilter("ignore", sf.FitWarning)
         try:
-            with capped(SECONDS):
+            with capped(seconds):
                 trial = Trial(case, Path(folder), seed)
         except Exception as error:
             return {"fit": error}
@@ -333,7 +332,7 @@ def outcomes(seed, share=0.3, slow_share=0.02):
         for step in steps:
             trial.rng.seed(f"{seed} {step}")
             try:
-                with capped(SECONDS):
+                with capped(seconds):
                     found[step] = getattr(trial, step)()
             except Exception as error:
                 found[step] = None if trial.is_excused(error) else error
@@ -350,11 +349,11 @@ def place(error):
     return " ".join(f"{Path(own.filename).name}:{own.lineno}" for own in ours[1:2] + ours[2:][-3:])
 
 
-def main(first, count):
+def main(first, count, percent=30, seconds=15):
     cap_memory()
     tally, seen = Counter(), set()
     for seed in range(first, first + count):
-        found = outcomes(seed)
+        found = outcomes(seed, percent / 100, percent / 1500, seconds)
         tally["models refused" if "fit" in found else "models fitted"] += 1
         tally["with a warning of no optimum"] += "warned" in found
         for step, error in found.items():
