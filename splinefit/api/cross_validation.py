@@ -28,11 +28,11 @@ from splinefit.data.frames import (
 )
 from splinefit.data.levels import as_labels
 from splinefit.data.source import InMemory, in_memory, refuse_dask
+from splinefit.designs.formulas import read_formulas
 from splinefit.designs.parameter_formulas import left_side, matched
 from splinefit.designs.response import weights_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.survival.choice import with_own_likelihood
-from splinefit.designs.training import read_formulas
 from splinefit.errors import SplinefitError, collecting_notes, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Formula, response_of

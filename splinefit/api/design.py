@@ -13,10 +13,10 @@ from splinefit.arrays import Floats
 from splinefit.data.chunks import chunk_rows, split
 from splinefit.data.frames import column_names, row_index
 from splinefit.designs import design as learned
+from splinefit.designs.formulas import read_formula
 from splinefit.designs.layout import stacked_columns
 from splinefit.designs.learn import learn_design
 from splinefit.designs.specification import formula_columns
-from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, counted, note
 from splinefit.prediction.predictions import new_frame
 from splinefit.terms.limits import require_matrix

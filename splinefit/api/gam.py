@@ -17,9 +17,9 @@ from splinefit.api.inputs import training_source, weights_expression
 from splinefit.api.pipeline import fit_model
 from splinefit.api.sampling import Survey, with_sampling
 from splinefit.data.frames import column_names, has_index
+from splinefit.designs.formulas import read_formulas
 from splinefit.designs.parameter_formulas import matched
 from splinefit.designs.specification import Specification
-from splinefit.designs.training import read_formulas
 from splinefit.errors import collecting_notes
 from splinefit.likelihoods import FamilyOption, response_model
 

@@ -22,7 +22,7 @@ from splinefit.data.partitions import Partitioned, Partitions, only_columns
 from splinefit.data.source import refuse_dask
 from splinefit.data.tasks import Step, Task
 from splinefit.designs.histories import entries_of
-from splinefit.designs.learn import Training
+from splinefit.designs.training import Training
 from splinefit.errors import FitWarning, SplinefitError
 from splinefit.formula import columns_used
 from splinefit.formula.entries import by_clock

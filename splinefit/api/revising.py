@@ -14,9 +14,9 @@ from splinefit.data.columns import Table
 from splinefit.data.frames import column_names, read_table, row_index, to_pandas
 from splinefit.data.series import only_column
 from splinefit.data.source import InMemory, Source, in_memory
+from splinefit.designs.formulas import parse
 from splinefit.designs.parameter_formulas import left_side
 from splinefit.designs.specification import GIVEN_WEIGHTS
-from splinefit.designs.training import parse
 from splinefit.errors import SplinefitError, UnknownColumnError, listing
 from splinefit.fitting.model import FittedModel
 from splinefit.formula import columns_used

@@ -16,9 +16,8 @@ from splinefit.data.columns import Labels
 from splinefit.data.levels import codes_in
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, is_factor, marginals_of, stored
-from splinefit.designs.training import Evaluated
+from splinefit.designs.training import Evaluated, Training
 from splinefit.records import record
 from splinefit.terms.term import Term
 from splinefit.terms.variables import columns_of

@@ -1,10 +1,9 @@
 """Learn a formula's design and response from its training data."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from splinefit.data.checks import kind_of
 from splinefit.data.columns import Column, Dates, Labels, Numbers, Table
@@ -12,6 +11,7 @@ from splinefit.data.matrices import every_number
 from splinefit.data.source import Source
 from splinefit.designs.classes import learn_classes
 from splinefit.designs.design import Design, Predictor, in_order
+from splinefit.designs.formulas import freeze_formula
 from splinefit.designs.grouping import largest_random, require_room
 from splinefit.designs.response import (
     Response,
@@ -26,25 +26,17 @@ from splinefit.designs.response import (
 from splinefit.designs.series import Series
 from splinefit.designs.specification import Specification
 from splinefit.designs.survival.events import learn_events, plan_events
-from splinefit.designs.training import (
-    Evaluated,
-    count_rows,
-    evaluate_rows,
-    freeze_formula,
-    given_schema,
-)
-from splinefit.errors import SplinefitError, suggestion, warn
+from splinefit.designs.term_checks import check_names, check_predictor
+from splinefit.designs.training import Evaluated, Training, count_rows, evaluate_rows, given_schema
 from splinefit.formula import columns_used, freeze
-from splinefit.formula.survival import strata_of
 from splinefit.formula.syntax import Call, Formula, FormulaTerm, Name, response_of, walk
 from splinefit.likelihoods.classes import ClassFamily
-from splinefit.records import record
 from splinefit.terms.differences import tell_ordered_curves
 from splinefit.terms.grouped.group_curves import tell_guessed_ids
 from splinefit.terms.grouped.random_effects import RandomPlan, tell_guessed_groups
 from splinefit.terms.grouped.random_slopes import note_possible_ids, warn_of_distant_origins
 from splinefit.terms.parametric import NumberFactor, ParametricPlan, intercept
-from splinefit.terms.parts import Indicators, Linear, Signal, Spline
+from splinefit.terms.parts import Linear, Signal, Spline
 from splinefit.terms.penalized.given_sp import with_model_sp
 from splinefit.terms.registry import Plan, plan_terms
 from splinefit.terms.sample import Sample, range_of
@@ -52,23 +44,6 @@ from splinefit.terms.smooth_options import SmoothSettings
 from splinefit.terms.smooths import SmoothPlan
 from splinefit.terms.term import Term
 from splinefit.terms.variables import Variable, columns_of, distinct
-
-
-@record
-class Training:
-    """The rows behind a design. `frames` holds the kept ones, ready for the model matrix."""
-
-    rows: Source[Evaluated]
-    frames: Source[Table]
-    n_kept: int
-    n_dropped: int
-    sums: Sums | None = None
-    """Of the frames, if they were found along with something else."""
-    marginals: dict[str, Any] = field(default_factory=dict)
-    """Kept here once they are found, so that all the copies of a model share them."""
-    summaries: dict[str, Any] = field(default_factory=dict)
-    """Likewise, by name, what else is found of the rows only when it is asked for."""
-
 
 Plans: TypeAlias = Sequence[tuple[FormulaTerm, Plan]]
 
@@ -232,7 +207,7 @@ def _learn_predictors(
     for prefix, formula, own_plans in zip(prefixes, formulas.values(), plans, strict=True):
         own = [intercept().made_by("", prefix)] * formula.intercept
         own += _learn_terms(own_plans, sample, prefix, [*terms, *own])
-        _check_predictor(own, sample, formula)
+        check_predictor(own, sample, formula)
         tell_ordered_curves(formula, schema)
         random = [plan for _, plan in own_plans if isinstance(plan, RandomPlan)]
         tell_guessed_groups(random)
@@ -245,7 +220,7 @@ def _learn_predictors(
     for prefix, (parameter, formula) in zip(prefixes, formulas.items(), strict=True):
         own = [term for term in terms if term.prefix == prefix]
         predictors += [Predictor(parameter, in_order(own, largest_random(own)), _offsets(formula))]
-    _check_names(terms, settings)
+    check_names(terms, settings)
     return tuple(predictors)
 
 
@@ -269,65 +244,6 @@ def _learn_terms(plans: Plans, sample: Sample, prefix: str, before: list[Term]) 
 
 def _range(rows: Source[Evaluated], name: str) -> tuple[float, float]:
     return range_of(rows.map(lambda part: every_number(part.column_kept(name), name).ravel()))
-
-
-def _check_names(terms: Sequence[Term], settings: SmoothSettings) -> None:
-    for label, count in Counter(term.label for term in terms).items():
-        if count > 1:
-            raise SplinefitError(
-                f"{count} terms have the label {label}. Keep one, or rename or copy the column."
-            )
-    curves = [part for term in terms if not term.is_parametric for part in term.curves]
-    smoothed = {variable.label for part in curves for variable in part.variables}
-    for name in settings.knots.keys() - smoothed:
-        raise SplinefitError(
-            f"knots= names {name!r}, but no smooth does. {suggestion(name, smoothed)}"
-        )
-
-
-def _check_predictor(terms: Sequence[Term], sample: Sample, formula: Formula) -> None:
-    if not terms:
-        raise SplinefitError("The formula has no terms and no intercept. Add one of them.")
-    for term in terms:
-        if terms[0].is_intercept:
-            _refuse_constant(term, sample)
-        if term.is_smooth and isinstance(term.by, Indicators) and not term.zero_at:
-            _warn_of_missing_main_effect(term.by.variables[0], terms, formula)
-    if all(map(_is_centred, terms)):
-        warn(
-            "Every term is centred, so without an intercept their sum is forced to average zero. "
-            "Keep the intercept."
-        )
-
-
-def _is_centred(term: Term) -> bool:
-    return term.is_smooth and term.by is None and term.is_along_variables and not term.zero_at
-
-
-def _refuse_constant(term: Term, sample: Sample) -> None:
-    if len(term.parts) == 1 and isinstance(term.parts[0], Linear):
-        for variable in term.variables:
-            low, high = sample.range(variable)
-            if low == high:
-                raise SplinefitError(
-                    f"{variable.label} is constant (always {low:.10g}) in the rows that are used, "
-                    "so it repeats the intercept. Remove the term."
-                )
-
-
-def _warn_of_missing_main_effect(group: Variable, terms: Sequence[Term], formula: Formula) -> None:
-    if set(group.columns) <= {
-        n for own in strata_of(formula) for n in columns_used(own.expression)
-    }:
-        return
-    for term in terms:
-        is_by_level = all(variable.role != "number" for variable in term.variables)
-        if is_by_level and set(group.columns) <= set(term.data_columns):
-            return
-    warn(
-        f"Each curve by {group.label} is centred, so without a main effect all its levels are "
-        f"forced to share one mean. Add {group.label} to the formula."
-    )
 
 
 def _bent_columns(terms: Sequence[Term]) -> tuple[str, ...]:

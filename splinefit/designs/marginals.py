@@ -15,7 +15,7 @@ from splinefit.data.levels import codes_in, levels_of
 from splinefit.data.matrices import Matrix
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
+from splinefit.designs.training import Training
 from splinefit.formula.arguments import MAX_VALUES
 from splinefit.formula.categories import to_15_digits
 from splinefit.records import record

@@ -11,10 +11,10 @@ from splinefit.data.columns import Level, Numbers, Table
 from splinefit.data.levels import codes_in, level_text, levels_of
 from splinefit.data.source import Source
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
 from splinefit.designs.specification import Sampling
 from splinefit.designs.survival.episodes import Episodes
+from splinefit.designs.training import Training
 from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.records import record
 from splinefit.terms.limits import require_matrix

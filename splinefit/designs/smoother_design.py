@@ -12,10 +12,10 @@ from splinefit.data.levels import occurring
 from splinefit.data.misread import misreading_of
 from splinefit.data.source import Source, in_memory
 from splinefit.designs.design import Design, Predictor
-from splinefit.designs.learn import RightSides, Training, learn_model
+from splinefit.designs.learn import RightSides, learn_model
 from splinefit.designs.response import Response
 from splinefit.designs.specification import Specification
-from splinefit.designs.training import Evaluated
+from splinefit.designs.training import Evaluated, Training
 from splinefit.errors import SplinefitError, listing
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Formula

@@ -21,10 +21,9 @@ from splinefit.data.columns import Column, Labels, Level, Numbers, Table
 from splinefit.data.levels import as_labels, level_text, levels_of
 from splinefit.data.source import InMemory, Source
 from splinefit.data.time_steps import Neighbours, Step, Tally, learn_step
-from splinefit.designs.learn import Training
 from splinefit.designs.response import with_weight
 from splinefit.designs.series import Series
-from splinefit.designs.training import Evaluated
+from splinefit.designs.training import Evaluated, Training
 from splinefit.errors import SplinefitError
 from splinefit.records import record
 from splinefit.terms.variables import Variable

@@ -42,7 +42,7 @@ def with_design_effects(solution: Solution, units: Units, selection: Selection) 
 
 def _design_effects(solution: Solution, units: Units, labels: list[str]) -> Floats:
     """Each direction of a term counts by its edf, after the other terms have taken their share."""
-    loss, fit, penalties = solution.loss, solution.optimum.trial.fit, solution.penalties
+    loss, fit, penalties = solution.loss, solution.fit, solution.penalties
     design, information = penalties.design, loss.expected(fit.optimum).information
     factorization = Factorization.of(information.plus(fit.penalty), penalties.active)
     whitening = loss.passes.layout.whitening

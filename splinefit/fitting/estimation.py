@@ -7,40 +7,33 @@ from functools import partial
 
 import numpy as np
 
-from splinefit.arrays import Booleans, Floats
+from splinefit.arrays import Floats
 from splinefit.data.chunks import borrowing_blas_threads
 from splinefit.data.source import InMemory
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, with_weight
 from splinefit.designs.sampling_units import Units
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
 from splinefit.designs.survival.episodes import Episodes
-from splinefit.errors import SplinefitError, counted, listing, note, warn
-from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit, check_backfit
+from splinefit.designs.training import Training
+from splinefit.errors import SplinefitError
+from splinefit.fitting.backfitting.local_scoring import Backfit, Iteration, backfit
 from splinefit.fitting.backfitting.uncertainty import infer
-from splinefit.fitting.class_separation import has_unbounded_cuts, warn_of_split_classes
-from splinefit.fitting.coupled.conclusion import measure_coupled, warn_of_monotone_likelihood
+from splinefit.fitting.coupled.conclusion import measure_coupled
 from splinefit.fitting.design_effects import with_design_effects
 from splinefit.fitting.extra_errors import with_extra_errors
-from splinefit.fitting.later_parameters import (
-    note_limits,
-    warn_of_abandoned_rows,
-    warn_of_no_spread,
-)
 from splinefit.fitting.model import FittedModel
+from splinefit.fitting.notes import has_converged, tell_of_estimates
 from splinefit.fitting.posterior import Covariance, Posterior
-from splinefit.fitting.quantile.solver import require_quantile_options, solve_quantile
+from splinefit.fitting.quantile.solver import solve_quantile
+from splinefit.fitting.requirements import require_fittable
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.separation import warn_of_separation
-from splinefit.fitting.serial.requirements import regrouped, require_correlatable
+from splinefit.fitting.serial.requirements import regrouped
 from splinefit.fitting.serial.solver import solve_serial
-from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost, note_contradictions
+from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
-from splinefit.likelihoods import Likelihood
-from splinefit.likelihoods.densities.density import Density
 from splinefit.likelihoods.families.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
@@ -50,8 +43,6 @@ _THREADED_ALGEBRA_FROM = 2000
 
 With 600 and with 1,100, two threads of BLAS made a fit slower than one.
 """
-
-_OUTER = "the smoothing that df= asks for"
 
 
 def estimate(
@@ -63,9 +54,7 @@ def estimate(
 ) -> FittedModel:
     """The model with its Bayesian covariance."""
     likelihood = specification.likelihood
-    _require_method(specification, design)
-    _require_residuals(likelihood, design, training.n_kept)
-    require_correlatable(specification, design)
+    require_fittable(specification, design, training.n_kept)
     with (
         progress("Fitting", "passes") as advance,
         borrowing_blas_threads(design.n_corner < _THREADED_ALGEBRA_FROM),
@@ -80,7 +69,7 @@ def estimate(
         try:
             solution, local = fitted(design)
             for _ in range(ADAPTATIONS):
-                if not (terms := adapted_terms(design, solution.optimum.trial.fit, likelihood)):
+                if not (terms := adapted_terms(design, solution.fit, likelihood)):
                     break
                 solution, local = fitted(design := design.with_terms(terms))
             posterior, statistics = _conclude(design, solution, local, episodes)
@@ -89,18 +78,8 @@ def estimate(
                 "The data do not determine all the coefficients at this little smoothing. Use a "
                 "larger lam or a smaller k, or remove terms that nearly repeat each other."
             ) from None
-        _note_aliases(design, posterior.active, response)
-        note_contradictions(solution.optimum.trial.fit, posterior, likelihood)
-        if remark := solution.loss.likelihood.family._shape_note:
-            note(remark)
-        warn_of_no_spread(response, solution)
-        warn_of_abandoned_rows(response, solution)
-        note_limits(solution)
-        look = warn_of_split_classes if likelihood.family._takes_classes else warn_of_separation
-        look = warn_of_monotone_likelihood if episodes else look
-        has_optimum = not look(response, solution, posterior, statistics)
-        if has_unbounded_cuts(solution, statistics):  # the warning of separation has said so
-            solution = replace(solution, optimum=replace(solution.optimum, converged=True))
+        tell_of_estimates(response, solution, posterior)
+        converged = has_converged(response, solution, local, posterior, statistics)
     return FittedModel(
         specification=specification,
         design=posterior.penalties.design,
@@ -108,7 +87,7 @@ def estimate(
         likelihood=solution.loss.likelihood,
         posterior=posterior,
         statistics=statistics,
-        converged=_check_convergence(solution, local) and has_optimum,
+        converged=converged,
         history=local.history if local else (Iteration(1, 0, statistics.deviance, math.nan),),
         n_dropped=training.n_dropped,
         training=training,
@@ -138,36 +117,6 @@ def _solve(
     if units is not None and units.df is not None:
         solution = with_design_effects(solution, units, selection)
     return solution, None
-
-
-def _require_method(specification: Specification, design: Design) -> None:
-    likelihood = specification.likelihood
-    if isinstance(likelihood, QuantileLoss):
-        require_quantile_options(specification, design)
-    if specification.selection.method == "GCV" and likelihood.has_extra:
-        raise SplinefitError(
-            f"GCV cannot estimate the shape of the {likelihood.family.name} family. Use "
-            'method="REML", or give the shape.'
-        )
-    if len(design.predictors) == 1 and not isinstance(likelihood, Density):
-        return
-    if specification.selection.method == "GCV":
-        raise SplinefitError('GCV is for a model of the mean alone. Use method="REML" or "ML".')
-    design.refuse_backfitting("which is for a model of the mean alone")
-
-
-def _require_residuals(likelihood: Likelihood, design: Design, n_rows: int) -> None:
-    """A spread that is fitted beside the curve goes to zero if the curve can meet every row."""
-    has_spread = isinstance(likelihood, QuantileLoss) or (
-        isinstance(likelihood, Density) and len(design.predictors) > 1
-    )
-    size = sum(term.size for term in design.predictors[0].all_terms if not term.is_random)
-    if has_spread and not likelihood.family.is_discrete and size >= n_rows:
-        raise SplinefitError(
-            f"The formula has {size:,} coefficients for {counted(n_rows, 'row')}, so it can fit "
-            f"them all exactly, which leaves the {likelihood.family.name} family no spread to "
-            "estimate. Use a smaller k, or fewer terms."
-        )
 
 
 def _conclude(
@@ -208,7 +157,7 @@ def _conclude(
 
 def _curvature(solution: Solution) -> tuple[Bordered, Factorization]:
     """The information on which inference rests, and the factorization with the penalty."""
-    fit, likelihood = solution.optimum.trial.fit, solution.loss.likelihood
+    fit, likelihood = solution.fit, solution.loss.likelihood
     if likelihood.is_canonical or likelihood.infers_from_observed or solution.correlation:
         return fit.optimum.information, fit.factorization
     information = solution.loss.expand(fit.coefficients, observed=False).information
@@ -224,38 +173,3 @@ def _edf(design: Design, shares: Floats) -> Floats:
             n_aliased = np.count_nonzero(own[~term.is_penalized] == 0)
             own *= (term.given_df - n_aliased) / own.sum()
     return edf
-
-
-def _note_aliases(design: Design, active: Booleans, response: Response) -> None:
-    others = "earlier terms"
-    if follow_up := response.follow_up:
-        others += " or the baseline hazard" if follow_up.stop else " or the matching"
-    for term in design.terms:
-        lost = ~active[design.slices[term.label]]
-        if lost.any() and term.is_parametric:
-            names = [name for name, gone in zip(term.column_names, lost, strict=True) if gone]
-            warn(
-                f"Aliased: the data cannot tell {listing(names)} from {others}, which take "
-                "that effect. The estimate is left missing. Remove what is repeated."
-            )
-        elif lost.any():
-            note(
-                f"{term.label}: {lost.sum()} of its unpenalized columns (such as a straight line) "
-                "are aliased with other terms, which take that effect. Read those terms together."
-            )
-
-
-def _check_convergence(solution: Solution, local: Backfit | None) -> bool:
-    shape = " and the family's shape" if solution.loss.likelihood.has_extra else ""
-    failures = {
-        "the coefficients": not solution.optimum.trial.fit.converged,
-        f"the smoothing parameters{shape}": not solution.optimum.converged,
-        "the working model" if solution.correlation else _OUTER: not solution.settled,
-    }
-    for what, failed in failures.items():
-        if failed:
-            warn(
-                f"The fit did not converge: {what} had not settled. Do not rely on it. Try fewer "
-                "or smaller terms, or another link."
-            )
-    return (local is None or check_backfit(local)) and not any(failures.values())

@@ -11,7 +11,7 @@ from splinefit.fitting.solver import Solution
 
 def with_extra_errors(covariance: Covariance, solution: Solution) -> Covariance:
     """The joint covariance of the coefficients and the extra parameters."""
-    fit, loss = solution.optimum.trial.fit, solution.loss
+    fit, loss = solution.fit, solution.loss
     if not (loss.likelihood.has_extra and loss.likelihood.has_extra_derivatives):
         return covariance
     _, extra = loss.expand_in_extra(fit.coefficients)

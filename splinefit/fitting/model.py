@@ -6,10 +6,10 @@ from dataclasses import replace
 from splinefit.arrays import Floats
 from splinefit.designs.cross_tables import CrossTable, cross_tables_of
 from splinefit.designs.design import Design, Predictor
-from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, marginals_of
 from splinefit.designs.response import Response
 from splinefit.designs.specification import Specification
+from splinefit.designs.training import Training
 from splinefit.errors import Finding, SplinefitError
 from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.coupled.baseline import Baseline

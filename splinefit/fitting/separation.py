@@ -99,7 +99,7 @@ def warn_of_steepest(design: Design, solution: Solution, what: str) -> None:
 def steepest(design: Design, solution: Solution) -> str:
     """The term whose effect varies most over the rows."""
     loss = solution.loss
-    coefficients = loss.passes.layout.whitening @ solution.optimum.trial.fit.coefficients
+    coefficients = loss.passes.layout.whitening @ solution.fit.coefficients
     terms = [term for term in design.terms if not term.is_random]
 
     def squares(frame: Table) -> np.ndarray:

@@ -17,6 +17,7 @@ from splinefit.fitting.loss import ExactLoss, Expansion
 from splinefit.fitting.null_model import Totals, null_deviance
 from splinefit.fitting.passes import Predicted
 from splinefit.fitting.penalties import Penalties
+from splinefit.fitting.pirls import PenalizedFit
 from splinefit.fitting.scale import ScaleProfile
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood, PredictionError
 from splinefit.fitting.search.extra_parameters import Joint
@@ -51,8 +52,12 @@ class Solution:
     unwhitened: Expansion | None = None
     """For least squares with a correlation, the plain sum of squares at the optimum."""
 
+    @property
+    def fit(self) -> PenalizedFit:
+        return self.optimum.trial.fit
+
     def predicted(self) -> Predicted:
-        return self.loss.passes.predicted(self.optimum.trial.fit.coefficients)
+        return self.loss.passes.predicted(self.fit.coefficients)
 
     def with_null_deviance(self, design: Design, rows: Predicted) -> "Solution":
         deviance = null_deviance(design.predictors[0], rows, self.loss.likelihood, self.totals)

@@ -120,7 +120,7 @@ class _LeastSquares:
     @classmethod
     def of(cls, solution: Solution) -> "_LeastSquares | None":
         """None for other fits, and where large effects have cancelled the deviance's digits."""
-        loss, optimum = solution.loss, solution.unwhitened or solution.optimum.trial.fit.optimum
+        loss, optimum = solution.loss, solution.unwhitened or solution.fit.optimum
         if loss.saturated is None:
             return None
         squares = optimum.information.diagonal() * optimum.coefficients**2
@@ -144,7 +144,7 @@ def measure(solution: Solution, edf: float, offset_edf: float = 0.0) -> FitStati
     deviance, pearson, skew, n_certain = rows.sums()
     squares, correlation = deviance, solution.correlation
     if correlation is not None:  # whitened
-        squares = pearson = solution.optimum.trial.fit.optimum.deviance
+        squares = pearson = solution.fit.optimum.deviance
         skew = 0.0
     of_criterion = _criterion_scale(solution)
     if of_criterion and totals.n_rows > edf:
@@ -207,7 +207,7 @@ def _criterion_scale(solution: Solution) -> float | None:
     """The scale that REML or ML estimated beside the smoothing parameters."""
     if not isinstance(solution.criterion, MarginalLikelihood):
         return None
-    return solution.criterion.profiled(solution.loss, solution.optimum.trial.fit).scale
+    return solution.criterion.profiled(solution.loss, solution.fit).scale
 
 
 def _log_likelihood(likelihood: Likelihood, frame: Table, eta: Floats, scale: float) -> float:

@@ -11,10 +11,10 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.source import InMemory
 from splinefit.designs.design import Predictor
+from splinefit.designs.formulas import read_formula
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Sampling, Specification
 from splinefit.designs.survival.episodes import outcomes_of
-from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.formula.syntax import Name

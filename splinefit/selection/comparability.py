@@ -9,9 +9,8 @@ import pandas as pd
 from splinefit.data.chunks import add
 from splinefit.data.columns import Column, Labels, Numbers, Table
 from splinefit.data.levels import level_text
-from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, y_of
-from splinefit.designs.training import Evaluated
+from splinefit.designs.training import Evaluated, Training
 from splinefit.errors import SplinefitError, listing
 from splinefit.fitting.model import FittedModel
 

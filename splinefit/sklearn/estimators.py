@@ -18,8 +18,8 @@ from splinefit.arrays import Floats
 from splinefit.bases.options import flag
 from splinefit.data.columns import Table
 from splinefit.designs.design import Predictor
+from splinefit.designs.formulas import read_formula
 from splinefit.designs.specification import formula_columns
-from splinefit.designs.training import read_formula
 from splinefit.errors import SplinefitError, collecting_notes, counted, listing, warn
 from splinefit.likelihoods import FamilyOption
 from splinefit.prediction.classes import classes_of

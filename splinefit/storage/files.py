@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from splinefit.data.source import in_memory
-from splinefit.designs.learn import Training
+from splinefit.designs.training import Training
 from splinefit.errors import SplinefitError
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.survival.hazards import baseline_of, has_times

@@ -17,9 +17,9 @@ from splinefit.api.lazy import by_partition
 from splinefit.arrays import Floats
 from splinefit.data.frames import column_names, row_index
 from splinefit.data.source import InMemory, in_memory
+from splinefit.designs.formulas import read_formula
 from splinefit.designs.smoother_design import require_plain
 from splinefit.designs.specification import Specification
-from splinefit.designs.training import read_formula
 from splinefit.errors import collecting_notes, require_choice
 from splinefit.inference.intervals import SCALES
 from splinefit.likelihoods import ExponentialFamily

@@ -12,7 +12,6 @@ from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Numbers, Table
 from splinefit.data.source import in_memory
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.response import Response, weights_of, with_response, y_of
 from splinefit.designs.survival.follow_up import (
     PURPOSE,
@@ -22,6 +21,7 @@ from splinefit.designs.survival.follow_up import (
     strata_codes,
     times_of,
 )
+from splinefit.designs.training import Training
 from splinefit.errors import SplinefitError
 from splinefit.formula.syntax import Name
 from splinefit.likelihoods.survival.coupled import Outcomes

@@ -105,7 +105,7 @@ def backfit(
         )
         if converged or not settled:
             break
-    last = scoring.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
+    last = scoring.at(solution, solution.fit.coefficients, curves.values)
     return Backfit(
         # The nonparametric parts are no offset to the null likelihood.
         solution=solution.with_null_deviance(design, solution.predicted()),
@@ -172,7 +172,7 @@ class _LocalScoring:
         self.ridge = np.zeros(frame.n_rows)
         if not first.loss.likelihood.is_linear:
             # As for the coefficients, a faint prior keeps a curve finite where outcomes are split.
-            start = self.at(first, first.optimum.trial.fit.coefficients, self.ridge[None])
+            start = self.at(first, first.fit.coefficients, self.ridge[None])
             self.ridge = RIDGE * self._prior * np.median(start.weights / self._prior)
 
     def at(self, solution: Solution, coefficients: Floats, values: Floats) -> _State:
@@ -186,7 +186,7 @@ class _LocalScoring:
 
     def run(self, number: int, solution: Solution, curves: Curves) -> tuple[Curves, bool]:
         """The curves at the solution's penalties and shape, and whether they settled."""
-        state = self.at(solution, solution.optimum.trial.fit.coefficients, curves.values)
+        state = self.at(solution, solution.fit.coefficients, curves.values)
         share, change = 1.0, math.inf
         for _ in range(_MOST_ITERATIONS):
             proposed, whole, cycles = self._propose(solution, state, curves.smoothers)
@@ -207,7 +207,7 @@ class _LocalScoring:
     ) -> tuple[Curves, _State, int]:
         """A whole step: its curves, where it ends, and the cycles that it took."""
         loss, weights = solution.loss, state.weights
-        penalty = solution.optimum.trial.fit.penalty.plus_diagonal(loss.ridge)
+        penalty = solution.fit.penalty.plus_diagonal(loss.ridge)
         problem = AdditiveFit(
             tuple(local.reweighted(weights) for local in smoothers),
             self.columns,

@@ -116,7 +116,7 @@ def _joint_root(
     root = solver @ (vectors * np.sqrt(np.maximum(values, 0)))
 
     # The trace that the remainders truly add to the influence matrix.
-    penalty = fit.solution.optimum.trial.fit.penalty
+    penalty = fit.solution.fit.penalty
     unexplained = QT - XQ.T @ moves - factorization.solve(XQ).T @ (penalty @ moves)
     _report_overlap(fit, float(np.trace(within) - np.trace(solver @ unexplained)), bool(kept.all()))
     return root, -moves @ root
@@ -183,7 +183,7 @@ def _deviance_test(
     own = fit.columns.layout.design.slices[fit.curves.smoothers[j].term.label]
     dropped = own.start + n_kept + np.flatnonzero(solution.penalties.active[own][n_kept:])
     lost, root = (
-        (solution.optimum.trial.fit.coefficients + step)[dropped],
+        (solution.fit.coefficients + step)[dropped],
         factorization.root.rows(dropped),
     )
     rise += float(lost @ np.linalg.solve(root @ root.T, lost))

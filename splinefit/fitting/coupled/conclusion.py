@@ -27,7 +27,7 @@ _FARTHEST = 250.0
 
 def measure_coupled(solution: Solution, episodes: Episodes) -> FitStatistics:
     n_rows = int(episodes.has_weight.sum())
-    loss, fit = solution.loss, solution.optimum.trial.fit
+    loss, fit = solution.loss, solution.fit
     assert isinstance(loss, CoupledLoss)
     coefficients = fit.coefficients
     _require_near_zero(loss.matrix.eta(coefficients))

@@ -41,6 +41,7 @@ _LONGEST_STEP = 2.0
 _LONGEST_SECANT = 0.5
 _TOLERANCE = 1e-7
 _BY_GAIN, _BY_EDF = 20.0, 2.0
+"""The error of a working model's gradient, as multiples of its last gain and of the edf."""
 
 
 @record
@@ -119,7 +120,7 @@ class Joint:
         """The objective, point and coefficients after one step, and the gain that it promised.
 
         `trial` is the optimum of the `working` model, and `extra` is from that model's anchor. If
-        the gradient is in doubt, only the coefficients move.
+        the gradient may be mostly error, only the coefficients move.
         """
         fit, n_own = trial.fit, self._n_own
         shift = fit.coefficients - fit.last_pass.coefficients
@@ -130,9 +131,9 @@ class Joint:
         # That gradient is wrong by a multiple of what the coefficients' move gained, and without
         # the traces by one of the edf.
         slope = self.criterion.profiled(self.loss, fit).slope
-        doubt = _BY_GAIN * slope * float(shift @ (fit.optimum.information @ shift))
-        doubt += _BY_EDF * self.edf(fit) * (not traces.any())
-        if doubt > max(np.abs(gradient[n_own:]).max(), 1.0):
+        error = _BY_GAIN * slope * float(shift @ (fit.optimum.information @ shift))
+        error += _BY_EDF * self.edf(fit) * (not traces.any())
+        if error > max(np.abs(gradient[n_own:]).max(), 1.0):
             return self.objective, trial.point, fit.coefficients, 1.0
         point = np.append(trial.point, self.loss.likelihood.extra)
         is_free = (np.arange(len(point)) >= n_own) | (hessian.diagonal() > 0.1)

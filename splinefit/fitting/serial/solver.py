@@ -15,10 +15,10 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, with_weight, y_of
 from splinefit.designs.specification import Specification
 from splinefit.designs.stretches import Stretches
+from splinefit.designs.training import Training
 from splinefit.errors import note, warn
 from splinefit.fitting.loss import ExactLoss, Expansion, Quadratic, moved
 from splinefit.fitting.search.criteria import Criterion, MarginalLikelihood

@@ -11,8 +11,8 @@ from splinefit.arrays import Booleans, Floats, Integers
 from splinefit.data.columns import Table
 from splinefit.data.source import in_memory
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of
+from splinefit.designs.training import Training
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.fitting.model import FittedModel
 from splinefit.prediction.residuals import working_weights

@@ -10,11 +10,11 @@ from splinefit.arrays import Floats
 from splinefit.data.columns import Table
 from splinefit.data.source import Source, in_memory
 from splinefit.designs.design import Design
-from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal, marginals_of
 from splinefit.designs.response import Response, weights_of, y_of
 from splinefit.designs.smoother_design import learn_predictors
 from splinefit.designs.specification import Specification
+from splinefit.designs.training import Training
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.likelihoods import ExponentialFamily, Family
 from splinefit.likelihoods.generalized_linear import GeneralizedLinear

@@ -8,9 +8,8 @@ from splinefit.data.checks import Kind
 from splinefit.data.columns import Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.source import InMemory, in_memory
 from splinefit.designs.cross_tables import CrossTable
-from splinefit.designs.learn import Training
 from splinefit.designs.marginals import Marginal
-from splinefit.designs.training import Evaluated
+from splinefit.designs.training import Evaluated, Training
 from splinefit.storage import entries as e
 from splinefit.storage.faults import require, require_between, require_distinct, require_shapes
 from splinefit.storage.scalars import require_zone

@@ -8,9 +8,9 @@ import numpy as np
 from splinefit.data.checks import Kind, kind_of
 from splinefit.data.columns import Column, Dates, Labels, Logicals, Numbers, Table
 from splinefit.data.source import in_memory
-from splinefit.designs.learn import Training
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.specification import Sampling, Selection, Specification
+from splinefit.designs.training import Training
 from splinefit.errors import Finding, SplinefitError, collecting_notes
 from splinefit.fitting.backfitting.local_scoring import Iteration
 from splinefit.fitting.model import FittedModel
