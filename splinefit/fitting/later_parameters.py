@@ -4,6 +4,7 @@ import numpy as np
 
 from splinefit.arrays import Floats
 from splinefit.data.columns import Table
+from splinefit.designs.design import Design
 from splinefit.designs.response import Response, y_of
 from splinefit.errors import counted, note, warn
 from splinefit.fitting.solver import Solution
@@ -24,6 +25,16 @@ def note_limits(solution: Solution) -> None:
         elif count:
             where = f" in {counted(int(count), 'row')}"
             note(f"{text.format(where=where)}. Its intervals there mean nothing.")
+
+
+def note_negative_edf(design: Design, edf: Floats) -> None:
+    """The observed information of a few rows need not be positive, as the expected is."""
+    for term in design.all_terms:
+        if edf[design.slices[term.label]].sum() < -0.005:
+            note(
+                f"{term.label} has a negative edf: the log likelihood is not concave along it, so "
+                "only its penalty holds it. Its intervals and tests mean nothing. Leave it out."
+            )
 
 
 def warn_of_no_spread(response: Response, solution: Solution) -> None:

@@ -11,6 +11,7 @@ from splinefit.fitting.class_separation import has_unbounded_cuts, warn_of_split
 from splinefit.fitting.coupled.conclusion import warn_of_monotone_likelihood
 from splinefit.fitting.later_parameters import (
     note_limits,
+    note_negative_edf,
     warn_of_abandoned_rows,
     warn_of_no_spread,
 )
@@ -31,6 +32,8 @@ def tell_of_estimates(response: Response, solution: Solution, posterior: Posteri
     warn_of_no_spread(response, solution)
     warn_of_abandoned_rows(response, solution)
     note_limits(solution)
+    if solution.loss.likelihood.infers_from_observed:
+        note_negative_edf(posterior.penalties.design, posterior.edf)
 
 
 def has_converged(

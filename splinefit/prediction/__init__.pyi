@@ -7,7 +7,7 @@ from .curves.group_curves import GroupCurvesView
 from .curves.peaks import Peak, PeakSearch
 from .draws import MOST_DRAWS, link_draws
 from .effects.table import EffectChoices
-from .estimability import only_estimable, warn_of_inestimable, within_sets
+from .estimability import only_estimable, undetermined_rows, warn_of_inestimable, within_sets
 from .exclusion import excluding
 from .exposures import Exposure, LagContrast, exposures_of, terms_of
 from .extrapolation import warn_of_levels
@@ -83,6 +83,7 @@ __all__ = [
     "simulate",
     "terms_of",
     "too_many_cells",
+    "undetermined_rows",
     "warn_of_extrapolation",
     "warn_of_inestimable",
     "warn_of_levels",

@@ -15,6 +15,7 @@ from splinefit.arrays import Booleans, Floats
 from splinefit.data.chunks import chunk_rows, split
 from splinefit.data.columns import Numbers, Table
 from splinefit.designs.design import Predictor
+from splinefit.designs.response import weights_of
 from splinefit.errors import counted, warn
 from splinefit.fitting.model import FittedModel
 from splinefit.terms.term import Term
@@ -57,6 +58,15 @@ def only_estimable(model: FittedModel, predictors: Sequence[Predictor], frame: T
     warn_of_inestimable(int(np.sum(~estimable)))
     mark = Numbers(np.where(estimable, 0.0, np.nan))
     return frame.with_columns({_ESTIMABLE: mark})
+
+
+def undetermined_rows(model: FittedModel, frame: Table) -> Booleans:
+    """Those training rows, all of weight zero, whose fitted value the others do not determine."""
+    found = weights_of(frame) == 0
+    if found.any():
+        predictors = model.design.predictors
+        found[found] = ~estimable_rows(within_sets(model), predictors, frame.take(found))
+    return found
 
 
 def within_sets(model: FittedModel) -> FittedModel:

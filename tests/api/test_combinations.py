@@ -132,6 +132,29 @@ def test_a_point_constraint_on_a_map_must_be_one_area(point):
         sf.gam(f'y ~ s(id, bs="mrf", xt=path, pc={point})', data, context={"path": path})
 
 
+@pytest.mark.parametrize(
+    ("response", "family"), [("y", "poisson"), ("pmin(y, 2)", "ordinal"), ("Surv(y + 1)", "cox")]
+)
+def test_a_level_without_weight_has_no_fitted_values(response, family):
+    data = counts(0, 150, 50, zeros=0).eval("w = 1 * (id > 0)")
+    data.loc[60, "w"] = 0
+    with pytest.warns(sf.FitWarning, match="Aliased"):
+        fit = sf.gam(f"{response} ~ x + factor(id)", data, family=family, weights="w")
+    for values in (fit.fittedvalues, fit.augment()["estimate"]):
+        assert list(values.isna()) == list(data.id == 0)
+    assert fit.residuals("response")[data.id == 0].isna().all()
+
+
+def test_a_negative_edf_is_explained(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from random_models import table
+
+    formulas = ["size ~ s(x, k=5, lam=1) + g", "~ s(x, k=4) + g", "tau ~ x + g + (1 | site)"]
+    fit = sf.gam(formulas, table(1198, 100, 3), family="box_cox_t")
+    assert list(fit.edf.index[fit.edf < 0]) == ["tau: (1 | site)"]
+    assert sum("negative edf" in note for note in fit.notes) == 1
+
+
 def test_random_formulas_fit_or_are_refused(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     from fuzz_formulas import attempt, problem, table

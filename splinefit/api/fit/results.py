@@ -268,10 +268,14 @@ class FitResults:
 
     def _by_row(self, compute: Callable[[Table], Floats], what: str) -> "pd.Series[float]":
         """`compute` of the kept training rows, lined up with the data."""
-        training = self._model.rows_for(what)
+        model, training = self._model, self._model.rows_for(what)
+
+        def determined(frame: Table) -> Floats:
+            return np.where(prediction.undetermined_rows(model, frame), np.nan, compute(frame))
+
         if not isinstance(training.rows, InMemory):
-            return by_training_row(training, compute, what)
+            return by_training_row(training, determined, what)
         kept = in_memory(training.rows, what).kept
         values = np.full(len(kept), np.nan)
-        values[kept] = compute(in_memory(training.frames, what))
+        values[kept] = determined(in_memory(training.frames, what))
         return pd.Series(values, index=self._index, name=what)

@@ -252,4 +252,5 @@ def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
         columns["leverage"] = diagnostics.with_zeros(rows.leverage, frame)
         columns["cooks_distance"] = diagnostics.with_zeros(diagnostics.cooks_distances(rows), frame)
     places = np.where(kept, kept.cumsum() - 1, -1)
+    places[np.flatnonzero(kept)[prediction.undetermined_rows(model, frame)]] = -1
     return {name: take(own, places, allow_fill=True) for name, own in columns.items()}
