@@ -45,8 +45,8 @@ def _design_effects(solution: Solution, units: Units, labels: list[str]) -> Floa
     loss, fit, penalties = solution.loss, solution.fit, solution.penalties
     design, information = penalties.design, loss.expected(fit.optimum).information
     factorization = Factorization.of(information.plus(fit.penalty), penalties.active)
-    whitening = loss.passes.layout.whitening
-    scores = Scores(design, loss.likelihood, whitening, fit.coefficients, factorization)
+    whitening, n_rows = loss.passes.layout.whitening, solution.totals.n_rows
+    scores = Scores(design, loss.likelihood, whitening, fit.coefficients, factorization, n_rows)
     J, V = scores.variance(units, "", is_jackknifed=True), factorization.inverse.dense()
     effects = []
     for label in labels:
@@ -55,7 +55,7 @@ def _design_effects(solution: Solution, units: Units, labels: list[str]) -> Floa
         at = at[penalties.active[at]]
         moves = np.linalg.solve(V[np.ix_(at, at)], V[at])
         effects.append(np.vdot(moves, V[at] @ J) / np.vdot(moves, (information @ V[:, at]).T))
-    n_rows, n_free = solution.totals.n_rows, penalties.n_unpenalized
+    n_free = penalties.n_unpenalized
     scale = loss.likelihood.known_scale or (fit.penalized_deviance + loss.noise) / (n_rows - n_free)
     return np.clip(np.array(effects) / scale, 1e-3, n_rows / (2 * n_free + 1))
 

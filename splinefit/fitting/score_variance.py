@@ -21,6 +21,7 @@ from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.likelihood import ExtraDerivatives
 from splinefit.linalg import BlockDiagonal, Factorization
 from splinefit.records import record
+from splinefit.terms.parts import is_large
 
 _POWERS = {"HC2": 0.5, "HC3": 1.0}
 """Of one less the leverage, by which a score is divided (MacKinnon and White 1985)."""
@@ -36,6 +37,7 @@ class Scores:
     whitening: BlockDiagonal
     coefficients: Floats
     factorization: Factorization
+    n_rows: int
     with_extra: bool = False
     """Whether the scores of the extra parameters follow those of the coefficients."""
 
@@ -73,7 +75,7 @@ class Scores:
         def totals(moves: Floats | None) -> Floats:
             def of_chunk(frame: Table) -> Floats:
                 clusters = units.clusters_of(frame)
-                own = None if moves is None else moves[clusters]
+                own = None if moves is None else moves.T.take(clusters, axis=1).T
                 return _sums(clusters, count, self._rows(frame).scores(own))
 
             return total(units.frames, of_chunk, rows=max(chunk_rows(self.design.size), count))
@@ -82,8 +84,8 @@ class Scores:
         return left_out_scores(scores, totals, self.factorization) if is_jackknifed else scores
 
     def _rows(self, frame: Table) -> "_Rows":
-        design = self.design
-        columns = (self.whitening.T @ stacked_columns(design.all_terms, frame)).T
+        design, large = self.design, is_large(self.n_rows, self.design.size)
+        columns = (self.whitening.T @ stacked_columns(design.all_terms, frame, large=large)).T
         marks = np.array([design.marks(own.all_terms) for own in design.predictors], dtype=float)
         eta = design.offset(frame) + (marks * self.coefficients) @ columns.T
         _, scores, weights = expected_working(design, self.likelihood, frame, eta)
@@ -108,7 +110,7 @@ class _Rows:
         if moves is not None:
             shifts = self.marks @ (self.columns * moves).T
             of_eta = of_eta + np.einsum("abn,bn->an", self.weights, shifts)
-        own = self.columns * (of_eta.T @ self.marks)
+        own = self.columns * (self.marks.T @ of_eta).T
         if self.extra is None:
             return own
         return np.hstack([own, (self.extra.scores - self.extra.mixed * shifts).T])

@@ -23,13 +23,13 @@ def with_sandwich(model: FittedModel, units: Units) -> FittedModel:
     )
     factorization, effects = posterior.factorization, model.statistics.design_effects
     whitening, extra_root, size = posterior.whitening, model.covariance.extra_root, design.size
-    with_extra = extra_root is not None
+    n_rows, with_extra = model.statistics.n_rows, extra_root is not None
     scores = Scores(
-        design, model.likelihood, whitening, posterior.whitened, factorization, with_extra
+        design, model.likelihood, whitening, posterior.whitened, factorization, n_rows, with_extra
     )
     J = scores.variance(units, cov_type, is_jackknifed=bool(effects)) / model.scale
     if cov_type == "HC1":  # clusters have a factor G / (G - 1) already
-        J *= (model.statistics.n_rows - (units.df is not None)) / model.df_resid
+        J *= (n_rows - (units.df is not None)) / model.df_resid
     precisions, axes = posterior.penalty.eigen()
     for label, effect in effects.items():
         precisions[design.slices[label]] *= effect

@@ -50,7 +50,9 @@ def solve_serial(
     rho = specification.correlation.rho
     require_whole_steps(stretches, rho)
     frames = training.frames.map(with_weight)
-    solver = Solver(design, frames, specification.likelihood, specification.selection, advance, training.sums)
+    solver = Solver(
+        design, frames, specification.likelihood, specification.selection, advance, training.sums
+    )
     solution = _SerialSolver(solver, stretches, rho).solve()
     if solution.loss.likelihood.has_extra:
         return solution.with_null_deviance(design, solution.predicted())
