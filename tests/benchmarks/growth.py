@@ -17,6 +17,7 @@ from scipy import special
 import splinefit as sf
 
 CURVES = "s(x) + s(z)"
+BY_LEVEL = 'y ~ g + s(x, by=g, bs="cr", k=6)'
 SURVEY = sf.Survey(weights="w", clusters="g")
 
 
@@ -60,7 +61,8 @@ MODELS = {
     "crossed with 200 items": Model("y ~ s(x) + (1 | g) + (1 | item)", levels=300),
     "nested in 20 centres": Model("y ~ s(x) + (1 | centre / g)", levels=300),
     "fs curves": Model('y ~ s(x) + s(x, g, bs="fs", k=6)', levels=100),
-    "a curve by each level": Model('y ~ g + s(x, by=g, bs="cr", k=6)', levels=10),
+    "a curve by each level": Model(BY_LEVEL, levels=10),
+    "the same, with more levels": Model(BY_LEVEL, levels=30),
 }
 
 

@@ -32,7 +32,7 @@ class Job:
     with_bands: bool = False
     """Whether predictions with bands for every row are measured too."""
     grows: bool = False
-    """Whether a tenth of the rows and of the levels is timed too."""
+    """Whether a tenth of the rows and of the levels is timed too. growth.py has smaller jobs."""
     data_in_r: str = ""
     """An R expression for real data, if they are not simulated."""
 
@@ -106,16 +106,16 @@ JOBS = {
         "Two smooths, negative binomial", 1_000_000, _TWO, "negative_binomial", "bam", 10,
         grows=True,
     ),
-    "tweedie": Job("Two smooths, Tweedie", 300_000, _TWO, "tweedie", "bam", 10, grows=True),
+    "tweedie": Job("Two smooths, Tweedie", 300_000, _TWO, "tweedie", "bam", 10),
     "weighted-tweedie": Job("The same with weights", 300_000, _TWO, "weighted_tweedie", "bam", 10),
     "tensor": Job("te(x, z, k=10) + s(w)", 100_000, _TENSOR, "gaussian", "bam", 1.5, IN_PYTHON),
     "by-level": Job(
         "A curve of k=6 by each of 100 levels", 20_000, _BY_LEVEL, "gaussian", "bam", 8,
-        levels=100, grows=True,
+        levels=100,
     ),
     "group-curves": Job(
         "s(x) and 300 fs curves of k=6", 15_000, _GROUP_CURVES, "gaussian", "bam", 20,
-        levels=300, grows=True,
+        levels=300,
     ),
     "random": Job(
         "s(x) and 2,000 random intercepts", 50_000, _GROUPED, "gaussian", "bam", 20,
@@ -123,17 +123,17 @@ JOBS = {
     ),
     "slopes": Job(
         "ns(z, 4) + x and slopes for 20,000 subjects", 200_000, _SLOPES, "gaussian", "lmer", 5,
-        levels=20_000, grows=True,
+        levels=20_000,
     ),
     "crossed": Job(
         "InstEval's students crossed with lecturers", 73_421, _CROSSED, "gaussian", "lmer", 2,
         data_in_r="lme4::InstEval",
     ),
     "location-scale": Job(
-        "Location-scale, three smooths", 50_000, _THREE, "location_scale", "gam", 10, grows=True
+        "Location-scale, three smooths", 50_000, _THREE, "location_scale", "gam", 10
     ),
     "cox-splines": Job("Cox, two ns(x, 6)", 300_000, _each("ns", 6, "xz"), "cox", "coxph", 3),
-    "cox-smooths": Job("Cox, three smooths", 100_000, _THREE, "cox", "gam", 10, grows=True),
+    "cox-smooths": Job("Cox, three smooths", 100_000, _THREE, "cox", "gam", 10),
     "ar1": Job(
         "Two smooths and AR(1) errors", 1_000_000, _TWO, "serial", "bam", 5, grows=True
     ),
@@ -143,6 +143,7 @@ JOBS = {
     ),
     "loess": Job("loess, with its df", 100_000, _CURVE, "gaussian", "loess", 10, method="loess"),
     "gaussian-10m": Job("Four cr smooths, k=20, gaussian", 10_000_000, _each("cr", 20), grows=True),
+    "cox-1m": Job("Cox, three smooths", 1_000_000, _THREE, "cox", grows=True),
     "random-100k": Job(
         "s(x) and 100,000 random intercepts", 1_000_000, _GROUPED, levels=100_000, grows=True
     ),
