@@ -1,18 +1,20 @@
 """Fit seeded random problems in awkward units, and count the fits that fail.
 
     python tests/benchmarks/convergence.py [FAMILY ...] [--problems 200] [--rscript PATH]
-                                           [--keep FOLDER]
+                                           [--keep FOLDER] [--seconds 10]
 
 With --rscript, each fit is compared with mgcv's. Where the two part, mgcv is run at our smoothing
 parameters, so that its own criterion judges the two optima.
 """
 
 import argparse
+import signal as signals
 import tempfile
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -270,14 +272,30 @@ def against_mgcv(one, fit, theirs, mgcv):
     return "converged, at a worse criterion", f"{gap:.2f} se apart, criterion {criteria}"
 
 
-def study(row, seeds, mgcv):
+@contextmanager
+def cpu_limit(seconds):
+    def stop(*_):
+        raise TimeoutError(f"{seconds:g} s of CPU")
+
+    signals.signal(signals.SIGVTALRM, stop)
+    signals.setitimer(signals.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signals.setitimer(signals.ITIMER_VIRTUAL, 0)
+
+
+def study(row, seeds, mgcv, most_seconds):
     problems, verdicts, seconds = [problem(seed, row) for seed in seeds], Counter(), 0.0
     is_compared = mgcv and row.r_family
     answers = mgcv.fit(map(for_mgcv, problems)) if is_compared else [None] * len(problems)
     for one, theirs in zip(problems, answers, strict=True):
         started = time.process_time()
         try:
-            fit = sf.gam(one.formula, one.data, family=row.family, **one.options)
+            with cpu_limit(most_seconds):
+                fit = sf.gam(one.formula, one.data, family=row.family, **one.options)
+        except TimeoutError as error:
+            verdict, details, seconds = "stopped", error, seconds + most_seconds
         except Exception as error:
             verdict = "refused" if isinstance(error, sf.SplinefitError) else "crashed"
             details = repr(error)
@@ -302,6 +320,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--rscript", help="compare with mgcv, which this program runs")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep mgcv's answers")
+    parser.add_argument("--seconds", type=float, default=10, help="of CPU for one fit; 0 is any")
     options = parser.parse_args()
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("ignore", sf.FitWarning)
@@ -309,7 +328,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.families or FAMILIES:
             mgcv = options.rscript and Mgcv(options.rscript, (options.keep or Path(scratch)) / name)
-            verdicts, seconds = study(FAMILIES[name], seeds, mgcv)
+            verdicts, seconds = study(FAMILIES[name], seeds, mgcv, options.seconds)
             print(f"{name}, {seconds:.0f} s of CPU")
             for verdict, count in verdicts.most_common():
                 print(f"{count:4} {verdict}", flush=True)
