@@ -3,7 +3,8 @@
 import datetime as dt
 import time
 from importlib.resources import files
-from zoneinfo import ZoneInfo
+from pathlib import Path
+from zoneinfo import TZPATH, ZoneInfo
 
 import dask.dataframe as dd
 import numpy as np
@@ -131,7 +132,11 @@ class TestValuesBesideTheData:
 
 
 class TestZonesWithoutAName:
-    NEW_YORK = files("tzdata") / "zoneinfo/America/New_York"
+    @pytest.fixture
+    def new_york(self):
+        """The system's file comes first, since dateutil 2 misreads the slim ones of tzdata."""
+        folders = [*map(Path, TZPATH), files("tzdata") / "zoneinfo"]
+        return next(file for own in folders if (file := own / "America/New_York").is_file())
 
     @pytest.fixture
     def in_new_york(self, monkeypatch):
@@ -156,8 +161,8 @@ class TestZonesWithoutAName:
     def test_the_local_zone(self, make, in_new_york, tmp_path):
         assert self.check(make(self.hours(tz.tzlocal())), tmp_path) == "America/New_York"
 
-    def test_a_file_such_as_etc_localtime(self, tmp_path):
-        (path := tmp_path / "localtime").write_bytes(self.NEW_YORK.read_bytes())
+    def test_a_file_such_as_etc_localtime(self, new_york, tmp_path):
+        (path := tmp_path / "localtime").write_bytes(new_york.read_bytes())
         assert self.check(pd.Series(self.hours(tz.gettz(str(path)))), tmp_path).endswith("New_York")
         with path.open("rb") as file:
             self.check(self.hours(ZoneInfo.from_file(file)), tmp_path)

@@ -13,7 +13,11 @@ def close(expected, rel=1e-8):
 
 
 def plain_tail(x, df, df_resid):
-    return special.chdtrc(df, x) if df_resid is None else special.fdtrc(df, df_resid, x / df)
+    if df_resid is None:
+        return special.chdtrc(df, x)
+    if x < 1e-6 * df_resid:  # there the fdtrc of SciPy 1.16 loses its digits
+        return special.betaincc(df / 2, df_resid / 2, x / (x + df_resid))
+    return special.fdtrc(df, df_resid, x / df)
 
 
 def two_weight_tail(x, small, dfs, df_resid):

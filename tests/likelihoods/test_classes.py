@@ -141,7 +141,7 @@ def test_predictions_are_of_the_most_probable_class(family):
 @both
 def test_a_curve_equals_the_probabilities_of_its_rows(family):
     curve = fitted(family).curve("pay", at=[0.5, 1.5], by="jobclass")
-    for name, rows in curve.groupby("class"):
+    for name, rows in curve.groupby("class", observed=True):
         expected = fitted(family).probabilities(rows, level=0.95)
         columns = ["estimate", "std_error", "conf_low", "conf_high"]
         assert_allclose(rows[columns], expected.loc[expected["class"] == name, columns])
