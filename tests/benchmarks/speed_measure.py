@@ -66,12 +66,14 @@ def main(folder, name):
     record(estimate=np.ravel(estimate).tolist())
     if std_error is not None:
         record(std_error=list(std_error))
-    del fitted
-    # The first call's memory includes whatever the package imports and compiles on demand.
-    fitted, seconds, memory = measured(fit, data)
-    record(warm=seconds, memory=memory, process=resident_bytes("VmHWM"))
-    for _ in range(job["repeats"] - 1 if seconds < job["repeated_below"] else 0):
-        record(warm=min(found["warm"], seconds_of(fit, data)))
+    # The first calls' memory includes whatever the package imports and compiles on demand.
+    for _ in range(job["repeats"]):
+        fitted = None
+        fitted, seconds, memory = measured(fit, data)
+        warm = min(seconds, found.get("warm", seconds))
+        record(warm=warm, memory=memory, process=resident_bytes("VmHWM"))
+        if seconds > job["repeated_below"]:
+            break
     if job["grows"] and name == "splinefit":
         fewer = read_data(folder / "tenth", json.loads((folder / "tenth/job.json").read_text()))
         record(tenth=min(seconds_of(fit, fewer) for _ in range(job["repeats"])))
