@@ -54,7 +54,7 @@ def calibration_table(
         for own in found
     ]
     answer = pd.concat(curves, ignore_index=True)
-    if model.family._takes_classes:
+    if model.has_classes:
         codes = np.repeat(np.arange(len(curves)), [len(curve) for curve in curves])
         answer.insert(0, "class", as_responses(model, codes))
     return described(answer, _recipe(model, found, band, time))
@@ -107,7 +107,7 @@ def _recipe(
     model: FittedModel, found: Sequence[selection.Regression], band: Band, time: float | None
 ) -> plots.Recipe:
     recipe = plots.Recipe("effect", ["predicted"], "", band=band.label, diagonal=True)
-    if model.family._takes_classes:
+    if model.has_classes:
         name, subject = model.label_of(model.response.outcomes[0].label), "probability"
         recipe = replace(recipe, by=["class"], labels={"class": name})
     else:

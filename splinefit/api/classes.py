@@ -23,12 +23,12 @@ CLASS = "class"
 
 def is_about_classes(model: FittedModel, scale: str, parameter: object) -> bool:
     """As against one class's probability, or a linear predictor."""
-    return model.family._takes_classes and scale == "response" and parameter is None
+    return model.has_classes and scale == "response" and parameter is None
 
 
 def as_responses(model: FittedModel, values: Any) -> Any:
     """The classes at these positions, if the model has classes. Numbers stay as they are."""
-    if not model.family._takes_classes:
+    if not model.has_classes:
         return values
     family, codes = (
         prediction.classes_of(model).family,

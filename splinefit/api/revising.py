@@ -23,6 +23,7 @@ from splinefit.formula import columns_used
 from splinefit.formula.syntax import Call, Factor, Formula, FormulaTerm, response_of
 from splinefit.formula.writing import carries_terms, updated
 from splinefit.likelihoods import ExponentialFamily
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.terms.differences import with_differences
 from splinefit.terms.functional.signals import spell_out_signal
 
@@ -40,7 +41,7 @@ def every_text(model: FittedModel, formula: Any, glm: ExponentialFamily, data: A
     texts, old = formula_texts(". ~ ." if formula is None else formula), model.specification
     if isinstance(formula, list | tuple):
         return texts
-    if glm.family._takes_classes:
+    if isinstance(glm.family, ClassFamily):
         return texts + ["~ ."] * len(old.formulas[1:])
     later = dict(zip(old.likelihood.parameters[1:], old.formulas[1:], strict=False))
     named = left_side(texts[0])

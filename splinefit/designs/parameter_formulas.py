@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from splinefit.errors import SplinefitError, suggestion
 from splinefit.formula.parser import read_formula
 from splinefit.likelihoods import ExponentialFamily, Likelihood
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.likelihoods.parameters import likelihood_of
 
 
@@ -14,7 +15,7 @@ def matched(texts: Sequence[str], glm: ExponentialFamily) -> tuple[Likelihood, l
     The formulas may come in any order. One with no name is for the next parameter that is free.
     """
     likelihood = likelihood_of(glm, len(texts))
-    if glm.family._takes_classes:
+    if isinstance(glm.family, ClassFamily):
         return likelihood, list(texts)
     later, names = likelihood.parameters[1:], [left_side(text) for text in texts]
     at = 0

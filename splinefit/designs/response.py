@@ -21,6 +21,7 @@ from splinefit.errors import SplinefitError, counted, listing, warn
 from splinefit.formula import evaluate
 from splinefit.formula.syntax import Call, Expression, Factor
 from splinefit.likelihoods import Family
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.records import record
 from splinefit.terms.sample import Sample
 from splinefit.terms.variables import Variable
@@ -159,7 +160,7 @@ def plan_response(
     column = evaluate(expression, schema)
     if isinstance(column, Dates):
         raise SplinefitError(f"The response {label} holds dates. Use days since some start.")
-    if isinstance(column, Labels) or family._takes_classes:
+    if isinstance(column, Labels) or isinstance(family, ClassFamily):
         return Response(label, (Variable(expression, "category"),), prior)
     event = "True" if isinstance(column, Logicals) else "1" if family.takes_trials else None
     return Response(label, (Variable(expression),), prior, event)

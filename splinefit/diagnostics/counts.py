@@ -17,14 +17,14 @@ def outcome_counts(model: FittedModel) -> Floats | None:
     family, response = model.family, model.response
     if model.training is None or response.follow_up:
         return None
-    if not (family.is_discrete or family._takes_classes):
+    if not (family.is_discrete or model.has_classes):
         return None
 
     def count(frame: Table) -> Floats:
         y, weights = y_of(frame), weights_of(frame)
         if model.specification.sampling.is_survey:
             weights = response.precisions(frame)
-        if family._takes_classes:
+        if model.has_classes:
             n_classes = len(response.outcomes[0].levels or ())
             return np.bincount(y.astype(int), weights, n_classes).astype(float)
         return np.array([weights @ (1 - y if family.takes_trials else y == 0), weights @ y])

@@ -87,7 +87,7 @@ def examine(
             autocorrelation.CHECK,
             influence.CHECK,
         ]
-        if model.family.known_scale is not None and not model.family._takes_classes:
+        if model.family.known_scale is not None and not model.has_classes:
             checks.insert(1, spread.OVERDISPERSION)
         checks = checks_of_rows(model) if model.likelihood.couples_rows else checks
         skipped = (Skipped(check, reason) for check in checks)
@@ -172,6 +172,4 @@ def _separation(model: FittedModel) -> list[Verdict]:
     family = model.family
     with np.errstate(all="ignore"):
         has_edge = family.in_range(np.zeros(1))[0] and family.variance(np.zeros(1))[0] == 0
-    return verdicts or [Verdict("separation", "", n_certain)] * bool(
-        has_edge or family._takes_classes
-    )
+    return verdicts or [Verdict("separation", "", n_certain)] * bool(has_edge or model.has_classes)

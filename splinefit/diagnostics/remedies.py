@@ -19,7 +19,7 @@ _SPREADS = {"sigma": "standard deviation", "phi": "dispersion", "theta": "overdi
 def for_serial_correlation(rows: FittedRows, series: Series, *, fades: bool) -> str:
     """A correlation that `fades` with the lag is serial, and one that does not is a group's."""
     model, by, time = rows.model, series.by.label, series.time
-    if model.specification.likelihood.family._takes_classes:  # which cannot have AR(1) errors
+    if model.has_classes:  # which cannot have AR(1) errors
         if series.by.has_effects or (time and not by):
             return f"Add a term for the trend in {time or 'time'}, or for the last row's class."
         return f'If the rows come in groups, add (1 | {by or "id"}) or cluster="{by or "id"}".'

@@ -165,7 +165,9 @@ class FittedRows:
         family = self.model.family
         if isinstance(family, Quantile):
             return True
-        return family._takes_classes or (family.takes_trials and bool((self.precisions == 1).all()))
+        return self.model.has_classes or (
+            family.takes_trials and bool((self.precisions == 1).all())
+        )
 
     @property
     def is_continuous(self) -> bool:
@@ -180,7 +182,7 @@ class FittedRows:
         has mean zero, and its square has the mean's mean.
         """
         family = self.model.family
-        is_count = family.is_discrete and not (family.takes_trials or family._takes_classes)
+        is_count = family.is_discrete and not (family.takes_trials or self.model.has_classes)
         return is_count and bool((self.y * self.precisions < 1 + 1e-9).all())
 
     @cached_property

@@ -82,9 +82,10 @@ def residual_views(
     chosen = chosen[rows.slack[chosen] > 1e-6]
     kind = "Randomised quantile" if family.is_discrete else "Quantile"
     kind = "Whitened" if rows.has_normal_innovations else kind
+    has_events = family.takes_trials or rows.model.has_classes
     fitted = rows.eta[0, chosen]
     fitted_name = "Fitted value" if link == "identity" else f"Fitted value, on the {link} scale"
-    if family._takes_classes and len(rows.eta) > 1:
+    if rows.model.has_classes and len(rows.eta) > 1:
         fitted = pooled_events(rows)[0].reshape(-1, rows.count).max(axis=0)[chosen]
         fitted_name = "Probability of the likeliest class"
     return ResidualViews(
@@ -96,7 +97,7 @@ def residual_views(
         rows.positions,
         influence,
         names,
-        _calibration(rows) if family.takes_trials or family._takes_classes or is_quantile else None,
+        _calibration(rows) if has_events or is_quantile else None,
         family.p if isinstance(family, Quantile) else None,
     )
 
@@ -114,7 +115,7 @@ def _autocorrelations(rows: FittedRows, found: Correlogram | None) -> Autocorrel
 def _calibration(rows: FittedRows) -> Calibration:
     """With the intervals of Wilson (1927), widened by any estimated scale."""
     mean, y, weights = rows.mean, rows.y, weights_of(rows.frame)
-    if rows.model.family._takes_classes:
+    if rows.model.has_classes:
         mean, y, weights = pooled_events(rows)
     elif isinstance(rows.model.family, Quantile):
         y, weights = (y < mean).astype(float), weights * weights.sum() / (weights @ weights)

@@ -18,7 +18,7 @@ from splinefit.fitting.serial.correlation import SerialCorrelation, has_likeliho
 from splinefit.fitting.statistics import FitStatistics
 from splinefit.formula.syntax import Formula
 from splinefit.likelihoods import Family, Likelihood
-from splinefit.likelihoods.classes import ClassLikelihood, Multinomial
+from splinefit.likelihoods.classes import ClassFamily, ClassLikelihood, Multinomial
 from splinefit.likelihoods.links import Link
 from splinefit.likelihoods.parameters import position_of
 from splinefit.likelihoods.quantities import Quantity
@@ -120,6 +120,11 @@ class FittedModel:
     @property
     def family(self) -> Family:
         return self.likelihood.family
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the response is ordinal or multinomial."""
+        return isinstance(self.family, ClassFamily)
 
     @property
     def estimates_rho(self) -> bool:

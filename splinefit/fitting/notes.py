@@ -20,6 +20,7 @@ from splinefit.fitting.separation import warn_of_separation
 from splinefit.fitting.shapes import note_contradictions
 from splinefit.fitting.solver import Solution
 from splinefit.fitting.statistics import FitStatistics
+from splinefit.likelihoods.classes import ClassFamily
 
 
 def tell_of_estimates(response: Response, solution: Solution, posterior: Posterior) -> None:
@@ -47,7 +48,7 @@ def has_converged(
     likelihood, warn_if_separated = solution.loss.likelihood, warn_of_separation
     if likelihood.couples_rows:
         warn_if_separated = warn_of_monotone_likelihood
-    elif likelihood.family._takes_classes:
+    elif isinstance(likelihood.family, ClassFamily):
         warn_if_separated = warn_of_split_classes
     is_separated = warn_if_separated(response, solution, posterior, statistics)
     if has_unbounded_cuts(solution, statistics):  # the warning of separation has said so

@@ -28,7 +28,7 @@ def is_exact(model: FittedModel) -> bool:
 def is_completely_separated(model: FittedModel) -> bool:
     """The rows nearest to the split are not quite certain, but they leave next to no deviance."""
     statistics = model.statistics
-    has_outcomes = model.family.takes_trials or model.family._takes_classes
+    has_outcomes = model.family.takes_trials or model.has_classes
     is_spent = has_outcomes and statistics.deviance < 1e-3 * statistics.null_deviance
     return statistics.n_certain > (0.5 if is_spent else 0.99) * statistics.n_rows
 

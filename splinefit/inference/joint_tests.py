@@ -21,7 +21,7 @@ from splinefit.terms.term import Term
 def across_classes(model: FittedModel) -> dict[str, list[Term]]:
     """By its label in the formula, each term of a multinomial fit of more than two classes."""
     found = defaultdict(list)
-    if model.family._takes_classes and len(model.design.predictors) > 1:
+    if model.has_classes and len(model.design.predictors) > 1:
         for term in model.design.terms:
             found[term.bare_label].append(term)
     return dict(found)

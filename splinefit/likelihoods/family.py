@@ -61,7 +61,6 @@ class Family(abc.ABC):
     is_discrete: ClassVar[bool] = False
     response_range: ClassVar[str] = "a value at which the family's deviance is finite"
     shape_bounds: ClassVar[tuple[float, float]] = (-10.0, 10.0)
-    _takes_classes: ClassVar[bool] = False
     _range_remedy: ClassVar[str] = "Correct those rows, or choose another family."
     _weights_repeat_rows: ClassVar[bool] = False
     """Whether a weight always leaves the distribution of its row alone."""

@@ -2,7 +2,7 @@
 
 from splinefit.errors import SplinefitError, listing, require_choice, suggestion
 from splinefit.likelihoods import r_names
-from splinefit.likelihoods.classes import CLASS_FAMILIES
+from splinefit.likelihoods.classes import CLASS_FAMILIES, ClassFamily
 from splinefit.likelihoods.consistency import require_consistent
 from splinefit.likelihoods.densities import declared
 from splinefit.likelihoods.densities.box_cox import BoxCoxNormal, BoxCoxT
@@ -71,7 +71,7 @@ def response_model(family: FamilyOption, link: str | None) -> ExponentialFamily:
             f"Choose from {listing(family.links)}."
         )
     require_choice("link", link, family.links)
-    if family._takes_classes:
+    if isinstance(family, ClassFamily):
         family = type(family)()  # the classes are learned anew
     elif type(family) not in FAMILIES.values() and not isinstance(
         family, ExtendedFamily | DensityFamily | Quantile

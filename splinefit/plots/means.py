@@ -29,7 +29,7 @@ def mean_panel(model: FittedModel, table: pd.DataFrame, n_axes: int, rug: bool) 
     The responses are drawn only if no column is held fixed, since else the curve is not theirs.
     """
     recipe, names = recipe_of(table), variables_in(table)
-    classes = recipe.by[-1:] if model.family._takes_classes else []
+    classes = recipe.by[-1:] if model.has_classes else []
     names = [name for name in names if name not in classes]
     is_held = len(
         {*predictors_of(model.predictor.terms), *columns_of(model.predictor.offsets)}

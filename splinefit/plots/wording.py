@@ -19,7 +19,7 @@ def outcome(model: AnyModel) -> str:
     name, first = response.event_label, response.outcomes[0]
     if response.follow_up and response.follow_up.censored:
         return f"{label_of(name)} = {response.event}"
-    if model.family._takes_classes:
+    if model.has_classes:
         return label_of(first.label)
     if first.role == "category":
         return f"{label_of(first.label)} = {response.event}"
@@ -44,7 +44,7 @@ def class_names(model: AnyModel) -> tuple[str, str]:
 
 def subject(model: AnyModel) -> str:
     """The `outcome`, or the parameter of its distribution that a question is about."""
-    if model.family._takes_classes:
+    if model.has_classes:
         return "probability of the class"
     if model.subject != "mean":
         return f"{model.subject} of {outcome(model)}"
@@ -54,7 +54,7 @@ def subject(model: AnyModel) -> str:
 
 
 def mean_label(model: AnyModel) -> str:
-    if model.family._takes_classes:
+    if model.has_classes:
         return "Probability"
     return f"Probability of {outcome(model)}" if model.family.takes_trials else subject(model)
 

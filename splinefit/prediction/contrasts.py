@@ -88,7 +88,7 @@ def ratio_name(model: FittedModel) -> str | None:
 
 
 def _ratio_of_means(model: FittedModel) -> str:
-    if model.family._takes_classes:
+    if model.has_classes:
         return "risk ratio"
     if model.subject != "mean" and (model.parameter or not model.family.is_discrete):
         return f"{model.subject} ratio"

@@ -28,7 +28,7 @@ def _named(model: FittedModel, name: object) -> list[_Part]:
     for own in predictors:
         if name.startswith(prefix := f"{own.parameter}: "):
             return _within(own, name.removeprefix(prefix))
-    if len(model.specification.formulas) < len(predictors) and model.family._takes_classes:
+    if len(model.specification.formulas) < len(predictors) and model.has_classes:
         return [part for own in predictors for part in _within(own, name)]
     using = [own for own in predictors if name in columns_of(own.variables)]
     return [part for own in using or [predictors[model.parameter]] for part in _within(own, name)]

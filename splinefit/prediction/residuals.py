@@ -107,7 +107,7 @@ def _neighbours(model: FittedModel, frame: Table) -> tuple[Integers, Integers, F
 
 def working_residuals(model: FittedModel, frame: Table) -> Floats:
     """Of the parameter that the model is about: each row's score over its information."""
-    if model.parameter == 0 and not model.family._takes_classes:
+    if model.parameter == 0 and not model.has_classes:
         return residuals(model, frame, "working")
     scores, weights = _scores_and_weights(model, frame)
     return scores / np.where(weights > 0, weights, np.nan)

@@ -36,7 +36,7 @@ def scores(
         return event_scores(model, frame, predictors)
     y, weights = y_of(frame), weights_of(frame)
     eta = linear_predictors(model, frame, predictors)
-    if model.family._takes_classes:
+    if model.has_classes:
         return {"nobs": frame.n_rows, **_class_scores(model, frame, predictors, eta, level)}
     found = {"nobs": frame.n_rows, **_means_over_rows(model, frame, predictors, level)}
     if model.family.takes_trials:

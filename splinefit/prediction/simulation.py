@@ -56,7 +56,7 @@ def simulate(
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
         normal = None if errors is None else errors[block]
-        if is_uncertain and model.family._takes_classes:
+        if is_uncertain and model.has_classes:
             drawn[rows[block]] = drawn_classes(model, eta[:, block], seed, rng)
         else:
             drawn[rows[block]] = _responses(model, eta[:, block], precisions[block], normal, rng)

@@ -65,7 +65,7 @@ def _terms(model: FittedModel) -> Iterator[str]:
     predictors = model.design.predictors
     constants = [own for own in predictors[1:] if not (own.terms or own.offsets)]
     for formula, predictor in zip(model.formulas, predictors, strict=True):
-        if predictor in constants and not model.family._takes_classes:
+        if predictor in constants and not model.has_classes:
             continue
         # A term of the formula makes one for each level of a ``by=`` factor.
         by_source = groupby(predictor.in_order_of(formula), lambda term: term.source)
@@ -78,10 +78,10 @@ def _terms(model: FittedModel) -> Iterator[str]:
         items += ["no intercept"] * (not predictor.has_intercept)
         nothing = "no terms" if model.response.follow_up else "only an intercept"
         name = predictor.parameter
-        name = name if model.family._takes_classes else parameter_phrase(name)
+        name = name if model.has_classes else parameter_phrase(name)
         subject = f"The model for {name}" if len(predictors) > 1 else "The model"
         yield f"{subject} had {joined(items or [nothing], ';' if items[2:] else ',')}."
-    if constants and not model.family._takes_classes:
+    if constants and not model.has_classes:
         names = joined([parameter_phrase(own.parameter) for own in constants])
         yield f"We took {names} to be the same in all rows."
 
@@ -92,7 +92,7 @@ def parameter_phrase(name: str) -> str:
 
 def effects_parameter(model: FittedModel) -> str:
     """The one that the effects are on, if there are several and they are not on the prediction."""
-    is_one_of_several = len(model.design.predictors) > 1 and not model.family._takes_classes
+    is_one_of_several = len(model.design.predictors) > 1 and not model.has_classes
     is_predicted = model.quantity or (model.likelihood.first_is_mean and not model.parameter)
     return model.predictor.parameter if is_one_of_several and not is_predicted else ""
 

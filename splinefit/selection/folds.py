@@ -180,7 +180,7 @@ def _densities(model: FittedModel, table: Table, observed: Table) -> tuple[Float
     found, observed = np.full(table.n_rows, np.nan), observed.take(known)
     precisions = model.response.precisions(observed)
     y = y_of(observed)
-    if model.family._takes_classes:  # a fold that lacks a class numbers the rest anew
+    if model.has_classes:  # a fold that lacks a class numbers the rest anew
         y = model.response.outcomes[0].codes(frame).astype(float)
     at = y, fitted_link(model, frame), precisions, model.scale
     logs = model.likelihood.log_density(*at)

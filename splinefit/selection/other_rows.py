@@ -39,7 +39,7 @@ def predictable(model: FittedModel, table: Table) -> tuple[Booleans, Table, list
     known, causes = np.ones(table.n_rows, dtype=bool), []
     used = (v for v in model.design.variables if v not in model.design.strata)
     variables = [replace(v, expression=_open_ended(v.expression)) for v in used]
-    variables += model.response.outcomes * model.family._takes_classes
+    variables += model.response.outcomes * model.has_classes
     for variable in variables:
         if variable.role == "category" and variable.levels is not None:
             labels = as_labels(evaluate(variable.expression, table))

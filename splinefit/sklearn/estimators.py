@@ -22,6 +22,7 @@ from splinefit.designs.formulas import read_formula
 from splinefit.designs.specification import formula_columns
 from splinefit.errors import SplinefitError, collecting_notes, counted, listing, warn
 from splinefit.likelihoods import FamilyOption
+from splinefit.likelihoods.classes import ClassFamily
 from splinefit.prediction.classes import classes_of
 from splinefit.prediction.estimability import CAUSE, estimable_rows
 from splinefit.prediction.predictions import linear_predictor, new_frame
@@ -142,7 +143,7 @@ class GAMRegressor(RegressorMixin, _GAM):  # type: ignore[misc]
         weights = read_weights(sample_weight, len(y))
         self._fit(X, y, weights)
         family = self.fit_.family
-        if family._takes_classes:
+        if isinstance(family, ClassFamily):
             raise SplinefitError(f"The {family.name} family has classes. Use GAMClassifier.")
         if weights is not None and family.known_scale is not None and np.isclose(weights.sum(), 1):
             warn(

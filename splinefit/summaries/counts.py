@@ -12,7 +12,7 @@ def count_facts(model: FittedModel) -> Iterator[Fact]:
     if (counts := diagnostics.outcome_counts(model)) is None:
         return
     unweighted = ", unweighted" * model.specification.sampling.is_survey
-    if model.family._takes_classes:
+    if model.has_classes:
         classes = zip(model.response.outcomes[0].levels or (), counts, strict=True)
         yield "Counts", "; ".join(f"{level}: {n:,.0f}" for level, n in classes) + unweighted
     elif model.family.takes_trials:

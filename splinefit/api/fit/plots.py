@@ -201,7 +201,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
             raise SplinefitError(
                 'Partial residuals are on the link scale. Leave out residuals= or scale="response".'
             )
-        if is_whole and 1 <= len(plots.predictors_of(terms)) <= 2 - model.family._takes_classes:
+        if is_whole and 1 <= len(plots.predictors_of(terms)) <= 2 - model.has_classes:
             return [self._mean_panel(model, plots.predictors_of(terms), choices)]
         curves = [term for term in terms if term.is_along_variables]
         views = {
@@ -240,7 +240,7 @@ class PlotMethods(CurveMethods, PredictionMethods):
         if first.is_factor:  # even if its levels are numbers
             table.isetitem(0, pd.Categorical(table.iloc[:, 0]))
         panel = plots.mean_panel(model, table, 1 + is_surface, choices.rug)
-        is_plain = others or first.is_factor or model.family._takes_classes
+        is_plain = others or first.is_factor or model.has_classes
         return panel if is_plain else self._with_group_means(model, panel, first)
 
     def _with_group_means(

@@ -287,7 +287,7 @@ class PredictionMethods(FitResults):
         size = whole_number("size", size, 1, prediction.MOST_DRAWS)
         model = widened(self._model, Band(smoothing_uncertainty=smoothing_uncertainty))
         stream = int(generator(seed).integers(2**63))
-        if model.family._takes_classes and scale == "response":
+        if model.has_classes and scale == "response":
             options = {"random_effects": random_effects, "exclude": exclude}
             return class_draws(model, data, parameter, size, stream, **options)
         model = model.answering(parameter, scale)

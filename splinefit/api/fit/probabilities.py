@@ -53,7 +53,7 @@ class ProbabilityMethods(PredictionMethods):
         options: dict[str, Any] = {"random_effects": random_effects, "exclude": exclude}
         labels = _classes(model)
         if level is None:
-            if model.family._takes_classes:
+            if model.has_classes:
                 found = prediction.class_probabilities(
                     model, *rows_of_classes(model, data, **options)
                 )
@@ -61,7 +61,7 @@ class ProbabilityMethods(PredictionMethods):
                 event = self.predict(data, **options).to_numpy()
                 found = np.array([1 - event, event])
             return pd.DataFrame(found.T, index, pd.Index(labels.categories, name=CLASS))
-        if model.family._takes_classes:
+        if model.has_classes:
             band = band_for(model, level, "pointwise", smoothing_uncertainty)
             rows = rows_of_classes(model, data, **options)
             columns = prediction.probability_columns(widened(model, band), *rows, band)
@@ -74,7 +74,7 @@ class ProbabilityMethods(PredictionMethods):
 
 
 def _classes(model: FittedModel) -> Any:
-    if model.family._takes_classes:
+    if model.has_classes:
         return as_responses(model, np.arange(prediction.classes_of(model).n_classes))
     if not model.family.takes_trials:
         raise SplinefitError(

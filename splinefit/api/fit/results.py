@@ -189,7 +189,7 @@ class FitResults:
             lambda frame: model.likelihood.mean(prediction.residuals.fitted_link(model, frame)),
             "fitted values",
         ).rename("estimate")
-        return labelled(model, found) if model.family._takes_classes else found
+        return labelled(model, found) if model.has_classes else found
 
     @property
     def leverage(self) -> "pd.Series[float]":

@@ -197,7 +197,7 @@ class SummaryMethods(PredictionMethods):
             predicted = self.predictions(data, level=level)
             added = {name: predicted[name].values for name in predicted.columns}
             has_response = set(columns_of(model.response.outcomes)) <= set(column_names(data))
-            if has_response and not (model.likelihood.couples_rows or model.family._takes_classes):
+            if has_response and not (model.likelihood.couples_rows or model.has_classes):
                 added["residual"] = y_of(new_responses(model, data)) - added["estimate"]
         free = free_names(added, map(str, frame.columns))
         return frame.assign(**{free[name]: values for name, values in added.items()})
@@ -236,7 +236,7 @@ def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
     """For every row of the data, with NaN in those that were dropped."""
     training, band = model.rows_for("augment()"), Band(level)
     kept, frame = in_memory(training.rows, "").kept, in_memory(training.frames, "")
-    if model.family._takes_classes:
+    if model.has_classes:
         columns = likeliest_columns(model, frame, model.design.predictors, band)
     else:
         model = model.answering(None, "response")
@@ -247,7 +247,7 @@ def _training_values(model: FittedModel, level: float) -> dict[str, Any]:
         columns |= diagnostics.event_columns(model)
     else:
         rows = diagnostics.fitted_rows(model.about(None), "augment()")
-        if not model.family._takes_classes:
+        if not model.has_classes:
             columns["residual"] = y_of(frame) - columns["estimate"]
         columns["leverage"] = diagnostics.with_zeros(rows.leverage, frame)
         columns["cooks_distance"] = diagnostics.with_zeros(diagnostics.cooks_distances(rows), frame)

@@ -51,7 +51,7 @@ def by_class(
     of_probabilities: bool,
 ) -> pd.DataFrame:
     """`answer` takes a class. On the link scale, ordered classes have one answer for them all."""
-    if not model.family._takes_classes:
+    if not model.has_classes:
         return answer(parameter)
     family = prediction.classes_of(model).family
     if family.is_ordered and not of_probabilities:

@@ -67,7 +67,7 @@ def with_prediction_limits(table: pd.DataFrame, question: Question) -> pd.DataFr
 
 def _require_one_spread(model: FittedModel) -> None:
     response = model.response
-    if model.family._takes_classes:
+    if model.has_classes:
         raise SplinefitError(
             "The probabilities of the classes are already the distribution of a new observation. "
             "Leave out interval=."

@@ -28,7 +28,6 @@ class ClassFamily(Family):
     links = ("logit",)
     known_scale = 1.0
     is_discrete = True
-    _takes_classes = True
     response_range = "one of the classes that were fitted"
     is_ordered: ClassVar[bool]
     most_classes: ClassVar[int]

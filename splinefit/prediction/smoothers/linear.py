@@ -234,7 +234,7 @@ class ModelMap:
                 "A model that compares its rows in sets has no smoother matrix of them. Use edf or "
                 "leverage."
             )
-        if model.family._takes_classes:
+        if model.has_classes:
             raise SplinefitError("Classes are not numbers to smooth. Use edf or leverage.")
         if model.has_shapes:
             raise SplinefitError("A fit with shape= is no linear smoother. Study one without it.")

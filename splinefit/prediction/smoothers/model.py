@@ -83,6 +83,7 @@ class SmoothedModel(Generic[Smooth_co]):
     training: SmoothedRows | None
     kept_marginals: Mapping[str, Marginal] | None = None
 
+    has_classes: ClassVar[bool] = False
     subject: ClassVar[str] = "mean"
     quantity: ClassVar[None] = None
     """Questions are about nothing else, unlike those to a `FittedModel`."""
