@@ -71,12 +71,9 @@ def transformed(columns: Columns, function: Callable[[Floats], Floats], slope: F
 
 def on_response_scale(columns: Columns, link: Link) -> Columns:
     """Where a link such as the inverse has a pole or a fold, the band stops there."""
-    inside = dict(columns)
-    if link.lowest_eta > -np.inf:
-        is_valid = columns["estimate"] > link.lowest_eta
-        low = np.maximum(columns["conf_low"], link.lowest_eta)
-        inside["conf_low"] = np.where(is_valid, low, columns["conf_low"])
-    return transformed(inside, link.mean, link.slope(columns["estimate"]))
+    eta = columns["estimate"]
+    ends = {name: link.stopped(columns[name], eta) for name in ("conf_low", "conf_high")}
+    return transformed({**columns, **ends}, link.mean, link.slope(eta))
 
 
 def row_weights(rows: Integers, weights: Floats, n_rows: int) -> sparse.csr_array:

@@ -53,6 +53,10 @@ class Link(abc.ABC):
         """d mu / d eta."""
         return self.derivatives(eta, 1)[0]
 
+    def stopped(self, end: Floats, eta: Floats) -> Floats:
+        """The `end` of an interval about `eta`, short of any pole or fold between the two."""
+        return np.where(eta > self.lowest_eta, np.maximum(end, self.lowest_eta), end)
+
     def derivatives(self, eta: Floats, count: int = 4) -> list[Floats]:
         """The first `count` derivatives of the mean in eta, four at most."""
         return list(itertools.islice(self._derivatives(eta), count))
@@ -111,6 +115,9 @@ class Inverse(Link):
 
     def inverse(self, eta: Floats) -> Floats:
         return 1 / eta
+
+    def stopped(self, end: Floats, eta: Floats) -> Floats:
+        return np.where(np.sign(end) == -np.sign(eta), np.copysign(0.0, eta), end)
 
     def _derivatives(self, eta: Floats) -> Iterator[Floats]:
         derivative = mu = 1 / eta

@@ -38,7 +38,8 @@ def require_shapes(record: object, known: dict[str, int] | None = None, **shapes
 
 
 def require_distinct(levels: tuple[object, ...]) -> None:
-    require(len(set(levels)) == len(levels), "the levels of a factor")
+    known = {level for level in levels if level == level}  # NaN is no level
+    require(len(known) == len(levels), "the levels of a factor")
 
 
 def require_between(values: NDArray[Any], low: int, high: int, what: str) -> None:

@@ -81,6 +81,18 @@ def test_a_mean_that_the_family_cannot_have_gets_a_warning(family, link, beyond)
         assert sum("mean that is impossible" in str(own.message) for own in caught) == 1
 
 
+@pytest.mark.parametrize(("family", "sign"), [("gamma", 1), ("gaussian", -1)])
+def test_an_interval_that_reaches_the_pole_of_the_inverse_link_has_no_end(family, sign):
+    data = counts(0, 200, 1, zeros=0)
+    fit = sf.gam(f"I({sign} * (y + 1)) ~ x", data, family=family, link="inverse")
+    near = {"x": [-0.98 * fit.params["Intercept"] / fit.params["x"]]}
+    ends = ["conf_low", "conf_high"][::sign]
+    linear = fit.predictions(near, scale="link").iloc[0]
+    assert linear.conf_low < 0 < linear.conf_high
+    for table in (fit.predictions(near), fit.curve("x", near["x"])):
+        assert_allclose(table[ends].iloc[0], [1 / linear[ends[1]], sign * np.inf])
+
+
 def test_an_average_of_infinite_means_is_refused():
     fit = sf.gam("I(y + 1) ~ x", counts(0, 200, 1, zeros=0), family="inverse_gaussian")
     with pytest.raises(sf.SplinefitError, match=r'impossible.*link="log"'):

@@ -30,12 +30,15 @@ import splinefit as sf
 def sound(answer):
     """The table, once its numbers are found finite and its intervals to hold their estimates."""
     numbers = answer.filter(regex="^(estimate|std_error|conf_|pred_[lh])").select_dtypes("number")
-    assert np.isfinite(numbers).all(axis=None), f"not finite: {numbers.iloc[:3].to_dict('list')}"
+    is_open = np.isinf(numbers) & numbers.columns.str.endswith(("low", "high"))
+    is_finite = np.isfinite(numbers) | is_open
+    assert is_finite.all(axis=None), f"not finite: {numbers.iloc[:3].to_dict('list')}"
     if {"estimate", "conf_low"} <= set(numbers):
         slack = 1e-9 * (1 + answer["estimate"].abs())
         assert (answer["conf_low"] <= answer["estimate"] + slack).all(), "below its interval"
         assert (answer["estimate"] <= answer["conf_high"] + slack).all(), "above its interval"
     assert not (answer.filter(regex="^p_(?!red)").sub(0.5).abs() > 0.5).any(axis=None)
+    assert not is_open.any(axis=None), "an infinite end"
     return answer
 
 
@@ -52,7 +55,8 @@ class Trial:
         self.fit = fit = case.fit(case.data)
         self.data, self.text = case.data, " ".join(case.formulas)
         told = re.search("Separation|did not converge|runs to|is only .* of its", str(fit.notes))
-        self.disclaimer = told and told[0]
+        lacks_level = "factor(visit)" in self.text and "visit > 0" in str(case)
+        self.disclaimer = told[0] if told else "a level has no weight" * lacks_level
         assert fit.converged or told, "no warning"
         self.has_lags = "lags(" in self.text
         self.used = fit.fittedvalues.notna().to_numpy()
@@ -71,9 +75,14 @@ class Trial:
         return self.fit.predict(rows, **self.asked | options).to_numpy()
 
     def is_excused(self, error):
-        """A fit that warns that it has no optimum may give any numbers, but must not crash."""
+        """A fit that warns that it has no optimum may give any numbers, but must not crash.
+
+        An interval that reaches the pole of a link has no end.
+        """
         is_of_numbers = isinstance(error, AssertionError) and "splinefit/" not in innermost(error)
-        return is_of_numbers and bool(self.disclaimer)
+        has_pole = self.fit.link in ("inverse", "1/mu^2")
+        is_open = has_pole and "an infinite end" in str(error)
+        return is_of_numbers and bool(self.disclaimer or is_open)
 
     def check_summaries(self):
         fit = self.fit
@@ -356,7 +365,7 @@ def main(first, count, percent=30, seconds=15):
     for seed in range(first, first + count):
         found = outcomes(seed, percent / 100, percent / 1500, seconds)
         tally["models refused" if "fit" in found else "models fitted"] += 1
-        tally["with a warning of no optimum"] += "warned" in found
+        tally["with a warning"] += "warned" in found
         for step, error in found.items():
             tally["steps"] += step not in ("fit", "warned")
             if isinstance(error, sf.SplinefitError):

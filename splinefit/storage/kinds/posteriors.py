@@ -111,7 +111,10 @@ def build_posterior(
     saved: Any, design: Design, likelihood: Likelihood, statistics: FitStatistics
 ) -> Posterior:
     penalties = Penalties.of(design, saved.active)
-    _check(saved, design, len(penalties.given), statistics.n_rows)
+    _check(saved, design, len(penalties.given))
+    is_bounded = np.abs(saved.edf).max() <= statistics.n_rows + design.size
+    # Where a fit has not converged, its observed information can give any edf.
+    require(is_bounded or likelihood.infers_from_observed, "the edf")
     own, df = saved.covariance, saved.covariance.df
     n_extra = len(likelihood.extra) * likelihood.has_extra_derivatives
     require(n_extra == (0 if own.extra_root is None else len(own.extra_root)), "the covariance")
@@ -140,7 +143,7 @@ def build_posterior(
     return posterior.with_covariance(replace(posterior.covariance, root=root), saved.score_root)
 
 
-def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
+def _check(saved: Any, design: Design, n_parameters: int) -> None:
     grouped, covariance = design.eliminated, saved.covariance
     known = {
         "p": design.size,
@@ -157,7 +160,6 @@ def _check(saved: Any, design: Design, n_parameters: int, n_rows: int) -> None:
     require_shapes(saved, known, parameter_hessian="ee")
     require_shapes(saved.information, known, corner="cd", border="td", blocks="gqq")
     require_shapes(covariance, known, root="pr", group_roots="gqq")
-    require(np.abs(saved.edf).max() <= n_rows + design.size, "the edf")
     require(saved.active[design.n_corner :].all(), "the random effect")
     require(bool(covariance.estimator) == (saved.score_root is not None), "the covariance")
     n_own = 0 if covariance.adds_to_inverse else np.count_nonzero(saved.active[: design.n_corner])
