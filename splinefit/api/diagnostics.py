@@ -19,6 +19,8 @@ from splinefit.summaries.text import as_text
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from splinefit.diagnostics import Examination
+
 _COLUMNS = ["check", "term", "fired", "statistic", "p_value", "finding", "remedy"]
 
 
@@ -26,7 +28,7 @@ _COLUMNS = ["check", "term", "fired", "statistic", "p_value", "finding", "remedy
 class Diagnostics:
     """The checks of a fit, which print as text and show as HTML. `Fit.check` makes them."""
 
-    _examination: diagnostics.Examination
+    _examination: Examination
     _index: pd.Index[Any] | None
     _specification: Specification
 

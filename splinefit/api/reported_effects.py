@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from splinefit.api.fit.effects import EffectMethods
 from splinefit.fitting.model import FittedModel
 from splinefit.likelihoods.classes import ClassFamily
 
+if TYPE_CHECKING:
+    from splinefit.api.questions import Options
+
 
 class Effects(NamedTuple):
     """Those of one fit on one parameter or class."""
@@ -20,7 +23,7 @@ class Effects(NamedTuple):
     name: str
     """Of the fit."""
     model: FittedModel
-    options: questions.Options
+    options: Options
     table: pd.DataFrame
 
     @property
@@ -41,9 +44,7 @@ class Effects(NamedTuple):
         return title if is_plain else f"{title} for {subject}"
 
 
-def reported_effects(
-    fits: Mapping[str, EffectMethods], options: questions.Options
-) -> list[Effects]:
+def reported_effects(fits: Mapping[str, EffectMethods], options: Options) -> list[Effects]:
     """A variable that `options` name need be in only one of the tables."""
     parts = [(name, *own) for name, fit in fits.items() for own in _parts(fit._model, options)]
     shared = questions.shared_out(options, [model for _, model, _ in parts])
@@ -53,9 +54,7 @@ def reported_effects(
     ]
 
 
-def _parts(
-    model: FittedModel, options: questions.Options
-) -> Iterator[tuple[FittedModel, questions.Options]]:
+def _parts(model: FittedModel, options: Options) -> Iterator[tuple[FittedModel, questions.Options]]:
     """Each with the options that are its own. Later parameters are on their usual scales."""
     family, parameters = model.family, model.likelihood.parameters
     is_averaged = options["average"] is not False

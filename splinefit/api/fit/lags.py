@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,9 @@ from splinefit.inference.intervals import Columns
 from splinefit.inference.smoothing_uncertainty import band_for, widened
 from splinefit.records import record
 from splinefit.terms.variables import columns_of
+
+if TYPE_CHECKING:
+    from splinefit.prediction import Axis, LagContrast
 
 _TAILS = (0.1, 0.9)
 
@@ -130,8 +133,8 @@ class LagMethods(FitResults):
 
 @record
 class _LagQuestion:
-    contrast: prediction.LagContrast
-    axis: prediction.Axis
+    contrast: LagContrast
+    axis: Axis
     band: Band
     exponentiate: bool
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from splinefit.designs.design import variables_of
 from splinefit.errors import SplinefitError, collecting_notes
 from splinefit.terms.variables import columns_of, make_frame
 
+if TYPE_CHECKING:
+    from splinefit.prediction import LinearMap
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Smoother:
@@ -30,7 +33,7 @@ class Smoother:
     is the last step, which maps the working response to the linear predictor, both less any offset.
     """
 
-    _map: prediction.LinearMap
+    _map: LinearMap
     _index: pd.Index[Any] | None
     """Of the training data, dropped rows included."""
 
