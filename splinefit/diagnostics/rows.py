@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
@@ -15,13 +15,14 @@ from splinefit.data.levels import combined_codes
 from splinefit.data.source import in_memory
 from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, with_weight, y_of
+from splinefit.fitting.loss import RIDGE
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.quantile.batches import expected_working
 from splinefit.inference.estimates import Estimates, term_estimates
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.densities.density import Density
 from splinefit.likelihoods.families.smooth_quantile import Quantile
-from splinefit.linalg import Factorization, row_dots
+from splinefit.linalg import BlockDiagonal, Factorization, row_dots
 from splinefit.prediction.centiles import normal_scores
 from splinefit.prediction.predictive import has_distribution
 from splinefit.prediction.residuals import RESIDUALS, fitted_link, serial_residuals
@@ -253,15 +254,13 @@ def with_zeros(values: Floats, frame: Table) -> Floats:
 def with_expected_information(model: FittedModel, frame: Table, eta: Floats) -> FittedModel:
     """In place of the observed. A hat matrix needs the same weights inside as outside."""
     found, design = model.posterior, model.design
-    working = partial(model.likelihood.working, y_of(frame), eta, weights_of(frame))
-    change = working(observed=False).weights - working(observed=True).weights
+    weights = model.likelihood.working(y_of(frame), eta, weights_of(frame), observed=False).weights
     layout = Layout(design, is_large(frame.n_rows, design.n_corner), found.whitening)
     crosses = (
-        layout.rows(frame.take(own)).cross(change[..., own]) for own in _chunks(model, frame)
+        layout.rows(frame.take(own)).cross(weights[..., own]) for own in _chunks(model, frame)
     )
-    found = replace(
-        found, information=found.information + layout.cross_from_rows(reduce(add, crosses))
-    )
+    expected = layout.cross_from_rows(reduce(add, crosses))
+    found = replace(found, information=expected.plus(BlockDiagonal(RIDGE * expected.diagonal())))
     covariance = replace(model.covariance, root=found.inverse_root)
     return replace(model, posterior=found).with_covariance(covariance, None)
 

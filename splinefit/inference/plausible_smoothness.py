@@ -55,10 +55,13 @@ def _added_error(
     Along the axes, the precision is diagonal at every factor t of the penalty: held + t * rough.
     """
     axes, held, rough = _diagonalised(information + others, penalty, information.diagonal())
-    informed = np.maximum(np.sum(axes * (information @ axes), axis=0), 0)
+    curvatures = np.sum(axes * (information @ axes), axis=0)
+    informed = np.maximum(curvatures, 0)
 
     variances, along = 1 / (held + _FACTORS * rough), score @ axes
     rises = (1 - _FACTORS) * rough * variances / (held + rough)
+    # Where the observed information is negative, the working model has no maximum to move to.
+    rises[:, curvatures < -1e-8 * informed.max(initial=0)] = 0
     log_determinants = _log_determinants(others, penalty)
     log_likelihood = (rises @ along**2 + np.log(variances).sum(axis=1) + log_determinants) / 2
     edf_slopes = (_FACTORS * rough * variances**2) @ informed

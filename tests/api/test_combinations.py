@@ -158,13 +158,24 @@ def test_a_level_without_weight_has_no_fitted_values(response, family):
 
 
 def test_a_negative_edf_is_explained(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    from random_models import table
-
     formulas = ["size ~ s(x, k=5, lam=1) + g", "~ s(x, k=4) + g", "tau ~ x + g + (1 | site)"]
-    fit = sf.gam(formulas, table(1198, 100, 3), family="box_cox_t")
+    fit = sf.gam(formulas, random_problem(1198, monkeypatch).data, family="box_cox_t")
     assert list(fit.edf.index[fit.edf < 0]) == ["tau: (1 | site)"]
     assert sum("negative edf" in note for note in fit.notes) == 1
+
+
+def random_problem(seed, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from random_models import problem
+
+    return problem(seed)
+
+
+def test_a_simultaneous_band_stays_narrow_where_observed_information_is_negative(monkeypatch):
+    data = random_problem(3583, monkeypatch).data
+    fit = sf.gam(["size ~ s(x, k=4, by=w) + g", "nu ~ te(x, w, k=3) + g"], data, family="box_cox_t")
+    wide, plain = (fit.curve("x", band=band).std_error for band in ("simultaneous", "pointwise"))
+    assert (wide / plain).between(1, 2).all()
 
 
 def test_random_formulas_fit_or_are_refused(monkeypatch):

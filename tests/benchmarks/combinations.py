@@ -47,6 +47,11 @@ def close(ours, theirs, tolerance=1e-6, atol=None):
     assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance if atol is None else atol)
 
 
+def spread_of(draws):
+    """A normal's standard deviation. That of a t is larger, and an inverse has none."""
+    return np.ptp(np.quantile(draws, [0.1587, 0.8413], axis=0), axis=0) / 2
+
+
 class Trial:
     """One fit, with a method `check_...` for each thing that must hold."""
 
@@ -55,7 +60,9 @@ class Trial:
         self.fit = fit = case.fit(case.data)
         self.data, self.text = case.data, " ".join(case.formulas)
         told = re.search("Separation|did not converge|runs to|is only .* of its", str(fit.notes))
-        lacks_level = "factor(visit)" in self.text and "visit > 0" in str(case)
+        lacks_level = bool(re.search(r"(factor|C)\(visit[,)]", self.text)) and "visit > 0" in str(
+            case
+        )
         self.disclaimer = told[0] if told else "a level has no weight" * lacks_level
         assert fit.converged or told, "no warning"
         self.has_lags = "lags(" in self.text
@@ -126,7 +133,7 @@ class Trial:
         found = self.fit.predictions(self.rows, **options)[self.known]
         drawn = self.fit.draws(self.rows, size=1500, **options)[self.known]
         if "shape=" not in self.text:
-            close(drawn.std(axis=1), found["std_error"], 0.15, atol=1e-9)
+            close(spread_of(drawn.T), found["std_error"], 0.15, atol=1e-9)
             assert ((drawn.mean(axis=1) - found["estimate"]).abs() <= found["std_error"] / 3).all()
 
     def check_curve(self):
@@ -173,8 +180,7 @@ class Trial:
             (fit.contrast("x", 0.6, 0.3, **averaged, **about), (after - before).mean()),
         ):
             if (before.std(axis=1) < 0.25 * before.mean(axis=1).abs()).all():
-                spread = np.ptp(drawn.quantile([0.16, 0.84])) / 2  # an inverse has no variance
-                close(spread + 1e-9, found["std_error"].item() + 1e-9, 0.3, atol=0)
+                close(spread_of(drawn) + 1e-9, found["std_error"].item() + 1e-9, 0.3, atol=0)
 
     def check_locations(self):
         top = self.fit.peak("x", **self.about, average=self.rng.random() < 0.3)
