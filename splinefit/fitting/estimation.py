@@ -34,6 +34,7 @@ from splinefit.fitting.serial.solver import solve_serial
 from splinefit.fitting.shapes import ADAPTATIONS, adapted_terms, edf_lost
 from splinefit.fitting.solver import Solution, solve
 from splinefit.fitting.statistics import FitStatistics, measure
+from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.families.smooth_quantile import QuantileLoss
 from splinefit.linalg import Bordered, Factorization
 from splinefit.progress import progress
@@ -74,10 +75,7 @@ def estimate(
                 solution, local = fitted(design := design.with_terms(terms))
             posterior, statistics = _conclude(design, solution, local, episodes)
         except np.linalg.LinAlgError:
-            raise SplinefitError(
-                "The data do not determine all the coefficients at this little smoothing. Use a "
-                "larger lam or a smaller k, or remove terms that nearly repeat each other."
-            ) from None
+            raise SplinefitError(_undetermined(likelihood)) from None
         tell_of_estimates(response, solution, posterior)
         converged = has_converged(response, solution, local, posterior, statistics)
     return FittedModel(
@@ -93,6 +91,16 @@ def estimate(
         training=training,
         correlation=solution.correlation,
     )
+
+
+def _undetermined(likelihood: Likelihood) -> str:
+    text = (
+        "The data do not determine all the coefficients at this little smoothing. Use a larger lam "
+        "or a smaller k, or remove terms that nearly repeat each other."
+    )
+    if likelihood.link.is_unitless or not likelihood.family.is_discrete:
+        return text
+    return f"{text} Or a mean has run to zero, as the {likelihood.link.name} link allows: use log."
 
 
 def _solve(

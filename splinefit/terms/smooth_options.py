@@ -121,7 +121,8 @@ class By:
             term = replace(term, description=term.description + DIFFERENCE)
             note(
                 f"each curve by {variable.label} is a level's difference from "
-                f"{level_text(levels[0])!r}, whose own curve is the smooth without by=."
+                f"{level_text(levels[0])!r}, whose own curve is the smooth without by=, or along a "
+                "Cox model's time the baseline hazard."
             )
         every = Indicators((variable,), np.arange(len(levels)))
         means = sample.means((*term.parts, every)).reshape(len(levels), -1)
