@@ -17,9 +17,9 @@ from splinefit.fitting.null_model import Totals
 from splinefit.fitting.pirls import fit_penalized
 from splinefit.fitting.problem import Problem, problem_of_rows
 from splinefit.fitting.search.levelling import choose_beside_levelling
-from splinefit.fitting.search.newton import Objective, Optimum
+from splinefit.fitting.search.newton import Objective, Optimum, has_negative_edf
 from splinefit.fitting.search.smoothness import choose_on_working_model
-from splinefit.fitting.search.working_models import is_in_a_hole, settled_by_working_models
+from splinefit.fitting.search.working_models import settled_by_working_models
 from splinefit.likelihoods import Likelihood
 from splinefit.likelihoods.survival.coupled import CoupledLikelihood
 from splinefit.records import record
@@ -102,7 +102,9 @@ class _WithSpread(Strategy):
 
     def optimum(self, objective: Objective, point: Floats, start: Expansion) -> Optimum:
         found = super().optimum(objective, point, start)
-        if point.size and (not found.converged or is_in_a_hole(found.trial, objective.penalties)):
+        if point.size and (
+            not found.converged or has_negative_edf(found.trial.fit, objective.penalties)
+        ):
             return settled_by_working_models(objective, replace(found, converged=False))
         return found
 

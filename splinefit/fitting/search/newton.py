@@ -1,6 +1,7 @@
 """Newton's method for log smoothing parameters, whose optimum is often at infinity."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -19,6 +20,9 @@ _MOST_ITERATIONS = 200
 _MOST_HALVINGS = 12
 _MOST_INDEFINITE = 40
 """With little smoothing a spread can fall without end, and such a fit is not worth following."""
+_MOST_UNSETTLED = 3
+"""Trials whose coefficients did not settle. By then the descent is creeping along their edge."""
+_ROUNDING_OF_EDF = 0.01
 LONGEST_STEP = 4.0
 # In units of log likelihood:
 _ROUNDING = 1e-5  # an increase that the inner fit's tolerance can explain
@@ -88,7 +92,11 @@ class Objective:
     def at(self, point: Floats, start: Expansion) -> Trial:
         penalty = self.penalties.matrix(self.penalties.values(point))
         fitted = partial(fit_penalized, self.loss, penalty, self.penalties.active, start)
-        fit = fitted(most_indefinite=_MOST_INDEFINITE) if self.has_spread else fitted()
+        if not self.has_spread:
+            return self.judged(point, fitted())
+        fit = fitted(most_indefinite=_MOST_INDEFINITE)
+        if has_negative_edf(fit, self.penalties):
+            fit = replace(fit, converged=False)
         return self.judged(point, fit)
 
     def judged(self, point: Floats, fit: PenalizedFit) -> Trial:
@@ -104,17 +112,24 @@ class Objective:
         return self.criterion.derivatives(self.loss, self.sensitivity(trial))
 
 
+def has_negative_edf(fit: PenalizedFit, penalties: Penalties) -> bool:
+    """Of the penalized coefficients: the Hessian is nearly singular, and REML falls without end."""
+    shrinkage = fit.factorization.inverse.traces(fit.penalty)
+    return bool(shrinkage > penalties.is_penalized.sum() + _ROUNDING_OF_EDF)
+
+
 def minimise(objective: Surface, trial: Trial, tolerance: float) -> Optimum:
     """Stop when a Newton step promises to gain less than `tolerance`."""
     if not trial.point.size:
         return Optimum(trial, np.empty((0, 0)), converged=True)
+    n_unsettled = 0
     for _ in range(_MOST_ITERATIONS):
         gradient, hessian = objective.derivatives(trial)
         step, promised = downhill(objective, trial.point, gradient, hessian, tolerance)
         if promised < tolerance:
             return Optimum(trial, hessian, converged=True)
-        better = _search_line(objective, trial, step)
-        if better is None:
+        better, count = _search_line(objective, trial, step)
+        if better is None or (n_unsettled := n_unsettled + count) > _MOST_UNSETTLED:
             break
         trial = better
     return Optimum(trial, hessian, converged=promised < IMMATERIAL)
@@ -149,7 +164,9 @@ def _shortened(step: Floats, gradient: Floats, hessian: Floats, longest: Floats 
     return np.where(in_tail, -np.sign(gradient) * longest, step)
 
 
-def _search_line(objective: Surface, trial: Trial, step: Floats) -> Trial | None:
+def _search_line(objective: Surface, trial: Trial, step: Floats) -> tuple[Trial | None, int]:
+    """A lower trial if there is one, and how many before it were unsettled."""
+    n_unsettled = 0
     for halvings in range(_MOST_HALVINGS):
         point = np.clip(trial.point + step / 2**halvings, objective.lower, objective.upper)
         try:
@@ -157,8 +174,9 @@ def _search_line(objective: Surface, trial: Trial, step: Floats) -> Trial | None
         except np.linalg.LinAlgError:
             continue
         if trial.fit.converged and not candidate.fit.converged:
+            n_unsettled += 1
             continue
         allowed = trial.value + (_ROUNDING if halvings == 0 else 0.0)
         if candidate.value < allowed and math.isfinite(candidate.value):
-            return candidate
-    return None
+            return candidate, n_unsettled
+    return None, n_unsettled

@@ -11,8 +11,7 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import ExactLoss
 from splinefit.fitting.passes import Batch
-from splinefit.fitting.search.newton import Objective, Trial
-from splinefit.fitting.search.working_models import is_in_a_hole
+from splinefit.fitting.search.newton import Objective, Trial, has_negative_edf
 
 _LEAST_LEVERAGE = 0.1
 _MOST_TRIED = 5
@@ -47,7 +46,7 @@ def through_an_outlier(objective: Objective, trial: Trial, least_gain: float) ->
             other = objective.at(trial.point, start)
         except np.linalg.LinAlgError:
             continue
-        is_sound = other.fit.converged and not is_in_a_hole(other, objective.penalties)
+        is_sound = other.fit.converged and not has_negative_edf(other.fit, objective.penalties)
         if is_sound and other.value < best.value:
             best = other
     return best if best.value < trial.value - least_gain else None

@@ -16,9 +16,15 @@ import numpy as np
 from splinefit.arrays import Floats
 from splinefit.fitting.loss import Quadratic
 from splinefit.fitting.search.criteria import MarginalLikelihood
-from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
+from splinefit.fitting.search.newton import (
+    IMMATERIAL,
+    Objective,
+    Optimum,
+    Trial,
+    has_negative_edf,
+    minimise,
+)
 from splinefit.fitting.search.one_lambda import heights_along
-from splinefit.fitting.search.working_models import is_in_a_hole
 
 _WELL_DETERMINED = 1.0
 """The curvature in a log lambda above which its minimum is taken to be the only one."""
@@ -107,7 +113,7 @@ def find_rough_restart(objective: Objective, optimum: Optimum) -> Restart | None
             here = minimise(working, here, _ROUGHLY).trial
     except np.linalg.LinAlgError:
         return None
-    is_lower = best.value < here.value - _CLOSE and not is_in_a_hole(best, penalties)
+    is_lower = best.value < here.value - _CLOSE and not has_negative_edf(best.fit, penalties)
     return Restart(best.point, WORTH_CROSSING) if is_lower else None
 
 

@@ -110,6 +110,8 @@ def _or_from_smoother_fit(objective: Objective, found: Optimum, start: Expansion
         other = _descend(objective, point, start)
     except np.linalg.LinAlgError:
         return found
+    if other.trial.fit.converged and not found.trial.fit.converged:
+        return other
     is_lower = other.trial.value < found.trial.value - IMMATERIAL
     is_sound = other.converged and other.trial.fit.converged
     return other if is_sound and (is_lower or not found.converged) else found

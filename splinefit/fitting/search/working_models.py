@@ -11,18 +11,16 @@ import numpy as np
 
 from splinefit.errors import note
 from splinefit.fitting.loss import Quadratic
-from splinefit.fitting.penalties import Penalties
-from splinefit.fitting.search.newton import IMMATERIAL, Objective, Optimum, Trial, minimise
+from splinefit.fitting.search.newton import (
+    IMMATERIAL,
+    Objective,
+    Optimum,
+    has_negative_edf,
+    minimise,
+)
 from splinefit.fitting.shapes import with_shapes
 
 _MOST_ROUNDS = 30
-_ROUNDING = 0.01  # of an edf
-
-
-def is_in_a_hole(trial: Trial, penalties: Penalties) -> bool:
-    """The sign of one is that the penalized coefficients have a negative edf."""
-    shrinkage = trial.fit.factorization.inverse.traces(trial.fit.penalty)
-    return bool(shrinkage > penalties.is_penalized.sum() + _ROUNDING)
 
 
 def settled_by_working_models(objective: Objective, failed: Optimum) -> Optimum:
@@ -42,7 +40,7 @@ def settled_by_working_models(objective: Objective, failed: Optimum) -> Optimum:
             return failed
     except np.linalg.LinAlgError:
         return failed
-    if not trial.fit.converged or is_in_a_hole(trial, penalties):
+    if not trial.fit.converged or has_negative_edf(trial.fit, penalties):
         return failed
     note(
         "The marginal likelihood has no minimum for these data, so the smoothness was chosen on "
