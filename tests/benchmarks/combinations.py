@@ -161,7 +161,8 @@ class Trial:
         effects = fit.effects({"x": 0.6}, {"x": 0.3}, exponentiate=False, **given, **asked)
         sound(effects[effects["contrast"] != ""])
         slope = sound(fit.slopes("x", [0.6], **given, **asked))
-        close(slope["estimate"], (first[2] - first[3]) / 0.0002, 1e-2)
+        tolerance = 0.05 if "lo(" in self.text else 0.01  # it has a kink at each new neighbour
+        close(slope["estimate"], (first[2] - first[3]) / 0.0002, tolerance)
 
     def check_average(self):
         found = sound(self.fit.curve("x", [0.4], average=True, weights=1, **self.about))
