@@ -38,7 +38,8 @@ def rows(rng, n_groups=40, n_rows=N_ROWS, between=""):
     """Uniform predictors. Those named in `between` are constant within a group."""
     ids = np.arange(n_rows) // (n_rows // n_groups)
     x, z, g = (rng.random(n_rows)[ids if name in between else ...] for name in "xzg")
-    return pd.DataFrame({"x": x, "z": z, "g": 1.0 * (g > 0.5), "id": ids})
+    data = pd.DataFrame({"x": x, "z": z, "g": 1.0 * (g > 0.5), "id": ids})
+    return data if data["g"].nunique() == 2 else rows(rng, n_groups, n_rows, between)
 
 
 # Each of these makes a sample. Its column "truth" is what should be predicted of each row.
@@ -71,6 +72,11 @@ def yes_or_no(rng, mean, x):
 
 def overdispersed(rng, mean, x):
     return rng.poisson(mean * rng.gamma(3, 1 / 3, len(mean)))
+
+
+def compound_poisson(rng, mean, x):
+    """A Tweedie variable with the power 1.5 and the scale 1."""
+    return rng.gamma(rng.poisson(2 * np.sqrt(mean)), np.sqrt(mean) / 2)
 
 
 def zero_inflated(rng, mean, x):
@@ -200,30 +206,36 @@ def confounded(rng):
 
 
 def effect_of_x(curve=sine, **options):
-    def ask(fit, data, band):
+    def ask(fit, data, **band):
         x = data["x"].min() + np.ptp(data["x"]) * GRID
-        table = fit.partial_effect("s(x)", x, band=band, **options)
+        table = fit.partial_effect("s(x)", x, **band, **options)
         return table, curve(x) - curve(data["x"]).mean()
 
     return ask
 
 
-def average_risk(fit, data, band):
-    risks = special.expit(sine(GRID) + data[["w"]].to_numpy())
-    return fit.curve("x", GRID, average=True, band=band), risks.mean(axis=0)
+def true_risks(data):
+    return special.expit(sine(GRID) + data[["w"]].to_numpy()).mean(axis=0)
+
+
+def average_risk(fit, data, **band):
+    return fit.curve("x", GRID, average=True, **band), true_risks(data)
 
 
 def predicted(**options):
-    return lambda fit, data: (fit.predictions(data[SHOWN], **options), data["truth"][SHOWN])
+    def ask(fit, data, **band):
+        return fit.predictions(data[SHOWN], **band, **options), data["truth"][SHOWN]
+
+    return ask
 
 
-def survival(fit, data):
-    return fit.survival(data[SHOWN], times=0.5), data["truth"][SHOWN]
+def survival(fit, data, **band):
+    return fit.survival(data[SHOWN], times=0.5, **band), data["truth"][SHOWN]
 
 
-def risk_differences(fit, data):
-    table = fit.contrast("x", GRID, ref=0.5, average=True, scale="response")
-    return table, average_risk(fit, data, "pointwise")[1] - special.expit(data["w"]).mean()
+def risk_differences(fit, data, **band):
+    table = fit.contrast("x", GRID, ref=0.5, average=True, scale="response", **band)
+    return table, true_risks(data) - special.expit(data["w"]).mean()
 
 
 class Scenario(NamedTuple):
@@ -245,6 +257,10 @@ SHAPE = 's(x, shape="increasing")'
 SCENARIOS = {
     "gaussian": family("gaussian", np.positive, normal),
     "binomial": family("binomial", special.expit, yes_or_no),
+    "Poisson": family("poisson", counts, lambda rng, mu, x: rng.poisson(mu)),
+    "quasi-Poisson": family("quasipoisson", counts, lambda rng, mu, x: 2 * rng.poisson(mu / 2)),
+    "gamma": family("gamma", np.exp, lambda rng, mu, x: rng.gamma(2, mu / 2), link="log"),
+    "Tweedie": family("tweedie", np.exp, compound_poisson),
     "negative binomial": family("negative_binomial", counts, overdispersed),
     "beta": family("beta", special.expit, lambda rng, mu, x: rng.beta(8 * mu, 8 * (1 - mu))),
     "student t": family(
@@ -266,8 +282,8 @@ SCENARIOS = {
         independent(np.positive, spreading),
         formula=["y ~ s(x)", "sigma ~ s(x) + s(z) + g"],
         curve=effect_of_x(parameter="sigma"),
-        prediction=lambda fit, data: (
-            fit.predictions(data[SHOWN], parameter="sigma"),
+        prediction=lambda fit, data, **band: (
+            fit.predictions(data[SHOWN], parameter="sigma", **band),
             np.exp(sine(data["x"][SHOWN]) - 1),
         ),
         tested="sigma: ",
@@ -335,30 +351,39 @@ def covered(table, truth):
     return (table["conf_low"].to_numpy() <= truth) & (truth <= table["conf_high"].to_numpy())
 
 
-def outcomes(name, number):
-    """One sample's part in each column. A fit that warns counts like any other."""
+def fitted(name, number):
+    """The fit, its sample, and whether it warned. One that warns counts like any other."""
     scenario = SCENARIOS[name]
     data = scenario.sample(np.random.default_rng([zlib.crc32(name.encode()), number]))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", sf.FitWarning)
         fit = sf.gam(scenario.formula, data, **(scenario.options or {}))
-    with warnings.catch_warnings(action="ignore"):
-        bands = [
-            covered(*scenario.curve(fit, data, "pointwise")).mean(),
-            covered(*scenario.curve(fit, data, "simultaneous")).all(),
-            covered(*scenario.prediction(fit, data)).mean() if scenario.prediction else np.nan,
+    return fit, data, bool(caught)
+
+
+def outcomes(scenario, fit, data, warned):
+    """One sample's part in each column."""
+
+    def pointwise(ask):
+        return [
+            covered(*ask(fit, data, smoothing_uncertainty=own)).mean() if ask else np.nan
+            for own in (None, True)
         ]
+
+    with warnings.catch_warnings(action="ignore"):
+        whole = covered(*scenario.curve(fit, data, band="simultaneous")).all()
+        bands = [*pointwise(scenario.curve), whole, *pointwise(scenario.prediction)]
         terms = fit.summary().terms
     smooth, factor = (terms.loc[scenario.tested + label] for label in ("s(z)", "g"))
     p_values = [smooth["p_value"], smooth["p_nonlinear"], factor["p_value"]]
-    return [*bands, *np.where(np.isnan(p_values), np.nan, np.less(p_values, 0.05)), bool(caught)]
+    return [*bands, *np.where(np.isnan(p_values), np.nan, np.less(p_values, 0.05)), warned]
 
 
 def table(names, samples):
-    tests = ["`s(z)`", "Its bend", "`g`"]
-    yield ["Model"], ["Samples", "Pointwise", "Simultaneous", "Predictions", *tests, "Warned"]
+    bands = ["Pointwise", "with uncertainty", "Simultaneous", "Predictions", "with uncertainty"]
+    yield ["Model"], ["Samples", *bands, "`s(z)`", "Its bend", "`g`", "Warned"]
     for name in names:
-        found = [outcomes(name, number) for number in range(samples)]
+        found = [outcomes(SCENARIOS[name], *fitted(name, number)) for number in range(samples)]
         yield [name], [f"{samples:,}", *percentages(found)]
 
 

@@ -70,7 +70,9 @@ def ours(data, new, p):
     fit = sf.gam(f"y ~ {TERMS}", data, family=sf.Quantile(p))
     seconds = time.process_time() - started
     assert fit.converged
-    return measured(new, p, fit.predict(new), fit.predictions(new[:500])["std_error"], seconds)
+    estimate = fit.predict(new)
+    bands = (fit.predictions(new[:500], smoothing_uncertainty=own) for own in (False, True))
+    return [measured(new, p, estimate, band["std_error"], seconds) for band in bands]
 
 
 def qgam(rscript, samples, new, p):
@@ -96,8 +98,8 @@ def main():
         for p, n_rows in SETTINGS:
             new = simulated(errors, p, 20_000, seed=10**6)
             samples = [simulated(errors, p, n_rows, seed) for seed in range(options.repeats)]
-            found = np.array([ours(data, new, p) for data in samples])
-            cells = {"all samples": found.mean(axis=0)}
+            found, wider = np.swapaxes([ours(data, new, p) for data in samples], 0, 1)
+            cells = {"all samples": found.mean(axis=0), "with uncertainty": wider.mean(axis=0)}
             if options.rscript:
                 cells["qgam's samples"] = found[: options.r_repeats].mean(axis=0)
                 theirs = qgam(options.rscript, samples[: options.r_repeats], new, p)
