@@ -326,6 +326,9 @@ SCENARIOS = {
     "random slopes, 10 groups": Scenario(
         grouped(slopes, n_groups=10), formula=f"{FORMULA} + (1 + x + z | id)"
     ),
+    "random slopes, 10 groups, g:x + g:z": Scenario(
+        grouped(slopes, n_groups=10), formula=f"{FORMULA} + g:x + g:z + (1 + x + z | id)"
+    ),
     "factor smooths": Scenario(
         grouped(own_curves), formula=f'{FORMULA} + s(x, id, bs="fs", k=5, m=1)'
     ),
@@ -339,6 +342,9 @@ SCENARIOS = {
         clustered(60, special.expit, binary_quantile), {"family": "binomial", "cluster": "id"}
     ),
     "15 clusters": Scenario(clustered(15, np.positive, normal_quantile), {"cluster": "id"}),
+    "15 clusters, binomial": Scenario(
+        clustered(15, special.expit, binary_quantile), {"family": "binomial", "cluster": "id"}
+    ),
     "survey": Scenario(surveyed(np.positive, normal_quantile), {"survey": SURVEY}),
     "survey, binomial": Scenario(
         surveyed(special.expit, binary_quantile), {"family": "binomial", "survey": SURVEY}
