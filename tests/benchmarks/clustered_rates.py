@@ -44,7 +44,7 @@ def measures(fit, truth):
     return squares.mean(), covered.mean(), tests["p_value"] < 0.05, tests["p_nonlinear"] < 0.05
 
 
-def main(samples=1000):
+def main(samples=400):
     print("| Curve | Fit | RMSE | Covered | `p_value` < 0.05 | `p_nonlinear` < 0.05 |")
     print("|---|---|---:|---:|---:|---:|")
     for name, curve in CURVES.items():

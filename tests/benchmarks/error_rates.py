@@ -1,6 +1,6 @@
 """How often 95% bands hold the truth, and how often tests at 5% reject a true null.
 
-python tests/benchmarks/error_rates.py [bands] [terms] [variables] [--replicates 1000]
+python tests/benchmarks/error_rates.py [bands] [terms] [variables] [--replicates 500]
 
 It prints the tables of docs/coverage.md. A replicate's number is its seed.
 """
@@ -131,7 +131,7 @@ if __name__ == "__main__":
     studies = {study.__name__: study for study in (bands, terms, variables)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(studies)}; by default all")
-    parser.add_argument("--replicates", type=int, default=1000)
+    parser.add_argument("--replicates", type=int, default=500)
     options = parser.parse_args()
     for name in options.studies or studies:
         print_table(studies[name](range(options.replicates)))

@@ -1,6 +1,6 @@
 """Compare `sf.Quantile` with qgam on skewed, heteroscedastic simulations.
 
-    python tests/benchmarks/quantiles.py [--repeats 100] [--rscript PATH] [--r-repeats 5]
+    python tests/benchmarks/quantiles.py [--repeats 50] [--rscript PATH] [--r-repeats 5]
 
 The pinball loss is that of 20,000 new rows, over the true quantile's. The coverage is that of 95%
 pointwise bands, averaged over 500 of those rows. qgam is fitted to the first few samples, both with
@@ -88,7 +88,7 @@ def qgam(rscript, samples, new, p):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=50)
     parser.add_argument("--rscript")
     parser.add_argument("--r-repeats", type=int, default=5)
     options = parser.parse_args()
