@@ -178,6 +178,13 @@ def test_a_simultaneous_band_stays_narrow_where_observed_information_is_negative
     assert (wide / plain).between(1, 2).all()
 
 
+def test_a_shape_that_is_held_flat_has_an_effect_of_zero(monkeypatch):
+    case = random_problem(5464, monkeypatch)  # whose edf is zero to the last digit
+    fit = case.fit(case.data)
+    assert "the fit is flat" in fit.notes[0]
+    assert_allclose(fit.effects(exponentiate=False)["estimate"].iloc[0], 0, atol=1e-9)
+
+
 def test_random_formulas_fit_or_are_refused(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     from fuzz_formulas import attempt, problem, table

@@ -162,8 +162,9 @@ def _as_measured(
 def _is_known(
     grid: ReferenceGrid, terms: list[Term], rows: Table, name: str, reference: Column
 ) -> Booleans:
-    # With no edf, other terms take all its effect.
-    is_known = np.full(rows.n_rows, any(grid.model.edf_of(term) for term in terms))
+    # With no edf, other terms take all its effect, unless a shape holds it flat.
+    is_fitted = any(grid.model.edf_of(term) or term.has_shape for term in terms)
+    is_known = np.full(rows.n_rows, is_fitted)
     if is_separated(grid.model).any():
         is_known &= ~(grid.differences(rows, name, reference).std_errors() >= _UNBOUNDED_ERROR)
     return is_known
