@@ -26,8 +26,11 @@ def scale_rows(factors: Floats, values: Floats) -> Floats:
 
 
 def covariance_root(covariance: Floats) -> Floats:
-    """R with ``R @ R.T`` equal to a covariance that may be singular and badly scaled."""
-    spread = np.sqrt(np.diag(covariance))
+    """R with ``R @ R.T`` equal to a covariance that may be singular and badly scaled.
+
+    Negative directions, which an observed information can have, count as zero.
+    """
+    spread = np.sqrt(np.abs(np.diag(covariance)))
     spread[spread == 0] = 1.0
     values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
     return spread[:, None] * vectors * np.sqrt(np.maximum(values, 0))

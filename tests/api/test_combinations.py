@@ -1,6 +1,7 @@
 """A few of the random models of tests/benchmarks/combinations.py, and some that once failed."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -183,6 +184,22 @@ def test_a_shape_that_is_held_flat_has_an_effect_of_zero(monkeypatch):
     fit = case.fit(case.data)
     assert "the fit is flat" in fit.notes[0]
     assert_allclose(fit.effects(exponentiate=False)["estimate"].iloc[0], 0, atol=1e-9)
+
+
+def test_concurvity_is_checked_where_observed_information_is_negative(monkeypatch):
+    case = random_problem(7517, monkeypatch)
+    assert "concurvity" in set(case.fit(case.data).check().table["check"])
+
+
+def test_the_rows_of_a_fit_with_an_impossible_mean_have_no_leverage():
+    data = counts(0, 80, 1, zeros=0.5).eval("yes = y > 0")
+    fit = sf.gam("yes ~ x", data, family="binomial", link="log")
+    model = fit._model  # only rounding takes a fit there, and that differs between machines
+    moved = replace(model.posterior, coefficients=model.posterior.coefficients + 5)
+    beyond = sf.Fit(replace(model, posterior=moved), fit._index)
+    for ask in (lambda: beyond.leverage, beyond.check):
+        with pytest.raises(sf.SplinefitError, match=r'at the edge.*"logit"'):
+            ask()
 
 
 def test_random_formulas_fit_or_are_refused(monkeypatch):

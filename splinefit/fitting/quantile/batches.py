@@ -9,6 +9,7 @@ from splinefit.data.columns import Table
 from splinefit.designs.design import Design
 from splinefit.designs.response import weights_of, y_of
 from splinefit.designs.rows import Rows
+from splinefit.errors import SplinefitError
 from splinefit.fitting.loss import ExactLoss, WeightChanges
 from splinefit.fitting.passes import Batch
 from splinefit.likelihoods import Likelihood
@@ -70,7 +71,7 @@ def expected_working(design: Design, likelihood: Likelihood, frame: Table, eta: 
     """Of any likelihood, for rows with weight. A quantile's allows for each row's spread."""
     y, weights = y_of(frame), weights_of(frame)
     if not isinstance(likelihood, QuantileLoss):
-        return likelihood.working(y, eta, weights, observed=False)
+        return _require_valid(likelihood.working(y, eta, weights, observed=False))
     effects = (
         term.effect(likelihood.log_spread[design.slices[term.label]])(frame)
         for term in design.all_terms
@@ -78,3 +79,14 @@ def expected_working(design: Design, likelihood: Likelihood, frame: Table, eta: 
     spread = spread_from(sum(effects, np.zeros(len(y))))
     own = likelihood.working(y / spread, eta / spread, weights, observed=False)
     return own._replace(scores=own.scores / spread, weights=own.weights / spread**2)
+
+
+def _require_valid(working: Working) -> Working:
+    """A fit that ends on the edge of the possible means may round to just beyond it."""
+    if np.isinf(working.deviance):
+        raise SplinefitError(
+            "A fitted mean is at the edge of those that the family can have, so the rows have no "
+            "leverage, checks or robust errors. Use a link that keeps the means in range, such as "
+            '"logit" for probabilities or "log" for positive means.'
+        )
+    return working
