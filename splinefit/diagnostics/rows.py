@@ -15,6 +15,7 @@ from splinefit.data.levels import combined_codes
 from splinefit.data.source import in_memory
 from splinefit.designs.layout import Layout
 from splinefit.designs.response import weights_of, with_weight, y_of
+from splinefit.errors import SplinefitError
 from splinefit.fitting.loss import RIDGE
 from splinefit.fitting.model import FittedModel
 from splinefit.fitting.quantile.batches import expected_working
@@ -261,7 +262,13 @@ def with_expected_information(model: FittedModel, frame: Table, eta: Floats) -> 
     )
     expected = layout.cross_from_rows(reduce(add, crosses))
     found = replace(found, information=expected.plus(BlockDiagonal(RIDGE * expected.diagonal())))
-    covariance = replace(model.covariance, root=found.inverse_root)
+    try:
+        covariance = replace(model.covariance, root=found.inverse_root)
+    except np.linalg.LinAlgError:
+        raise SplinefitError(
+            "The fit's expected information is singular, so the rows have no leverage or checks. "
+            "See its notes, and try fewer or smaller terms, or another link."
+        ) from None
     return replace(model, posterior=found).with_covariance(covariance, None)
 
 
