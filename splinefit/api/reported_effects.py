@@ -54,7 +54,7 @@ def reported_effects(fits: Mapping[str, EffectMethods], options: Options) -> lis
     ]
 
 
-def _parts(model: FittedModel, options: Options) -> Iterator[tuple[FittedModel, questions.Options]]:
+def _parts(model: FittedModel, options: Options) -> Iterator[tuple[FittedModel, Options]]:
     """Each with the options that are its own. Later parameters are on their usual scales."""
     family, parameters = model.family, model.likelihood.parameters
     is_averaged = options["average"] is not False

@@ -39,7 +39,7 @@ def with_entries(
     times = read_table(data, names)
     timed = {name: conform(times[name], kinds[name], name) for name in names} | {**table.columns}
     whole = with_pasts(entries, Table(timed, table.n_rows))
-    return Table({name: whole[name] for name in table.columns}, table.n_rows)
+    return whole.only(table.columns)
 
 
 def _check_widths(table: Table, widths: Mapping[str, int]) -> None:

@@ -46,7 +46,7 @@ def whiten(design: Design, frames: Source[Table], sums: Sums | None = None) -> W
     """Each linear predictor's parametric columns on their own. Intercepts need only the `sums`."""
 
     def of_terms(own: tuple[Term, ...]) -> Whitening:
-        if sums is None or len(own) != 1 or own[0].parts:
+        if sums is None or len(own) != 1 or not own[0].is_intercept:
             return whiten_terms(own, frames)
         length = np.full((1, 1), np.sqrt(sums.weight))
         return Whitening(1 / length, np.ones(1, dtype=bool), length, np.empty((1, 0)))

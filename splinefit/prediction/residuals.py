@@ -150,19 +150,18 @@ def leverage(model: FittedModel, frame: Table) -> Floats:
 def _serial_leverage(model: FittedModel, frame: Table) -> Floats:
     """That of the whitened rows, which lies between 0 and 1 as the rows' own need not."""
     rows, later, _, a = _neighbours(model, frame)
-    found, carried = model.posterior, np.zeros(len(rows))
-    carried[later] = a
+    found, carried, follows = model.posterior, np.zeros(len(rows)), np.zeros(len(rows), dtype=bool)
+    carried[later], follows[later] = a, True
     layout = Layout(model.design, is_large(len(rows), model.design.n_corner), found.whitening)
     V, values, done = layout.form_to_rows(found.factorization.inverse.selected()), [], 0
-    whole = Stretch(
-        frame.take(rows), np.isin(np.arange(len(rows)), later), np.ones(len(rows), dtype=bool)
-    )
+    whole = Stretch(frame.take(rows), follows, np.ones(len(rows), dtype=bool))
     for part in whole.split(layout.chunk_rows):
         X, roots = layout.rows(part.frame), np.sqrt(working_weights(model, part.frame))
-        a = carried[max(done - 1, 0) + part.later]
-        own, before = np.array([roots[part.later], -a * roots[part.later - 1]]) / np.sqrt(1 - a**2)
+        later = part.later
+        a = carried[max(done - 1, 0) + later]
+        own, before = np.array([roots[later], -a * roots[later - 1]]) / np.sqrt(1 - a**2)
         of_part = roots**2 * X.quadratic(V)[0, 0]
-        of_part[part.later] = X.paired(part.later, own, before).quadratic(V)[0, 0]
+        of_part[later] = X.paired(later, own, before).quadratic(V)[0, 0]
         values.append(of_part[part.is_own])
         done += len(values[-1])
     in_frame = np.zeros(frame.n_rows)

@@ -144,8 +144,8 @@ def _crossings(
     def curve(group: Table, x: Floats) -> Estimates:
         return target.estimates(axis.through(group, x))
 
-    for i in range(groups.n_rows):
-        along = partial(curve, groups.take(slice(i, i + 1)))
+    for i, group in enumerate(groups.each_row()):
+        along = partial(curve, group)
         each = crossings_of(along, grid, target.working_values, multipliers)
         for value, crossings in zip(target.values.tolist(), each, strict=True):
             for own in crossings:

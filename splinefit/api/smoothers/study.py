@@ -174,7 +174,7 @@ class Smoother:
     def _predictors(self) -> Table:
         rows = self._map.rows
         names = columns_of(variables_of(rows.design.all_terms))
-        return Table({name: rows.table[name] for name in names}, rows.table.n_rows)
+        return rows.table.only(names)
 
     def _order(self) -> Integers:
         """The rows by their predictors' values."""

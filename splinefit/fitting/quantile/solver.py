@@ -132,7 +132,7 @@ class _Pilots:
         # A given lambda is in the units of the last fit, and a shape is that of the quantile.
         self.penalties = replace(solver.penalties, given=np.where(given, np.nan, 0), cone=None)
         self.mean = self._solve(solver.loss, self.penalties, solver.start, Selection())
-        inverse = self.mean.optimum.trial.fit.factorization.inverse
+        inverse = self.mean.fit.factorization.inverse
         self._form = self.layout.form_to_rows(inverse.selected())
         rounding = 100 * solver.loss.noise + 1e-20 * solver.loss.null_deviance
         self._least = math.sqrt(rounding / solver.totals.weight)
@@ -150,7 +150,7 @@ class _Pilots:
 
     def pinball(self, solution: Solution, p: float) -> float:
         """The mean loss, with no allowance for the spread."""
-        local = self.layout.to_rows(solution.optimum.trial.fit.coefficients)
+        local = self.layout.to_rows(solution.fit.coefficients)
 
         def loss(batch: Batch) -> float:
             residuals = batch.y - (batch.rows.times(local) + batch.offset)[0]
@@ -163,7 +163,7 @@ class _Pilots:
 
         A row's own residual counts by one less its leverage, and a typical one for the rest.
         """
-        fit, form, least = centre.optimum.trial.fit, self._form, self._least + floor
+        fit, form, least = centre.fit, self._form, self._least + floor
         local, weight = self.layout.to_rows(fit.coefficients), self.solver.totals.weight
 
         def sized(batch: Batch) -> tuple[Floats, Floats]:
@@ -235,7 +235,7 @@ class _Pilots:
         start = loss.expand(np.zeros(self.layout.design.size), observed=False)
         loss = replace(loss, null_deviance=start.deviance).with_ridge(start)
         found = self._solve(loss, self.penalties, start, Selection())
-        return found.optimum.trial.fit.coefficients
+        return found.fit.coefficients
 
     def _solve(
         self, loss: ExactLoss, penalties: Penalties, start: Expansion, selection: Selection
@@ -256,5 +256,5 @@ class _Pilots:
 
     @staticmethod
     def _shrinkage(solution: Solution) -> float:
-        fit = solution.optimum.trial.fit
+        fit = solution.fit
         return float(solution.criterion.weighting(fit).traces(fit.penalty))

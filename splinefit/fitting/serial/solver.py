@@ -86,7 +86,7 @@ class _SerialSolver:
     def solve(self) -> Solution:
         """The working model is first that of the fit with independent errors."""
         solution = self.solver.solve()
-        independent = solution.optimum.trial.fit.optimum
+        independent = solution.fit.optimum
         coefficients, z, search = independent.coefficients, None, None
         if _is_exact(solution) and self.rho is None:
             note("The fit is exact, which leaves no errors to estimate rho from. It is set to 0.")
@@ -100,7 +100,7 @@ class _SerialSolver:
                 z, solution = search.minimum(near=z)
             else:
                 solution = self._at(model.at, model.loss, solution, Decay(self.rho))
-            step = solution.optimum.trial.fit.coefficients - coefficients
+            step = solution.fit.coefficients - coefficients
             length = _squared_length(step, solution)
             if is_settled := _is_last_round(solution, length):
                 break
@@ -113,13 +113,13 @@ class _SerialSolver:
             correlation = replace(solution.correlation, profile=search.profile())
             solution = replace(solution, correlation=correlation)
         if solution.loss.likelihood.is_linear:
-            step = solution.optimum.trial.fit.coefficients - independent.coefficients
+            step = solution.fit.coefficients - independent.coefficients
             solution = replace(solution, unwhitened=moved(independent, step))
         return replace(solution, settled=is_settled)
 
     def _with_extra(self, solution: Solution) -> ExactLoss:
         """A family's shape is that of each row on its own, about the fitted means."""
-        loss, fit = solution.loss, solution.optimum.trial.fit
+        loss, fit = solution.loss, solution.fit
         if not loss.likelihood.has_extra:
             return loss
         edf = solution.penalties.active.sum() - fit.factorization.inverse.traces(fit.penalty)
@@ -175,18 +175,18 @@ class _SerialSolver:
 
 
 def _is_exact(solution: Solution) -> bool:
-    return solution.optimum.trial.fit.optimum.deviance < 20 * solution.loss.noise
+    return solution.fit.optimum.deviance < 20 * solution.loss.noise
 
 
 def _squared_length(step: Floats, solution: Solution) -> float:
-    fit, loss = solution.optimum.trial.fit, solution.loss
+    fit, loss = solution.fit, solution.loss
     scale = loss.likelihood.known_scale or (fit.optimum.deviance + loss.noise) / loss.passes.n_rows
     return float(step @ (fit.optimum.information @ step)) / scale
 
 
 def _is_last_round(solution: Solution, length: float) -> bool:
     """Least squares needs a second only if the first came so close that digits were lost."""
-    fit = solution.optimum.trial.fit
+    fit = solution.fit
     kept_digits = fit.optimum.deviance + solution.loss.noise >= 1e-4 * fit.last_pass.deviance
     return length < _TOLERANCE or (solution.loss.likelihood.is_linear and kept_digits)
 
