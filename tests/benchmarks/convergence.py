@@ -8,18 +8,17 @@ parameters, so that its own criterion judges the two optima.
 """
 
 import argparse
-import signal as signals
 import tempfile
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from caps import capped
 from differential import AGREEMENT, Mgcv, distance, penalty_sizes
 from problems import TERMS, Problem, predictors
 from scipy import special, stats
@@ -272,19 +271,6 @@ def against_mgcv(one, fit, theirs, mgcv):
     return "converged, at a worse criterion", f"{gap:.2f} se apart, criterion {criteria}"
 
 
-@contextmanager
-def cpu_limit(seconds):
-    def stop(*_):
-        raise TimeoutError(f"{seconds:g} s of CPU")
-
-    signals.signal(signals.SIGVTALRM, stop)
-    signals.setitimer(signals.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signals.setitimer(signals.ITIMER_VIRTUAL, 0)
-
-
 def study(row, seeds, mgcv, most_seconds):
     problems, verdicts, seconds = [problem(seed, row) for seed in seeds], Counter(), 0.0
     is_compared = mgcv and row.r_family
@@ -292,7 +278,7 @@ def study(row, seeds, mgcv, most_seconds):
     for one, theirs in zip(problems, answers, strict=True):
         started = time.process_time()
         try:
-            with cpu_limit(most_seconds):
+            with capped(most_seconds):
                 fit = sf.gam(one.formula, one.data, family=row.family, **one.options)
         except TimeoutError as error:
             verdict, details, seconds = "stopped", error, seconds + most_seconds
